@@ -1,0 +1,58 @@
+//! A fixed set of names, built for look-up while reading.
+
+use foldhash::HashMap;
+
+/// Names in their written order.
+#[derive(Debug, Default)]
+pub(super) struct Names {
+    names: Vec<Box<str>>,
+    /// Empty while a scan is faster than a hash.
+    positions: HashMap<Box<str>, usize>,
+}
+
+impl Names {
+    const SCANNED: usize = 12;
+
+    /// Keys usually come in the schema's order, so `expected` is tried first.
+    #[inline]
+    pub(super) fn find_near(&self, name: &str, expected: usize) -> Option<usize> {
+        if self.names.get(expected).is_some_and(|known| **known == *name) {
+            Some(expected)
+        } else {
+            self.find(name)
+        }
+    }
+
+    pub(super) fn find(&self, name: &str) -> Option<usize> {
+        if self.names.len() <= Self::SCANNED {
+            self.names.iter().position(|known| **known == *name)
+        } else {
+            self.positions.get(name).copied()
+        }
+    }
+
+    /// The one name that differs from `name` in letter case alone.
+    pub(super) fn find_in_any_case(&self, name: &str) -> Option<usize> {
+        fn lower(text: &str) -> impl Iterator<Item = char> {
+            text.chars().flat_map(char::to_lowercase)
+        }
+        let mut matches = self.iter().enumerate().filter(|(_, known)| lower(known).eq(lower(name)));
+        matches.next().filter(|_| matches.next().is_none()).map(|(position, _)| position)
+    }
+
+    pub(super) fn get(&self, position: usize) -> &str {
+        &self.names[position]
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().map(|name| &**name)
+    }
+}
+
+impl<'a> FromIterator<&'a str> for Names {
+    fn from_iter<I: IntoIterator<Item = &'a str>>(names: I) -> Self {
+        let names: Vec<Box<str>> = names.into_iter().map(Box::from).collect();
+        let hashed = if names.len() > Self::SCANNED { &names[..] } else { &[] };
+        Self { positions: hashed.iter().cloned().zip(0..).collect(), names }
+    }
+}

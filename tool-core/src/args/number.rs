@@ -1,0 +1,117 @@
+//! Numbers, read and compared without losing digits.
+
+use jiter::{Jiter, JiterError, NumberAny, NumberInt, Peek};
+use serde_json::Value;
+
+/// A JSON number. It is a `Float` if written with a point or an exponent, or too long for any integer type.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Number {
+    Int(i64),
+    Wide(i128),
+    Huge(u128),
+    Float(f64),
+}
+
+impl Number {
+    #[inline]
+    pub(super) fn read(json: &mut Jiter<'_>, text: &str, peek: Peek) -> Result<Self, JiterError> {
+        let start = json.current_index();
+        Ok(match json.known_number(peek)? {
+            NumberAny::Int(NumberInt::Int(int)) => Self::Int(int),
+            NumberAny::Float(float) => Self::Float(float),
+            NumberAny::Int(_) => Self::from_digits(&text[start..json.current_index()]),
+        })
+    }
+
+    #[cold]
+    pub(super) fn from_digits(digits: &str) -> Self {
+        let int = digits.parse().map(Self::Int);
+        let int = int.or_else(|_| digits.parse().map(Self::Wide)).or_else(|_| digits.parse().map(Self::Huge));
+        int.unwrap_or_else(|_| Self::Float(digits.parse().unwrap_or(f64::INFINITY)))
+    }
+
+    #[inline]
+    pub(super) fn as_f64(self) -> f64 {
+        match self {
+            Self::Int(int) => int as f64,
+            Self::Wide(int) => int as f64,
+            Self::Huge(int) => int as f64,
+            Self::Float(float) => float,
+        }
+    }
+
+    pub(super) fn to_value(self) -> Value {
+        match self {
+            Self::Int(int) => int.into(),
+            Self::Wide(int) if let Ok(int) = u64::try_from(int) => int.into(),
+            other => other.as_f64().into(),
+        }
+    }
+}
+
+/// The digits of the integer that `written`, such as `5.0` or `1e3`, is exactly equal to.
+pub(super) fn whole_digits(written: &str) -> Option<String> {
+    const LONGEST: usize = 40;
+    let (mantissa, exponent) = written.split_once(['e', 'E']).unwrap_or((written, "0"));
+    let (sign, mantissa) = mantissa.strip_prefix('-').map_or(("", mantissa), |rest| ("-", rest));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let digits = [whole, fraction].concat();
+    let significant = digits.trim_matches('0');
+    if significant.is_empty() {
+        return Some("0".to_owned());
+    }
+    let trailing_zeros = digits.len() - digits.trim_end_matches('0').len();
+    let zeros = i64::from(exponent.parse::<i32>().ok()?) + trailing_zeros as i64 - fraction.len() as i64;
+    let zeros = usize::try_from(zeros).ok().filter(|zeros| significant.len() + zeros <= LONGEST)?;
+    Some(format!("{sign}{significant}{}", "0".repeat(zeros)))
+}
+
+/// A lower or upper limit on a number.
+#[derive(Debug)]
+pub(super) struct Limit {
+    pub(super) upper: bool,
+    pub(super) exclusive: bool,
+    pub(super) written: serde_json::Number,
+    /// The last integer and the last float inside the limit.
+    int: i128,
+    float: f64,
+}
+
+impl Limit {
+    pub(super) fn new(written: serde_json::Number, upper: bool, exclusive: bool) -> Self {
+        let limit = written.as_f64().unwrap_or(f64::NAN);
+        let float = match (exclusive, upper) {
+            (false, _) => limit,
+            (true, true) => limit.next_down(),
+            (true, false) => limit.next_up(),
+        };
+        let int = match written.as_i128() {
+            Some(int) if exclusive => int + if upper { -1 } else { 1 },
+            Some(int) => int,
+            None if upper => float.floor() as i128,
+            None => float.ceil() as i128,
+        };
+        Self { upper, exclusive, written, int, float }
+    }
+
+    #[inline]
+    pub(super) fn admits(&self, number: Number) -> bool {
+        let admits_int = |int: i128| if self.upper { int <= self.int } else { int >= self.int };
+        match number {
+            Number::Int(int) => admits_int(int.into()),
+            Number::Wide(int) => admits_int(int),
+            other if self.upper => other.as_f64() <= self.float,
+            other => other.as_f64() >= self.float,
+        }
+    }
+
+    /// Whether this limit refuses all that `other`, on the same side, refuses.
+    pub(super) fn is_inside(&self, other: &Self) -> bool {
+        other.admits(Number::Wide(self.int)) && other.admits(Number::Float(self.float))
+    }
+
+    /// Whether nothing of the given kind lies between this lower limit and `upper`.
+    pub(super) fn crosses(&self, upper: &Self, integers: bool) -> bool {
+        if integers { self.int > upper.int } else { self.float > upper.float }
+    }
+}

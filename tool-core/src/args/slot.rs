@@ -1,0 +1,281 @@
+//! Hands a call's arguments to a function's parameters.
+//!
+//! Generated code declares one [`Slot`] per parameter and passes them to [`Arguments::read`]. So the code
+//! that reads a type is compiled once per type, and none of it once per tool.
+
+use jiter::Peek;
+use schemars::{JsonSchema, SchemaGenerator};
+use serde::de::{DeserializeOwned, Deserializer, Visitor};
+use serde_json::Value;
+
+use super::deserializer::Misfit;
+use super::explain;
+use super::reader::Reader;
+use super::rules::{ANYTHING, Rules};
+use crate::ToolError;
+use crate::output::Returns;
+use crate::path::locate;
+
+/// A type that a model can send.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a tool's argument",
+    label = "needs `Deserialize` and `JsonSchema`",
+    note = "add `#[derive(serde::Deserialize, schemars::JsonSchema)]` to the type, with schemars 1",
+    note = "if the host supplies this value, take `#[state] name: &Type` or `#[context] name: &Type`"
+)]
+pub trait Argument: Sized {
+    /// The type's raw schema.
+    fn schema(generator: &mut SchemaGenerator) -> Value;
+    /// Reads the next value.
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Misfit>;
+    /// What the type makes of being left out.
+    fn absent() -> Option<Self>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: DeserializeOwned + JsonSchema> Argument for T {
+    fn schema(generator: &mut SchemaGenerator) -> Value {
+        generator.subschema_for::<T>().into()
+    }
+
+    #[inline]
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Misfit> {
+        T::deserialize(reader)
+    }
+
+    #[inline]
+    fn absent() -> Option<Self> {
+        T::deserialize(Absent).ok()
+    }
+}
+
+/// A missing value, which only an `Option` or a `Patch` accepts, under whatever alias.
+struct Absent;
+
+impl<'de> Deserializer<'de> for Absent {
+    type Error = Misfit;
+
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Misfit> {
+        Err(Misfit::UNEXPLAINED)
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
+        visitor.visit_none()
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit unit_struct
+        newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
+    }
+}
+
+/// Holds one parameter's value between reading and calling.
+#[derive(Debug)]
+pub struct Slot<T>(pub Option<T>);
+
+impl<T> Slot<T> {
+    /// The value, once [`Arguments::read`] has succeeded.
+    #[inline]
+    pub fn take(&mut self) -> T {
+        self.0.take().expect("a successful read fills every slot")
+    }
+
+    /// As [`take`](Self::take), by reference.
+    pub fn get(&self) -> &T {
+        self.0.as_ref().expect("a successful read fills every slot")
+    }
+}
+
+/// A [`Slot`] of any type.
+pub trait Fill {
+    /// The type's raw schema.
+    fn schema(&self, generator: &mut SchemaGenerator) -> Value;
+    /// Fills the slot with the next value.
+    fn fill(&mut self, reader: &mut Reader<'_>) -> Result<(), Misfit>;
+    /// Fills the slot with what its type makes of being left out, and says whether it could.
+    fn fill_absent(&mut self) -> bool;
+    /// Whether the slot has a value.
+    fn is_filled(&self) -> bool;
+}
+
+impl<T: Argument> Fill for Slot<T> {
+    fn schema(&self, generator: &mut SchemaGenerator) -> Value {
+        T::schema(generator)
+    }
+
+    fn fill(&mut self, reader: &mut Reader<'_>) -> Result<(), Misfit> {
+        self.0 = Some(T::read(reader)?);
+        Ok(())
+    }
+
+    fn fill_absent(&mut self) -> bool {
+        self.0 = T::absent();
+        self.0.is_some()
+    }
+
+    fn is_filled(&self) -> bool {
+        self.0.is_some()
+    }
+}
+
+/// Where one slot's value comes from.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Place {
+    /// One argument, or what the type makes of its absence.
+    Named,
+    /// One argument, or this JSON.
+    Defaulted(&'static str),
+    /// One argument, or an expression that the generated code evaluates.
+    Computed,
+    /// Several arguments, as the fields of a struct.
+    Flattened,
+}
+
+/// How a tool's arguments map to its slots.
+#[derive(Clone, Debug)]
+pub(crate) struct Layout {
+    pub(crate) places: Vec<Place>,
+    /// For each of the schema's properties, its slot.
+    pub(crate) slot_of: Vec<usize>,
+}
+
+/// Looks at a tool's slots and at its result's schema function, in place of a call.
+pub(crate) type Probe<'a> = &'a mut dyn FnMut(&mut [&mut dyn Fill], Returns);
+
+/// One call's arguments, on their way into slots.
+pub struct Arguments<'a>(Mode<'a>);
+
+enum Mode<'a> {
+    Reading { text: &'a str, rules: &'a Rules, layout: &'a Layout, max_depth: usize, is_mended: bool },
+    Refused(ToolError),
+    Probing(Probe<'a>),
+}
+
+impl<'a> Arguments<'a> {
+    /// `is_mended` says that `text` comes from the mender, so only a Rust type can still refuse it.
+    #[inline]
+    pub(crate) fn new(
+        text: &'a str,
+        rules: &'a Rules,
+        layout: &'a Layout,
+        max_depth: usize,
+        is_mended: bool,
+    ) -> Self {
+        Self(Mode::Reading { text, rules, layout, max_depth, is_mended })
+    }
+
+    pub(crate) fn probing(probe: Probe<'a>) -> Self {
+        Self(Mode::Probing(probe))
+    }
+
+    /// Why mended arguments could not be read.
+    pub(crate) fn into_refusal(self) -> Option<ToolError> {
+        if let Mode::Refused(error) = self.0 { Some(error) } else { None }
+    }
+
+    /// Fills `slots`, and says whether the function can be called.
+    pub fn read(&mut self, slots: &mut [&mut dyn Fill], returns: Returns) -> bool {
+        match &mut self.0 {
+            &mut Mode::Reading { text, rules, layout, max_depth, is_mended } => {
+                let mut reader = Reader::new(text, rules, rules.root, max_depth);
+                let (text, offset, misfit) = match read(&mut reader, layout, slots) {
+                    Ok(parts) if is_mended || passes_whole(text, rules) => {
+                        match complete(parts, rules, layout, slots) {
+                            Ok(()) => return true,
+                            Err(failure) => failure,
+                        }
+                    }
+                    Err(misfit) if is_mended => (text.to_owned(), reader.json.current_index(), misfit),
+                    _ => return false,
+                };
+                if is_mended {
+                    let (path, written) = locate(&text, offset);
+                    self.0 = Mode::Refused(ToolError::invalid_at(
+                        path,
+                        explain::but_got(&misfit.to_string(), written),
+                    ));
+                }
+            }
+            Mode::Probing(probe) => probe(slots, returns),
+            Mode::Refused(_) => {}
+        }
+        false
+    }
+}
+
+impl std::fmt::Debug for Arguments<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Arguments").finish_non_exhaustive()
+    }
+}
+
+/// The members that belong to each flattened slot, as JSON text without the braces.
+type Parts = Vec<String>;
+
+#[inline]
+fn read(reader: &mut Reader<'_>, layout: &Layout, slots: &mut [&mut dyn Fill]) -> Result<Parts, Misfit> {
+    let mut parts = Parts::new();
+    if reader.peek()? != Peek::Object {
+        return Err(Misfit::UNEXPLAINED);
+    }
+    if let [Place::Flattened] = layout.places[..] {
+        slots[0].fill(reader)?;
+    } else {
+        let mut members = reader.members()?;
+        while let Some((key, position)) = members.step()? {
+            let slot = layout.slot_of[position.ok_or(Misfit::UNEXPLAINED)?];
+            if matches!(layout.places[slot], Place::Flattened) {
+                parts.resize(slots.len(), String::new());
+                let key = Value::from(key);
+                parts[slot].push_str(&format!("{key}:{},", members.reader.skip()?));
+            } else {
+                slots[slot].fill(members.reader)?;
+            }
+        }
+        members.finish()?;
+    }
+    reader.finish()?;
+    Ok(parts)
+}
+
+fn passes_whole(text: &str, rules: &Rules) -> bool {
+    rules
+        .whole
+        .as_ref()
+        .is_none_or(|whole| Reader::parse(text, rules).is_ok_and(|value| whole.is_valid(&value)))
+}
+
+/// Fills the slots that no single argument filled. A failure has the text, and the offset in it.
+#[inline]
+fn complete(
+    parts: Parts,
+    rules: &Rules,
+    layout: &Layout,
+    slots: &mut [&mut dyn Fill],
+) -> Result<(), (String, usize, Misfit)> {
+    for (index, (slot, place)) in slots.iter_mut().zip(&layout.places).enumerate() {
+        match place {
+            _ if slot.is_filled() => {}
+            Place::Computed => {}
+            Place::Named => drop(slot.fill_absent()),
+            Place::Defaulted(json) => rules.fill_unchecked(*slot, json)?,
+            Place::Flattened => {
+                let members = parts.get(index).map_or("", |part| part.trim_end_matches(','));
+                rules.fill_unchecked(*slot, &format!("{{{members}}}"))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+impl Rules {
+    /// Fills `slot` from text that has been checked already.
+    pub(crate) fn fill_unchecked(
+        &self,
+        slot: &mut dyn Fill,
+        text: &str,
+    ) -> Result<(), (String, usize, Misfit)> {
+        let mut reader = Reader::new(text, self, ANYTHING, usize::MAX);
+        slot.fill(&mut reader).map_err(|misfit| (text.to_owned(), reader.json.current_index(), misfit))
+    }
+}

@@ -1,0 +1,148 @@
+//! Who calls, and under what conditions.
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+/// What the host knows about one call. No argument can set any of it.
+///
+/// A tool reads it through a `#[context] context: &Context` parameter.
+///
+/// ```
+/// use tool_core::Context;
+///
+/// struct Locale(&'static str);
+///
+/// let context = Context::new().principal("acme/ann").scopes(["orders:write"]).with(Locale("de"));
+/// assert_eq!(context.get_principal(), Some("acme/ann"));
+/// assert!(context.has_scope("orders:write"));
+/// assert_eq!(context.get::<Locale>().unwrap().0, "de");
+/// ```
+#[derive(Clone, Default)]
+pub struct Context {
+    principal: Option<Arc<str>>,
+    scopes: Option<Arc<[String]>>,
+    call_id: Option<Arc<str>>,
+    deadline: Option<Instant>,
+    cancellation: Option<CancellationToken>,
+    values: Vec<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Context {
+    /// A call by the one local user, with no scopes.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Says who calls. A host with several tenants puts the tenant in it.
+    #[must_use]
+    pub fn principal(mut self, principal: impl Into<String>) -> Self {
+        self.principal = Some(principal.into().into());
+        self
+    }
+
+    /// Adds to what the caller is allowed to do.
+    #[must_use]
+    pub fn scopes(mut self, scopes: impl IntoIterator<Item: Into<String>>) -> Self {
+        let all = self.get_scopes().iter().cloned().chain(scopes.into_iter().map(Into::into)).collect();
+        self.scopes = Some(all);
+        self
+    }
+
+    /// Sets the id that the provider or client gave this call.
+    #[must_use]
+    pub fn call_id(mut self, id: impl Into<String>) -> Self {
+        self.call_id = Some(id.into().into());
+        self
+    }
+
+    /// Ends the call at `deadline`, if the tool's own timeout has not by then.
+    #[must_use]
+    pub fn deadline(mut self, deadline: impl Into<Instant>) -> Self {
+        self.deadline = Some(deadline.into());
+        self
+    }
+
+    /// Ends the call when `token` is cancelled.
+    #[must_use]
+    pub fn cancellation(mut self, token: CancellationToken) -> Self {
+        self.cancellation = Some(token);
+        self
+    }
+
+    /// Adds a value for `#[context] value: &T` parameters, in place of any earlier `T`.
+    #[must_use]
+    pub fn with<T: Any + Send + Sync>(mut self, value: T) -> Self {
+        self.values.retain(|known| !known.is::<T>());
+        self.values.push(Arc::new(value));
+        self
+    }
+
+    /// The value that [`with`](Self::with) added, alone or in an `Arc`.
+    pub fn get<T: Any>(&self) -> Option<&T> {
+        let mut values = self.values.iter().map(|value| &**value as &dyn Any).chain([self as &dyn Any]);
+        values.find_map(|value| value.downcast_ref().or_else(|| value.downcast_ref().map(Arc::<T>::as_ref)))
+    }
+
+    /// Who calls.
+    pub fn get_principal(&self) -> Option<&str> {
+        self.principal.as_deref()
+    }
+
+    /// What the caller is allowed to do.
+    pub fn get_scopes(&self) -> &[String] {
+        self.scopes.as_deref().unwrap_or_default()
+    }
+
+    /// Whether the caller holds `scope`.
+    pub fn has_scope(&self, scope: &str) -> bool {
+        self.get_scopes().iter().any(|held| held == scope)
+    }
+
+    /// The id that the provider or client gave this call.
+    pub fn get_call_id(&self) -> Option<&str> {
+        self.call_id.as_deref()
+    }
+
+    /// The time until the deadline. Inside a tool, that is the deadline of this attempt.
+    pub fn time_left(&self) -> Option<Duration> {
+        self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
+    }
+
+    /// Whether the call was cancelled or is past its deadline. A plain `fn` polls this to stop early.
+    pub fn is_cancelled(&self) -> bool {
+        self.was_cancelled() || self.time_left() == Some(Duration::ZERO)
+    }
+
+    /// Waits until the call is cancelled.
+    pub async fn cancelled(&self) {
+        match &self.cancellation {
+            Some(token) => token.cancelled().await,
+            None => std::future::pending().await,
+        }
+    }
+
+    pub(crate) fn was_cancelled(&self) -> bool {
+        self.cancellation.as_ref().is_some_and(CancellationToken::is_cancelled)
+    }
+
+    /// The earlier of this context's deadline and `timeout` from now.
+    pub(crate) fn deadline_within(&self, timeout: Option<Duration>) -> Option<Instant> {
+        let own = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        own.into_iter().chain(self.deadline).min()
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context")
+            .field("principal", &self.principal)
+            .field("scopes", &self.get_scopes())
+            .field("call_id", &self.call_id)
+            .finish_non_exhaustive()
+    }
+}

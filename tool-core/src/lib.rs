@@ -1,0 +1,96 @@
+//! Turns documented Rust functions into validated tools for LLM agents.
+//!
+//! ```
+//! use tool_core::{Context, Registry, ToolError, agent_tool, tools};
+//!
+//! /// Splits a bill evenly.
+//! #[agent_tool(read_only)]
+//! async fn split_bill(
+//!     /// The total, in cents.
+//!     cents: u32,
+//!     /// How many people share it.
+//!     #[arg(min = 1, max = 50)] people: u32,
+//! ) -> Result<u32, ToolError> {
+//!     Ok(cents.div_ceil(people))
+//! }
+//!
+//! # #[tokio::main] async fn main() -> Result<(), tool_core::BuildError> {
+//! let registry = Registry::builder().tools(tools![split_bill]).build()?;
+//! let outcome = registry.call("split_bill", r#"{"cents": 900, "people": 4}"#, &Context::new()).await;
+//! assert_eq!(outcome.json(), r#"{"ok":true,"result":225}"#);
+//! # Ok(()) }
+//! ```
+
+// Each layer uses only those above it.
+pub mod codes;
+mod context;
+mod error;
+mod outcome;
+mod patch;
+mod path;
+mod text;
+
+mod schema;
+
+mod args;
+mod output;
+
+mod tool;
+
+mod registry;
+
+pub use context::Context;
+pub use error::{Issue, OrInternal, OrToolError, ToolError};
+pub use outcome::{Outcome, Repair, RepairKind};
+pub use patch::Patch;
+pub use registry::{BuildError, Registry, RegistryBuilder};
+pub use tokio_util::sync::CancellationToken;
+pub use tool::{Definition, Effect, Options, Timeout, Tool, Tools, Toolset};
+pub use {schemars, serde, serde_json};
+
+/// Turns a documented function into a tool. The function stays an ordinary function.
+///
+/// Its docs become the description, its argument types the JSON Schema, and its `Result` the ok/error union.
+#[doc = include_str!("agent_tool.md")]
+pub use tool_core_macros::agent_tool;
+
+/// Makes the `#[agent_tool]` methods of an `impl` block tools, which share `&self`.
+///
+/// It implements [`Toolset`], and takes `crate = path` as [`agent_tool`] does.
+///
+/// ```
+/// use tool_core::{Context, Registry, agent_tool, toolset};
+///
+/// struct Shop {
+///     stock: u32,
+/// }
+///
+/// #[toolset]
+/// impl Shop {
+///     /// Counts the items in stock.
+///     #[agent_tool(read_only)]
+///     async fn count_stock(&self) -> u32 {
+///         self.stock
+///     }
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), tool_core::BuildError> {
+/// let registry = Registry::builder().toolset(Shop { stock: 7 }).build()?;
+/// assert_eq!(registry.call("count_stock", "{}", &Context::new()).await.json(), r#"{"ok":true,"result":7}"#);
+/// # Ok(()) }
+/// ```
+pub use tool_core_macros::toolset;
+
+/// For generated code only. It may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use std::boxed::Box;
+    pub use std::marker::PhantomData;
+    pub use std::option::Option::{self, None, Some};
+    pub use std::string::String;
+    pub use std::vec::Vec;
+
+    pub use crate::args::{Argument, Arguments, Fill, Slot};
+    pub use crate::output::{Plain, Returned};
+    pub use crate::tool::{Declared, Env, Given, Need, Parameter, Shown, Spec, Work};
+}

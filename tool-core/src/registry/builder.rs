@@ -1,0 +1,225 @@
+//! Collects tools, state and limits, and checks that they fit together.
+
+use std::any::{Any, type_name};
+use std::collections::hash_map;
+use std::fmt::{self, Display};
+use std::sync::Arc;
+use std::time::Duration;
+
+use foldhash::{HashMap, HashMapExt};
+
+use super::{Entry, Inner, MapError, Registry};
+use crate::args::Settings;
+use crate::output::Form;
+use crate::text::counted;
+use crate::tool::{Binding, NeedKind, Shared};
+use crate::{Timeout, Tool, ToolError, Toolset};
+
+/// Deeper arguments could overflow a worker thread's stack.
+const DEEPEST: usize = 256;
+
+/// Builds a [`Registry`].
+#[must_use]
+pub struct RegistryBuilder {
+    tools: Vec<Tool>,
+    states: Vec<Shared>,
+    settings: Settings,
+    timeout: Timeout,
+    max_input: usize,
+    max_output: usize,
+    map_error: Option<MapError>,
+    problems: Vec<String>,
+}
+
+impl Default for RegistryBuilder {
+    fn default() -> Self {
+        Self {
+            tools: Vec::new(),
+            states: Vec::new(),
+            settings: Settings::default(),
+            timeout: Duration::from_secs(60).into(),
+            max_input: 4 << 20,
+            max_output: 256 << 10,
+            map_error: None,
+            problems: Vec::new(),
+        }
+    }
+}
+
+impl RegistryBuilder {
+    /// Adds the tools that [`tools!`](crate::tools) lists, or any others.
+    pub fn tools(mut self, tools: impl IntoIterator<Item = Tool>) -> Self {
+        self.tools.extend(tools);
+        self
+    }
+
+    /// Adds one tool, such as a [dynamic](Tool::dynamic) one.
+    pub fn tool(self, tool: Tool) -> Self {
+        self.tools([tool])
+    }
+
+    /// Adds the methods of a [`#[toolset]`](macro@crate::toolset), bound to `value`.
+    pub fn toolset(self, value: impl Toolset) -> Self {
+        self.tools(value.into_tools())
+    }
+
+    /// Gives `value` to every `#[state]` parameter of its type. An `Arc<T>` also serves `&T`.
+    pub fn state<T: Any + Send + Sync>(mut self, value: T) -> Self {
+        if self.states.iter().any(|state| state.is::<T>()) {
+            let name = type_name::<T>();
+            self.problems
+                .push(format!("state of type `{name}` was given twice; wrap one in a type of its own"));
+        }
+        self.states.push(Arc::new(value));
+        self
+    }
+
+    /// Sets the deadline of tools that have none of their own. The default is 60 seconds.
+    pub fn timeout(mut self, timeout: impl TryInto<Timeout, Error: Display>) -> Self {
+        match timeout.try_into() {
+            Ok(timeout) => self.timeout = timeout,
+            Err(problem) => self.problems.push(problem.to_string()),
+        }
+        self
+    }
+
+    /// Sets the longest arguments accepted, in bytes. The default is 4 MiB.
+    pub fn max_input(mut self, bytes: usize) -> Self {
+        self.max_input = bytes;
+        self
+    }
+
+    /// Sets how deeply arguments may nest, up to 256 levels. The default is 128.
+    pub fn max_depth(mut self, levels: usize) -> Self {
+        if !(1..=DEEPEST).contains(&levels) {
+            self.problems.push(format!("`max_depth` must be from 1 to {DEEPEST}, got {levels}"));
+        }
+        self.settings.max_depth = levels;
+        self
+    }
+
+    /// Sets the output limit of tools that have none of their own, in bytes. The default is 256 KiB.
+    pub fn max_output(mut self, bytes: usize) -> Self {
+        self.max_output = bytes;
+        self
+    }
+
+    /// Drops these keys where they would be refused as unknown, for clients that add their own.
+    pub fn ignore_keys(mut self, keys: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.settings.ignored_keys.extend(keys.into_iter().map(Into::into));
+        self
+    }
+
+    /// Rewrites every error before the model sees it.
+    pub fn map_error(mut self, rewrite: impl Fn(ToolError) -> ToolError + Send + Sync + 'static) -> Self {
+        self.map_error = Some(Box::new(rewrite));
+        self
+    }
+
+    /// Checks everything, and reports every problem at once.
+    pub fn build(mut self) -> Result<Registry, BuildError> {
+        let mut problems = std::mem::take(&mut self.problems);
+        let tools = std::mem::take(&mut self.tools);
+        let mut positions: HashMap<Box<str>, usize> = HashMap::with_capacity(tools.len());
+        for (position, tool) in tools.iter().enumerate() {
+            match positions.entry(tool.definition.name().into()) {
+                hash_map::Entry::Vacant(free) => drop(free.insert(position)),
+                hash_map::Entry::Occupied(taken) => problems.push(format!(
+                    "two tools are named `{}`: {} and {}; rename one, or use `.prefix(..)`",
+                    taken.key(),
+                    tools[*taken.get()].source,
+                    tool.source
+                )),
+            }
+        }
+        let entries = tools.into_iter().filter_map(|tool| self.bind(tool, &mut problems)).collect();
+        if !problems.is_empty() {
+            return Err(BuildError { problems });
+        }
+        let Self { settings, max_input, max_output, map_error, .. } = self;
+        Ok(Registry(Arc::new(Inner { entries, positions, settings, max_input, max_output, map_error })))
+    }
+
+    fn bind(&self, tool: Tool, problems: &mut Vec<String>) -> Option<Entry> {
+        let mut own = tool.problems();
+        let (mut states, mut context_needs) = (Vec::new(), Vec::new());
+        for need in tool.needs {
+            let NeedKind::State(adopt) = need.kind else {
+                context_needs.push(*need);
+                continue;
+            };
+            match tool.receiver.iter().chain(&self.states).find_map(adopt) {
+                Some(state) => states.push(state),
+                None => own.push(format!(
+                    "`{}` needs state of type `{}`; give it to the builder's `.state(..)`",
+                    need.ident,
+                    (need.type_name)()
+                )),
+            }
+        }
+        let Tool { definition, source, body, rules, layout, envelope, .. } = tool;
+        problems
+            .extend(own.iter().map(|problem| format!("tool `{}` ({source}): {problem}", definition.name())));
+        let options = definition.options();
+        let form = Form { envelope, max_bytes: options.max_output.unwrap_or(self.max_output) };
+        let timeout = options.timeout.unwrap_or(self.timeout).duration();
+        Some(Entry {
+            definition,
+            body,
+            rules: rules?,
+            layout,
+            binding: Arc::new(Binding { states, form }),
+            context_needs,
+            timeout,
+        })
+    }
+}
+
+impl fmt::Debug for RegistryBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RegistryBuilder").field("tools", &self.tools).finish_non_exhaustive()
+    }
+}
+
+/// Everything that kept a registry from being built.
+///
+/// ```
+/// # use tool_core::{Registry, agent_tool, tools};
+/// struct Database;
+///
+/// /// Counts the users.
+/// #[agent_tool(read_only)]
+/// async fn count_users(#[state] _database: &Database) -> u32 {
+///     0
+/// }
+///
+/// let error = Registry::builder().tools(tools![count_users]).build().unwrap_err();
+/// assert!(error.problems()[0].contains("needs state of type"));
+/// ```
+#[derive(Clone, PartialEq, Eq)]
+pub struct BuildError {
+    problems: Vec<String>,
+}
+
+impl BuildError {
+    /// One sentence for each problem.
+    pub fn problems(&self) -> &[String] {
+        &self.problems
+    }
+}
+
+impl Display for BuildError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the tool registry has {}:", counted(self.problems.len(), "problem"))?;
+        self.problems.iter().try_for_each(|problem| write!(f, "\n- {problem}"))
+    }
+}
+
+// `unwrap` and `?` in `main` print this form, so it is the readable one too.
+impl fmt::Debug for BuildError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for BuildError {}

@@ -1,0 +1,93 @@
+//! The registry, and the one pipeline that every call goes through.
+
+mod attempt;
+mod builder;
+mod dispatch;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use foldhash::HashMap;
+
+use crate::args::{Layout, Rules, Settings};
+use crate::tool::{Binding, Body, Need};
+use crate::{Definition, ToolError};
+pub use builder::{BuildError, RegistryBuilder};
+
+/// A set of tools, ready to be called. Cloning it is cheap.
+///
+/// ```
+/// use tool_core::{Context, Registry, agent_tool, tools};
+///
+/// struct Greeting(String);
+///
+/// /// Greets a person by name.
+/// #[agent_tool(read_only)]
+/// async fn greet(#[arg(min_len = 1)] name: &str, #[state] greeting: &Greeting) -> String {
+///     format!("{}, {name}!", greeting.0)
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), tool_core::BuildError> {
+/// let registry = Registry::builder().state(Greeting("Hello".into())).tools(tools![greet]).build()?;
+///
+/// let outcome = registry.call("greet", r#"{"name": "Ann"}"#, &Context::new()).await;
+/// assert_eq!(outcome.json(), r#"{"ok":true,"result":"Hello, Ann!"}"#);
+/// let outcome = registry.call("greet", r#"{"name": ""}"#, &Context::new()).await;
+/// assert_eq!(outcome.code(), Some("VALIDATION_ERROR"));
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Registry(Arc<Inner>);
+
+struct Inner {
+    entries: Vec<Entry>,
+    positions: HashMap<Box<str>, usize>,
+    settings: Settings,
+    max_input: usize,
+    max_output: usize,
+    map_error: Option<MapError>,
+}
+
+type MapError = Box<dyn Fn(ToolError) -> ToolError + Send + Sync>;
+
+/// A tool, bound to its state and limits.
+struct Entry {
+    definition: Definition,
+    body: Arc<Body>,
+    rules: Arc<Rules>,
+    layout: Layout,
+    binding: Arc<Binding>,
+    /// Its `#[context]` parameters.
+    context_needs: Vec<Need>,
+    timeout: Option<Duration>,
+}
+
+impl Registry {
+    /// Starts an empty registry.
+    pub fn builder() -> RegistryBuilder {
+        RegistryBuilder::default()
+    }
+
+    /// Every tool's definition, in the order they were added.
+    pub fn definitions(&self) -> Vec<Definition> {
+        self.0.entries.iter().map(|entry| entry.definition.clone()).collect()
+    }
+
+    /// The definition of the tool called `name`.
+    pub fn definition(&self, name: &str) -> Option<&Definition> {
+        self.entry(name).map(|entry| &entry.definition)
+    }
+
+    #[inline]
+    fn entry(&self, name: &str) -> Option<&Entry> {
+        self.0.positions.get(name).map(|position| &self.0.entries[*position])
+    }
+}
+
+impl fmt::Debug for Registry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Registry ")?;
+        f.debug_list().entries(self.0.entries.iter().map(|entry| entry.definition.name())).finish()
+    }
+}

@@ -1,0 +1,107 @@
+//! From what schemars generates to a schema that a careful person would have written.
+//!
+//! There are two forms. The *exact* one, from [`exact`], is what calls are checked against. The *published*
+//! one, from [`publish`], says the same in the words that every client accepts.
+
+pub(crate) mod docs;
+mod inline;
+mod normalise;
+mod publish;
+pub(crate) mod validator;
+pub(crate) mod walk;
+
+use schemars::SchemaGenerator;
+use schemars::generate::{Contract, SchemaSettings};
+use serde_json::{Map, Value};
+
+pub(crate) use inline::{resolve, unfold};
+pub(crate) use normalise::refuse_null;
+pub(crate) use publish::{add_to_description, publish};
+
+/// The keywords of one schema.
+pub(crate) type Keywords = Map<String, Value>;
+
+/// The keywords that describe a value and refuse none.
+pub(crate) const ANNOTATIONS: &[&str] =
+    &["description", "title", "default", "examples", "deprecated", "readOnly", "writeOnly", "$comment"];
+
+pub(crate) fn generator(contract: Contract) -> SchemaGenerator {
+    SchemaSettings::draft2020_12().with(|settings| settings.contract = contract).into_generator()
+}
+
+/// The exact form of `raw`, which came from `generator`.
+pub(crate) fn exact(mut raw: Value, mut generator: SchemaGenerator) -> Value {
+    inline::inline(&mut raw, generator.take_definitions(false));
+    normalise::normalise(&mut raw, generator.contract());
+    raw
+}
+
+/// The names under `type`, which holds one or a list.
+pub(crate) fn types(schema: &Value) -> impl Iterator<Item = &str> {
+    let named = &schema["type"];
+    named.as_str().into_iter().chain(strings(named))
+}
+
+pub(crate) fn has_type(schema: &Value, name: &str) -> bool {
+    types(schema).any(|own| own == name)
+}
+
+/// The items of `list`, or none if it is not one.
+pub(crate) fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The strings in `list`.
+pub(crate) fn strings(list: &Value) -> impl Iterator<Item = &str> {
+    items(list).iter().filter_map(Value::as_str)
+}
+
+/// The name and schema of each property, in order.
+pub(crate) fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    schema["properties"].as_object().into_iter().flatten()
+}
+
+pub(crate) fn is_required(schema: &Value, name: &str) -> bool {
+    strings(&schema["required"]).any(|required| required == name)
+}
+
+/// Whether `schema` is one object with fixed properties.
+pub(crate) fn is_struct(schema: &Value) -> bool {
+    schema["type"] == "object"
+        && schema["properties"].is_object()
+        && schema["additionalProperties"] == false
+        && schema.get("patternProperties").is_none()
+}
+
+/// Removes `keyword` and keeps the others in order.
+pub(crate) fn take(schema: &mut Value, keyword: &str) -> Option<Value> {
+    schema.as_object_mut()?.shift_remove(keyword)
+}
+
+/// Removes `keyword`, and gives its items if it held a list.
+pub(crate) fn take_list(schema: &mut Value, keyword: &str) -> Vec<Value> {
+    match take(schema, keyword) {
+        Some(Value::Array(list)) => list,
+        _ => Vec::new(),
+    }
+}
+
+/// Adds what `other` says to `schema`. Properties and required names join; otherwise `schema` wins.
+pub(crate) fn absorb(schema: &mut Value, other: Value) {
+    let (Value::Object(schema), Value::Object(other)) = (schema, other) else { return };
+    for (keyword, theirs) in other {
+        match (keyword.as_str(), schema.get_mut(&keyword), theirs) {
+            ("properties", Some(Value::Object(ours)), Value::Object(theirs)) => {
+                for (name, property) in theirs {
+                    ours.entry(name).or_insert(property);
+                }
+            }
+            ("required", Some(Value::Array(ours)), Value::Array(theirs)) => {
+                let new: Vec<Value> = theirs.into_iter().filter(|name| !ours.contains(name)).collect();
+                ours.extend(new);
+            }
+            (_, Some(_), _) => {}
+            (_, None, theirs) => drop(schema.insert(keyword, theirs)),
+        }
+    }
+}

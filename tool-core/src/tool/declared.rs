@@ -1,0 +1,85 @@
+//! Makes a tool from what the macros generated.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::spec::{Binding, Env, Spec};
+use super::{Definition, Tool, parameters, returns};
+use crate::Context;
+use crate::args::{Arguments, Fill, Rules};
+use crate::output::{Envelope, Form, Returns};
+use crate::schema::{self, docs};
+
+impl Tool {
+    pub(crate) fn declared(spec: &'static Spec) -> Self {
+        // The function's types are named once, where it is called. So a call that stops at reading its
+        // arguments is the way to see them.
+        let mut tool = None;
+        let binding =
+            Binding { states: Vec::new(), form: Form { envelope: Envelope::Omitted, max_bytes: 0 } };
+        let mut probe = |slots: &mut [&mut dyn Fill], returns| tool = Some(describe(spec, slots, returns));
+        (spec.start)(
+            &mut Arguments::probing(&mut probe),
+            Env { binding: &binding, context: &Context::new() },
+        );
+        tool.expect("generated code reads its arguments first")
+    }
+}
+
+fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: Returns) -> Tool {
+    let mut problems = Vec::new();
+    let docs = docs::of_function(spec.docs);
+    let described = parameters::describe(spec.parameters, slots, &docs.arguments, &mut problems);
+    let idents = spec
+        .parameters
+        .iter()
+        .map(|parameter| parameter.ident)
+        .chain(spec.needs.iter().map(|need| need.ident));
+    let names = schema::properties(&described.schema).map(|(name, _)| name.as_str());
+    parameters::check_documented(
+        &docs.arguments,
+        names.chain(idents.map(|ident| ident as &str)),
+        &mut problems,
+    );
+    let rules = Rules::compile(&described.schema).map_err(|found| problems.extend(found)).ok();
+    if let Some(rules) = &rules {
+        parameters::check_values(&described, rules, slots, &mut problems);
+    }
+
+    let mut options: Value = serde_json::from_str(spec.options).expect("the macro writes JSON");
+    for (option, evaluate) in spec.computed {
+        match evaluate() {
+            Ok(value) => options[option] = value,
+            Err(error) => problems.push(format!("its `{option}` is not JSON: {error}")),
+        }
+    }
+    let description = match schema::take(&mut options, "description") {
+        Some(Value::String(description)) => description,
+        Some(other) => {
+            problems.push(format!("its `description` must be a string, got {other}"));
+            docs.description
+        }
+        None => docs.description,
+    };
+    let options = serde_json::from_value(options)
+        .map_err(|error| problems.push(format!("an option is wrong: {error}")));
+    let (returns, envelope) = returns::describe(returns);
+    Tool {
+        definition: Definition {
+            name: spec.name.to_owned(),
+            description,
+            parameters: schema::publish(&described.schema),
+            returns,
+            options: options.unwrap_or_default(),
+        },
+        source: spec.source.to_owned(),
+        body: Arc::new(spec.start),
+        rules: rules.map(Arc::new),
+        layout: described.layout,
+        envelope,
+        needs: spec.needs,
+        receiver: None,
+        problems,
+    }
+}

@@ -1,0 +1,104 @@
+//! Tools that are known only at run time.
+
+use std::panic::Location;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{Body, Definition, Need, Options, Tool, Work, returns};
+use crate::args::{Layout, Place, Rules, Slot};
+use crate::output::Output;
+use crate::schema::{self, validator};
+use crate::{Context, ToolError};
+
+const NEEDS: &[Need] = &[Need::context::<Context>("context")];
+
+impl Tool {
+    /// A tool whose schema is data. Calls are validated against `parameters` as given, and repaired as any
+    /// other tool's are. The value that `handler` gives goes under `result`.
+    ///
+    /// ```
+    /// use serde_json::{Value, json};
+    /// use tool_core::{Context, Registry, Tool};
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), tool_core::BuildError> {
+    /// let parameters = json!({"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]});
+    /// let tool = Tool::dynamic("get_time_zone", "Finds a city's time zone.", parameters, |args: Value, _: Context| async move {
+    ///     Ok(json!(format!("Europe/{}", args["city"].as_str().unwrap_or_default())))
+    /// });
+    /// let registry = Registry::builder().tool(tool.read_only().timeout("5s")).build()?;
+    ///
+    /// let outcome = registry.call("get_time_zone", r#"{"city": "Oslo"}"#, &Context::new()).await;
+    /// assert_eq!(outcome.json(), r#"{"ok":true,"result":"Europe/Oslo"}"#);
+    /// # Ok(()) }
+    /// ```
+    #[track_caller]
+    pub fn dynamic<F, Fut>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        parameters: Value,
+        handler: F,
+    ) -> Self
+    where
+        F: Fn(Value, Context) -> Fut + Send + Sync + 'static,
+        Fut: Future<Output = Result<Value, ToolError>> + Send + 'static,
+    {
+        Self::with_handler(name.into(), description.into(), parameters, handler)
+    }
+
+    #[track_caller]
+    pub(crate) fn with_handler<T, F, Fut>(
+        name: String,
+        description: String,
+        parameters: Value,
+        handler: F,
+    ) -> Self
+    where
+        T: Output,
+        F: Fn(Value, Context) -> Fut + Send + Sync + 'static,
+        Fut: Future<Output = Result<T, ToolError>> + Send + 'static,
+    {
+        let handler = Arc::new(handler);
+        let body: Arc<Body> = Arc::new(move |arguments, env| {
+            let mut all = Slot::<Value>(None);
+            arguments.read(&mut [&mut all], T::schema).then(|| {
+                // The handler may act before it gives its future, so it is only called inside the attempt.
+                let handler = Arc::clone(&handler);
+                Work::Async(Box::pin(async move {
+                    handler(all.take(), env.context.clone()).await?.reply(env.form())
+                }))
+            })
+        });
+        let (returns, envelope) = returns::describe(T::schema);
+        let (parameters, rules) = compile(parameters);
+        Self {
+            definition: Definition { name, description, parameters, returns, options: Options::default() },
+            source: format!("the dynamic tool at {}", Location::caller()),
+            body,
+            problems: rules
+                .as_ref()
+                .err()
+                .into_iter()
+                .flatten()
+                .map(|problem| format!("its `parameters` schema is invalid: {problem}"))
+                .collect(),
+            rules: rules.ok().map(Arc::new),
+            layout: Layout { places: vec![Place::Flattened], slot_of: Vec::new() },
+            envelope,
+            needs: NEEDS,
+            receiver: None,
+        }
+    }
+}
+
+fn compile(mut parameters: Value) -> (Value, Result<Rules, Vec<String>>) {
+    if !parameters.is_object() || parameters.get("type").is_some_and(|kind| kind != "object") {
+        return (parameters, Err(vec![r#"its root must be `"type": "object"`"#.to_owned()]));
+    }
+    // Several providers refuse an object that does not say so, or that has no `properties`.
+    schema::absorb(&mut parameters, json!({"type": "object", "properties": {}}));
+    let rules = validator::compile(&parameters)
+        .map_err(|problem| vec![problem])
+        .and_then(|_| Rules::compile(&parameters));
+    (parameters, rules)
+}

@@ -1,0 +1,87 @@
+//! A tool before it joins a registry: its definition, and the way to run it.
+
+mod declared;
+mod definition;
+mod dynamic;
+mod options;
+mod parameters;
+mod returns;
+mod set;
+mod spec;
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::args::{Arguments, Layout, Rules};
+use crate::output::Envelope;
+pub use definition::{Definition, Effect, Options, Timeout};
+pub use set::{Tools, Toolset};
+pub(crate) use spec::{Binding, NeedKind, Shared};
+pub use spec::{Declared, Env, Given, Need, Parameter, Shown, Spec, Work};
+
+pub(crate) type Body = dyn for<'a> Fn(&mut Arguments<'_>, Env<'a>) -> Option<Work<'a>> + Send + Sync;
+
+/// One tool. [`tools!`](crate::tools) makes them from functions, and [`Tool::dynamic`] at run time.
+///
+/// Its methods set the options of [`agent_tool`](crate::agent_tool). A mistake in one is reported by
+/// [`build()`](crate::RegistryBuilder::build), with all the others.
+#[derive(Clone)]
+#[must_use]
+pub struct Tool {
+    pub(crate) definition: Definition,
+    /// Where it was written, for error messages.
+    pub(crate) source: String,
+    pub(crate) body: Arc<Body>,
+    /// `None` only if there are problems.
+    pub(crate) rules: Option<Arc<Rules>>,
+    pub(crate) layout: Layout,
+    pub(crate) envelope: Envelope,
+    pub(crate) needs: &'static [Need],
+    /// The value of `&self`.
+    pub(crate) receiver: Option<Shared>,
+    problems: Vec<String>,
+}
+
+impl Tool {
+    /// The tool's definition.
+    pub fn definition(&self) -> &Definition {
+        &self.definition
+    }
+
+    /// Everything that is wrong with the tool on its own.
+    pub(crate) fn problems(&self) -> Vec<String> {
+        let Definition { name, description, options, .. } = &self.definition;
+        let mut problems = self.problems.clone();
+        let mut require = |holds: bool, problem: &str| problems.extend((!holds).then(|| problem.to_owned()));
+        require(
+            is_portable_name(name),
+            "a name has 1 to 64 ASCII letters, digits, `_` or `-`, and starts with a letter or `_`",
+        );
+        require(!description.trim().is_empty(), "it has no description, and a model chooses a tool by that");
+        require(
+            !(options.read_only && options.destructive),
+            "it cannot be both `read_only` and `destructive`",
+        );
+        require(
+            options.meta.as_ref().is_none_or(serde_json::Value::is_object),
+            "its `meta` must be a JSON object",
+        );
+        problems
+    }
+}
+
+/// Whether every provider accepts `name`.
+pub(crate) fn is_portable_name(name: &str) -> bool {
+    name.len() <= 64
+        && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
+}
+
+impl fmt::Debug for Tool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tool")
+            .field("name", &self.definition.name)
+            .field("source", &self.source)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,189 @@
+//! What the macros generate: static data, and one function that starts a call.
+
+use std::any::{Any, type_name};
+use std::fmt;
+use std::pin::Pin;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::Context;
+use crate::args::Arguments;
+use crate::output::{Form, Reply};
+
+pub(crate) type Shared = Arc<dyn Any + Send + Sync>;
+
+/// An expression of the user's, as JSON.
+pub(super) type Lazy = fn() -> serde_json::Result<Value>;
+
+/// Reads the arguments and, if they fit, gives the work of one attempt, not yet begun.
+pub(super) type Start = for<'a> fn(&mut Arguments<'_>, Env<'a>) -> Option<Work<'a>>;
+
+/// Implemented by the type that [`agent_tool`](crate::agent_tool) declares beside a function.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a tool",
+    note = "`tools![]` takes the paths of functions marked `#[agent_tool]`"
+)]
+pub trait Declared {
+    /// The function, as data.
+    const SPEC: &'static Spec;
+}
+
+/// One annotated function.
+#[derive(Debug)]
+pub struct Spec {
+    /// The tool's name.
+    pub name: &'static str,
+    /// The function's path.
+    pub source: &'static str,
+    /// Its rustdoc.
+    pub docs: &'static str,
+    /// The options that are literals, as a JSON object.
+    pub options: &'static str,
+    /// The options that are expressions.
+    pub computed: &'static [(&'static str, Lazy)],
+    /// The parameters that the model fills, in the order of their slots.
+    pub parameters: &'static [Parameter],
+    /// The parameters that the host fills.
+    pub needs: &'static [Need],
+    /// Starts a call.
+    pub start: Start,
+}
+
+impl Spec {
+    /// Stands in for a function that has a compile error, so that no second error follows.
+    pub const BROKEN: Self = Self {
+        name: "",
+        source: "",
+        docs: "",
+        options: "",
+        computed: &[],
+        parameters: &[],
+        needs: &[],
+        start: |_, _| None,
+    };
+}
+
+/// One parameter that the model fills.
+#[derive(Debug)]
+pub struct Parameter {
+    /// Its name in Rust.
+    pub ident: &'static str,
+    /// Its name in JSON, or `None` if it is flattened.
+    pub name: Option<&'static str>,
+    /// Its rustdoc.
+    pub docs: &'static str,
+    /// Each option of `#[arg(..)]` that goes into the schema.
+    pub options: &'static [(&'static str, Given)],
+}
+
+/// An option's value.
+#[derive(Debug)]
+pub enum Given {
+    /// A literal, as JSON.
+    Json(&'static str),
+    /// Any other expression.
+    Lazy(Lazy),
+}
+
+/// A type whose values can be shown in a schema.
+#[diagnostic::on_unimplemented(
+    message = "this value cannot be shown in the schema, because `{Self}` is not `Serialize`",
+    label = "needs `Serialize`",
+    note = "add `#[derive(serde::Serialize)]` to the type, or give the value as a literal, as the model would send it"
+)]
+pub trait Shown {
+    /// The value as JSON.
+    fn shown(&self) -> serde_json::Result<Value>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: serde::Serialize> Shown for T {
+    fn shown(&self) -> serde_json::Result<Value> {
+        // Through text, so that an `f32` of 0.1 does not show as 0.10000000149011612.
+        serde_json::from_str(&serde_json::to_string(self)?)
+    }
+}
+
+/// One parameter that the host fills.
+#[derive(Clone, Copy, Debug)]
+pub struct Need {
+    pub(crate) ident: &'static str,
+    pub(crate) type_name: fn() -> &'static str,
+    pub(crate) kind: NeedKind,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum NeedKind {
+    /// Gives the value if it is of the right type.
+    State(fn(&Shared) -> Option<Shared>),
+    /// Says whether a context has the value.
+    Context(fn(&Context) -> bool),
+}
+
+impl Need {
+    /// For `#[state] x: &T`, and for `&self`.
+    pub const fn state<T: Any + Send + Sync>(ident: &'static str) -> Self {
+        let adopt = |given: &Shared| match given.downcast_ref::<Arc<T>>() {
+            Some(inner) => Some(Arc::clone(inner) as Shared),
+            None => given.is::<T>().then(|| Arc::clone(given)),
+        };
+        Self { ident, type_name: type_name::<T>, kind: NeedKind::State(adopt) }
+    }
+
+    /// For `#[context] x: &T`.
+    pub const fn context<T: Any + Send + Sync>(ident: &'static str) -> Self {
+        Self {
+            ident,
+            type_name: type_name::<T>,
+            kind: NeedKind::Context(|context| context.get::<T>().is_some()),
+        }
+    }
+}
+
+/// What a registry binds a tool to.
+#[derive(Debug)]
+pub(crate) struct Binding {
+    /// A value for each of the tool's state parameters, in order.
+    pub(crate) states: Vec<Shared>,
+    pub(crate) form: Form,
+}
+
+/// What a call has besides its arguments.
+#[derive(Clone, Copy, Debug)]
+pub struct Env<'a> {
+    pub(crate) binding: &'a Binding,
+    pub(crate) context: &'a Context,
+}
+
+impl<'a> Env<'a> {
+    /// The tool's state parameter at `position`.
+    pub fn state<T: Any>(self, position: usize) -> &'a T {
+        self.binding.states[position].downcast_ref().expect("`build()` checked the state's type")
+    }
+
+    /// A context parameter.
+    pub fn context<T: Any>(self) -> &'a T {
+        self.context.get().expect("the dispatcher checked the context")
+    }
+
+    /// How to write the result.
+    #[inline]
+    pub fn form(self) -> &'a Form {
+        &self.binding.form
+    }
+}
+
+/// One attempt at a call, holding its typed arguments.
+pub enum Work<'a> {
+    /// An `async fn`.
+    Async(Pin<Box<dyn Future<Output = Reply> + Send + 'a>>),
+    /// A plain `fn`, for the blocking pool.
+    Blocking(Box<dyn FnOnce(Env<'_>) -> Reply + Send>),
+}
+
+impl fmt::Debug for Work<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Work").finish_non_exhaustive()
+    }
+}

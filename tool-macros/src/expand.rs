@@ -1,0 +1,242 @@
+//! Prints a checked tool: static data, and one closure that reads the arguments and calls the function.
+//!
+//! Each of the user's types is named once, at its own span, so that a missing trait gives one error there.
+
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Expr, Ident, ReturnType};
+
+use crate::attributes::{Setting, Settings, Value, json_string};
+use crate::check::Place;
+use crate::parse::{Parameter, Role, Tool, doc_text};
+use crate::types::{self, Borrow};
+
+/// The type that lets `tools![..]` find a function by its path. It is there after an error too, so that
+/// no second error follows.
+pub(crate) fn free_function(tool: &Tool, is_sound: bool) -> TokenStream {
+    let Tool { conditions, visibility, signature, .. } = tool;
+    if signature.receiver().is_some() {
+        return TokenStream::new();
+    }
+    let (name, root) = (&signature.ident, root(&tool.settings));
+    let spec = if is_sound { spec(tool, Place::Free) } else { quote!(&__tc::Spec::BROKEN) };
+    let spec = with_imports(&root, spec);
+    quote! {
+        #(#conditions)*
+        #[doc(hidden)]
+        #[allow(non_camel_case_types, dead_code)]
+        #visibility struct #name {}
+
+        #(#conditions)*
+        impl #root::__private::Declared for #name {
+            const SPEC: &'static #root::__private::Spec = #spec;
+        }
+    }
+}
+
+/// The path of the `tool_core` crate.
+pub(crate) fn root(settings: &Settings) -> TokenStream {
+    settings.path("crate").map_or_else(|| quote!(::tool_core), ToTokens::to_token_stream)
+}
+
+/// Everything that generated code names goes through `__tc`, so that nothing of the user's can shadow it.
+pub(crate) fn with_imports(root: &TokenStream, value: TokenStream) -> TokenStream {
+    quote!({
+        #[allow(unused_imports)]
+        use #root::__private::{self as __tc, Plain as _};
+        #value
+    })
+}
+
+pub(crate) fn spec(tool: &Tool, place: Place) -> TokenStream {
+    let name = tool.name();
+    let source = format!("::{}", tool.signature.ident.unraw());
+    let docs = docs(&tool.docs);
+    let (options, computed) = options(&tool.settings);
+    let parameters = tool.arguments().map(|argument| parameter(tool, argument));
+    let receiver = tool.signature.receiver().map(|_| quote!(__tc::Need::state::<Self>("self"),));
+    let needs = tool.parameters.iter().filter_map(|parameter| {
+        let (ty, label) = (types::referent(&parameter.ty)?, parameter.label());
+        match parameter.role {
+            Role::State => Some(quote!(__tc::Need::state::<#ty>(#label))),
+            Role::Context => Some(quote!(__tc::Need::context::<#ty>(#label))),
+            Role::Argument => None,
+        }
+    });
+    let start = start(tool, place);
+    quote! {
+        &__tc::Spec {
+            name: #name,
+            source: ::core::concat!(::core::module_path!(), #source, " at ", ::core::file!(), ":", ::core::line!()),
+            docs: #docs,
+            options: #options,
+            computed: &[#(#computed),*],
+            parameters: &[#(#parameters),*],
+            needs: &[#receiver #(#needs),*],
+            start: #start,
+        }
+    }
+}
+
+fn docs(docs: &[Expr]) -> TokenStream {
+    let line = |doc| doc_text(doc).map(|text| text.strip_prefix(' ').unwrap_or(&text).to_owned());
+    match docs.iter().map(line).collect::<Option<Vec<String>>>() {
+        Some(lines) => lines.join("\n").into_token_stream(),
+        None => {
+            let lines = docs
+                .iter()
+                .map(|doc| line(doc).map_or_else(|| doc.to_token_stream(), ToTokens::into_token_stream));
+            quote!(::core::concat!(#(#lines, "\n"),*))
+        }
+    }
+}
+
+/// The literal options as one JSON object, and a closure for each of the others.
+fn options(settings: &Settings) -> (String, Vec<TokenStream>) {
+    let (mut literals, mut computed) = (Vec::new(), Vec::new());
+    for Setting { name, value, .. } in
+        settings.0.iter().filter(|setting| !matches!(setting.name, "name" | "rename_all"))
+    {
+        match (value.json(), value) {
+            (Some(json), _) => literals.push(format!("{}:{json}", json_string(name))),
+            (None, Value::Expression(expression)) => {
+                let lazy = lazy(expression);
+                computed.push(quote!((#name, #lazy)));
+            }
+            (None, _) => {}
+        }
+    }
+    (format!("{{{}}}", literals.join(",")), computed)
+}
+
+fn lazy(value: &impl ToTokens) -> TokenStream {
+    let value = quote_spanned!(here(value)=> &(#value));
+    quote!(|| __tc::Shown::shown(#value))
+}
+
+/// The location of `tokens`, marked as generated so that lints leave it alone.
+fn here(tokens: &impl ToTokens) -> Span {
+    Span::call_site().located_at(tokens.span())
+}
+
+fn parameter(tool: &Tool, parameter: &Parameter) -> TokenStream {
+    let label = parameter.label();
+    let name = tool.json_name(parameter).map_or(quote!(__tc::None), |name| quote!(__tc::Some(#name)));
+    let docs = docs(&parameter.docs);
+    let options = parameter.settings.0.iter().filter_map(|Setting { name, value, .. }| {
+        let lazy = match (*name, value) {
+            ("default", _) if let Some(default) = computed_default(parameter) => lazy(&default),
+            (_, Value::Expression(_)) if let Some(json) = value.json() => {
+                return Some(quote!((#name, __tc::Given::Json(#json))));
+            }
+            (_, Value::Expression(expression)) => lazy(expression),
+            _ => return None,
+        };
+        Some(quote!((#name, __tc::Given::Lazy(#lazy))))
+    });
+    quote!(__tc::Parameter { ident: #label, name: #name, docs: #docs, options: &[#(#options),*] })
+}
+
+/// The type that holds an argument, which owns what the function borrows.
+fn owned_type(parameter: &Parameter) -> TokenStream {
+    let optional = types::inside(&parameter.ty, "Option");
+    let span = here(&parameter.ty);
+    let owned = match types::borrow(optional.unwrap_or(&parameter.ty)) {
+        Some(Borrow::Text) => quote!(__tc::String),
+        Some(Borrow::Slice(item)) => quote_spanned!(span=> __tc::Vec<#item>),
+        None => return types::without_lifetimes(&parameter.ty),
+    };
+    if optional.is_some() { quote_spanned!(span=> __tc::Option<#owned>) } else { owned }
+}
+
+/// A default that is not a literal. It is evaluated for each call that needs it.
+fn computed_default(parameter: &Parameter) -> Option<TokenStream> {
+    let Setting { key, value, .. } = parameter.settings.get("default")?;
+    let ty = owned_type(parameter);
+    let converts = types::borrow(&parameter.ty).is_some()
+        || types::name(&parameter.ty).is_some_and(|name| name == "String");
+    Some(match value {
+        Value::Expression(_) if value.json().is_some() => return None,
+        Value::Expression(value) if converts => {
+            quote_spanned!(here(value)=> <#ty as ::core::convert::From<_>>::from(#value))
+        }
+        Value::Expression(value) => quote_spanned!(here(value)=> ::core::convert::identity::<#ty>(#value)),
+        _ => quote_spanned!(here(key)=> <#ty as ::core::default::Default>::default()),
+    })
+}
+
+fn slot(position: usize, span: Span) -> Ident {
+    format_ident!("__slot{position}", span = Span::mixed_site().located_at(span))
+}
+
+fn start(tool: &Tool, place: Place) -> TokenStream {
+    let local = |name: &str| Ident::new(name, Span::mixed_site());
+    let (arguments, env, finish) = (local("__arguments"), local("__env"), local("__finish"));
+    let slots: Vec<Ident> =
+        tool.arguments().enumerate().map(|(position, argument)| slot(position, argument.ty.span())).collect();
+    let owned = tool.arguments().map(owned_type);
+    let filled = slots.iter().map(|slot| quote_spanned!(slot.span()=> &mut #slot));
+    let defaults = tool.arguments().zip(&slots).filter_map(|(argument, slot)| {
+        computed_default(argument)
+            .map(|default| quote!(if #slot.0.is_none() { #slot.0 = __tc::Some(#default); }))
+    });
+
+    let returned = match &tool.signature.output {
+        ReturnType::Default => quote!(()),
+        ReturnType::Type(_, ty) => types::without_lifetimes(ty),
+    };
+    let describe = quote_spanned!(here(&returned)=> __tc::Returned::<#returned>(__tc::PhantomData).finish());
+    // A result that borrows from the arguments has a lifetime that only exists inside the call.
+    let is_borrow =
+        |token: &TokenTree| matches!(token, TokenTree::Punct(mark) if "&'".contains(mark.as_char()));
+    let reply = if types::find_token(&returned, &is_borrow).is_some() {
+        quote!(#describe.reply)
+    } else {
+        quote!(#finish.reply)
+    };
+
+    let name = &tool.signature.ident;
+    let function = if place == Place::Toolset { quote!(Self::#name) } else { quote!(#name) };
+    let inputs = inputs(tool, &slots, &env);
+    let work = match tool.signature.asyncness {
+        Some(_) => {
+            let future = quote_spanned!(here(name)=> __tc::Box::pin(async move { (#reply)(#function(#(#inputs),*).await, #env.form()) }));
+            quote!(__tc::Work::Async(#future))
+        }
+        None => {
+            quote!(__tc::Work::Blocking(__tc::Box::new(move |#env| (#reply)(#function(#(#inputs),*), #env.form()))))
+        }
+    };
+    quote! {
+        |#arguments, #env| {
+            #(let mut #slots = __tc::Slot::<#owned>(__tc::None);)*
+            let #finish = #describe;
+            if !#arguments.read(&mut [#(#filled),*], #finish.returns) {
+                return __tc::None;
+            }
+            #(#defaults)*
+            #[allow(deprecated)]
+            __tc::Some(#work)
+        }
+    }
+}
+
+/// An expression for each of the function's inputs.
+fn inputs(tool: &Tool, slots: &[Ident], env: &Ident) -> Vec<TokenStream> {
+    let mut slots = slots.iter();
+    let mut states = 0_usize..;
+    let mut state = || states.next().map(|position| quote!(#env.state(#position)));
+    let receiver = tool.signature.receiver().and_then(|_| state());
+    let parameters = tool.parameters.iter().filter_map(|parameter| match parameter.role {
+        Role::State => state(),
+        Role::Context => Some(quote!(#env.context())),
+        Role::Argument => slots.next().map(|slot| match types::inside(&parameter.ty, "Option") {
+            Some(inner) if types::borrow(inner).is_some() => quote!(#slot.get().as_deref()),
+            _ if types::borrow(&parameter.ty).is_some() => quote!(#slot.get()),
+            _ => quote!(#slot.take()),
+        }),
+    });
+    receiver.into_iter().chain(parameters).collect()
+}

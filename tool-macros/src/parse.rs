@@ -1,0 +1,187 @@
+//! Reads an annotated function into a model that remembers where each part was written.
+
+use heck::{ToKebabCase, ToLowerCamelCase, ToShoutyKebabCase, ToShoutySnakeCase, ToUpperCamelCase};
+use proc_macro2::TokenStream;
+use syn::ext::IdentExt;
+use syn::parse::{ParseStream, Parser};
+use syn::{Attribute, Expr, FnArg, Ident, Meta, Pat, PatType, Signature, Type, Visibility};
+
+use crate::attributes::{self, Settings};
+use crate::check::Errors;
+
+pub(crate) struct Tool {
+    pub(crate) settings: Settings,
+    pub(crate) docs: Vec<Expr>,
+    pub(crate) conditions: Vec<Attribute>,
+    pub(crate) visibility: Visibility,
+    pub(crate) signature: Signature,
+    pub(crate) parameters: Vec<Parameter>,
+}
+
+pub(crate) struct Parameter {
+    pub(crate) pattern: Pat,
+    pub(crate) ty: Type,
+    pub(crate) role: Role,
+    pub(crate) docs: Vec<Expr>,
+    pub(crate) settings: Settings,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    Argument,
+    State,
+    Context,
+}
+
+type Case = fn(&str) -> String;
+
+/// The values of `rename_all`, as serde spells them.
+pub(crate) const CASES: &[(&str, Case)] = &[
+    ("camelCase", str::to_lower_camel_case),
+    ("PascalCase", str::to_upper_camel_case),
+    ("snake_case", str::to_owned),
+    ("kebab-case", str::to_kebab_case),
+    ("SCREAMING_SNAKE_CASE", str::to_shouty_snake_case),
+    ("SCREAMING-KEBAB-CASE", str::to_shouty_kebab_case),
+    ("lowercase", str::to_lowercase),
+    ("UPPERCASE", str::to_uppercase),
+];
+
+/// The body is never parsed, so that one that is half typed does no harm.
+pub(crate) fn tool(options: TokenStream, item: TokenStream, errors: &mut Errors) -> Option<Tool> {
+    let head = |input: ParseStream<'_>| {
+        let head = (input.call(Attribute::parse_outer)?, input.parse()?, input.parse()?);
+        input.parse::<TokenStream>().map(|_body| head)
+    };
+    match head.parse2(item) {
+        Ok((attributes, visibility, signature)) => {
+            Some(Tool::new(options, &attributes, visibility, signature, errors))
+        }
+        Err(error) => {
+            errors
+                .push(syn::Error::new(error.span(), format!("`#[agent_tool]` goes on a function: {error}")));
+            None
+        }
+    }
+}
+
+impl Tool {
+    pub(crate) fn new(
+        options: TokenStream,
+        attributes: &[Attribute],
+        visibility: Visibility,
+        signature: Signature,
+        errors: &mut Errors,
+    ) -> Self {
+        let mut settings = Settings::default();
+        settings.read(options, attributes::ON_FUNCTION, errors);
+        let parameters = signature.inputs.iter().filter_map(|input| match input {
+            FnArg::Typed(typed) => Some(Parameter::new(typed, errors)),
+            FnArg::Receiver(_) => None,
+        });
+        Self {
+            settings,
+            docs: docs(attributes),
+            conditions: attributes
+                .iter()
+                .filter(|attribute| attribute.path().is_ident("cfg"))
+                .cloned()
+                .collect(),
+            visibility,
+            parameters: parameters.collect(),
+            signature,
+        }
+    }
+
+    pub(crate) fn name(&self) -> String {
+        self.settings
+            .text("name")
+            .map_or_else(|| self.signature.ident.unraw().to_string(), syn::LitStr::value)
+    }
+
+    /// The parameters that the model fills.
+    pub(crate) fn arguments(&self) -> impl Iterator<Item = &Parameter> {
+        self.parameters.iter().filter(|parameter| parameter.role == Role::Argument)
+    }
+
+    /// The name of `parameter` in JSON, unless it is flattened.
+    pub(crate) fn json_name(&self, parameter: &Parameter) -> Option<String> {
+        if parameter.is_flattened() {
+            return None;
+        }
+        if let Some(name) = parameter.settings.text("rename") {
+            return Some(name.value());
+        }
+        let name = parameter.ident()?.unraw().to_string();
+        let case = self
+            .settings
+            .text("rename_all")
+            .and_then(|case| CASES.iter().find(|(known, _)| case.value() == *known));
+        Some(case.map_or(name.clone(), |(_, convert)| convert(&name)))
+    }
+}
+
+impl Parameter {
+    fn new(typed: &PatType, errors: &mut Errors) -> Self {
+        let mut role = None;
+        let mut settings = Settings::default();
+        for attribute in &typed.attrs {
+            let name = attribute.path().get_ident().map(Ident::to_string).unwrap_or_default();
+            let marked = match (name.as_str(), &attribute.meta) {
+                ("state", Meta::Path(_)) => Role::State,
+                ("context", Meta::Path(_)) => Role::Context,
+                ("arg", Meta::List(list)) => {
+                    settings.read(list.tokens.clone(), attributes::ON_PARAMETER, errors);
+                    Role::Argument
+                }
+                ("state" | "context" | "arg", _) => {
+                    errors.at(attribute, "write `#[state]`, `#[context]` or `#[arg(option, ..)]`");
+                    if name == "arg" { Role::Argument } else { Role::State }
+                }
+                ("cfg" | "cfg_attr", _) => {
+                    errors.at(attribute, "a tool's parameter cannot be conditional; put `#[cfg]` on two versions of the function");
+                    continue;
+                }
+                _ => continue,
+            };
+            if *role.get_or_insert(marked) != marked {
+                errors.at(
+                    attribute,
+                    "a parameter takes only one of `#[arg]`, `#[state]` and `#[context]`; remove one",
+                );
+            }
+        }
+        let (pattern, ty) = ((*typed.pat).clone(), (*typed.ty).clone());
+        Self { pattern, ty, role: role.unwrap_or(Role::Argument), docs: docs(&typed.attrs), settings }
+    }
+
+    pub(crate) fn ident(&self) -> Option<&Ident> {
+        if let Pat::Ident(binding) = &self.pattern { Some(&binding.ident) } else { None }
+    }
+
+    /// Its name in Rust, for messages.
+    pub(crate) fn label(&self) -> String {
+        self.ident().map_or("_".to_owned(), |ident| ident.unraw().to_string())
+    }
+
+    pub(crate) fn is_flattened(&self) -> bool {
+        self.settings.get("flatten").is_some()
+    }
+}
+
+fn docs(attributes: &[Attribute]) -> Vec<Expr> {
+    let docs = attributes.iter().filter_map(|attribute| match &attribute.meta {
+        Meta::NameValue(pair) if pair.path.is_ident("doc") => Some(pair.value.clone()),
+        _ => None,
+    });
+    docs.collect()
+}
+
+/// The text of a doc comment, unless it is a macro call such as `include_str!`.
+pub(crate) fn doc_text(doc: &Expr) -> Option<String> {
+    match doc {
+        Expr::Group(group) => doc_text(&group.expr),
+        Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) => Some(text.value()),
+        _ => None,
+    }
+}

@@ -1,0 +1,76 @@
+//! `#[toolset]`: the tools of an `impl` block.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::quote;
+use syn::{Attribute, ImplItem, ImplItemFn, ItemImpl, Meta, parse_quote};
+
+use crate::attributes::{self, Settings};
+use crate::check::{self, Errors, Place};
+use crate::expand;
+use crate::parse::Tool;
+
+/// What a method's `#[agent_tool]` is left with. The attribute stays so that the user's import is used.
+pub(crate) const HANDLED: &str = "__in_toolset";
+
+pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
+    let mut block: ItemImpl = match syn::parse2(item.clone()) {
+        Ok(block) => block,
+        Err(error) => {
+            let error =
+                syn::Error::new(error.span(), format!("`#[toolset]` goes on an `impl` block: {error}"));
+            return [item, error.into_compile_error()].into_iter().collect();
+        }
+    };
+    let mut errors = Errors::default();
+    let mut settings = Settings::default();
+    settings.read(options, attributes::ON_IMPL, &mut errors);
+
+    let mut reports = TokenStream::new();
+    let specs: Vec<TokenStream> = block
+        .items
+        .iter_mut()
+        .filter_map(|item| if let ImplItem::Fn(method) = item { spec(method, &mut reports) } else { None })
+        .collect();
+    if specs.is_empty() {
+        errors.at(&block.self_ty, "this toolset has no tools; mark a method `#[agent_tool]`");
+    }
+
+    let (root, ty, errors) = (expand::root(&settings), &block.self_ty, errors.into_tokens());
+    let specs = expand::with_imports(&root, quote!(&[#(#specs),*]));
+    let mut generics = block.generics.clone();
+    if !generics.params.is_empty() {
+        generics
+            .make_where_clause()
+            .predicates
+            .push(parse_quote!(Self: ::core::marker::Send + ::core::marker::Sync + 'static));
+    }
+    let (parameters, _, bounds) = generics.split_for_impl();
+    quote! {
+        #block
+        #errors
+        #reports
+        impl #parameters #root::Toolset for #ty #bounds {
+            const SPECS: &'static [&'static #root::__private::Spec] = #specs;
+        }
+    }
+}
+
+/// The entry for `method`, if it is a tool.
+fn spec(method: &mut ImplItemFn, reports: &mut TokenStream) -> Option<TokenStream> {
+    let is_marker = |attribute: &&mut Attribute| {
+        attribute.path().segments.last().is_some_and(|last| last.ident == "agent_tool")
+    };
+    let marker = method.attrs.iter_mut().find(is_marker)?;
+    let options = if let Meta::List(list) = &marker.meta { list.tokens.clone() } else { TokenStream::new() };
+    let (path, handled) = (marker.path().clone(), Ident::new(HANDLED, Span::call_site()));
+    marker.meta = parse_quote!(#path(#handled));
+
+    let mut errors = Errors::default();
+    let tool = Tool::new(options, &method.attrs, method.vis.clone(), method.sig.clone(), &mut errors);
+    check::tool(&tool, Place::Toolset, &mut errors);
+    let spec =
+        if errors.is_empty() { expand::spec(&tool, Place::Toolset) } else { quote!(&__tc::Spec::BROKEN) };
+    reports.extend(errors.into_tokens());
+    let conditions = &tool.conditions;
+    Some(quote!(#(#conditions)* #spec))
+}
