@@ -1,1 +1,4 @@
 //! Fixtures that the tests share.
+
+pub mod random;
+pub mod zoo;

@@ -1,1 +1,17 @@
-//! GiftGenius.
+//! GiftGenius, a gift shop's assistant, on an embedded SQLite catalogue.
+
+mod catalog;
+mod database;
+
+pub use database::Database;
+use tool_core::{RegistryBuilder, Tools, tools};
+
+/// Every tool of the shop.
+pub fn tools() -> Tools {
+    tools![catalog::suggest_gifts, catalog::search_gifts, catalog::get_gift_details]
+}
+
+/// The shop's tools with their state. The host adds what only it knows.
+pub fn builder(database: Database) -> RegistryBuilder {
+    tool_core::Registry::builder().state(database).tools(tools())
+}

@@ -1,0 +1,11 @@
+//! The public API, as a downstream crate uses it. One binary, because linking is most of a test's build.
+
+mod arguments;
+mod bfcl;
+mod building;
+mod docs;
+mod properties;
+mod results;
+mod running;
+mod schemas;
+mod support;
