@@ -39,13 +39,16 @@ mod tool;
 
 mod registry;
 
+#[cfg(feature = "review")]
+pub mod review;
+
 pub use context::Context;
 pub use error::{Issue, OrInternal, OrToolError, ToolError};
 pub use outcome::{Outcome, Repair, RepairKind};
 pub use patch::Patch;
 pub use registry::{BuildError, Registry, RegistryBuilder};
 pub use tokio_util::sync::CancellationToken;
-pub use tool::{Definition, Effect, Options, Timeout, Tool, Tools, Toolset};
+pub use tool::{Definition, Effect, Options, RateLimit, Timeout, Tool, Tools, Toolset};
 pub use {schemars, serde, serde_json};
 
 /// Turns a documented function into a tool. The function stays an ordinary function.

@@ -57,3 +57,24 @@ pub(crate) fn nearest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>
     near.sort_by(|a, b| b.0.total_cmp(&a.0));
     near.into_iter().map(|(_, name)| name).collect()
 }
+
+/// `text` with every character escaped that could move a cursor, start a line, or hide or reorder text.
+pub(crate) fn printable(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        // `escape_debug` knows which characters do not print. It also escapes combining marks, except
+        // after a letter, and those are ordinary text in many scripts.
+        let prints = c.is_ascii_graphic() || String::from_iter(['a', c]).escape_debug().eq(['a', c]);
+        match c {
+            _ if prints => safe.push(c),
+            '\n' | '\r' | '\t' => safe.extend(c.escape_default()),
+            _ => safe.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}"))),
+        }
+    }
+    safe
+}
+
+/// Someone else's `text` between backticks, where it stays text in a terminal and in Markdown.
+pub(crate) fn code(text: &str) -> String {
+    format!("`{}`", if text.is_empty() { " ".to_owned() } else { printable(text).replace('`', "'") })
+}

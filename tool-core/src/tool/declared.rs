@@ -72,6 +72,7 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: Returns) 
             parameters: schema::publish(&described.schema),
             returns,
             options: options.unwrap_or_default(),
+            mcp: schema::Keywords::new(),
         },
         source: spec.source.to_owned(),
         body: Arc::new(spec.start),

@@ -1,9 +1,10 @@
 //! What a tool tells the world about itself.
 
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use super::{RateLimit, Timeout};
+use crate::schema::{self, Keywords};
 
 /// A tool's name, description and schemas, and the options that are set on it.
 ///
@@ -33,6 +34,9 @@ pub struct Definition {
     pub(crate) returns: Value,
     #[serde(flatten)]
     pub(crate) options: Options,
+    /// What another server's MCP tool says that no option can.
+    #[serde(default, skip_serializing_if = "Keywords::is_empty")]
+    pub(crate) mcp: Keywords,
 }
 
 impl Definition {
@@ -54,6 +58,20 @@ impl Definition {
     /// The JSON Schema of the ok/error union.
     pub fn returns(&self) -> &Value {
         &self.returns
+    }
+
+    /// The success half of [`returns`](Self::returns), or `None` if nothing is known of the result.
+    pub fn success_schema(&self) -> Option<Value> {
+        match schema::items(&self.returns["oneOf"]) {
+            [success, failure] if failure["properties"]["ok"]["const"] == false => {
+                let mut success = success.clone();
+                if let Some(definitions) = self.returns.get("$defs") {
+                    success["$defs"] = definitions.clone();
+                }
+                Some(success)
+            }
+            _ => Some(self.returns.clone()).filter(|returns| !returns.is_null()),
+        }
     }
 
     /// The effect and guards.
@@ -109,6 +127,30 @@ pub struct Options {
     /// Labels for views.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<String>,
+    /// What a caller must hold, all of it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub scopes: Vec<String>,
+    /// The question that a person must approve before each call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirm: Option<String>,
+    /// The function that decides, per call, whether to ask.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirm_with: Option<String>,
+    /// The limit for all callers together.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rate_limit: Option<RateLimit>,
+    /// The limit for each principal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caller_rate_limit: Option<RateLimit>,
+    /// The argument that holds the idempotency key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idempotency_key: Option<String>,
+    /// How many further attempts follow a retryable failure.
+    #[serde(skip_serializing_if = "is_default")]
+    pub retries: u32,
+    /// The agent loop stops once it succeeds.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ends_turn: bool,
     /// The deadline of one attempt, if not the registry's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<Timeout>,
@@ -118,6 +160,9 @@ pub struct Options {
     /// MCP's `_meta`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Value>,
+    /// The lint rules that do not apply to this tool.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allow: Vec<String>,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -130,82 +175,3 @@ impl Options {
         self.read_only || self.idempotent
     }
 }
-
-/// How long one attempt may take. It is written as `"5s"`, `"1m 30s"` or `"none"`.
-///
-/// ```
-/// use std::time::Duration;
-/// use tool_core::Timeout;
-///
-/// assert_eq!("1500ms".parse(), Ok(Timeout::from(Duration::from_millis(1500))));
-/// assert_eq!("none".parse(), Ok(Timeout::NONE));
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct Timeout(Option<Duration>);
-
-impl Timeout {
-    /// No deadline.
-    pub const NONE: Self = Self(None);
-
-    /// The time allowed, if it is limited.
-    pub fn duration(self) -> Option<Duration> {
-        self.0
-    }
-}
-
-impl From<Duration> for Timeout {
-    fn from(duration: Duration) -> Self {
-        Self(Some(duration))
-    }
-}
-
-impl std::str::FromStr for Timeout {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match humantime::parse_duration(text) {
-            Ok(duration) if !duration.is_zero() => Ok(duration.into()),
-            _ if text == "none" => Ok(Self::NONE),
-            _ => Err(format!(r#"{text:?} is not a timeout: write "500ms", "5s", "2m" or "none""#)),
-        }
-    }
-}
-
-impl std::fmt::Display for Timeout {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self.0 {
-            Some(duration) => humantime::format_duration(duration).fmt(f),
-            None => f.write_str("none"),
-        }
-    }
-}
-
-/// Lets a type that parses and displays be written as a string, and be given as one to a builder.
-macro_rules! written_as_text {
-    ($name:ty) => {
-        impl TryFrom<&str> for $name {
-            type Error = String;
-
-            fn try_from(text: &str) -> Result<Self, String> {
-                text.parse()
-            }
-        }
-
-        impl TryFrom<String> for $name {
-            type Error = String;
-
-            fn try_from(text: String) -> Result<Self, String> {
-                text.parse()
-            }
-        }
-
-        impl From<$name> for String {
-            fn from(value: $name) -> Self {
-                value.to_string()
-            }
-        }
-    };
-}
-
-written_as_text!(Timeout);

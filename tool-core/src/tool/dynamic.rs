@@ -72,7 +72,14 @@ impl Tool {
         let (returns, envelope) = returns::describe(T::schema);
         let (parameters, rules) = compile(parameters);
         Self {
-            definition: Definition { name, description, parameters, returns, options: Options::default() },
+            definition: Definition {
+                name,
+                description,
+                parameters,
+                returns,
+                options: Options::default(),
+                mcp: schema::Keywords::new(),
+            },
             source: format!("the dynamic tool at {}", Location::caller()),
             body,
             problems: rules

@@ -3,6 +3,8 @@
 mod declared;
 mod definition;
 mod dynamic;
+mod limits;
+mod mcp_form;
 mod options;
 mod parameters;
 mod returns;
@@ -14,7 +16,8 @@ use std::sync::Arc;
 
 use crate::args::{Arguments, Layout, Rules};
 use crate::output::Envelope;
-pub use definition::{Definition, Effect, Options, Timeout};
+pub use definition::{Definition, Effect, Options};
+pub use limits::{RateLimit, Timeout};
 pub use set::{Tools, Toolset};
 pub(crate) use spec::{Binding, NeedKind, Shared};
 pub use spec::{Declared, Env, Given, Need, Parameter, Shown, Spec, Work};

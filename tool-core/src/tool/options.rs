@@ -73,6 +73,12 @@ impl Tool {
         self
     }
 
+    /// Exempts the tool from these lint rules.
+    pub fn allow(mut self, rules: impl IntoIterator<Item: Into<String>>) -> Self {
+        add_new(&mut self.definition.options.allow, rules);
+        self
+    }
+
     /// Converts an option's value, or keeps the reason for `build()`.
     fn accept<T>(&mut self, value: impl TryInto<T, Error: Display>) -> Option<T> {
         value.try_into().map_err(|problem| self.problems.push(problem.to_string())).ok()
