@@ -84,6 +84,7 @@ pub use tool_core_macros::toolset;
 /// For generated code only. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
+    pub use std::borrow::ToOwned;
     pub use std::boxed::Box;
     pub use std::marker::PhantomData;
     pub use std::option::Option::{self, None, Some};
@@ -92,5 +93,5 @@ pub mod __private {
 
     pub use crate::args::{Argument, Arguments, Fill, Slot};
     pub use crate::output::{Plain, Returned};
-    pub use crate::tool::{Declared, Env, Given, Need, Parameter, Shown, Spec, Work};
+    pub use crate::tool::{Declared, Env, Given, Need, Parameter, Shareable, Shown, Spec, Work};
 }

@@ -2,8 +2,7 @@
 
 use proc_macro2::TokenStream;
 use syn::ext::IdentExt;
-use syn::meta::ParseNestedMeta;
-use syn::parse::Parser;
+use syn::parse::{Parse, ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{Expr, ExprLit, Ident, Lit, LitStr, Path, Token, UnOp};
 
@@ -79,44 +78,52 @@ pub(crate) struct Settings(pub(crate) Vec<Setting>);
 impl Settings {
     /// Adds the options in `tokens`. A bad one is reported, and the rest are still read.
     pub(crate) fn read(&mut self, tokens: TokenStream, table: Table, errors: &mut Errors) {
-        let parser = syn::meta::parser(|meta| {
-            if let Err(error) = self.read_one(&meta, table) {
-                errors.push(error);
-                while !meta.input.is_empty() && !meta.input.peek(Token![,]) {
-                    meta.input.parse::<proc_macro2::TokenTree>()?;
+        let parser = |input: ParseStream<'_>| {
+            while !input.is_empty() {
+                if let Err(error) = self.read_one(input, table) {
+                    errors.push(error);
+                    while !is_at_end(input) {
+                        input.parse::<proc_macro2::TokenTree>()?;
+                    }
                 }
+                input.parse::<Option<Token![,]>>()?;
             }
             Ok(())
-        });
+        };
         if let Err(error) = parser.parse2(tokens) {
             errors.push(error);
         }
     }
 
-    fn read_one(&mut self, meta: &ParseNestedMeta<'_>, table: Table) -> syn::Result<()> {
-        let key = meta.path.require_ident()?.unraw();
+    fn read_one(&mut self, input: ParseStream<'_>, table: Table) -> syn::Result<()> {
+        let key = Ident::parse_any(input)
+            .map_err(|error| {
+                syn::Error::new(error.span(), "write each option as `option` or `option = value`")
+            })?
+            .unraw();
         let refuse = |message: String| syn::Error::new(key.span(), message);
         let Some(&(name, takes)) = table.iter().find(|(name, _)| key == name) else {
-            let names: Vec<String> = table.iter().map(|(name, _)| format!("`{name}`")).collect();
-            return Err(refuse(format!("unknown option `{key}`; use one of {}", names.join(", "))));
+            return Err(refuse(unknown(&key.to_string(), table)));
         };
         if takes != Takes::Expressions && self.get(name).is_some() {
             return Err(refuse(format!("`{name}` is given twice; remove one")));
         }
-        let is_bare = meta.input.is_empty() || meta.input.peek(Token![,]);
+        let is_bare = is_at_end(input) || input.peek(Ident::peek_any);
         let (value, form) = match takes {
             Takes::Nothing | Takes::NothingOrExpression if is_bare => (Ok(Value::Flag), ""),
             Takes::Nothing => return Err(refuse(format!("`{name}` takes no value; write it alone"))),
-            Takes::Text => (meta.value().and_then(|input| input.parse()).map(Value::Text), " = \"..\""),
-            Takes::Path => {
-                (meta.value().and_then(|input| input.parse()).map(Value::Path), " = path::to::item")
-            }
-            Takes::Texts => (texts(meta), "(\"a\", \"b\")"),
-            _ => (meta.value().and_then(|input| input.parse()).map(Value::Expression), " = value"),
+            Takes::Text => (assigned(input).map(Value::Text), " = \"..\""),
+            Takes::Path => (assigned(input).map(Value::Path), " = some::path"),
+            Takes::Texts => (texts(input), "(\"a\", \"b\")"),
+            _ => (assigned(input).map(Value::Expression), " = value"),
         };
         let value = value.map_err(|_| refuse(format!("write this option as `{name}{form}`")))?;
         self.0.push(Setting { name, key, value });
-        Ok(())
+        if is_at_end(input) {
+            Ok(())
+        } else {
+            Err(input.error("options are separated by commas; add one before this"))
+        }
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&Setting> {
@@ -132,9 +139,41 @@ impl Settings {
     }
 }
 
-fn texts(meta: &ParseNestedMeta<'_>) -> syn::Result<Value> {
+fn unknown(key: &str, table: Table) -> String {
+    let is_in = |table: Table| table.iter().any(|(name, _)| *name == key);
+    let names = || table.iter().map(|(name, _)| *name);
+    let likeness = |name: &&str| strsim::jaro_winkler(key, name);
+    let nearest =
+        names().filter(|name| likeness(name) > 0.85).max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    if is_in(ON_PARAMETER) {
+        format!("`{key}` is an option of a parameter; move it to `#[arg(..)]` on the parameter")
+    } else if is_in(ON_FUNCTION) {
+        let fix = if key == "description" {
+            "describe this with a `///` doc comment"
+        } else {
+            "move it to `#[agent_tool(..)]`"
+        };
+        format!("`{key}` is an option of a tool; {fix}")
+    } else if let Some(nearest) = nearest {
+        format!("unknown option `{key}`; did you mean `{nearest}`?")
+    } else {
+        let names: Vec<String> = names().map(|name| format!("`{name}`")).collect();
+        format!("unknown option `{key}`; remove it, or use one of: {}", names.join(", "))
+    }
+}
+
+fn is_at_end(input: ParseStream<'_>) -> bool {
+    input.is_empty() || input.peek(Token![,])
+}
+
+fn assigned<T: Parse>(input: ParseStream<'_>) -> syn::Result<T> {
+    input.parse::<Token![=]>()?;
+    input.parse()
+}
+
+fn texts(input: ParseStream<'_>) -> syn::Result<Value> {
     let list;
-    syn::parenthesized!(list in meta.input);
+    syn::parenthesized!(list in input);
     let texts = Punctuated::<LitStr, Token![,]>::parse_terminated.parse2(list.parse()?)?;
     Ok(Value::Texts(texts.into_iter().collect()))
 }

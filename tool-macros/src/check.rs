@@ -45,6 +45,9 @@ pub(crate) fn tool(tool: &Tool, place: Place, errors: &mut Errors) {
     }
     signature(tool, place, errors);
     settings(tool, errors);
+    if let (Place::Toolset, Some(setting)) = (place, tool.settings.get("crate")) {
+        errors.at(&setting.key, "a toolset names the crate once; move this option to `#[toolset(..)]`");
+    }
     for parameter in &tool.parameters {
         match parameter.role {
             Role::Argument => argument(parameter, errors),
@@ -98,6 +101,21 @@ fn settings(tool: &Tool, errors: &mut Errors) {
             "a model chooses a tool by its description; add a `///` doc comment, or `description = \"..\"`",
         );
     }
+    for setting in &settings.0 {
+        let (Value::Expression(value), Some(json)) = (&setting.value, setting.value.json()) else { continue };
+        match setting.name {
+            "description" if !json.starts_with('"') || json.trim_matches(['"', ' ']).is_empty() => {
+                errors.at(
+                    value,
+                    "a model chooses a tool by its description; write a string that says what it does",
+                );
+            }
+            "max_output" if json.parse::<u64>().is_err() => errors.at(value, "write a number of bytes here"),
+            "meta" => errors
+                .at(value, "`meta` is a JSON object; write `json!({..})`, or a struct that is `Serialize`"),
+            _ => {}
+        }
+    }
     let name = tool.name();
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
     if name.len() > 64
@@ -148,8 +166,14 @@ fn argument(parameter: &Parameter, errors: &mut Errors) {
         errors.at(ty, "no `Parameters` wrapper is needed; write `#[arg(flatten)] name: T`");
     } else if types::referent(ty).and_then(types::name).is_some_and(|name| name == "Context") {
         errors.at(ty, "the host supplies the context, not the model; mark this parameter `#[context]`");
-    } else if is_reference && (types::borrow(inner).is_none() || parameter.is_flattened()) {
+    } else if is_reference && parameter.is_flattened() {
+        errors.at(inner, "a flattened argument cannot be borrowed; take the struct by value");
+    } else if is_reference && types::borrow(inner).is_none() {
         errors.at(inner, "an argument can only borrow as `&str` or `&[T]`; take it by value, or mark it `#[state]` or `#[context]`");
+    } else if let Some(ampersand) = types::nested_reference(inner) {
+        errors.at(ampersand, "an argument cannot hold references; use an owned type here, such as `String`");
+    } else if let Some(lifetime) = types::static_lifetime(inner) {
+        errors.at(lifetime, "an argument lives only as long as its call; remove `'static`");
     } else if parameter.is_flattened() {
         flattened(parameter, errors);
     } else if parameter.ident().is_none() && parameter.settings.get("rename").is_none() {
@@ -192,7 +216,9 @@ fn constraints(parameter: &Parameter, errors: &mut Errors) {
             match fits {
                 [Kind::Text] if !json.starts_with('"') => errors.at(value, "write a string here"),
                 [Kind::Number] if json.parse::<f64>().is_err() => errors.at(value, "write a number here"),
-                [_, _] if json.parse::<u64>().is_err() => errors.at(value, "write a whole number here"),
+                [_, _] if json.parse::<u64>().is_err() => {
+                    errors.at(value, "write a whole number here, zero or more")
+                }
                 _ => {}
             }
         }

@@ -1,8 +1,8 @@
 //! Prints a checked tool: static data, and one closure that reads the arguments and calls the function.
 //!
-//! Each of the user's types is named once, at its own span, so that a missing trait gives one error there.
+//! Each of the user's types is checked at its own span only, so that a missing trait gives one error there.
 
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
@@ -145,7 +145,7 @@ fn owned_type(parameter: &Parameter) -> TokenStream {
     let span = here(&parameter.ty);
     let owned = match types::borrow(optional.unwrap_or(&parameter.ty)) {
         Some(Borrow::Text) => quote!(__tc::String),
-        Some(Borrow::Slice(item)) => quote_spanned!(span=> __tc::Vec<#item>),
+        Some(Borrow::Slice(item)) => types::without_lifetimes(&quote_spanned!(span=> __tc::Vec<#item>)),
         None => return types::without_lifetimes(&parameter.ty),
     };
     if optional.is_some() { quote_spanned!(span=> __tc::Option<#owned>) } else { owned }
@@ -155,47 +155,56 @@ fn owned_type(parameter: &Parameter) -> TokenStream {
 fn computed_default(parameter: &Parameter) -> Option<TokenStream> {
     let Setting { key, value, .. } = parameter.settings.get("default")?;
     let ty = owned_type(parameter);
-    let converts = types::borrow(&parameter.ty).is_some()
-        || types::name(&parameter.ty).is_some_and(|name| name == "String");
-    Some(match value {
-        Value::Expression(_) if value.json().is_some() => return None,
-        Value::Expression(value) if converts => {
-            quote_spanned!(here(value)=> <#ty as ::core::convert::From<_>>::from(#value))
+    let Value::Expression(expression) = value else {
+        return Some(quote_spanned!(here(key)=> <#ty as ::core::default::Default>::default()));
+    };
+    if value.json().is_some() {
+        return None;
+    }
+    // A typed `let` reports a mismatch on the expression alone.
+    let (span, local) = (here(expression), Ident::new("__default", Span::mixed_site()));
+    let is_optional_borrow = types::inside(&parameter.ty, "Option").and_then(types::borrow).is_some();
+    let is_string = types::name(&parameter.ty).is_some_and(|name| name == "String");
+    Some(match types::borrow(&parameter.ty) {
+        Some(Borrow::Slice(_)) => quote_spanned!(span=> <#ty as ::core::convert::From<_>>::from(#expression)),
+        text if text.is_some() || is_string => {
+            quote_spanned!(span=> { let #local: &::core::primitive::str = &(#expression); <#ty as ::core::convert::From<_>>::from(#local) })
         }
-        Value::Expression(value) => quote_spanned!(here(value)=> ::core::convert::identity::<#ty>(#value)),
-        _ => quote_spanned!(here(key)=> <#ty as ::core::default::Default>::default()),
+        _ if is_optional_borrow => {
+            let declared = types::without_lifetimes(&parameter.ty);
+            quote_spanned!(span=> { let #local: #declared = #expression; #local.map(__tc::ToOwned::to_owned) })
+        }
+        _ => quote_spanned!(span=> { let #local: #ty = #expression; #local }),
     })
 }
 
-fn slot(position: usize, span: Span) -> Ident {
-    format_ident!("__slot{position}", span = Span::mixed_site().located_at(span))
+/// An argument's slot, located at the end of its type so that `&mut slot` can underline all of it.
+fn slot(position: usize, argument: &Parameter) -> Ident {
+    let end = argument.ty.to_token_stream().into_iter().last().map_or(argument.ty.span(), |last| last.span());
+    format_ident!("__slot{position}", span = Span::mixed_site().located_at(end))
 }
 
 fn start(tool: &Tool, place: Place) -> TokenStream {
     let local = |name: &str| Ident::new(name, Span::mixed_site());
-    let (arguments, env, finish) = (local("__arguments"), local("__env"), local("__finish"));
+    let (arguments, env) = (local("__arguments"), local("__env"));
     let slots: Vec<Ident> =
-        tool.arguments().enumerate().map(|(position, argument)| slot(position, argument.ty.span())).collect();
+        tool.arguments().enumerate().map(|(position, argument)| slot(position, argument)).collect();
     let owned = tool.arguments().map(owned_type);
-    let filled = slots.iter().map(|slot| quote_spanned!(slot.span()=> &mut #slot));
+    let filled = tool.arguments().zip(&slots).map(
+        |(argument, slot)| quote_spanned!(Span::mixed_site().located_at(argument.ty.span())=> &mut #slot),
+    );
     let defaults = tool.arguments().zip(&slots).filter_map(|(argument, slot)| {
         computed_default(argument)
             .map(|default| quote!(if #slot.0.is_none() { #slot.0 = __tc::Some(#default); }))
     });
 
-    let returned = match &tool.signature.output {
-        ReturnType::Default => quote!(()),
-        ReturnType::Type(_, ty) => types::without_lifetimes(ty),
+    let (returned, span) = match &tool.signature.output {
+        ReturnType::Default => (quote!(()), Span::call_site()),
+        ReturnType::Type(_, ty) => (types::without_lifetimes(ty), here(types::referent(ty).unwrap_or(ty))),
     };
-    let describe = quote_spanned!(here(&returned)=> __tc::Returned::<#returned>(__tc::PhantomData).finish());
-    // A result that borrows from the arguments has a lifetime that only exists inside the call.
-    let is_borrow =
-        |token: &TokenTree| matches!(token, TokenTree::Punct(mark) if "&'".contains(mark.as_char()));
-    let reply = if types::find_token(&returned, &is_borrow).is_some() {
-        quote!(#describe.reply)
-    } else {
-        quote!(#finish.reply)
-    };
+    // Printed twice, as a result may borrow from the arguments, with a lifetime that only exists inside the call.
+    let finish = quote_spanned!(span=> __tc::Returned::<#returned>(__tc::PhantomData).finish());
+    let reply = quote!(#finish.reply);
 
     let name = &tool.signature.ident;
     let function = if place == Place::Toolset { quote!(Self::#name) } else { quote!(#name) };
@@ -212,7 +221,6 @@ fn start(tool: &Tool, place: Place) -> TokenStream {
     quote! {
         |#arguments, #env| {
             #(let mut #slots = __tc::Slot::<#owned>(__tc::None);)*
-            let #finish = #describe;
             if !#arguments.read(&mut [#(#filled),*], #finish.returns) {
                 return __tc::None;
             }

@@ -2,9 +2,11 @@
 
 use heck::{ToKebabCase, ToLowerCamelCase, ToShoutyKebabCase, ToShoutySnakeCase, ToUpperCamelCase};
 use proc_macro2::TokenStream;
+use quote::quote;
 use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
-use syn::{Attribute, Expr, FnArg, Ident, Meta, Pat, PatType, Signature, Type, Visibility};
+use syn::punctuated::Punctuated;
+use syn::{Attribute, Expr, FnArg, Ident, Meta, Pat, PatType, Signature, Token, Type, Visibility};
 
 use crate::attributes::{self, Settings};
 use crate::check::Errors;
@@ -12,7 +14,7 @@ use crate::check::Errors;
 pub(crate) struct Tool {
     pub(crate) settings: Settings,
     pub(crate) docs: Vec<Expr>,
-    pub(crate) conditions: Vec<Attribute>,
+    pub(crate) conditions: Vec<TokenStream>,
     pub(crate) visibility: Visibility,
     pub(crate) signature: Signature,
     pub(crate) parameters: Vec<Parameter>,
@@ -84,8 +86,8 @@ impl Tool {
             docs: docs(attributes),
             conditions: attributes
                 .iter()
-                .filter(|attribute| attribute.path().is_ident("cfg"))
-                .cloned()
+                .filter_map(|attribute| condition(&attribute.meta))
+                .map(|condition| quote!(#[#condition]))
                 .collect(),
             visibility,
             parameters: parameters.collect(),
@@ -167,6 +169,17 @@ impl Parameter {
     pub(crate) fn is_flattened(&self) -> bool {
         self.settings.get("flatten").is_some()
     }
+}
+
+/// The part of an attribute that can remove its item: a `cfg`, alone or inside a `cfg_attr`.
+fn condition(meta: &Meta) -> Option<TokenStream> {
+    if meta.path().is_ident("cfg") {
+        return Some(quote!(#meta));
+    }
+    let list = meta.require_list().ok().filter(|list| list.path.is_ident("cfg_attr"))?;
+    let parts = list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).ok()?;
+    let (predicate, inner) = (parts.first()?, parts.iter().skip(1).filter_map(condition).collect::<Vec<_>>());
+    (!inner.is_empty()).then(|| quote!(cfg_attr(#predicate, #(#inner),*)))
 }
 
 fn docs(attributes: &[Attribute]) -> Vec<Expr> {

@@ -38,12 +38,9 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     let (root, ty, errors) = (expand::root(&settings), &block.self_ty, errors.into_tokens());
     let specs = expand::with_imports(&root, quote!(&[#(#specs),*]));
     let mut generics = block.generics.clone();
-    if !generics.params.is_empty() {
-        generics
-            .make_where_clause()
-            .predicates
-            .push(parse_quote!(Self: ::core::marker::Send + ::core::marker::Sync + 'static));
-    }
+    // With the bound assumed, a type that breaks it gives one error, where it is used, and none per method.
+    // `for<..>` lets a type without generics have such a bound.
+    generics.make_where_clause().predicates.push(parse_quote!(for<'__any> Self: #root::__private::Shareable));
     let (parameters, _, bounds) = generics.split_for_impl();
     quote! {
         #block
@@ -68,9 +65,13 @@ fn spec(method: &mut ImplItemFn, reports: &mut TokenStream) -> Option<TokenStrea
     let mut errors = Errors::default();
     let tool = Tool::new(options, &method.attrs, method.vis.clone(), method.sig.clone(), &mut errors);
     check::tool(&tool, Place::Toolset, &mut errors);
-    let spec =
-        if errors.is_empty() { expand::spec(&tool, Place::Toolset) } else { quote!(&__tc::Spec::BROKEN) };
-    reports.extend(errors.into_tokens());
     let conditions = &tool.conditions;
+    let spec = if errors.is_empty() {
+        expand::spec(&tool, Place::Toolset)
+    } else {
+        let errors = errors.into_tokens();
+        reports.extend(quote!(#(#conditions)* const _: () = { #errors };));
+        quote!(&__tc::Spec::BROKEN)
+    };
     Some(quote!(#(#conditions)* #spec))
 }

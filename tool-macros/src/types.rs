@@ -2,7 +2,7 @@
 
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::ToTokens;
-use syn::{GenericArgument, PathArguments, Type};
+use syn::{GenericArgument, Lifetime, PathArguments, Type};
 
 /// Looks through parentheses, and through the invisible group around a `$ty`.
 pub(crate) fn peel(ty: &Type) -> &Type {
@@ -47,6 +47,18 @@ pub(crate) fn borrow(ty: &Type) -> Option<Borrow<'_>> {
         Type::Slice(slice) => Some(Borrow::Slice(&slice.elem)),
         other => (name(other)? == "str").then_some(Borrow::Text),
     }
+}
+
+/// The first `&` below the top of `ty`, as in `Vec<&str>` or `&[&str]`.
+pub(crate) fn nested_reference(ty: &Type) -> Option<TokenTree> {
+    let is_ampersand = |token: &TokenTree| matches!(token, TokenTree::Punct(mark) if mark.as_char() == '&');
+    find_token(referent(ty).unwrap_or(ty), &is_ampersand)
+}
+
+/// The lifetime of `&'static T`.
+pub(crate) fn static_lifetime(ty: &Type) -> Option<&Lifetime> {
+    let Type::Reference(reference) = peel(ty) else { return None };
+    reference.lifetime.as_ref().filter(|lifetime| lifetime.ident == "static")
 }
 
 /// The kind of JSON value that a std type is read from.

@@ -113,7 +113,8 @@ impl Form {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a tool's error",
     label = "needs `Into<ToolError>`",
-    note = "write `impl From<{Self}> for ToolError`, or return `Result<_, ToolError>` and convert with `.or_internal()?` or `.or_tool_error(code, message)?`"
+    note = "return `Result<_, ToolError>`, and convert with `.or_internal()?` or `.or_tool_error(code, message)?`",
+    note = "or, if the type is your own, write `impl From<{Self}> for ToolError`"
 )]
 pub trait Failure {
     /// Converts the error.

@@ -17,7 +17,7 @@ use crate::output::Envelope;
 pub use definition::{Definition, Effect, Options, Timeout};
 pub use set::{Tools, Toolset};
 pub(crate) use spec::{Binding, NeedKind, Shared};
-pub use spec::{Declared, Env, Given, Need, Parameter, Shown, Spec, Work};
+pub use spec::{Declared, Env, Given, Need, Parameter, Shareable, Shown, Spec, Work};
 
 pub(crate) type Body = dyn for<'a> Fn(&mut Arguments<'_>, Env<'a>) -> Option<Work<'a>> + Send + Sync;
 

@@ -73,8 +73,10 @@ impl IntoIterator for Tools {
 
 /// A type whose methods are tools. [`#[toolset]`](macro@crate::toolset) implements it.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` has no tools",
-    note = "put `#[toolset]` on the `impl` block that holds its `#[agent_tool]` methods"
+    message = "`{Self}` is not a toolset",
+    label = "needs `#[toolset]`, `Send` and `Sync`",
+    note = "put `#[toolset]` on the `impl` block that holds its `#[agent_tool]` methods",
+    note = "if it is there, make the type `Send` and `Sync`: use `Arc` for `Rc`, and put a `Cell`, a `RefCell` or a connection behind a `Mutex`"
 )]
 pub trait Toolset: Sized + Send + Sync + 'static {
     #[doc(hidden)]
@@ -92,6 +94,7 @@ pub trait Toolset: Sized + Send + Sync + 'static {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Toolset> Toolset for Arc<T> {
     const SPECS: &'static [&'static Spec] = T::SPECS;
 }

@@ -22,7 +22,8 @@ pub(super) type Start = for<'a> fn(&mut Arguments<'_>, Env<'a>) -> Option<Work<'
 /// Implemented by the type that [`agent_tool`](crate::agent_tool) declares beside a function.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a tool",
-    note = "`tools![]` takes the paths of functions marked `#[agent_tool]`"
+    label = "needs `#[agent_tool]`",
+    note = "`tools![]` takes the paths of functions marked `#[agent_tool]`; give a `#[toolset]` to the builder's `.toolset(..)`"
 )]
 pub trait Declared {
     /// The function, as data.
@@ -105,6 +106,17 @@ impl<T: serde::Serialize> Shown for T {
     }
 }
 
+/// A type that concurrent calls can share.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be shared between a tool's calls",
+    label = "needs `Send`, `Sync` and `'static`",
+    note = "calls run on any thread; use `Arc` for `Rc`, and put a `Cell`, a `RefCell` or a connection behind a `Mutex`"
+)]
+pub trait Shareable: Any + Send + Sync {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Any + Send + Sync> Shareable for T {}
+
 /// One parameter that the host fills.
 #[derive(Clone, Copy, Debug)]
 pub struct Need {
@@ -123,7 +135,7 @@ pub(crate) enum NeedKind {
 
 impl Need {
     /// For `#[state] x: &T`, and for `&self`.
-    pub const fn state<T: Any + Send + Sync>(ident: &'static str) -> Self {
+    pub const fn state<T: Shareable>(ident: &'static str) -> Self {
         let adopt = |given: &Shared| match given.downcast_ref::<Arc<T>>() {
             Some(inner) => Some(Arc::clone(inner) as Shared),
             None => given.is::<T>().then(|| Arc::clone(given)),
@@ -132,7 +144,7 @@ impl Need {
     }
 
     /// For `#[context] x: &T`.
-    pub const fn context<T: Any + Send + Sync>(ident: &'static str) -> Self {
+    pub const fn context<T: Shareable>(ident: &'static str) -> Self {
         Self {
             ident,
             type_name: type_name::<T>,
