@@ -1,0 +1,12 @@
+use tool_core::{agent_tool, tools};
+
+/// Finds an order.
+#[agent_tool]
+async fn find(id: &'static str) {
+    let _ = id;
+}
+
+fn main() {
+    let _ = find("a");
+    let _ = tools![find];
+}

@@ -1,0 +1,15 @@
+use tool_core::{agent_tool, tools};
+
+#[derive(serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
+struct Order;
+
+/// Finds an order.
+#[agent_tool]
+async fn find(#[arg(default)] id: Order) {
+    let _ = id;
+}
+
+fn main() {
+    let _ = find(Order);
+    let _ = tools![find];
+}

@@ -1,0 +1,14 @@
+use tool_core::{agent_tool, tools};
+
+const FIRST: bool = true;
+
+/// Finds an order.
+#[agent_tool]
+async fn find(#[arg(default = FIRST)] id: u32) {
+    let _ = id;
+}
+
+fn main() {
+    let _ = find(1);
+    let _ = tools![find];
+}

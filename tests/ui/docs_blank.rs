@@ -1,0 +1,10 @@
+use tool_core::{agent_tool, tools};
+
+///
+#[agent_tool]
+async fn find() {}
+
+fn main() {
+    let _ = find();
+    let _ = tools![find];
+}

@@ -1,0 +1,15 @@
+use tool_core::{Toolset, agent_tool, toolset};
+
+struct Shop;
+
+#[toolset]
+impl Shop {
+    /// Finds an order.
+    #[agent_tool(readonly)]
+    async fn find(&self) {}
+}
+
+fn main() {
+    let _ = Shop.find();
+    let _ = Shop::definitions();
+}

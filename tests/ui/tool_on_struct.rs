@@ -1,0 +1,9 @@
+use tool_core::agent_tool;
+
+/// An order.
+#[agent_tool]
+struct Order;
+
+fn main() {
+    let _ = Order;
+}

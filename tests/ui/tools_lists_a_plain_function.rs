@@ -1,0 +1,8 @@
+use tool_core::tools;
+
+async fn find() {}
+
+fn main() {
+    let _ = find();
+    let _ = tools![find];
+}

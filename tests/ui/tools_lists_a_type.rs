@@ -1,0 +1,7 @@
+use tool_core::tools;
+
+struct Shop;
+
+fn main() {
+    let _ = tools![Shop];
+}

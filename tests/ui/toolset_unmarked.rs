@@ -1,0 +1,7 @@
+use tool_core::Registry;
+
+struct Shop;
+
+fn main() {
+    let _ = Registry::builder().toolset(Shop);
+}
