@@ -20,7 +20,7 @@ pub use definition::{Definition, Effect, Options};
 pub use limits::{RateLimit, Timeout};
 pub use set::{Tools, Toolset};
 pub(crate) use spec::{Binding, NeedKind, Shared};
-pub use spec::{Declared, Env, Given, Need, Parameter, Shown, Spec, Work};
+pub use spec::{Declared, Env, Given, Need, Parameter, Shareable, Shown, Spec, Work};
 
 pub(crate) type Body = dyn for<'a> Fn(&mut Arguments<'_>, Env<'a>) -> Option<Work<'a>> + Send + Sync;
 
