@@ -42,6 +42,9 @@ mod registry;
 #[cfg(feature = "review")]
 pub mod review;
 
+#[cfg(feature = "cli")]
+pub mod cli;
+
 pub use context::Context;
 pub use error::{Issue, OrInternal, OrToolError, ToolError};
 pub use outcome::{Outcome, Repair, RepairKind};
@@ -97,4 +100,6 @@ pub mod __private {
     pub use crate::args::{Argument, Arguments, Fill, Slot};
     pub use crate::output::{Plain, Returned};
     pub use crate::tool::{Declared, Env, Given, Need, Parameter, Shareable, Shown, Spec, Work};
+    #[cfg(feature = "snapshot")]
+    pub use {crate::review::snapshot::assert_snapshots, insta};
 }

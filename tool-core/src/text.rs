@@ -78,3 +78,8 @@ pub(crate) fn printable(text: &str) -> String {
 pub(crate) fn code(text: &str) -> String {
     format!("`{}`", if text.is_empty() { " ".to_owned() } else { printable(text).replace('`', "'") })
 }
+
+/// A rough count of tokens: a quarter of the bytes.
+pub(crate) fn estimated_tokens(text: &str) -> usize {
+    text.len().div_ceil(4)
+}

@@ -36,6 +36,7 @@ pub(crate) const ON_FUNCTION: Table = &[
     ("max_output", Takes::Expression),
     ("rename_all", Takes::Text),
     ("meta", Takes::Expression),
+    ("allow", Takes::Texts),
     ("crate", Takes::Path),
 ];
 

@@ -1,6 +1,7 @@
 //! GiftGenius and the quickstart, as their users meet them.
 
 mod catalog;
+mod command_line;
 
 #[test]
 fn the_quickstart_prints_a_definition_a_good_call_and_a_bad_call() {

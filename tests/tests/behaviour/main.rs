@@ -3,9 +3,12 @@
 mod arguments;
 mod bfcl;
 mod building;
+mod diff;
 mod docs;
+mod loading;
 mod properties;
 mod results;
 mod running;
 mod schemas;
+mod snapshots;
 mod support;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::number::Limit;
 use super::rules::{ANYTHING, Kinds, ListRule, ObjectRule, Patterned, Property, Rule, RuleId, Rules};
 use super::union::Union;
-use crate::schema::{self, ANNOTATIONS, Keywords, validator, walk};
+use crate::schema::{self, Keywords, validator, walk};
 
 /// The keywords that hold schemas and that rules express in full.
 const EXPRESSED: &[&str] = &[
@@ -125,10 +125,7 @@ impl<'s> Compiler<'s> {
             return;
         }
         seen.push(schema);
-        let stands_alone = |keyword: &str| {
-            let mut others = schema.as_object().into_iter().flatten().map(|(other, _)| other.as_str());
-            others.all(|other| other == keyword || ANNOTATIONS.contains(&other) || other == "$defs")
-        };
+        let stands_alone = |keyword: &str| schema::says_only(schema, &[keyword, "$defs"]);
         let union = ["anyOf", "oneOf", "allOf"].into_iter().find(|keyword| {
             let branches = schema::items(&schema[keyword]).len();
             branches > 0 && (*keyword != "allOf" || branches == 1) && stands_alone(keyword)

@@ -79,6 +79,11 @@ impl Registry {
         self.entry(name).map(|entry| &entry.definition)
     }
 
+    /// The longest arguments accepted, in bytes.
+    pub fn max_input(&self) -> usize {
+        self.0.max_input
+    }
+
     #[inline]
     fn entry(&self, name: &str) -> Option<&Entry> {
         self.0.positions.get(name).map(|position| &self.0.entries[*position])

@@ -67,7 +67,7 @@ pub fn load(path: impl AsRef<Path>) -> Result<Vec<Definition>, LoadError> {
     }
 }
 
-fn is_snapshot(path: &Path) -> bool {
+pub(super) fn is_snapshot(path: &Path) -> bool {
     path.extension().is_some_and(|kind| kind == "snap")
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{ANNOTATIONS, Keywords, absorb, take, walk};
+use super::{ANNOTATIONS, absorb, take, walk};
 
 /// The schema that the local `reference` names in `root`.
 pub(crate) fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
@@ -22,56 +22,67 @@ pub(crate) fn unfold(schema: &Value, root: &Value) -> Value {
     unfolded
 }
 
-/// Inlines `definitions` into `schema`, and puts the recursive ones under its `$defs`.
-pub(super) fn inline(schema: &mut Value, mut definitions: Keywords) {
-    if definitions.is_empty() {
+/// Inlines every local reference but the recursive ones, and drops the definitions that nothing needs then.
+pub(crate) fn inline(schema: &mut Value) {
+    // An `$id` changes what the references below it mean.
+    if walk::children(schema).iter().any(|child| walk::any(child.schema, |inner| inner["$id"].is_string())) {
         return;
     }
-    for definition in definitions.values_mut() {
-        // schemars gives a struct without fields no `properties`, which would leave it open.
-        if definition["type"] == "object" && says_only(definition, &["type"]) {
-            definition["properties"] = json!({});
+    if walk::any(schema, |inner| inner["$ref"].is_string()) {
+        let root = schema.clone();
+        let mut recursive = reachable(&root, &root);
+        recursive.retain(|reference| {
+            resolve(&root, reference).is_some_and(|target| reachable(target, &root).contains(reference))
+        });
+        Inliner { root: &root, recursive, open: Vec::new(), budget: BUDGET }.expand(schema);
+    }
+    let mut holder = json!({});
+    for keyword in HOLDERS {
+        if let Some(definitions) = take(schema, keyword) {
+            holder[keyword] = definitions;
         }
     }
-    let root = json!({"$defs": definitions});
-    let mut recursive = BTreeSet::new();
-    let mut all = reachable(schema, &root);
-    all.retain(|reference| resolve(&root, reference).is_some());
-    for reference in all {
-        if resolve(&root, &reference).is_some_and(|target| reachable(target, &root).contains(&reference)) {
-            recursive.insert(reference);
+    let needed = reachable(schema, &holder);
+    for (keyword, definitions) in holder.as_object().into_iter().flatten() {
+        let is_needed = |name: &String, definition: &Value| {
+            let inside = format!("#/{keyword}/{name}/");
+            needed.iter().any(|reference| {
+                reference.starts_with(&inside)
+                    || resolve(&holder, reference).is_some_and(|target| std::ptr::eq(target, definition))
+            })
+        };
+        for (name, definition) in definitions
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(name, definition)| is_needed(name, definition))
+        {
+            schema[keyword][name] = definition.clone();
         }
-    }
-    let mut inliner = Inliner { root: &root, recursive, open: Vec::new() };
-    inliner.expand(schema);
-
-    let mut kept = root.clone();
-    for definition in walk::children_mut(&mut kept) {
-        inliner.expand(definition.schema);
-    }
-    let used: Vec<&Value> = reachable(schema, &kept).iter().filter_map(|name| resolve(&kept, name)).collect();
-    let definitions = kept["$defs"].as_object().into_iter().flatten();
-    let used: Keywords = definitions
-        .filter(|(_, definition)| used.iter().any(|used| std::ptr::eq(*used, *definition)))
-        .map(|(name, definition)| (name.clone(), definition.clone()))
-        .collect();
-    if !used.is_empty() {
-        schema["$defs"] = used.into();
     }
 }
+
+const HOLDERS: [&str; 2] = ["$defs", "definitions"];
+/// The most schemas that inlining writes. Definitions that each use the next twice would grow exponentially.
+const BUDGET: usize = 20_000;
 
 struct Inliner<'a> {
     root: &'a Value,
     recursive: BTreeSet<String>,
     /// The references being expanded.
     open: Vec<String>,
+    budget: usize,
 }
 
 impl Inliner<'_> {
     fn expand(&mut self, schema: &mut Value) {
+        self.budget = self.budget.saturating_sub(1);
         if let Some(reference) = schema["$ref"].as_str().map(str::to_owned)
             && let Some(target) = resolve(self.root, &reference)
+            && self.budget > 0
+            && self.open.len() < 64
             && !self.open.contains(&reference)
+            && !contradicts(schema, target)
             // A tag beside the reference has to join the target's properties before the object is closed.
             && !(self.recursive.contains(&reference) && schema.get("properties").is_none())
         {
@@ -87,9 +98,15 @@ impl Inliner<'_> {
     }
 }
 
-fn says_only(schema: &Value, keywords: &[&str]) -> bool {
-    let mut own = schema.as_object().into_iter().flatten().map(|(keyword, _)| keyword.as_str());
-    own.all(|keyword| keywords.contains(&keyword) || ANNOTATIONS.contains(&keyword))
+/// Whether one object could not hold what both say.
+fn contradicts(schema: &Value, target: &Value) -> bool {
+    let joins = |keyword: &str| {
+        ["$ref", "properties", "required"].contains(&keyword)
+            || ANNOTATIONS.contains(&keyword)
+            || HOLDERS.contains(&keyword)
+    };
+    let mut own = schema.as_object().into_iter().flatten();
+    own.any(|(keyword, ours)| !joins(keyword) && target.get(keyword).is_some_and(|theirs| theirs != ours))
 }
 
 /// Every reference that `schema` leads to.

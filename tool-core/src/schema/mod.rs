@@ -14,7 +14,7 @@ use schemars::SchemaGenerator;
 use schemars::generate::{Contract, SchemaSettings};
 use serde_json::{Map, Value};
 
-pub(crate) use inline::{resolve, unfold};
+pub(crate) use inline::{inline, resolve, unfold};
 pub(crate) use normalise::refuse_null;
 pub(crate) use publish::{add_to_description, publish};
 
@@ -31,9 +31,25 @@ pub(crate) fn generator(contract: Contract) -> SchemaGenerator {
 
 /// The exact form of `raw`, which came from `generator`.
 pub(crate) fn exact(mut raw: Value, mut generator: SchemaGenerator) -> Value {
-    inline::inline(&mut raw, generator.take_definitions(false));
+    let mut definitions = generator.take_definitions(false);
+    for definition in definitions.values_mut() {
+        // schemars gives a struct without fields no `properties`, which would leave it open.
+        if definition["type"] == "object" && says_only(definition, &["type"]) {
+            definition["properties"] = Keywords::new().into();
+        }
+    }
+    if !definitions.is_empty() {
+        raw["$defs"] = definitions.into();
+        inline(&mut raw);
+    }
     normalise::normalise(&mut raw, generator.contract());
     raw
+}
+
+/// Whether `schema` has no keyword that refuses a value, other than `keywords`.
+pub(crate) fn says_only(schema: &Value, keywords: &[&str]) -> bool {
+    let mut own = schema.as_object().into_iter().flatten().map(|(keyword, _)| keyword.as_str());
+    own.all(|keyword| keywords.contains(&keyword) || ANNOTATIONS.contains(&keyword))
 }
 
 /// The names under `type`, which holds one or a list.

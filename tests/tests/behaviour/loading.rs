@@ -1,0 +1,58 @@
+use serde_json::{Value, json};
+use tool_core::review;
+use tool_core_tests::zoo;
+
+fn load(content: impl AsRef<[u8]>) -> Result<Vec<tool_core::Definition>, String> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("tools.json");
+    std::fs::write(&path, content).unwrap();
+    review::load(path).map_err(|error| error.to_string())
+}
+
+#[test]
+fn every_wrapping_of_a_tool_reads_the_same() {
+    let tool = json!({"name": "ping", "description": "Пинг.", "inputSchema": {"type": "object"}});
+    let expected = load(tool.to_string()).unwrap();
+    for text in [
+        json!([tool]).to_string(),
+        json!({"tools": [tool], "nextCursor": null}).to_string(),
+        json!({"jsonrpc": "2.0", "id": 1, "result": {"tools": [tool]}}).to_string(),
+        format!("\u{feff}{tool:#}\n").replace('\n', "\r\n"),
+        format!("---\nsource: a.rs\nexpression: tool definition\n---\n{:#}\n", json!(expected[0]))
+            .replace('\n', "\r\n"),
+    ] {
+        assert_eq!(load(&text).unwrap(), expected, "{text}");
+    }
+}
+
+#[test]
+fn our_own_forms_read_back_as_no_change() {
+    let tools = zoo::tools().definitions();
+    assert_eq!(load(json!(tools).to_string()).unwrap(), tools);
+    let served = load(tools.iter().map(|tool| tool.to_mcp()).collect::<Value>().to_string()).unwrap();
+    assert_eq!(review::diff(&served, &tools).to_string(), "no changes");
+}
+
+#[test]
+fn a_bad_file_is_named_with_its_cause() {
+    let tool = r#"{"name": "a", "inputSchema": {}}"#;
+    for (content, cause) in [
+        (b" \n".to_vec(), "it is empty"),
+        (tool.as_bytes()[..20].to_vec(), "it is cut off"),
+        (b"---\nsource: a".to_vec(), "cut off"),
+        (b"name,description".to_vec(), "it is not JSON"),
+        (b"\xff\xfe[\0]\0".to_vec(), "UTF-8"),
+        (br#"{"name": "left-pad", "description": "A package."}"#.to_vec(), "not a tool"),
+        (b"[1, 2]".to_vec(), "not a tool"),
+        (format!(r#"[{tool}, {{"inputSchema": {{}}}}]"#).into_bytes(), "tool 2: it has no name"),
+        (format!("[{tool}, {tool}]").into_bytes(), "two tools named `a`"),
+    ] {
+        let error = load(content).unwrap_err();
+        assert!(error.contains("tools.json") && error.contains(cause), "{error}");
+    }
+    let empty = tempfile::tempdir().unwrap();
+    assert!(review::load(empty.path()).unwrap_err().to_string().contains("no tool snapshots"));
+    assert!(
+        review::load(empty.path().join("missing.json")).unwrap_err().to_string().contains("missing.json")
+    );
+}

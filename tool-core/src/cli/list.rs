@@ -1,0 +1,112 @@
+//! `list`: the tools, for people and for programs.
+
+use clap::{Args, ValueEnum};
+use serde_json::{Value, json};
+
+use super::{Verdict, print, print_json};
+use crate::text::{clip, code, counted, estimated_tokens, printable};
+use crate::{Definition, Effect, schema};
+
+#[derive(Debug, Args)]
+pub struct List {
+    /// [default: a table]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Format {
+    Json,
+    Markdown,
+    Mcp,
+}
+
+impl List {
+    pub(super) fn run(self, tools: &[Definition]) -> Verdict {
+        match self.format {
+            None => print(table(tools)),
+            Some(Format::Json) => print_json(&tools),
+            Some(Format::Markdown) => {
+                print(tools.iter().map(markdown).collect::<Vec<_>>().join("\n").trim_end())
+            }
+            Some(Format::Mcp) => print_json(&tools.iter().map(Definition::to_mcp).collect::<Value>()),
+        }?;
+        Ok(true)
+    }
+}
+
+fn effect(tool: &Definition) -> &'static str {
+    match tool.effect() {
+        Effect::ReadOnly => "read-only",
+        Effect::Idempotent => "idempotent",
+        Effect::Mutating => "mutating",
+        Effect::Destructive => "destructive",
+    }
+}
+
+/// What the tool adds to each request.
+fn tokens(tool: &Definition) -> usize {
+    estimated_tokens(
+        &json!({"name": tool.name(), "description": tool.description(), "parameters": tool.parameters()})
+            .to_string(),
+    )
+}
+
+pub(super) fn table<'a>(tools: impl IntoIterator<Item = &'a Definition> + Clone) -> String {
+    let width = tools.clone().into_iter().map(|tool| tool.name().len()).fold(4, usize::max);
+    let mut text = format!("{:width$}  {:11}  {:>7}  DESCRIPTION\n", "NAME", "EFFECT", "~TOKENS");
+    let (mut count, mut total) = (0, 0);
+    for tool in tools {
+        let (name, size) = (printable(tool.name()), tokens(tool));
+        let summary = printable(&clip(tool.description().lines().next().unwrap_or_default(), 70));
+        text.push_str(&format!("{name:width$}  {:11}  {size:>7}  {summary}\n", effect(tool)));
+        (count, total) = (count + 1, total + size);
+    }
+    format!("{text}{}, about {total} tokens", counted(count, "tool"))
+}
+
+fn markdown(tool: &Definition) -> String {
+    let mut text = format!("## {}\n\n", code(tool.name()));
+    for paragraph in tool.description().split("\n\n") {
+        text.push_str(&format!("{}\n\n", escaped(paragraph)));
+    }
+    let mut options = json!(tool.options());
+    for shown_elsewhere in ["read_only", "meta", "allow"] {
+        schema::take(&mut options, shown_elsewhere);
+    }
+    let options = options
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(name, value)| format!(", {}", code(&format!("{name} = {value}"))));
+    text.push_str(&format!("Effect: {}{}\n", effect(tool), options.collect::<String>()));
+    if schema::properties(tool.parameters()).next().is_some() {
+        text.push_str("\n| Argument | Required | Schema | Description |\n|---|---|---|---|\n");
+    }
+    for (name, property) in schema::properties(tool.parameters()) {
+        let mut property = property.clone();
+        let description = schema::take(&mut property, "description").unwrap_or_default();
+        let required = if schema::is_required(tool.parameters(), name) { "yes" } else { "no" };
+        let [name, property] = [name, &property.to_string()].map(|cell| code(cell).replace('|', "\\|"));
+        text.push_str(&format!(
+            "| {name} | {required} | {property} | {} |\n",
+            escaped(description.as_str().unwrap_or_default())
+        ));
+    }
+    text
+}
+
+/// `text` on one line, with nothing in it that Markdown would read as markup.
+fn escaped(text: &str) -> String {
+    let line = printable(&text.split_whitespace().collect::<Vec<_>>().join(" "));
+    let mut escaped = String::with_capacity(line.len());
+    let mut starts_block = true;
+    for c in line.chars() {
+        if "\\`*_[]<>|#&~!$".contains(c) || starts_block && c.is_ascii_punctuation() {
+            escaped.push('\\');
+        }
+        starts_block &= c.is_ascii_digit();
+        escaped.push(c);
+    }
+    escaped
+}

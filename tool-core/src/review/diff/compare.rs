@@ -1,0 +1,314 @@
+//! Lists the differences between two schemas.
+//!
+//! Containment alone decides whether a schema broke. The walk only finds which of its differences to blame.
+
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use super::containment::{Part, prepared};
+use super::example::Examples;
+use super::pairs::{self, Matcher, Pair, Step};
+use super::{Change, Severity, wording};
+use crate::schema::{self, ANNOTATIONS, items, validator, walk};
+use crate::text::{clip, code};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Side {
+    /// The new schema must accept all that the old one did.
+    Arguments,
+    /// The old schema must accept all that the new one does.
+    Result,
+}
+
+impl Side {
+    fn change(self, severity: Severity, steps: &[Step<'_>], what: &str) -> Change {
+        let path = pairs::path(if self == Self::Result { "returns" } else { "" }, steps);
+        let place = if path.is_empty() { "arguments".to_owned() } else { code(&path) };
+        Change { path, ..Change::new(severity, format!("{place}: {what}")) }
+    }
+}
+
+pub(super) fn schemas(side: Side, old: &Value, new: &Value) -> Vec<Change> {
+    let problem = |schema: &Value| match schema {
+        Value::Object(_) => validator::compile(schema).err().map(|problem| code(&clip(&problem, 200))),
+        _ => Some("it is missing, or not an object".to_owned()),
+    };
+    if old == new {
+        let invalid = problem(new)
+            .map(|problem| side.change(Severity::Review, &[], &format!("the schema is invalid: {problem}")));
+        return invalid.into_iter().collect();
+    }
+    if let Some((which, problem)) =
+        [("new", new), ("old", old)].into_iter().find_map(|(which, schema)| Some((which, problem(schema)?)))
+    {
+        let what =
+            format!("undecided, so counted as breaking, because the {which} schema is invalid: {problem}");
+        return vec![side.change(Severity::Breaking, &[], &what)];
+    }
+
+    let (old_root, mut new_root) = (prepared(old), prepared(new));
+    let mut changes = Vec::new();
+    if side == Side::Result {
+        let mut added = HashSet::new();
+        new_fields(
+            &mut Matcher::new(&old_root, &new_root),
+            (&old_root, &new_root),
+            &mut Vec::new(),
+            &mut |steps, field| {
+                added.insert(std::ptr::from_ref(field));
+                changes.push(side.change(Severity::Compatible, steps, "field added"));
+            },
+        );
+        new_root = without(&new_root, &added);
+    }
+    let mut comparison = Comparison {
+        side,
+        matcher: Matcher::new(&old_root, &new_root),
+        examples: Examples::new(&old_root, &new_root),
+        steps: Vec::new(),
+        changes,
+    };
+    comparison.compare(&old_root, &new_root, false);
+    comparison.changes
+}
+
+/// Finds the result fields that the old schema did not have. Readers ignore those, so they are set aside.
+fn new_fields<'a>(
+    matcher: &mut Matcher<'a>,
+    (old, new): (&'a Value, &'a Value),
+    steps: &mut Vec<Step<'a>>,
+    found: &mut impl FnMut(&[Step<'a>], &Value),
+) {
+    for (name, field) in schema::properties(new) {
+        if old["additionalProperties"] == false && old["properties"].get(name).is_none() {
+            found(&[&steps[..], &[Step::Property(name)]].concat(), field);
+        }
+    }
+    for pair in matcher.inside(old, new) {
+        steps.push(pair.step);
+        new_fields(matcher, (pair.old, pair.new), steps, found);
+        steps.pop();
+    }
+}
+
+/// A copy of `value` without the properties whose schemas are at `fields`.
+fn without(value: &Value, fields: &HashSet<*const Value>) -> Value {
+    let is_kept = |field: &Value| !fields.contains(&std::ptr::from_ref(field));
+    match value {
+        Value::Array(list) => list.iter().map(|item| without(item, fields)).collect(),
+        Value::Object(members) => {
+            let kept = members.iter().filter(|(_, member)| is_kept(member));
+            let mut copy: Value = kept.map(|(key, member)| (key, without(member, fields))).collect();
+            if let Some(Value::Array(required)) = copy.get_mut("required") {
+                required.retain(|name| {
+                    name.as_str().and_then(|name| value["properties"].get(name)).is_none_or(is_kept)
+                });
+            }
+            copy
+        }
+        other => other.clone(),
+    }
+}
+
+struct Comparison<'a> {
+    side: Side,
+    matcher: Matcher<'a>,
+    examples: Examples<'a>,
+    steps: Vec<Step<'a>>,
+    changes: Vec<Change>,
+}
+
+/// One difference at one place.
+struct Edit<'a> {
+    /// The property that it is about, if not the place itself.
+    property: Option<&'a str>,
+    what: String,
+    /// Whether it changes what the model reads.
+    is_prose: bool,
+    /// The old schema with only this difference, unless it is known to refuse nothing.
+    applied: Option<Value>,
+}
+
+impl<'a> Comparison<'a> {
+    /// `is_safe` says that a schema around this one is proven compatible.
+    fn compare(&mut self, old: &'a Value, new: &'a Value, is_safe: bool) {
+        let has_reference = |schema| walk::any(schema, |inner| inner.get("$ref").is_some());
+        if old == new && !has_reference(old) {
+            return;
+        }
+        let verdict = if is_safe || wording::same_but_for_prose(old, new) && !has_reference(old) {
+            Ok(true)
+        } else {
+            self.holds(old, new)
+        };
+        let (is_safe, first) = (verdict == Ok(true), self.changes.len());
+        let pairs = self.matcher.inside(old, new);
+        for edit in self.edits(old, new, &pairs) {
+            let verdict = edit
+                .applied
+                .as_ref()
+                .filter(|_| !is_safe)
+                .map_or(Ok(true), |applied| self.holds(old, applied));
+            self.report(old, &edit, verdict);
+        }
+        for pair in pairs {
+            self.steps.push(pair.step);
+            self.compare(pair.old, pair.new, is_safe);
+            self.steps.pop();
+        }
+        let is_blamed =
+            |changes: &[Change]| changes.iter().any(|change| change.severity == Severity::Breaking);
+        // A recursive type's change is reported once, not at each reference to it.
+        let is_repeat = old == new && is_blamed(&self.changes);
+        if !is_safe
+            && !is_blamed(&self.changes[first..])
+            && !is_repeat
+            && (old != new || self.steps.is_empty())
+        {
+            let what = if self.side == Side::Result {
+                "may hold what it could not"
+            } else {
+                "accepts less than it did"
+            };
+            self.report(
+                old,
+                &Edit { property: None, what: what.to_owned(), is_prose: false, applied: Some(new.clone()) },
+                verdict,
+            );
+        }
+    }
+
+    fn holds(&self, old: &Value, new: &Value) -> Result<bool, String> {
+        let (old, new) = (
+            Part { schema: old, root: self.matcher.old_root },
+            Part { schema: new, root: self.matcher.new_root },
+        );
+        if self.side == Side::Arguments { new.covers(old) } else { old.covers(new) }
+    }
+
+    fn report(&mut self, old: &'a Value, edit: &Edit<'a>, verdict: Result<bool, String>) {
+        let example = edit.applied.as_ref().filter(|_| self.side == Side::Arguments && verdict != Ok(true));
+        let example =
+            example.and_then(|applied| self.examples.find(&self.steps, edit.property, old, applied));
+        let steps = [&self.steps[..], edit.property.map(Step::Property).as_slice()].concat();
+        let change = match verdict {
+            Ok(true) => self.side.change(
+                if edit.is_prose { Severity::Review } else { Severity::Compatible },
+                &steps,
+                &edit.what,
+            ),
+            Err(reason) if example.is_none() => {
+                let what = format!(
+                    "{} (undecided, so counted as breaking: {})",
+                    edit.what,
+                    code(&clip(&reason, 200))
+                );
+                self.side.change(Severity::Breaking, &steps, &what)
+            }
+            _ => self.side.change(Severity::Breaking, &steps, &edit.what),
+        };
+        self.changes.push(Change { example, ..change });
+    }
+
+    /// The differences between `old` and `new` that are not inside one of `pairs`.
+    fn edits(&self, old: &'a Value, new: &'a Value, pairs: &[Pair<'a>]) -> Vec<Edit<'a>> {
+        if !old.is_object() || !new.is_object() {
+            return vec![Edit {
+                property: None,
+                what: wording::change("schema", Some(old), Some(new)),
+                is_prose: false,
+                applied: Some(new.clone()),
+            }];
+        }
+        let mut edits = self.property_edits(old, new);
+        for keyword in
+            pairs::keys(old, new).filter(|keyword| !wording::is_same(keyword, &old[keyword], &new[keyword]))
+        {
+            let paired = || pairs.iter().filter(|pair| pair.keyword == keyword);
+            let mut edit = |what: String, is_prose: bool, value: Option<Value>| {
+                let mut applied = old.clone();
+                match value {
+                    Some(value) => applied[keyword] = value,
+                    None => drop(schema::take(&mut applied, keyword)),
+                }
+                edits.push(Edit {
+                    property: None,
+                    what,
+                    is_prose,
+                    applied: (!ANNOTATIONS.contains(&keyword)).then_some(applied),
+                });
+            };
+            match keyword {
+                "properties" | "required" | "$defs" | "definitions" => {}
+                "$ref" if new.get(keyword).is_some() && old.get(keyword).is_some() => {}
+                "items" | "additionalProperties" if paired().next().is_some() => {}
+                "patternProperties"
+                    if pairs::keys(&old[keyword], &new[keyword]).count() == paired().count() => {}
+                "anyOf" | "oneOf" if old[keyword].is_array() && new[keyword].is_array() => {
+                    let is_paired = |form: &Value| {
+                        paired().any(|pair| std::ptr::eq(pair.old, form) || std::ptr::eq(pair.new, form))
+                    };
+                    let forms = items(&old[keyword]);
+                    for form in forms.iter().filter(|form| !is_paired(form)) {
+                        let others: Vec<&Value> =
+                            forms.iter().filter(|other| !std::ptr::eq(*other, form)).collect();
+                        let others = if others.is_empty() { json!([false]) } else { json!(others) };
+                        edit(format!("{} removed", wording::form(form)), false, Some(others));
+                    }
+                    for form in items(&new[keyword]).iter().filter(|form| !is_paired(form)) {
+                        edit(
+                            format!("{} added", wording::form(form)),
+                            false,
+                            Some(forms.iter().chain([form]).cloned().collect()),
+                        );
+                    }
+                }
+                _ => {
+                    let (before, after) = (old.get(keyword), new.get(keyword));
+                    edit(
+                        wording::change(keyword, before, after),
+                        wording::changes_prose(keyword, before, after),
+                        after.cloned(),
+                    );
+                }
+            }
+        }
+        edits
+    }
+
+    fn property_edits(&self, old: &'a Value, new: &'a Value) -> Vec<Edit<'a>> {
+        let noun = if self.side == Side::Arguments && self.steps.is_empty() { "argument" } else { "field" };
+        let required = |schema: &'a Value| schema::strings(&schema["required"]).collect::<HashSet<&str>>();
+        let (was_required, is_required) = (required(old), required(new));
+        let mut seen = HashSet::new();
+        let names = pairs::keys(&old["properties"], &new["properties"])
+            .chain([old, new].into_iter().flat_map(|schema| schema::strings(&schema["required"])));
+        let edits = names.filter(|name| seen.insert(*name)).filter_map(|name| {
+            let (before, after) = (old["properties"].get(name), new["properties"].get(name));
+            let what = match (
+                before.is_some(),
+                after.is_some(),
+                was_required.contains(name),
+                is_required.contains(name),
+            ) {
+                (true, false, _, _) => format!("{noun} removed"),
+                (false, true, _, true) if self.side == Side::Arguments => format!("required {noun} added"),
+                (false, true, _, _) => format!("optional {noun} added"),
+                (_, _, false, true) => "now required".to_owned(),
+                (_, _, true, false) => "no longer required".to_owned(),
+                _ => return None,
+            };
+            let mut applied = old.clone();
+            let others = schema::strings(&old["required"]).filter(|other| *other != name);
+            applied["required"] = others.chain(is_required.contains(name).then_some(name)).collect();
+            match (before, after) {
+                (Some(_), None) => drop(schema::take(&mut applied["properties"], name)),
+                (None, Some(after)) => applied["properties"][name] = after.clone(),
+                _ => {}
+            }
+            Some(Edit { property: Some(name), what, is_prose: false, applied: Some(applied) })
+        });
+        edits.collect()
+    }
+}

@@ -1,0 +1,96 @@
+//! Asks `jsonschema` whether one schema accepts all that another does.
+
+use jsonschema::canonical::{self, CanonicalSchema, Containment};
+use serde_json::{Value, json};
+
+use crate::schema::{self, walk};
+
+/// `schema` with its references inlined and its silent objects closed.
+pub(super) fn prepared(schema: &Value) -> Value {
+    let mut schema = schema.clone();
+    schema::inline(&mut schema);
+    close(&mut schema);
+    schema
+}
+
+/// Closes the objects that describe a whole value. One under `not`, `if` or `allOf`, or in a union beside
+/// other properties, describes only a part, and closing it would leave nothing that fits.
+fn close(schema: &mut Value) {
+    let has_properties = schema["properties"].is_object();
+    if has_properties
+        && schema.get("additionalProperties").is_none()
+        && schema.get("unevaluatedProperties").is_none()
+    {
+        let mut named = Vec::new();
+        names_in_place(schema, &mut named);
+        for name in
+            named.into_iter().filter(|name| schema["properties"].get(name).is_none()).collect::<Vec<_>>()
+        {
+            schema["properties"][name] = json!({});
+        }
+        schema["additionalProperties"] = false.into();
+    }
+    let is_alone = schema::says_only(schema, &["anyOf", "oneOf", "type", "$defs", "definitions", "$schema"]);
+    for child in walk::children_mut(schema) {
+        match child.keyword {
+            "anyOf" | "oneOf" if is_alone => close(child.schema),
+            keyword if applies_in_place(keyword) || keyword == "contains" => {}
+            _ => close(child.schema),
+        }
+    }
+}
+
+fn applies_in_place(keyword: &str) -> bool {
+    matches!(keyword, "anyOf" | "oneOf" | "allOf" | "not" | "if" | "then" | "else" | "dependentSchemas")
+}
+
+/// The keys that `schema` speaks of, for the value it applies to.
+fn names_in_place(schema: &Value, names: &mut Vec<String>) {
+    names.extend(schema::properties(schema).map(|(name, _)| name.clone()));
+    names.extend(schema::strings(&schema["required"]).map(str::to_owned));
+    for child in walk::children(schema)
+        .into_iter()
+        .filter(|child| applies_in_place(child.keyword) && child.keyword != "not")
+    {
+        names_in_place(child.schema, names);
+    }
+}
+
+/// A schema, and the document that its references point into.
+#[derive(Clone, Copy)]
+pub(super) struct Part<'a> {
+    pub(super) schema: &'a Value,
+    pub(super) root: &'a Value,
+}
+
+impl Part<'_> {
+    /// Whether this accepts every value that `other` does, or why that is not known.
+    pub(super) fn covers(self, other: Part<'_>) -> Result<bool, String> {
+        match self.canonical()?.covers(&other.canonical()?).map_err(|error| error.to_string())? {
+            Containment::Yes => Ok(true),
+            Containment::No => Ok(false),
+            Containment::Unknown(reason) => Err(reason.as_str().replace('_', " ")),
+        }
+    }
+
+    /// A schema for the values that this accepts and `other` refuses.
+    pub(super) fn without(self, other: Part<'_>) -> Option<Value> {
+        Some(self.canonical().ok()?.subtract(&other.canonical().ok()?).ok()?.to_json_schema())
+    }
+
+    fn canonical(self) -> Result<CanonicalSchema, String> {
+        let mut document = self.schema.clone();
+        let mut shared = vec!["$schema"];
+        if walk::any(self.schema, |inner| inner.get("$ref").is_some()) {
+            shared.extend(["$defs", "definitions"]);
+        }
+        for keyword in shared {
+            if let (Some(value), true) = (self.root.get(keyword), document.is_object()) {
+                document[keyword] = value.clone();
+            }
+        }
+        let options =
+            canonical::options().offline().should_validate_formats(true).should_ignore_unknown_formats(true);
+        options.canonicalize(&document).map_err(|error| error.to_string())
+    }
+}

@@ -1,0 +1,64 @@
+//! Changes outside the schemas: description, effect, guards and other options.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::{Change, Severity, wording};
+use crate::{Definition, Options, RateLimit, Timeout};
+
+pub(super) fn changes(old: &Definition, new: &Definition) -> Vec<Change> {
+    let (before, after) = (settings(old), settings(new));
+    let mut changes = Vec::new();
+    for name in super::pairs::keys(&before, &after)
+        .filter(|name| !wording::is_same(name, &before[name], &after[name]))
+    {
+        let weakens_guard = weakens(name, &before, &after, old.options(), new.options());
+        let what = wording::change(name, before.get(name), after.get(name));
+        let severity =
+            if matches!(name, "title" | "meta" | "icons") { Severity::Compatible } else { Severity::Review };
+        let message = if weakens_guard { format!("GUARD WEAKENED: {what}") } else { what };
+        changes.push(Change { weakens_guard, ..Change::new(severity, message) });
+    }
+    changes
+}
+
+fn settings(tool: &Definition) -> Value {
+    let mut settings = json!({"description": tool.description()});
+    crate::schema::absorb(&mut settings, json!(tool.options()));
+    crate::schema::absorb(&mut settings, tool.mcp.clone().into());
+    settings
+}
+
+fn weakens(name: &str, before: &Value, after: &Value, old: &Options, new: &Options) -> bool {
+    match name {
+        "scopes" => old.scopes.iter().any(|scope| !new.scopes.contains(scope)),
+        "confirm" => new.confirm.is_none(),
+        "confirm_with" => old.confirm_with.is_some() && new.confirm_with.is_none() && new.confirm.is_none(),
+        "rate_limit" => admits_more(old.rate_limit, new.rate_limit),
+        "caller_rate_limit" => admits_more(old.caller_rate_limit, new.caller_rate_limit),
+        "idempotency_key" => new.idempotency_key.is_none(),
+        // The registry's default is not in a definition, so only stated limits are compared.
+        "timeout" => {
+            let allowed =
+                |timeout: Option<Timeout>| timeout.map(|timeout| timeout.duration().unwrap_or(Duration::MAX));
+            new.timeout == Some(Timeout::NONE)
+                || old.timeout.is_some() && allowed(new.timeout) > allowed(old.timeout)
+        }
+        "max_output" => old.max_output.is_some() && new.max_output > old.max_output,
+        // Hosts ask less often about, and repeat more freely, a tool that claims to be milder.
+        "read_only" | "idempotent" | "destructiveHint" => before.get(name).is_none(),
+        "destructive" => after.get(name).is_none(),
+        _ => false,
+    }
+}
+
+/// Whether `new` admits more calls than `old` in some window of `old`'s length.
+fn admits_more(old: Option<RateLimit>, new: Option<RateLimit>) -> bool {
+    old.is_some_and(|old| {
+        new.is_none_or(|new| {
+            u64::from(new.calls()) * old.window().as_secs().div_ceil(new.window().as_secs())
+                > old.calls().into()
+        })
+    })
+}

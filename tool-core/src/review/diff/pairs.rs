@@ -1,0 +1,127 @@
+//! Matches the parts of an old schema with those of a new one.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use crate::path::Segment;
+use crate::schema::{self, items};
+
+/// One step from a schema to a schema inside it.
+#[derive(Clone, Copy)]
+pub(super) enum Step<'a> {
+    Property(&'a str),
+    Item,
+    MapValue,
+    /// Into this branch of a union, or this target of a reference.
+    Form(&'a Value),
+}
+
+pub(super) fn path(start: &str, steps: &[Step<'_>]) -> String {
+    let mut path = start.to_owned();
+    for step in steps {
+        match step {
+            Step::Property(name) => Segment::Key(name).append_to(&mut path),
+            Step::Item => path.push_str("[]"),
+            Step::MapValue => path.push_str(if path.is_empty() { "*" } else { ".*" }),
+            Step::Form(_) => {}
+        }
+    }
+    path
+}
+
+/// The keys of either object, each once.
+pub(super) fn keys<'a>(old: &'a Value, new: &'a Value) -> impl Iterator<Item = &'a str> {
+    let own = |object: &'a Value| object.as_object().into_iter().flatten().map(|(key, _)| key.as_str());
+    own(old).chain(own(new).filter(|key| old.get(key).is_none()))
+}
+
+/// A part of the old schema and the same part of the new one.
+pub(super) struct Pair<'a> {
+    pub(super) keyword: &'static str,
+    pub(super) step: Step<'a>,
+    pub(super) old: &'a Value,
+    pub(super) new: &'a Value,
+}
+
+/// Walks two documents side by side.
+pub(super) struct Matcher<'a> {
+    pub(super) old_root: &'a Value,
+    pub(super) new_root: &'a Value,
+    followed: HashSet<(*const Value, *const Value)>,
+}
+
+impl<'a> Matcher<'a> {
+    pub(super) fn new(old_root: &'a Value, new_root: &'a Value) -> Self {
+        Self { old_root, new_root, followed: HashSet::new() }
+    }
+
+    /// The parts that both `old` and `new` have. Each pair of references is followed once.
+    pub(super) fn inside(&mut self, old: &'a Value, new: &'a Value) -> Vec<Pair<'a>> {
+        let mut pairs = Vec::new();
+        let mut add = |keyword, step, old, new| pairs.push(Pair { keyword, step, old, new });
+        for (name, before) in schema::properties(old) {
+            if let Some(after) = new["properties"].get(name) {
+                add("properties", Step::Property(name), before, after);
+            }
+        }
+        for (keyword, step) in [("items", Step::Item), ("additionalProperties", Step::MapValue)] {
+            if old[keyword].is_object() && new[keyword].is_object() {
+                add(keyword, step, &old[keyword], &new[keyword]);
+            }
+        }
+        for (pattern, before) in old["patternProperties"].as_object().into_iter().flatten() {
+            if let Some(after) = new["patternProperties"].get(pattern) {
+                add("patternProperties", Step::MapValue, before, after);
+            }
+        }
+        for keyword in ["anyOf", "oneOf"] {
+            for (before, after) in branches(items(&old[keyword]), items(&new[keyword])) {
+                add(keyword, Step::Form(before), before, after);
+            }
+        }
+        let target = |schema: &'a Value, root| {
+            schema["$ref"].as_str().and_then(|reference| schema::resolve(root, reference))
+        };
+        if let (Some(before), Some(after)) = (target(old, self.old_root), target(new, self.new_root))
+            && self.followed.insert((before, after))
+        {
+            add("$ref", Step::Form(before), before, after);
+        }
+        pairs
+    }
+}
+
+/// Matches the branches of two unions: equal ones first, then ever less alike.
+fn branches<'a>(old: &'a [Value], new: &'a [Value]) -> Vec<(&'a Value, &'a Value)> {
+    let (mut old, mut new): (Vec<&Value>, Vec<&Value>) = (old.iter().collect(), new.iter().collect());
+    let mut matched = Vec::new();
+    let same_form =
+        |a: &Value, b: &Value| a["type"] == b["type"] && a["$ref"] == b["$ref"] && tag(a) == tag(b);
+    let shares_a_key =
+        |a: &Value, b: &Value| schema::properties(a).any(|(name, _)| b["properties"].get(name).is_some());
+    let tests: [&dyn Fn(&Value, &Value) -> bool; 3] =
+        [&|a, b| a == b, &|a, b| same_form(a, b) && a["required"] == b["required"], &|a, b| {
+            same_form(a, b) && shares_a_key(a, b)
+        }];
+    for alike in tests {
+        old.retain(|before| {
+            let position = new.iter().position(|after| alike(before, after));
+            matched.extend(position.map(|position| (*before, new.remove(position))));
+            position.is_none()
+        });
+    }
+    matched
+}
+
+/// The properties that have one allowed value, which tell a union's branches apart.
+pub(super) fn tag(branch: &Value) -> Vec<(&String, &Value)> {
+    let mut fixed: Vec<_> = schema::properties(branch)
+        .filter_map(|(name, property)| match items(&property["enum"]) {
+            [only] => Some((name, only)),
+            _ => Some((name, property.get("const")?)),
+        })
+        .collect();
+    fixed.sort_by_key(|(name, _)| *name);
+    fixed
+}
