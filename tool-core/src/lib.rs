@@ -29,6 +29,8 @@ mod outcome;
 mod patch;
 mod path;
 mod text;
+#[cfg_attr(not(feature = "review"), allow(dead_code))]
+mod words;
 
 mod schema;
 

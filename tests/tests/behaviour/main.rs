@@ -4,6 +4,7 @@ mod arguments;
 mod bfcl;
 mod building;
 mod docs;
+mod lint;
 mod properties;
 mod results;
 mod running;

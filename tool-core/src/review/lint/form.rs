@@ -1,0 +1,51 @@
+//! Rules on what clients, providers and the lint itself can read.
+
+use serde_json::Value;
+
+use super::subject::{MAX_DEPTH, Subject, shown};
+use super::{leaks, lint_rules};
+use crate::schema::validator;
+use crate::text::{clip, code, listed, nearest};
+use crate::tool::is_portable_name;
+
+pub(super) fn invalid_schema(tool: &Subject<'_>) -> Option<String> {
+    if tool.too_deep {
+        return Some(format!("a schema nests more than {MAX_DEPTH} levels deep"));
+    }
+    let fault = |which: &str, schema: &Value| {
+        let cause = validator::compile(schema).err()?;
+        // The validator quotes the schema, escaped in ways that could hide a secret from redaction.
+        Some(match leaks::secret(tool) {
+            Some(_) => format!("the schema of its {which} is invalid"),
+            None => format!("the schema of its {which} is invalid: {}", code(&clip(&cause, 300))),
+        })
+    };
+    let (parameters, returns) = (tool.definition.parameters(), tool.definition.returns());
+    let not_object = r#"the schema of its arguments does not have `"type": "object"`"#;
+    fault("arguments", parameters)
+        .or_else(|| (parameters["type"] != "object").then(|| not_object.to_owned()))
+        .or_else(|| if returns.is_null() { None } else { fault("result", returns) })
+}
+
+pub(super) fn non_portable_name(tool: &Subject<'_>) -> Option<String> {
+    (!is_portable_name(tool.definition.name()))
+        .then(|| "some providers refuse a whole request that holds this name".to_owned())
+}
+
+pub(super) fn long_name(tool: &Subject<'_>) -> Option<String> {
+    let length = tool.definition.name().len();
+    (49..=64).contains(&length).then(|| {
+        format!("its name takes {length} of 64 characters, and MCP clients add a prefix like `mcp__server__`")
+    })
+}
+
+pub(super) fn unknown_allow(tool: &Subject<'_>) -> Option<String> {
+    let unknown = tool.options().allow.iter().filter(|name| lint_rules().all(|rule| rule != *name));
+    let named: Vec<String> = unknown
+        .map(|name| match nearest(name, lint_rules()).first() {
+            Some(rule) => format!("{} (did you mean `{rule}`?)", shown(name)),
+            None => shown(name),
+        })
+        .collect();
+    (!named.is_empty()).then(|| format!("no rule is named {}", listed(named, "or")))
+}
