@@ -122,6 +122,18 @@ fn order_spelling_and_references_are_no_change() {
 }
 
 #[test]
+fn a_nullable_union_compares_with_a_plain_type() {
+    let nullable = json!({"anyOf": [{"type": "string", "minLength": 1}, {"type": "null"}]});
+    assert_eq!(
+        of_argument(json!({"type": "string"}), nullable),
+        [
+            r#"Breaking `x`: minimum length added: 1 {"x":""}"#,
+            "Compatible `x`: type changed from `string` to `string` or `null`"
+        ]
+    );
+}
+
+#[test]
 fn what_the_model_reads_is_for_review() {
     assert_eq!(
         of_argument(

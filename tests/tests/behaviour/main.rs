@@ -5,6 +5,7 @@ mod bfcl;
 mod building;
 mod diff;
 mod docs;
+mod lint;
 mod loading;
 mod properties;
 mod results;

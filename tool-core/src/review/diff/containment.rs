@@ -9,8 +9,28 @@ use crate::schema::{self, walk};
 pub(super) fn prepared(schema: &Value) -> Value {
     let mut schema = schema.clone();
     schema::inline(&mut schema);
+    walk::rewrite(&mut schema, &mut fold_null);
     close(&mut schema);
     schema
+}
+
+/// Writes `anyOf: [string, null]` as `type: [string, null]`, so that the two spellings compare keyword by keyword.
+fn fold_null(schema: &mut Value) {
+    let is_plain = |form: &Value| {
+        form["type"].is_string()
+            && form.get("const").is_none()
+            && form.get("$ref").is_none()
+            && !walk::children(form).iter().any(|child| applies_in_place(child.keyword))
+    };
+    let forms = schema::items(&schema["anyOf"]);
+    if forms.len() == 2
+        && forms.iter().all(is_plain)
+        && schema::says_only(schema, &["anyOf"])
+        && forms[0] != forms[1]
+        && schema::refuse_null(schema)
+    {
+        schema::allow_null(schema);
+    }
 }
 
 /// Closes the objects that describe a whole value. One under `not`, `if` or `allOf`, or in a union beside
