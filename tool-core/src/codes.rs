@@ -14,6 +14,16 @@ pub const MALFORMED_ARGUMENTS: &str = "MALFORMED_ARGUMENTS";
 pub const INPUT_TOO_LARGE: &str = "INPUT_TOO_LARGE";
 /// No tool of this name is on offer.
 pub const UNKNOWN_TOOL: &str = "UNKNOWN_TOOL";
+/// The caller lacks a scope, or a `confirm_with` function refused the call.
+pub const FORBIDDEN: &str = "FORBIDDEN";
+/// The call needs an approval that it does not have, and did not run.
+pub const CONFIRMATION_REQUIRED: &str = "CONFIRMATION_REQUIRED";
+/// The approver said no.
+pub const DECLINED: &str = "DECLINED";
+/// The call is over a limit. `retry_after_ms` says when to try again.
+pub const RATE_LIMITED: &str = "RATE_LIMITED";
+/// The idempotency key was used with other arguments.
+pub const IDEMPOTENCY_CONFLICT: &str = "IDEMPOTENCY_CONFLICT";
 /// The deadline passed, and repeating the call is safe.
 pub const TIMEOUT: &str = "TIMEOUT";
 /// The call was cancelled, and repeating it is safe.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -38,6 +39,8 @@ struct Fields {
     code: Cow<'static, str>,
     message: String,
     retryable: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    retry_after_ms: Option<u64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     issues: Vec<Issue>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -65,6 +68,7 @@ impl ToolError {
             code: code.into(),
             message: message.into(),
             retryable: false,
+            retry_after_ms: None,
             issues: Vec::new(),
             details: None,
             user_message: None,
@@ -82,6 +86,13 @@ impl ToolError {
     pub fn retryable(mut self) -> Self {
         self.0.retryable = true;
         self
+    }
+
+    /// Says that the same call may succeed after `wait`. It shows as `retry_after_ms`, and retries obey it.
+    #[must_use]
+    pub fn retry_after(mut self, wait: Duration) -> Self {
+        self.0.retry_after_ms = Some(u64::try_from(wait.as_micros().div_ceil(1000)).unwrap_or(u64::MAX));
+        self.retryable()
     }
 
     /// Adds JSON for the model, under `details`.
@@ -128,6 +139,11 @@ impl ToolError {
     /// Whether the same call may succeed later.
     pub fn is_retryable(&self) -> bool {
         self.0.retryable
+    }
+
+    /// What [`retry_after`](Self::retry_after) set.
+    pub fn get_retry_after(&self) -> Option<Duration> {
+        self.0.retry_after_ms.map(Duration::from_millis)
     }
 
     /// The first ten problems of a `VALIDATION_ERROR`.

@@ -22,6 +22,7 @@
 //! ```
 
 // Each layer uses only those above it.
+mod approval;
 pub mod codes;
 mod context;
 mod error;
@@ -39,6 +40,10 @@ mod output;
 
 mod tool;
 
+mod guard;
+mod monitor;
+pub mod store;
+
 mod registry;
 
 #[cfg(feature = "review")]
@@ -47,11 +52,13 @@ pub mod review;
 #[cfg(feature = "cli")]
 pub mod cli;
 
-pub use context::Context;
+pub use approval::{ApprovalRequest, Confirm, Decision, PendingApproval};
+pub use context::{Context, Progress};
 pub use error::{Issue, OrInternal, OrToolError, ToolError};
+pub use monitor::{Alert, CallEvent, Monitor, Observer, Totals};
 pub use outcome::{Outcome, Repair, RepairKind};
 pub use patch::Patch;
-pub use registry::{BuildError, Registry, RegistryBuilder};
+pub use registry::{Batch, BuildError, Next, Registry, RegistryBuilder, ToolCall, View};
 pub use tokio_util::sync::CancellationToken;
 pub use tool::{Definition, Effect, Options, RateLimit, Timeout, Tool, Tools, Toolset};
 pub use {schemars, serde, serde_json};
@@ -99,6 +106,7 @@ pub mod __private {
     pub use std::string::String;
     pub use std::vec::Vec;
 
+    pub use crate::Confirm;
     pub use crate::args::{Argument, Arguments, Fill, Slot};
     pub use crate::output::{Plain, Returned};
     pub use crate::tool::{Declared, Env, Given, Need, Parameter, Shareable, Shown, Spec, Work};

@@ -1,11 +1,13 @@
 //! What a call gives back.
 
 use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::ToolError;
+use crate::{PendingApproval, ToolError};
 
 /// The result of one call: JSON for the model, and facts for the host.
 ///
@@ -24,12 +26,78 @@ use crate::ToolError;
 /// assert_eq!(outcome.repairs()[0].path, "n");
 /// # Ok(()) }
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(into = "Record", try_from = "Record")]
 #[must_use = "the model needs to read the outcome"]
 pub struct Outcome {
     json: String,
     error: Option<ToolError>,
+    pub(crate) notes: Notes,
+}
+
+/// A tool's value, written out.
+#[derive(Clone, Debug)]
+pub struct Success {
+    pub(crate) json: String,
+}
+
+/// What happened on the way to an outcome.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Notes {
     pub(crate) repairs: Vec<Repair>,
+    pub(crate) attempts: u32,
+    /// Middleware may run the tool on another task, so those attempts are counted here.
+    pub(crate) guarded_attempts: Option<Arc<AtomicU32>>,
+    pub(crate) replayed: bool,
+    /// Whether this call used up a pending approval.
+    pub(crate) redeemed: bool,
+    /// Whether the code was `OUTCOME_UNKNOWN` before `map_error` saw it.
+    pub(crate) is_unknown: bool,
+    pub(crate) pending: Option<Box<PendingApproval>>,
+}
+
+impl Notes {
+    pub(crate) fn attempts(&self) -> u32 {
+        self.guarded_attempts.as_ref().map_or(self.attempts, |attempts| attempts.load(Ordering::Relaxed))
+    }
+}
+
+/// An outcome as stores and saved batches hold it.
+#[derive(Serialize, Deserialize)]
+struct Record {
+    version: u32,
+    json: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    user_message: Option<String>,
+}
+
+impl From<Outcome> for Record {
+    fn from(Outcome { json, error, .. }: Outcome) -> Self {
+        Self {
+            version: 1,
+            json,
+            user_message: error.and_then(|error| error.get_user_message().map(str::to_owned)),
+        }
+    }
+}
+
+impl TryFrom<Record> for Outcome {
+    type Error = String;
+
+    fn try_from(Record { version, json, user_message }: Record) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Failure {
+            error: ToolError,
+        }
+        if version != 1 {
+            return Err(format!("this outcome has version {version}, which a later release wrote"));
+        }
+        if json.starts_with(r#"{"ok":true"#) {
+            return Ok(Success { json }.into());
+        }
+        let Failure { error } = serde_json::from_str(&json).map_err(|error| error.to_string())?;
+        Ok(user_message.into_iter().fold(error, ToolError::user_message).into())
+    }
 }
 
 /// A change that made invalid arguments valid without losing anything.
@@ -66,8 +134,17 @@ pub enum RepairKind {
 }
 
 impl Outcome {
-    pub(crate) fn success(json: String) -> Self {
-        Self { json, error: None, repairs: Vec::new() }
+    /// `error`, shortened if its JSON is over `max_bytes`.
+    pub(crate) fn within(error: ToolError, max_bytes: usize) -> Self {
+        let outcome = Self::from(error);
+        match outcome.error {
+            Some(error) if outcome.json.len() > max_bytes => error.shortened(max_bytes).into(),
+            _ => outcome,
+        }
+    }
+
+    pub(crate) fn into_reply(self) -> Result<Success, ToolError> {
+        self.error.map_or(Ok(Success { json: self.json }), Err)
     }
 
     /// Whether the tool ran and succeeded.
@@ -102,14 +179,36 @@ impl Outcome {
 
     /// The repairs made to the arguments, up to the first hundred.
     pub fn repairs(&self) -> &[Repair] {
-        &self.repairs
+        &self.notes.repairs
+    }
+
+    /// How often the tool was started: 0 if the call was refused or replayed, more than 1 after retries.
+    pub fn attempts(&self) -> u32 {
+        self.notes.attempts()
+    }
+
+    /// Whether this is the stored outcome of an earlier call with the same idempotency key.
+    pub fn is_replayed(&self) -> bool {
+        self.notes.replayed
+    }
+
+    /// The approval that the call waits for, if the approver deferred it.
+    pub fn pending(&self) -> Option<&PendingApproval> {
+        self.notes.pending.as_deref()
+    }
+}
+
+impl From<Success> for Outcome {
+    #[inline]
+    fn from(Success { json }: Success) -> Self {
+        Self { json, error: None, notes: Notes::default() }
     }
 }
 
 impl From<ToolError> for Outcome {
     fn from(error: ToolError) -> Self {
         let json = serde_json::json!({"ok": false, "error": error}).to_string();
-        Self { error: Some(error), ..Self::success(json) }
+        Self { json, error: Some(error), notes: Notes::default() }
     }
 }
 

@@ -32,7 +32,14 @@ pub(crate) const ON_FUNCTION: Table = &[
     ("destructive", Takes::Nothing),
     ("closed_world", Takes::Nothing),
     ("tags", Takes::Texts),
+    ("scopes", Takes::Texts),
+    ("confirm", Takes::Text),
+    ("confirm_with", Takes::Path),
+    ("rate_limit", Takes::Text),
+    ("caller_rate_limit", Takes::Text),
     ("timeout", Takes::Text),
+    ("retries", Takes::Expression),
+    ("ends_turn", Takes::Nothing),
     ("max_output", Takes::Expression),
     ("rename_all", Takes::Text),
     ("meta", Takes::Expression),
@@ -54,6 +61,7 @@ pub(crate) const ON_PARAMETER: Table = &[
     ("example", Takes::Expressions),
     ("rename", Takes::Text),
     ("flatten", Takes::Nothing),
+    ("idempotency_key", Takes::Nothing),
 ];
 
 pub(crate) const ON_IMPL: Table = &[("crate", Takes::Path)];

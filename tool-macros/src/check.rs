@@ -45,6 +45,7 @@ pub(crate) fn tool(tool: &Tool, place: Place, errors: &mut Errors) {
     }
     signature(tool, place, errors);
     settings(tool, errors);
+    crate::guards::check(tool, errors);
     if let (Place::Toolset, Some(setting)) = (place, tool.settings.get("crate")) {
         errors.at(&setting.key, "a toolset names the crate once; move this option to `#[toolset(..)]`");
     }
@@ -109,6 +110,9 @@ fn settings(tool: &Tool, errors: &mut Errors) {
                     value,
                     "a model chooses a tool by its description; write a string that says what it does",
                 );
+            }
+            "retries" if json.parse::<u32>().is_err() => {
+                errors.at(value, "write a number of further attempts here")
             }
             "max_output" if json.parse::<u64>().is_err() => errors.at(value, "write a number of bytes here"),
             "meta" => errors

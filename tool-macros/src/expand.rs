@@ -54,7 +54,7 @@ pub(crate) fn spec(tool: &Tool, place: Place) -> TokenStream {
     let name = tool.name();
     let source = format!("::{}", tool.signature.ident.unraw());
     let docs = docs(&tool.docs);
-    let (options, computed) = options(&tool.settings);
+    let (options, computed) = options(tool);
     let parameters = tool.arguments().map(|argument| parameter(tool, argument));
     let receiver = tool.signature.receiver().map(|_| quote!(__tc::Need::state::<Self>("self"),));
     let needs = tool.parameters.iter().filter_map(|parameter| {
@@ -94,10 +94,10 @@ fn docs(docs: &[Expr]) -> TokenStream {
 }
 
 /// The literal options as one JSON object, and a closure for each of the others.
-fn options(settings: &Settings) -> (String, Vec<TokenStream>) {
-    let (mut literals, mut computed) = (Vec::new(), Vec::new());
+fn options(tool: &Tool) -> (String, Vec<TokenStream>) {
+    let (mut literals, mut computed) = (Vec::from_iter(crate::guards::members(tool)), Vec::new());
     for Setting { name, value, .. } in
-        settings.0.iter().filter(|setting| !matches!(setting.name, "name" | "rename_all"))
+        tool.settings.0.iter().filter(|setting| !matches!(setting.name, "name" | "rename_all" | "confirm"))
     {
         match (value.json(), value) {
             (Some(json), _) => literals.push(format!("{}:{json}", json_string(name))),
@@ -128,6 +128,7 @@ fn parameter(tool: &Tool, parameter: &Parameter) -> TokenStream {
     let options = parameter.settings.0.iter().filter_map(|Setting { name, value, .. }| {
         let lazy = match (*name, value) {
             ("default", _) if let Some(default) = computed_default(parameter) => lazy(&default),
+            ("idempotency_key", _) => return Some(quote!(("idempotency_key", __tc::Given::Json("true")))),
             (_, Value::Expression(_)) if let Some(json) = value.json() => {
                 return Some(quote!((#name, __tc::Given::Json(#json))));
             }
@@ -208,7 +209,12 @@ fn start(tool: &Tool, place: Place) -> TokenStream {
 
     let name = &tool.signature.ident;
     let function = if place == Place::Toolset { quote!(Self::#name) } else { quote!(#name) };
-    let inputs = inputs(tool, &slots, &env);
+    let confirm = tool.settings.path("confirm_with").map(|decide| {
+        let inputs = inputs(tool, &slots, &env, quote!(get));
+        let future = quote_spanned!(here(decide)=> __tc::Box::pin(async move { let __confirm: __tc::Confirm = #decide(#(#inputs),*).await; __confirm }));
+        quote!(if #env.is_asking() { return __tc::Some(__tc::Work::Confirm(#future)); })
+    });
+    let inputs = inputs(tool, &slots, &env, quote!(take));
     let work = match tool.signature.asyncness {
         Some(_) => {
             let future = quote_spanned!(here(name)=> __tc::Box::pin(async move { (#reply)(#function(#(#inputs),*).await, #env.form()) }));
@@ -225,14 +231,15 @@ fn start(tool: &Tool, place: Place) -> TokenStream {
                 return __tc::None;
             }
             #(#defaults)*
+            #confirm
             #[allow(deprecated)]
             __tc::Some(#work)
         }
     }
 }
 
-/// An expression for each of the function's inputs.
-fn inputs(tool: &Tool, slots: &[Ident], env: &Ident) -> Vec<TokenStream> {
+/// An expression for each of the function's inputs. `access` is the method that gives an owned argument.
+fn inputs(tool: &Tool, slots: &[Ident], env: &Ident, access: TokenStream) -> Vec<TokenStream> {
     let mut slots = slots.iter();
     let mut states = 0_usize..;
     let mut state = || states.next().map(|position| quote!(#env.state(#position)));
@@ -243,7 +250,7 @@ fn inputs(tool: &Tool, slots: &[Ident], env: &Ident) -> Vec<TokenStream> {
         Role::Argument => slots.next().map(|slot| match types::inside(&parameter.ty, "Option") {
             Some(inner) if types::borrow(inner).is_some() => quote!(#slot.get().as_deref()),
             _ if types::borrow(&parameter.ty).is_some() => quote!(#slot.get()),
-            _ => quote!(#slot.take()),
+            _ => quote!(#slot.#access()),
         }),
     });
     receiver.into_iter().chain(parameters).collect()

@@ -8,6 +8,7 @@ mod attributes;
 mod check;
 mod expand;
 mod fallback;
+mod guards;
 mod parse;
 mod toolset;
 mod types;

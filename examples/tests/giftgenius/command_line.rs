@@ -3,25 +3,25 @@ use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-pub struct Run {
-    pub code: i32,
-    pub stdout: String,
-    pub stderr: String,
+pub(crate) struct Run {
+    pub(crate) code: i32,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
 }
 
 impl Run {
-    pub fn json(&self) -> Value {
+    pub(crate) fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap()
     }
 }
 
-pub fn giftgenius(arguments: &[&str]) -> Command {
+pub(crate) fn giftgenius(arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_giftgenius"));
     command.args(arguments).env_clear();
     command
 }
 
-pub fn run_with_input(mut command: Command, input: &str) -> Run {
+pub(crate) fn run_with_input(mut command: Command, input: &str) -> Run {
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     // A program that fails early does not read its input.
@@ -31,7 +31,7 @@ pub fn run_with_input(mut command: Command, input: &str) -> Run {
     Run { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
 }
 
-pub fn run(arguments: &[&str]) -> Run {
+pub(crate) fn run(arguments: &[&str]) -> Run {
     run_with_input(giftgenius(arguments), "")
 }
 

@@ -1,6 +1,6 @@
 //! `call`: one call, through the same pipeline as any other.
 
-use std::io::Read;
+use std::io::{IsTerminal, Read};
 
 use clap::Args;
 
@@ -15,6 +15,9 @@ pub struct Call {
     /// The arguments as a JSON object, or `-` to read them from stdin
     #[arg(value_name = "JSON", default_value = "{}")]
     arguments: String,
+    /// Approve without asking
+    #[arg(long)]
+    yes: bool,
     #[command(flatten)]
     caller: Caller,
 }
@@ -40,8 +43,16 @@ impl Call {
     pub(super) async fn run(self, registry: &Registry) -> Verdict {
         let arguments =
             if self.arguments == "-" { read_stdin(registry.max_input())? } else { self.arguments };
-        let outcome =
-            registry.call(&self.name, arguments.trim_start_matches('\u{feff}'), &self.caller.context()).await;
+        let view = registry.view(&self.caller.context().deferring_approval());
+        let mut outcome = view.call(&self.name, arguments.trim_start_matches('\u{feff}')).await;
+        if let Some(pending) = outcome.pending() {
+            if self.yes || std::io::stdin().is_terminal() {
+                let approved = self.yes || ask(pending.question())?;
+                outcome = view.resume(pending.clone(), approved.into()).await;
+            } else {
+                eprintln!("{}\nThere is no terminal to ask at. Add --yes to approve.", pending.question());
+            }
+        }
         if let Some(error) = outcome.error() {
             // The person at this terminal is the host, and may have no logger.
             if let Some(cause) = std::error::Error::source(error) {
@@ -66,4 +77,11 @@ fn read_stdin(limit: usize) -> Result<String, String> {
         return Ok(String::from_utf8_lossy(&bytes).into_owned());
     }
     String::from_utf8(bytes).map_err(|error| format!("cannot read stdin: {error}"))
+}
+
+fn ask(question: &str) -> std::io::Result<bool> {
+    eprint!("{question} [y/N] ");
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer)?;
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

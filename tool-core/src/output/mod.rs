@@ -8,18 +8,13 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::outcome::Success;
 use crate::path::locate;
 use crate::{ToolError, codes};
 use serializer::{Unwritable, Writer};
 
 /// What one run of a tool gives.
 pub(crate) type Reply = Result<Success, ToolError>;
-
-/// A result, written out.
-#[derive(Debug)]
-pub struct Success {
-    pub(crate) json: String,
-}
 
 /// Where a tool's value goes in `{"ok": true}`. Its type decides, never the value.
 #[derive(Clone, Copy, Debug, PartialEq)]

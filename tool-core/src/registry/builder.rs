@@ -8,39 +8,37 @@ use std::time::Duration;
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::{Entry, Inner, MapError, Registry};
-use crate::args::Settings;
+use super::{Entry, Inner, Registry};
 use crate::output::Form;
-use crate::text::counted;
+use crate::text::{counted, nearest};
 use crate::tool::{Binding, NeedKind, Shared};
 use crate::{Timeout, Tool, ToolError, Toolset};
 
 /// Deeper arguments could overflow a worker thread's stack.
-const DEEPEST: usize = 256;
+const DEEPEST: usize = 200;
+
+type Override = Box<dyn FnOnce(Tool) -> Tool + Send>;
 
 /// Builds a [`Registry`].
 #[must_use]
 pub struct RegistryBuilder {
+    /// All but the tools.
+    pub(super) inner: Inner,
     tools: Vec<Tool>,
+    overrides: Vec<(String, Override)>,
     states: Vec<Shared>,
-    settings: Settings,
     timeout: Timeout,
-    max_input: usize,
-    max_output: usize,
-    map_error: Option<MapError>,
-    problems: Vec<String>,
+    pub(super) problems: Vec<String>,
 }
 
 impl Default for RegistryBuilder {
     fn default() -> Self {
         Self {
+            inner: Inner::default(),
             tools: Vec::new(),
+            overrides: Vec::new(),
             states: Vec::new(),
-            settings: Settings::default(),
             timeout: Duration::from_secs(60).into(),
-            max_input: 4 << 20,
-            max_output: 256 << 10,
-            map_error: None,
             problems: Vec::new(),
         }
     }
@@ -61,6 +59,25 @@ impl RegistryBuilder {
     /// Adds the methods of a [`#[toolset]`](macro@crate::toolset), bound to `value`.
     pub fn toolset(self, value: impl Toolset) -> Self {
         self.tools(value.into_tools())
+    }
+
+    /// Changes the options of the tool `name`, so that limits can come from configuration.
+    ///
+    /// ```
+    /// # use tool_core::{Registry, agent_tool, tools};
+    /// # /// Sends.
+    /// # #[agent_tool(rate_limit = "10/hour")] async fn send_email() {}
+    /// let limit = std::env::var("EMAIL_LIMIT").unwrap_or("50/day".into());
+    /// let registry = Registry::builder().tools(tools![send_email]).configure("send_email", |tool| tool.rate_limit(limit)).build()?;
+    /// # Ok::<(), tool_core::BuildError>(())
+    /// ```
+    pub fn configure(
+        mut self,
+        name: impl Into<String>,
+        change: impl FnOnce(Tool) -> Tool + Send + 'static,
+    ) -> Self {
+        self.overrides.push((name.into(), Box::new(change)));
+        self
     }
 
     /// Gives `value` to every `#[state]` parameter of its type. An `Arc<T>` also serves `&T`.
@@ -85,41 +102,48 @@ impl RegistryBuilder {
 
     /// Sets the longest arguments accepted, in bytes. The default is 4 MiB.
     pub fn max_input(mut self, bytes: usize) -> Self {
-        self.max_input = bytes;
+        self.inner.max_input = bytes;
         self
     }
 
-    /// Sets how deeply arguments may nest, up to 256 levels. The default is 128.
+    /// Sets how deeply arguments may nest, up to 200 levels. The default is 128.
     pub fn max_depth(mut self, levels: usize) -> Self {
         if !(1..=DEEPEST).contains(&levels) {
             self.problems.push(format!("`max_depth` must be from 1 to {DEEPEST}, got {levels}"));
         }
-        self.settings.max_depth = levels;
+        self.inner.settings.max_depth = levels;
         self
     }
 
     /// Sets the output limit of tools that have none of their own, in bytes. The default is 256 KiB.
     pub fn max_output(mut self, bytes: usize) -> Self {
-        self.max_output = bytes;
+        self.inner.max_output = bytes;
+        self
+    }
+
+    /// Sets how many read-only calls of one batch run at a time. The default is 16.
+    pub fn max_concurrency(mut self, calls: usize) -> Self {
+        self.inner.max_concurrency = calls.max(1);
         self
     }
 
     /// Drops these keys where they would be refused as unknown, for clients that add their own.
     pub fn ignore_keys(mut self, keys: impl IntoIterator<Item: Into<String>>) -> Self {
-        self.settings.ignored_keys.extend(keys.into_iter().map(Into::into));
+        self.inner.settings.ignored_keys.extend(keys.into_iter().map(Into::into));
         self
     }
 
     /// Rewrites every error before the model sees it.
     pub fn map_error(mut self, rewrite: impl Fn(ToolError) -> ToolError + Send + Sync + 'static) -> Self {
-        self.map_error = Some(Box::new(rewrite));
+        self.inner.map_error = Some(Box::new(rewrite));
         self
     }
 
     /// Checks everything, and reports every problem at once.
     pub fn build(mut self) -> Result<Registry, BuildError> {
         let mut problems = std::mem::take(&mut self.problems);
-        let tools = std::mem::take(&mut self.tools);
+        let mut tools = std::mem::take(&mut self.tools);
+        apply(std::mem::take(&mut self.overrides), &mut tools, &mut problems);
         let mut positions: HashMap<Box<str>, usize> = HashMap::with_capacity(tools.len());
         for (position, tool) in tools.iter().enumerate() {
             match positions.entry(tool.definition.name().into()) {
@@ -136,8 +160,7 @@ impl RegistryBuilder {
         if !problems.is_empty() {
             return Err(BuildError { problems });
         }
-        let Self { settings, max_input, max_output, map_error, .. } = self;
-        Ok(Registry(Arc::new(Inner { entries, positions, settings, max_input, max_output, map_error })))
+        Ok(Registry(Arc::new(Inner { entries, positions, ..self.inner })))
     }
 
     fn bind(&self, tool: Tool, problems: &mut Vec<String>) -> Option<Entry> {
@@ -157,13 +180,20 @@ impl RegistryBuilder {
                 )),
             }
         }
-        let Tool { definition, source, body, rules, layout, envelope, .. } = tool;
+        let Tool { definition, source, body, rules, layout, envelope, confirm_with, .. } = tool;
         problems
             .extend(own.iter().map(|problem| format!("tool `{}` ({source}): {problem}", definition.name())));
         let options = definition.options();
-        let form = Form { envelope, max_bytes: options.max_output.unwrap_or(self.max_output) };
+        let form = Form { envelope, max_bytes: options.max_output.unwrap_or(self.inner.max_output) };
         let timeout = options.timeout.unwrap_or(self.timeout).duration();
+        let is_guarded = options.may_ask()
+            || options.rate_limit.or(options.caller_rate_limit).is_some()
+            || options.idempotency_key.is_some()
+            || options.retries > 0
+            || !self.inner.middleware.is_empty();
         Some(Entry {
+            confirm_with,
+            is_guarded,
             definition,
             body,
             rules: rules?,
@@ -172,6 +202,24 @@ impl RegistryBuilder {
             context_needs,
             timeout,
         })
+    }
+}
+
+fn apply(overrides: Vec<(String, Override)>, tools: &mut [Tool], problems: &mut Vec<String>) {
+    let positions: HashMap<String, usize> =
+        tools.iter().map(|tool| tool.definition.name().to_owned()).zip(0..).collect();
+    for (name, change) in overrides {
+        if let Some(tool) = positions.get(&name).map(|position| &mut tools[*position]) {
+            *tool = change(tool.clone());
+        } else {
+            let hint = nearest(&name, tools.iter().map(|tool| tool.definition.name()))
+                .first()
+                .map(|near| format!("; did you mean `{near}`?"));
+            problems.push(format!(
+                "`configure` names the tool `{name}`, which does not exist{}",
+                hint.unwrap_or_default()
+            ));
+        }
     }
 }
 

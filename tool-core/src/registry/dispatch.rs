@@ -1,57 +1,118 @@
-//! The steps of a call, from its name to its outcome.
+//! The pipeline that every entry point runs: find, permit, validate, guard, run, record.
 
 use std::any::Any;
 use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use futures_util::FutureExt;
+use tracing::Instrument;
 
+use super::record::Recorder;
 use super::{Entry, Registry};
 use crate::args::{Arguments, Mended, mend};
 use crate::error::chain;
+use crate::outcome::Notes;
 use crate::output::Reply;
 use crate::text::{listed, nearest, quoted};
 use crate::tool::{Env, NeedKind, Work};
-use crate::{Context, Outcome, Repair, ToolError, codes};
+use crate::{Context, Decision, Outcome, PendingApproval, ToolError, codes};
+
+/// One call, as any entry point makes it.
+#[derive(Clone, Copy)]
+pub(super) struct Request<'a> {
+    pub(super) name: &'a str,
+    pub(super) arguments: &'a str,
+    pub(super) context: &'a Context,
+    /// For each tool, whether it is in the caller's view. `None` means all.
+    pub(super) in_view: Option<&'a [bool]>,
+    pub(super) resumed: Option<&'a (PendingApproval, Decision)>,
+}
 
 impl Registry {
     /// Calls the tool `name` with `arguments`, a JSON object as text.
     ///
     /// It never panics and never fails: whatever goes wrong is an [`Outcome`] that the model can read.
-    pub async fn call(&self, name: &str, arguments: &str, context: &Context) -> Outcome {
-        let mut repairs = Vec::new();
-        let entry = self.entry(name);
-        let reply = match entry {
-            Some(entry) => AssertUnwindSafe(self.run(entry, arguments, context, &mut repairs))
-                .catch_unwind()
-                .await
-                .unwrap_or_else(|payload| Err(panicked(&*payload))),
-            None => Err(self.unknown_tool(name)),
-        };
-        let mut outcome = match reply {
-            Ok(success) => Outcome::success(success.json),
-            Err(error) => self.failure(entry, error),
-        };
-        outcome.repairs = repairs;
-        outcome
+    pub fn call<'a>(
+        &'a self,
+        name: &'a str,
+        arguments: &'a str,
+        context: &'a Context,
+    ) -> impl Future<Output = Outcome> + Send + 'a {
+        self.dispatch(Request { name, arguments, context, in_view: None, resumed: None })
     }
 
-    async fn run(
-        &self,
-        entry: &Entry,
-        arguments: &str,
-        context: &Context,
-        repairs: &mut Vec<Repair>,
-    ) -> Reply {
-        if arguments.len() > self.0.max_input {
+    /// Answers a deferred approval, and runs its call if `decision` approves.
+    ///
+    /// `context` is that of the principal who made the call. Scopes and expiry are checked again, and the call
+    /// runs at most once, however often this is called. Another process can resume it if it shares this
+    /// registry's [store](crate::RegistryBuilder::store) or [signing key](crate::RegistryBuilder::signing_key).
+    ///
+    /// ```
+    /// # use tool_core::{Context, Decision, Registry, agent_tool, tools};
+    /// /// Closes an account.
+    /// #[agent_tool(destructive, confirm = "Close the account of {name}?")]
+    /// async fn close_account(name: String) {}
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), tool_core::BuildError> {
+    /// let registry = Registry::builder().tools(tools![close_account]).approver(|_| async { Decision::Defer }).build()?;
+    /// let context = Context::new();
+    /// let outcome = registry.call("close_account", r#"{"name": "Ann"}"#, &context).await;
+    /// let pending = outcome.pending().unwrap();
+    /// assert_eq!(pending.question(), "Close the account of Ann?");
+    ///
+    /// assert!(registry.resume(pending.clone(), Decision::Approve, &context).await.is_ok());
+    /// assert!(!registry.resume(pending.clone(), Decision::Approve, &context).await.is_ok());
+    /// # Ok(()) }
+    /// ```
+    pub async fn resume(&self, pending: PendingApproval, decision: Decision, context: &Context) -> Outcome {
+        self.view(context).resume(pending, decision).await
+    }
+
+    pub(super) async fn dispatch(&self, request: Request<'_>) -> Outcome {
+        let position = self.0.positions.get(request.name).copied();
+        let entry = position
+            .filter(|position| request.in_view.is_none_or(|in_view| in_view[*position]))
+            .map(|position| &self.0.entries[position]);
+        if let Some(entry) = entry
+            && entry.definition.options().idempotency_key.is_some()
+            && !request.context.is_detached()
+            && request.arguments.len() <= self.0.max_input
+        {
+            return self.detach(entry, request).await;
+        }
+
+        let mut recorder = Recorder::start(&self.0, entry, request);
+        let span = recorder.span().clone();
+        let reply = match entry {
+            Some(entry) => contained(self.run(entry, request, &mut recorder.notes)).instrument(span).await,
+            None => Err(self.unknown_tool(request)),
+        };
+        let outcome = match reply {
+            Ok(success) => Outcome::from(success),
+            Err(error) => {
+                recorder.notes.is_unknown = error.code() == codes::OUTCOME_UNKNOWN;
+                recorder.span().in_scope(|| self.failure(entry, error))
+            }
+        };
+        recorder.finish(outcome)
+    }
+
+    async fn run(&self, entry: &Entry, request: Request<'_>, notes: &mut Notes) -> Reply {
+        entry.permit(request.context)?;
+        if request.arguments.len() > self.0.max_input {
             let message =
                 format!("The arguments are over the limit of {} bytes. Send less.", self.0.max_input);
             return Err(ToolError::new(codes::INPUT_TOO_LARGE, message));
         }
-        entry.check_context(context)?;
-        let context = entry.context_for_attempt(context);
-        let (work, _) = self.accept(entry, arguments, &context, repairs)?;
-        entry.attempt(work, &context).await
+        entry.check_context(request.context)?;
+        let context = entry.context_for_attempt(request.context);
+        let (work, arguments) = self.accept(entry, request.arguments, &context, notes)?;
+        if entry.is_guarded || request.resumed.is_some() {
+            // A guard may wait, so each attempt reads the arguments again, with a deadline of its own.
+            drop(work);
+            return Box::pin(self.guarded(entry, Request { arguments: &arguments, ..request }, notes)).await;
+        }
+        entry.attempt(work, &context, || notes.attempts = 1).await
     }
 
     /// Validates and deserialises, with repairs if need be, and gives the text that was accepted.
@@ -61,68 +122,111 @@ impl Registry {
         entry: &'a Entry,
         text: &'t str,
         context: &'a Context,
-        repairs: &mut Vec<Repair>,
+        notes: &mut Notes,
     ) -> Result<(Work<'a>, Cow<'t, str>), ToolError> {
-        let start = |text: &str, is_mended| {
-            let mut arguments =
-                Arguments::new(text, &entry.rules, &entry.layout, self.0.settings.max_depth, is_mended);
-            (entry.body)(&mut arguments, Env { binding: &entry.binding, context })
-                .ok_or_else(|| arguments.into_refusal())
-        };
-        if let Ok(work) = start(text, false) {
+        let env = entry.env(context);
+        let mut arguments =
+            Arguments::new(text, &entry.rules, &entry.layout, self.0.settings.max_depth, false);
+        if let Some(work) = (entry.body)(&mut arguments, env) {
             return Ok((work, Cow::Borrowed(text)));
         }
-        let Mended { text, repairs: made } = mend(text, &entry.rules, &self.0.settings)?;
-        *repairs = made;
-        let work = start(&text, true)
-            .map_err(|refusal| refusal.expect("mended arguments are refused with a reason"))?;
-        Ok((work, Cow::Owned(text)))
+        let Mended { text, repairs } = mend(text, &entry.rules, &self.0.settings)?;
+        notes.repairs = repairs;
+        Ok((entry.prepare(&text, env)?, Cow::Owned(text)))
     }
 
-    fn unknown_tool(&self, name: &str) -> ToolError {
-        let near = nearest(name, self.0.entries.iter().map(|entry| entry.definition.name()));
+    fn unknown_tool(&self, request: Request<'_>) -> ToolError {
+        let offered = self.0.entries.iter().enumerate().filter(|(position, entry)| {
+            request.in_view.is_none_or(|in_view| in_view[*position]) && entry.is_permitted(request.context)
+        });
+        let near = nearest(request.name, offered.map(|(_, entry)| entry.definition.name()));
         let hint = match listed(near.into_iter().take(3).map(quoted), "or") {
             none if none.is_empty() => "Use one of the tools on offer.".to_owned(),
             names => format!("Did you mean {names}?"),
         };
-        ToolError::new(codes::UNKNOWN_TOOL, format!("There is no tool named {}. {hint}", quoted(name)))
+        ToolError::new(
+            codes::UNKNOWN_TOOL,
+            format!("There is no tool named {}. {hint}", quoted(request.name)),
+        )
     }
 
     /// Logs the cause of `error`, and writes what the model may see of it.
-    fn failure(&self, entry: Option<&Entry>, mut error: ToolError) -> Outcome {
-        if let Some(cause) = std::error::Error::source(&error) {
-            let (tool, code, cause) =
-                (entry.map(|entry| entry.definition.name()), error.code(), chain(cause));
-            if code == codes::INTERNAL_ERROR {
-                tracing::error!(tool, code, cause, "a tool failed");
-            } else {
-                tracing::warn!(tool, code, cause, "a tool failed");
-            }
-        }
+    pub(super) fn failure(&self, entry: Option<&Entry>, mut error: ToolError) -> Outcome {
+        log_cause(entry, &error);
         if let Some(rewrite) = &self.0.map_error {
-            error = catch_unwind(AssertUnwindSafe(|| rewrite(error)))
-                .unwrap_or_else(|payload| panicked(&*payload));
+            error = catch_unwind(AssertUnwindSafe(|| rewrite(error))).unwrap_or_else(|payload| {
+                let error = panicked(&*payload);
+                log_cause(entry, &error);
+                error
+            });
         }
-        let outcome = Outcome::from(error);
-        let max_bytes = entry.map_or(self.0.max_output, |entry| entry.binding.form.max_bytes);
-        match outcome.error() {
-            Some(error) if outcome.json().len() > max_bytes => error.clone().shortened(max_bytes).into(),
-            _ => outcome,
+        Outcome::within(error, entry.map_or(self.0.max_output, |entry| entry.binding.form.max_bytes))
+    }
+}
+
+fn log_cause(entry: Option<&Entry>, error: &ToolError) {
+    if let Some(cause) = std::error::Error::source(error) {
+        let (tool, code, cause) = (entry.map(|entry| entry.definition.name()), error.code(), chain(cause));
+        if code == codes::INTERNAL_ERROR {
+            tracing::error!(tool, code, cause, "a call failed");
+        } else {
+            tracing::warn!(tool, code, cause, "a call failed");
         }
     }
 }
 
 impl Entry {
-    fn check_context(&self, context: &Context) -> Result<(), ToolError> {
-        let missing = self
-            .context_needs
-            .iter()
-            .find(|need| matches!(need.kind, NeedKind::Context(has) if !has(context)));
-        missing.map_or(Ok(()), |need| {
-            let (ident, name) = (need.ident, (need.type_name)());
-            Err(ToolError::internal(format!("`{ident}` needs a `{name}`; add it with `Context::with(..)`")))
-        })
+    pub(super) fn is_permitted(&self, context: &Context) -> bool {
+        self.definition.options().scopes.iter().all(|scope| context.has_scope(scope))
     }
+
+    #[inline]
+    fn permit(&self, context: &Context) -> Result<(), ToolError> {
+        match self.is_permitted(context) {
+            true => Ok(()),
+            false => Err(ToolError::new(codes::FORBIDDEN, "The caller is not allowed to use this tool.")),
+        }
+    }
+
+    #[inline]
+    fn check_context(&self, context: &Context) -> Result<(), ToolError> {
+        for need in &self.context_needs {
+            if matches!(need.kind, NeedKind::Context(has) if !has(context)) {
+                let (ident, name) = (need.ident, (need.type_name)());
+                return Err(ToolError::internal(format!(
+                    "`{ident}` needs a `{name}`; add it with `Context::with(..)`"
+                )));
+            }
+            // Callers that the context tells apart would otherwise share their keys, and so their results.
+            if self.definition.options().idempotency_key.is_some() && context.get_principal().is_none() {
+                return Err(ToolError::internal(
+                    "a keyed tool that reads its context needs a principal; set `Context::principal(..)`",
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn env<'a>(&'a self, context: &'a Context) -> Env<'a> {
+        Env { binding: &self.binding, context, is_asking: false }
+    }
+
+    /// Deserialises arguments that have passed validation.
+    pub(super) fn prepare<'a>(&self, valid: &str, env: Env<'a>) -> Result<Work<'a>, ToolError> {
+        let mut arguments = Arguments::new(valid, &self.rules, &self.layout, usize::MAX, true);
+        (self.body)(&mut arguments, env)
+            .ok_or_else(|| arguments.into_refusal().expect("valid arguments are refused with a reason"))
+    }
+}
+
+/// Turns a panic in `work` into an internal error.
+pub(super) fn contained<T>(
+    work: impl Future<Output = Result<T, ToolError>>,
+) -> impl Future<Output = Result<T, ToolError>> {
+    AssertUnwindSafe(work)
+        .catch_unwind()
+        .map(|caught| caught.unwrap_or_else(|payload| Err(panicked(&*payload))))
 }
 
 pub(super) fn panicked(payload: &(dyn Any + Send)) -> ToolError {

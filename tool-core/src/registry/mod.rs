@@ -1,8 +1,15 @@
 //! The registry, and the one pipeline that every call goes through.
 
 mod attempt;
+mod batch;
 mod builder;
+mod detach;
 mod dispatch;
+mod guard_options;
+mod guarded;
+mod middleware;
+mod record;
+mod view;
 
 use std::fmt;
 use std::sync::Arc;
@@ -11,9 +18,13 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use crate::args::{Layout, Rules, Settings};
-use crate::tool::{Binding, Body, Need};
-use crate::{Definition, ToolError};
+use crate::guard::Guards;
+use crate::tool::{Binding, Body, ConfirmWith, Need};
+use crate::{Definition, Observer, ToolError};
+pub use batch::{Batch, ToolCall};
 pub use builder::{BuildError, RegistryBuilder};
+pub use middleware::Next;
+pub use view::View;
 
 /// A set of tools, ready to be called. Cloning it is cheap.
 ///
@@ -46,7 +57,33 @@ struct Inner {
     settings: Settings,
     max_input: usize,
     max_output: usize,
+    max_concurrency: usize,
     map_error: Option<MapError>,
+    guards: Guards,
+    middleware: Vec<middleware::Middleware>,
+    observers: Vec<Box<dyn Observer>>,
+    records_content: bool,
+    /// Has a receiver for each keyed call that is running.
+    running: tokio::sync::watch::Sender<()>,
+}
+
+impl Default for Inner {
+    fn default() -> Self {
+        Self {
+            entries: Vec::new(),
+            positions: HashMap::default(),
+            settings: Settings::default(),
+            max_input: 4 << 20,
+            max_output: 256 << 10,
+            max_concurrency: 16,
+            map_error: None,
+            guards: Guards::default(),
+            middleware: Vec::new(),
+            observers: Vec::new(),
+            records_content: false,
+            running: tokio::sync::watch::Sender::new(()),
+        }
+    }
 }
 
 type MapError = Box<dyn Fn(ToolError) -> ToolError + Send + Sync>;
@@ -61,6 +98,9 @@ struct Entry {
     /// Its `#[context]` parameters.
     context_needs: Vec<Need>,
     timeout: Option<Duration>,
+    confirm_with: Option<Arc<ConfirmWith>>,
+    /// Whether anything stands between its valid arguments and its one attempt.
+    is_guarded: bool,
 }
 
 impl Registry {

@@ -21,7 +21,7 @@ impl Tool {
         let mut probe = |slots: &mut [&mut dyn Fill], returns| tool = Some(describe(spec, slots, returns));
         (spec.start)(
             &mut Arguments::probing(&mut probe),
-            Env { binding: &binding, context: &Context::new() },
+            Env { binding: &binding, context: &Context::new(), is_asking: false },
         );
         tool.expect("generated code reads its arguments first")
     }
@@ -81,6 +81,7 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: Returns) 
         envelope,
         needs: spec.needs,
         receiver: None,
+        confirm_with: None,
         problems,
     }
 }

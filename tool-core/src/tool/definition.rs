@@ -170,6 +170,11 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 impl Options {
+    /// Whether a call may need approval.
+    pub(crate) fn may_ask(&self) -> bool {
+        self.confirm.is_some() || self.confirm_with.is_some()
+    }
+
     /// Whether running a call twice does no harm.
     pub(crate) fn is_repeatable(&self) -> bool {
         self.read_only || self.idempotent

@@ -94,6 +94,7 @@ impl Tool {
             envelope,
             needs: NEEDS,
             receiver: None,
+            confirm_with: None,
         }
     }
 }

@@ -7,6 +7,7 @@ mod limits;
 mod mcp_form;
 mod options;
 mod parameters;
+pub(crate) mod question;
 mod returns;
 mod set;
 mod spec;
@@ -14,8 +15,12 @@ mod spec;
 use std::fmt;
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+
 use crate::args::{Arguments, Layout, Rules};
 use crate::output::Envelope;
+use crate::{Confirm, Context, schema};
 pub use definition::{Definition, Effect, Options};
 pub use limits::{RateLimit, Timeout};
 pub use set::{Tools, Toolset};
@@ -23,6 +28,8 @@ pub(crate) use spec::{Binding, NeedKind, Shared};
 pub use spec::{Declared, Env, Given, Need, Parameter, Shareable, Shown, Spec, Work};
 
 pub(crate) type Body = dyn for<'a> Fn(&mut Arguments<'_>, Env<'a>) -> Option<Work<'a>> + Send + Sync;
+
+pub(crate) type ConfirmWith = dyn Fn(Value, Context) -> BoxFuture<'static, Confirm> + Send + Sync;
 
 /// One tool. [`tools!`](crate::tools) makes them from functions, and [`Tool::dynamic`] at run time.
 ///
@@ -42,6 +49,8 @@ pub struct Tool {
     pub(crate) needs: &'static [Need],
     /// The value of `&self`.
     pub(crate) receiver: Option<Shared>,
+    /// A `confirm_with` function that was given at run time. A macro's is part of `body`.
+    pub(crate) confirm_with: Option<Arc<ConfirmWith>>,
     problems: Vec<String>,
 }
 
@@ -53,7 +62,7 @@ impl Tool {
 
     /// Everything that is wrong with the tool on its own.
     pub(crate) fn problems(&self) -> Vec<String> {
-        let Definition { name, description, options, .. } = &self.definition;
+        let Definition { name, description, parameters, options, .. } = &self.definition;
         let mut problems = self.problems.clone();
         let mut require = |holds: bool, problem: &str| problems.extend((!holds).then(|| problem.to_owned()));
         require(
@@ -65,10 +74,23 @@ impl Tool {
             !(options.read_only && options.destructive),
             "it cannot be both `read_only` and `destructive`",
         );
+        require(options.meta.as_ref().is_none_or(Value::is_object), "its `meta` must be a JSON object");
         require(
-            options.meta.as_ref().is_none_or(serde_json::Value::is_object),
-            "its `meta` must be a JSON object",
+            options.retries == 0 || options.is_repeatable() || options.idempotency_key.is_some(),
+            "`retries` could repeat its effect; it must be `read_only`, `idempotent` or have an idempotency key",
         );
+        require(
+            options.idempotency_key.as_ref().is_none_or(|key| {
+                parameters["properties"][key]["type"] == "string" && schema::is_required(parameters, key)
+            }),
+            "its idempotency key must be a required string argument",
+        );
+        let argument = |name: &str| parameters["properties"].get(name).map(|_| String::new());
+        if let Some(Err(problem)) =
+            options.confirm.as_ref().map(|template| question::fill(template, argument))
+        {
+            problems.push(format!("its `confirm` question {problem}"));
+        }
         problems
     }
 }

@@ -1,10 +1,12 @@
 //! The options of `#[agent_tool]`, as builder methods.
 
 use std::fmt::Display;
+use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Timeout, Tool};
+use super::{Options, RateLimit, Timeout, Tool};
+use crate::{Confirm, Context};
 
 impl Tool {
     /// Renames the tool.
@@ -52,6 +54,65 @@ impl Tool {
     /// Adds labels for views.
     pub fn tags(mut self, tags: impl IntoIterator<Item: Into<String>>) -> Self {
         add_new(&mut self.definition.options.tags, tags);
+        self
+    }
+
+    /// Adds scopes. A caller needs them all.
+    pub fn scopes(mut self, scopes: impl IntoIterator<Item: Into<String>>) -> Self {
+        add_new(&mut self.definition.options.scopes, scopes);
+        self
+    }
+
+    /// Makes every call need approval. `{name}` in `question` stands for that argument.
+    pub fn confirm(mut self, question: impl Into<String>) -> Self {
+        self.definition.options.confirm = Some(question.into());
+        self
+    }
+
+    /// Decides for each call, from its validated arguments, whether to allow it, ask about it or refuse it.
+    pub fn confirm_with<F, Fut>(mut self, decide: F) -> Self
+    where
+        F: Fn(Value, Context) -> Fut + Send + Sync + 'static,
+        Fut: Future<Output = Confirm> + Send + 'static,
+    {
+        self.definition.options.confirm_with = Some("(closure)".to_owned());
+        self.confirm_with = Some(Arc::new(move |arguments, context| Box::pin(decide(arguments, context))));
+        self
+    }
+
+    /// Limits the calls of all callers together, as in `"10/hour"`.
+    pub fn rate_limit(mut self, limit: impl TryInto<RateLimit, Error: Display>) -> Self {
+        self.definition.options.rate_limit = self.accept(limit);
+        self
+    }
+
+    /// Limits the calls of each principal.
+    pub fn caller_rate_limit(mut self, limit: impl TryInto<RateLimit, Error: Display>) -> Self {
+        self.definition.options.caller_rate_limit = self.accept(limit);
+        self
+    }
+
+    /// Makes the required string `argument` the idempotency key.
+    pub fn idempotency_key(mut self, argument: impl Into<String>) -> Self {
+        self.definition.options.idempotency_key = Some(argument.into());
+        self
+    }
+
+    /// Sets how many further attempts follow a retryable failure.
+    pub fn retries(mut self, retries: u32) -> Self {
+        self.definition.options.retries = retries;
+        self
+    }
+
+    /// Makes the agent loop stop once the tool succeeds.
+    pub fn ends_turn(mut self) -> Self {
+        self.definition.options.ends_turn = true;
+        self
+    }
+
+    /// Edits the options directly, which can also remove one: `.edit_options(|options| options.rate_limit = None)`.
+    pub fn edit_options(mut self, edit: impl FnOnce(&mut Options)) -> Self {
+        edit(&mut self.definition.options);
         self
     }
 

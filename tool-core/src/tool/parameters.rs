@@ -8,6 +8,9 @@ use crate::args::{Fill, Layout, Place, Rules};
 use crate::schema::{self, docs, validator};
 use crate::text::nearest;
 
+const KEY_DESCRIPTION: &str =
+    "A new unique string for each action. Send the same one again only to retry that action.";
+
 /// A function's arguments, described.
 pub(super) struct Parameters {
     /// In the exact form.
@@ -96,6 +99,13 @@ fn apply_options(parameter: &'static Parameter, own: &mut Value, report: &mut im
                 place = if let Given::Json(json) = given { Place::Defaulted(json) } else { Place::Computed };
                 if !value.is_null() {
                     own["default"] = value;
+                }
+            }
+            ("idempotency_key", _) => {
+                // `build()` reports a key that is not a string.
+                constrain(own, "min_len", 1.into()).unwrap_or_default();
+                if own.get("description").is_none() {
+                    own["description"] = KEY_DESCRIPTION.into();
                 }
             }
             ("example", Ok(value)) => {

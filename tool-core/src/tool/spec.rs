@@ -166,6 +166,7 @@ pub(crate) struct Binding {
 pub struct Env<'a> {
     pub(crate) binding: &'a Binding,
     pub(crate) context: &'a Context,
+    pub(crate) is_asking: bool,
 }
 
 impl<'a> Env<'a> {
@@ -177,6 +178,11 @@ impl<'a> Env<'a> {
     /// A context parameter.
     pub fn context<T: Any>(self) -> &'a T {
         self.context.get().expect("the dispatcher checked the context")
+    }
+
+    /// Whether the `confirm_with` function is wanted, in place of the tool.
+    pub fn is_asking(self) -> bool {
+        self.is_asking
     }
 
     /// How to write the result.
@@ -192,6 +198,8 @@ pub enum Work<'a> {
     Async(Pin<Box<dyn Future<Output = Reply> + Send + 'a>>),
     /// A plain `fn`, for the blocking pool.
     Blocking(Box<dyn FnOnce(Env<'_>) -> Reply + Send>),
+    /// The `confirm_with` function.
+    Confirm(Pin<Box<dyn Future<Output = crate::Confirm> + Send + 'a>>),
 }
 
 impl fmt::Debug for Work<'_> {

@@ -1,5 +1,7 @@
 //! Who calls, and under what conditions.
 
+mod interruption;
+
 use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
@@ -7,6 +9,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
+
+pub(crate) use interruption::Interruption;
 
 /// What the host knows about one call. No argument can set any of it.
 ///
@@ -29,7 +33,43 @@ pub struct Context {
     call_id: Option<Arc<str>>,
     deadline: Option<Instant>,
     cancellation: Option<CancellationToken>,
+    progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     values: Vec<Arc<dyn Any + Send + Sync>>,
+    /// Set on the task that runs a keyed call for its caller.
+    is_detached: bool,
+    /// Set by entry points that ask a person themselves, so that having no approver defers.
+    defers_approval: bool,
+}
+
+/// How far a call has come.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The work done so far, in any unit. It should grow with each report.
+    pub done: f64,
+    /// The work in all, if it is known.
+    pub total: Option<f64>,
+    /// What is happening, for a person.
+    pub message: Option<String>,
+}
+
+impl Progress {
+    /// `done` units of an unknown total.
+    pub fn new(done: impl Into<f64>) -> Self {
+        Self { done: done.into(), total: None, message: None }
+    }
+
+    /// Sets the total.
+    #[must_use]
+    pub fn of(self, total: impl Into<f64>) -> Self {
+        Self { total: Some(total.into()), ..self }
+    }
+
+    /// Sets the message.
+    #[must_use]
+    pub fn message(self, message: impl Into<String>) -> Self {
+        Self { message: Some(message.into()), ..self }
+    }
 }
 
 impl Context {
@@ -72,6 +112,27 @@ impl Context {
     pub fn cancellation(mut self, token: CancellationToken) -> Self {
         self.cancellation = Some(token);
         self
+    }
+
+    /// Sets who hears the tool's [reports](Self::report).
+    #[must_use]
+    pub fn on_progress(mut self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.progress = Some(Arc::new(listener));
+        self
+    }
+
+    /// Tells the caller how far the call has come, if it listens.
+    ///
+    /// ```
+    /// use tool_core::{Context, Progress};
+    ///
+    /// let context = Context::new().on_progress(|progress| assert_eq!(progress.total, Some(10.0)));
+    /// context.report(Progress::new(3).of(10).message("Copying files"));
+    /// ```
+    pub fn report(&self, progress: Progress) {
+        if let Some(listener) = &self.progress {
+            listener(progress);
+        }
     }
 
     /// Adds a value for `#[context] value: &T` parameters, in place of any earlier `T`.
@@ -128,6 +189,29 @@ impl Context {
 
     pub(crate) fn was_cancelled(&self) -> bool {
         self.cancellation.as_ref().is_some_and(CancellationToken::is_cancelled)
+    }
+
+    pub(crate) fn is_detached(&self) -> bool {
+        self.is_detached
+    }
+
+    /// For the task of a keyed call, which `caller_gone` cancels in place of the caller's own token.
+    pub(crate) fn detached(&self, caller_gone: CancellationToken) -> Self {
+        Self { is_detached: true, cancellation: Some(caller_gone), ..self.clone() }
+    }
+
+    /// For a keyed tool that has started. Calls that it makes with this context are calls of their own.
+    pub(crate) fn uninterruptible(&self) -> Self {
+        Self { is_detached: false, cancellation: None, deadline: None, ..self.clone() }
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn deferring_approval(self) -> Self {
+        Self { defers_approval: true, ..self }
+    }
+
+    pub(crate) fn defers_approval(&self) -> bool {
+        self.defers_approval
     }
 
     /// The earlier of this context's deadline and `timeout` from now.

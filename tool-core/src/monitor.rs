@@ -1,0 +1,198 @@
+//! What the host learns about each call.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::{Effect, Repair};
+
+/// One finished call, whether it ran or was refused.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CallEvent<'a> {
+    /// The tool's name, or `(unknown)` if no such tool was on offer.
+    pub tool: &'a str,
+    /// The tool's effect, unless it is unknown.
+    pub effect: Option<Effect>,
+    /// Who called.
+    pub principal: Option<&'a str>,
+    /// The id that the provider or client gave the call.
+    pub call_id: Option<&'a str>,
+    /// From the call to its outcome, waiting included.
+    pub duration: Duration,
+    /// How often the tool was started. It is 0 for a refused or replayed call.
+    pub attempts: u32,
+    /// The error's code, or `None` for a success.
+    pub code: Option<&'a str>,
+    /// Whether the outcome is an earlier call's, by its idempotency key.
+    pub replayed: bool,
+    /// The repairs made to the arguments.
+    pub repairs: &'a [Repair],
+    /// A quarter of the bytes of the arguments.
+    pub input_tokens: usize,
+    /// A quarter of the bytes of the result.
+    pub output_tokens: usize,
+    /// The arguments, if the registry was built with `record_content`.
+    pub arguments: Option<&'a str>,
+    /// The result, likewise.
+    pub result: Option<&'a str>,
+}
+
+/// Is told of every call. A closure `|event: &CallEvent| ..` is one. It runs on the call's task, so keep it quick.
+pub trait Observer: Send + Sync + 'static {
+    /// Takes note of one call.
+    fn observe(&self, event: &CallEvent<'_>);
+}
+
+impl<F: Fn(&CallEvent<'_>) + Send + Sync + 'static> Observer for F {
+    fn observe(&self, event: &CallEvent<'_>) {
+        self(event);
+    }
+}
+
+/// An observer that keeps totals for each tool, and can raise an alert. Clones share their totals.
+///
+/// ```
+/// use std::time::Duration;
+/// use tool_core::{Context, Monitor, Registry};
+///
+/// # #[tokio::main] async fn main() -> Result<(), tool_core::BuildError> {
+/// let monitor = Monitor::new().alert(1000, Duration::from_secs(3600), |alert| eprintln!("{alert}"));
+/// let registry = Registry::builder().observer(monitor.clone()).build()?;
+/// let _ = registry.call("no_such_tool", "{}", &Context::new()).await;
+/// assert_eq!(monitor.totals()["(unknown)"].errors, 1);
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Default)]
+pub struct Monitor {
+    tools: Arc<Mutex<BTreeMap<String, Watched>>>,
+    alarms: Vec<Alarm>,
+}
+
+#[derive(Clone)]
+struct Alarm {
+    limit: usize,
+    window: Duration,
+    raise: Arc<dyn Fn(&Alert) + Send + Sync>,
+}
+
+#[derive(Default)]
+struct Watched {
+    totals: Totals,
+    /// For each alarm, the latest calls and the time it was last raised.
+    recent: Vec<(VecDeque<Instant>, Option<Instant>)>,
+}
+
+/// What one tool has done.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Totals {
+    /// All calls.
+    pub calls: u64,
+    /// The calls that failed or were refused.
+    pub errors: u64,
+    /// The calls whose arguments were repaired.
+    pub repaired: u64,
+    /// The calls answered from an idempotency key.
+    pub replayed: u64,
+    /// The attempts after a first.
+    pub retries: u64,
+    /// The time of all calls together.
+    pub duration: Duration,
+    /// The estimated tokens of all arguments.
+    pub input_tokens: u64,
+    /// The estimated tokens of all results.
+    pub output_tokens: u64,
+}
+
+/// A tool was called more than `limit` times within `window`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Alert {
+    /// The tool's name.
+    pub tool: String,
+    /// The number of calls that it went past.
+    pub limit: usize,
+    /// The window's length.
+    pub window: Duration,
+}
+
+impl fmt::Display for Alert {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "`{}` was called more than {} times in {}",
+            self.tool,
+            self.limit,
+            humantime::format_duration(self.window)
+        )
+    }
+}
+
+impl Monitor {
+    /// A monitor with no alerts.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Calls `raise` when a tool exceeds `limit` calls within `window`, at most once a window for each tool.
+    #[must_use]
+    pub fn alert(
+        mut self,
+        limit: usize,
+        window: Duration,
+        raise: impl Fn(&Alert) + Send + Sync + 'static,
+    ) -> Self {
+        self.alarms.push(Alarm { limit, window, raise: Arc::new(raise) });
+        self
+    }
+
+    /// The totals so far, by tool name.
+    pub fn totals(&self) -> BTreeMap<String, Totals> {
+        let tools = self.tools.lock().unwrap_or_else(PoisonError::into_inner);
+        tools.iter().map(|(name, watched)| (name.clone(), watched.totals.clone())).collect()
+    }
+
+    /// Counts `event`, and gives the alarms that it sets off.
+    fn count(&self, event: &CallEvent<'_>) -> Vec<&Alarm> {
+        let mut tools = self.tools.lock().unwrap_or_else(PoisonError::into_inner);
+        let Watched { totals, recent } = tools.entry(event.tool.to_owned()).or_default();
+        totals.calls += 1;
+        totals.errors += u64::from(event.code.is_some());
+        totals.repaired += u64::from(!event.repairs.is_empty());
+        totals.replayed += u64::from(event.replayed);
+        totals.retries += u64::from(event.attempts.saturating_sub(1));
+        totals.duration += event.duration;
+        totals.input_tokens += event.input_tokens as u64;
+        totals.output_tokens += event.output_tokens as u64;
+
+        recent.resize_with(recent.len().max(self.alarms.len()), Default::default);
+        let alarms = self.alarms.iter().zip(recent).filter_map(|(alarm, (calls, raised))| {
+            let now = Instant::now();
+            calls.push_back(now);
+            let oldest = if calls.len() > alarm.limit { calls.pop_front() } else { None }?;
+            let is_due =
+                now - oldest < alarm.window && raised.is_none_or(|raised| now - raised >= alarm.window);
+            is_due.then(|| *raised = Some(now)).map(|()| alarm)
+        });
+        alarms.collect()
+    }
+}
+
+impl Observer for Monitor {
+    fn observe(&self, event: &CallEvent<'_>) {
+        // The lock is released by now, so an alert may read the totals.
+        for Alarm { limit, window, raise } in self.count(event) {
+            raise(&Alert { tool: event.tool.to_owned(), limit: *limit, window: *window });
+        }
+    }
+}
+
+impl fmt::Debug for Monitor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Monitor").field("totals", &self.totals()).finish_non_exhaustive()
+    }
+}

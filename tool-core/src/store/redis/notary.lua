@@ -1,0 +1,2 @@
+redis.call('SETNX', KEYS[1], ARGV[1])
+return { redis.call('GET', KEYS[1]), now }
