@@ -420,3 +420,58 @@ async fn a_decorated_or_misspelt_name_runs_nothing_and_gets_a_suggestion() {
         assert!(outcome.error().unwrap().message().ends_with(r#"Did you mean "probe"?"#), "{outcome}");
     }
 }
+
+#[tokio::test]
+async fn null_in_a_map_with_enum_keys_is_a_value() {
+    #[derive(PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+    enum Day {
+        Mon,
+        Tue,
+    }
+    type Hours = std::collections::BTreeMap<Day, Option<u8>>;
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
+    #[serde(deny_unknown_fields)]
+    struct Shop {
+        hours: Option<Hours>,
+    }
+    /// Sets the opening hours.
+    #[agent_tool]
+    async fn set_hours(hours: Hours, shop: Shop) -> (Hours, Option<Hours>) {
+        (hours, shop.hours)
+    }
+    let sent = r#"{"hours": {"Mon": null, "Tue": 9}, "shop": {"hours": {"Tue": null}}}"#;
+    let outcome = call(tools![set_hours], sent).await;
+    assert_eq!(outcome.to_value()["result"], json!([{"Mon": null, "Tue": 9}, {"Tue": null}]));
+    let definitions = tools![set_hours].definitions();
+    assert_eq!(definitions[0].parameters()["properties"]["shop"]["properties"]["hours"]["type"], "object");
+}
+
+#[tokio::test]
+async fn the_unions_that_pydantic_and_zod_write_are_repaired_and_explained() {
+    let pet = |kind: &str| json!({"type": "object", "properties": {"kind": {"const": kind}, "age": {"type": "integer"}}, "required": ["kind", "age"]});
+    let parameters = json!({"type": "object", "properties": {
+        "pet": {"oneOf": [pet("cat"), pet("dog")], "discriminator": {"propertyName": "kind"}},
+        "limit": {"anyOf": [{"type": "integer"}, {"type": "null"}], "x-order": 1},
+        "note": {"anyOf": [{"not": {}}, {"type": "string"}]},
+        "step": {"type": "integer", "not": {"enum": [0]}},
+        "owner": {"type": "object", "anyOf": [{"required": ["id"]}, {"required": ["email"]}]},
+    }});
+    let send = async |arguments| call([echo("tool", parameters.clone())], arguments).await;
+    let repaired = send(r#"{"pet": {"kind": "cat", "age": "3"}, "limit": "5", "note": null}"#).await;
+    assert_eq!(repaired.to_value()["result"], json!({"pet": {"kind": "cat", "age": 3}, "limit": 5}));
+    for (arguments, expected) in [
+        (r#"{"pet": {"kind": "dog"}}"#, "pet.age: is required, and must be an integer"),
+        (
+            r#"{"pet": 1}"#,
+            r#"pet: must be an object with "kind": "cat" and "age" or an object with "kind": "dog" and "age", got 1"#,
+        ),
+        (r#"{"note": 1}"#, "note: must be a string, got 1"),
+        (r#"{"step": 0}"#, "step: must not be 0, got 0"),
+        (
+            r#"{"owner": {}}"#,
+            "owner: must fit one of its forms (owner.id is required or owner.email is required), got {}",
+        ),
+    ] {
+        assert_eq!(issues(&send(arguments).await), [expected]);
+    }
+}

@@ -35,10 +35,7 @@ impl Rules {
     pub(crate) fn compile(schema: &Value) -> Result<Self, Vec<String>> {
         let mut compiler = Compiler {
             root: schema,
-            // An `$id` changes what the references below it mean.
-            follows_references: !walk::any(schema, |inner| {
-                inner["$id"].is_string() && !std::ptr::eq(inner, schema)
-            }),
+            follows_references: !schema::has_inner_id(schema),
             rules: vec![Rule::accepting(Kinds::ALL)],
             compiled: HashMap::new(),
             unions: Vec::new(),
@@ -125,7 +122,7 @@ impl<'s> Compiler<'s> {
             return;
         }
         seen.push(schema);
-        let stands_alone = |keyword: &str| schema::says_only(schema, &[keyword, "$defs"]);
+        let stands_alone = |keyword: &str| schema::says_only(schema, &[keyword]);
         let union = ["anyOf", "oneOf", "allOf"].into_iter().find(|keyword| {
             let branches = schema::items(&schema[keyword]).len();
             branches > 0 && (*keyword != "allOf" || branches == 1) && stands_alone(keyword)
@@ -145,9 +142,10 @@ impl<'s> Compiler<'s> {
     }
 
     fn leaf(&mut self, schema: &'s Value) -> Rule {
-        let Some(keywords) = schema.as_object() else {
-            return Rule::accepting(if *schema == false { Kinds::NONE } else { Kinds::ALL });
-        };
+        if *schema == false || schema["not"] == json!({}) {
+            return Rule::accepting(Kinds::NONE);
+        }
+        let Some(keywords) = schema.as_object() else { return Rule::accepting(Kinds::ALL) };
         self.is_complete &= keywords.keys().map(String::as_str).all(|keyword| {
             !UNEXPRESSED.contains(&keyword) && (EXPRESSED.contains(&keyword) || !walk::is_applicator(keyword))
         });

@@ -11,13 +11,14 @@ use super::names::Names;
 use super::rules::{Breach, Kinds, ObjectRule, Rule, Rules};
 use crate::path::Segment;
 use crate::text::{ECHO, clip, counted, listed, nearest, quoted};
-use crate::{Issue, ToolError, codes};
+use crate::{Issue, ToolError, codes, schema};
 
 /// "an integer", "one of "a" or "b"", "a string or a list".
 pub(super) fn expected(rules: &Rules, rule: &Rule) -> String {
-    if let Some(union) = &rule.union {
+    if let Some(union) = rule.union.as_ref().filter(|_| rule.kinds != Kinds::NONE) {
         let mut forms: Vec<String> = Vec::new();
-        for form in union.branches.iter().map(|branch| form(rules, &rules[*branch])) {
+        let possible = union.branches.iter().map(|id| &rules[*id]).filter(|rule| rule.kinds != Kinds::NONE);
+        for form in possible.map(|branch| form(rules, branch)) {
             if !forms.contains(&form) {
                 forms.push(form);
             }
@@ -41,11 +42,15 @@ pub(super) fn expected(rules: &Rules, rule: &Rule) -> String {
     }
 }
 
-/// One branch of a union. An object is known by the keys it requires.
+/// One branch of a union. An object is known by the keys it requires, and by its tag.
 fn form(rules: &Rules, rule: &Rule) -> String {
     let object = &rule.object;
     let required = object.names.iter().zip(&object.properties).filter(|(_, property)| property.required);
-    match listed(required.map(|(name, _)| quoted(name)), "and") {
+    let keys = required.map(|(name, property)| {
+        let choices: Vec<&str> = rules[property.rule].choices.iter().flat_map(Names::iter).take(2).collect();
+        if let [tag] = choices[..] { format!("{}: {}", quoted(name), quoted(tag)) } else { quoted(name) }
+    });
+    match listed(keys, "and") {
         keys if keys.is_empty() => expected(rules, rule),
         keys => format!("an object with {keys}"),
     }
@@ -64,7 +69,7 @@ pub(super) fn but_got(requirement: &str, written: &str) -> String {
 pub(super) fn breach(rules: &Rules, rule: &Rule, breach: Breach<'_>, written: &str) -> String {
     let requirement = match breach {
         Breach::Kind | Breach::Choice => format!("must be {}", expected(rules, rule)),
-        Breach::Infinite => format!("must be {} of ordinary size", expected(rules, rule)),
+        Breach::Infinite => "must be a number of ordinary size".to_owned(),
         Breach::Limit(limit) => {
             let relation = match (limit.upper, limit.exclusive) {
                 (true, true) => "less than",
@@ -113,7 +118,19 @@ fn requirement(error: &ValidationError<'_>) -> String {
         ValidationErrorKind::Format { format } => format!("must be a valid {format}"),
         ValidationErrorKind::MultipleOf { multiple_of } => format!("must be a multiple of {multiple_of}"),
         ValidationErrorKind::Enum { options } => {
-            format!("must be one of {}", listed(crate::schema::items(options), "or"))
+            format!("must be one of {}", listed(schema::items(options), "or"))
+        }
+        ValidationErrorKind::Not { schema }
+            if schema["enum"].is_array() && schema::says_only(schema, &["enum"]) =>
+        {
+            format!("must not be {}", listed(schema::items(&schema["enum"]), "or"))
+        }
+        ValidationErrorKind::AnyOf { context } | ValidationErrorKind::OneOfNotValid { context } => {
+            let reasons = context.iter().filter_map(|errors| errors.first()).map(|error| {
+                let (path, requirement) = located(error);
+                format!("{path} {requirement}").trim_start().to_owned()
+            });
+            format!("must fit one of its forms ({})", clip(&listed(reasons, "or"), 4 * ECHO))
         }
         _ => clip(&error.masked_with("the value").to_string(), 4 * ECHO).into_owned(),
     }
@@ -121,6 +138,16 @@ fn requirement(error: &ValidationError<'_>) -> String {
 
 /// An error of the whole-schema validator.
 pub(super) fn issue(error: &ValidationError<'_>) -> Issue {
+    let (path, requirement) = located(error);
+    let message = match error.kind() {
+        ValidationErrorKind::Required { .. } => requirement,
+        _ => but_got(&requirement, &error.instance().to_string()),
+    };
+    Issue { path, message }
+}
+
+/// The path of the value at fault, and what is required of it.
+fn located(error: &ValidationError<'_>) -> (String, String) {
     let mut path = String::new();
     for segment in error.instance_path().segments() {
         match &segment {
@@ -131,9 +158,9 @@ pub(super) fn issue(error: &ValidationError<'_>) -> Issue {
     }
     if let ValidationErrorKind::Required { property } = error.kind() {
         Segment::Key(property.as_str().unwrap_or_default()).append_to(&mut path);
-        return Issue { path, message: "is required".to_owned() };
+        return (path, "is required".to_owned());
     }
-    Issue { path, message: but_got(&requirement(error), &error.instance().to_string()) }
+    (path, requirement(error))
 }
 
 pub(super) fn malformed(error: &JiterError, text: &str) -> ToolError {

@@ -4,12 +4,17 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{ANNOTATIONS, absorb, take, walk};
+use super::{ANNOTATIONS, HOLDERS, absorb, take, walk};
 
 /// The schema that the local `reference` names in `root`.
 pub(crate) fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
     let pointer = percent_encoding::percent_decode_str(reference.strip_prefix('#')?).decode_utf8().ok()?;
     root.pointer(&pointer)
+}
+
+/// Whether a schema inside `root` has an `$id`, which changes what the references below it mean.
+pub(crate) fn has_inner_id(root: &Value) -> bool {
+    walk::any(root, |inner| inner["$id"].is_string() && !std::ptr::eq(inner, root))
 }
 
 /// `schema`, with a reference at its top replaced by what that names in `root`.
@@ -24,8 +29,7 @@ pub(crate) fn unfold(schema: &Value, root: &Value) -> Value {
 
 /// Inlines every local reference but the recursive ones, and drops the definitions that nothing needs then.
 pub(crate) fn inline(schema: &mut Value) {
-    // An `$id` changes what the references below it mean.
-    if walk::children(schema).iter().any(|child| walk::any(child.schema, |inner| inner["$id"].is_string())) {
+    if has_inner_id(schema) {
         return;
     }
     if walk::any(schema, |inner| inner["$ref"].is_string()) {
@@ -62,7 +66,6 @@ pub(crate) fn inline(schema: &mut Value) {
     }
 }
 
-const HOLDERS: [&str; 2] = ["$defs", "definitions"];
 /// The most schemas that inlining writes. Definitions that each use the next twice would grow exponentially.
 const BUDGET: usize = 20_000;
 

@@ -14,7 +14,7 @@ use schemars::SchemaGenerator;
 use schemars::generate::{Contract, SchemaSettings};
 use serde_json::{Map, Value};
 
-pub(crate) use inline::{inline, resolve, unfold};
+pub(crate) use inline::{has_inner_id, inline, resolve, unfold};
 pub(crate) use normalise::{allow_null, refuse_null};
 pub(crate) use publish::{add_to_description, publish};
 
@@ -25,6 +25,39 @@ pub(crate) type Keywords = Map<String, Value>;
 pub(crate) const ANNOTATIONS: &[&str] =
     &["description", "title", "default", "examples", "deprecated", "readOnly", "writeOnly", "$comment"];
 
+/// The keywords that can refuse a value and hold no schema. Any keyword that JSON Schema does not define, such
+/// as OpenAPI's `discriminator`, refuses nothing.
+const ASSERTIONS: &[&str] = &[
+    "$ref",
+    "$dynamicRef",
+    "$recursiveRef",
+    "type",
+    "const",
+    "enum",
+    "format",
+    "pattern",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+    "minLength",
+    "maxLength",
+    "contentEncoding",
+    "contentMediaType",
+    "minItems",
+    "maxItems",
+    "uniqueItems",
+    "required",
+    "minProperties",
+    "maxProperties",
+    "dependentRequired",
+    "dependencies",
+];
+
+/// The keywords that hold schemas for references to name.
+pub(crate) const HOLDERS: [&str; 2] = ["$defs", "definitions"];
+
 pub(crate) fn generator(contract: Contract) -> SchemaGenerator {
     SchemaSettings::draft2020_12().with(|settings| settings.contract = contract).into_generator()
 }
@@ -32,7 +65,9 @@ pub(crate) fn generator(contract: Contract) -> SchemaGenerator {
 /// The exact form of `raw`, which came from `generator`.
 pub(crate) fn exact(mut raw: Value, mut generator: SchemaGenerator) -> Value {
     let mut definitions = generator.take_definitions(false);
+    walk::rewrite(&mut raw, &mut keep_null_in_maps);
     for definition in definitions.values_mut() {
+        walk::rewrite(definition, &mut keep_null_in_maps);
         // schemars gives a struct without fields no `properties`, which would leave it open.
         if definition["type"] == "object" && says_only(definition, &["type"]) {
             definition["properties"] = Keywords::new().into();
@@ -46,10 +81,28 @@ pub(crate) fn exact(mut raw: Value, mut generator: SchemaGenerator) -> Value {
     raw
 }
 
+/// schemars writes a map with enum keys as a struct of optional fields, but its `null` is a value to keep.
+/// Before inlining, a struct is a reference or a union's branch, and a map is written out where it is used.
+fn keep_null_in_maps(parent: &mut Value) {
+    for walk::Child { keyword, schema } in walk::children_mut(parent) {
+        if !matches!(keyword, "oneOf" | "anyOf")
+            && schema["additionalProperties"] == false
+            && schema.get("required").is_none()
+            && let Some(Value::Object(entries)) = schema.get_mut("properties")
+            && entries.values().all(|entry| entry.is_object() && Some(entry) == entries.values().next())
+        {
+            entries.values_mut().for_each(|entry| entry[crate::patch::MARKER] = true.into());
+        }
+    }
+}
+
 /// Whether `schema` has no keyword that refuses a value, other than `keywords`.
 pub(crate) fn says_only(schema: &Value, keywords: &[&str]) -> bool {
     let mut own = schema.as_object().into_iter().flatten().map(|(keyword, _)| keyword.as_str());
-    own.all(|keyword| keywords.contains(&keyword) || ANNOTATIONS.contains(&keyword))
+    let refuses = |keyword| {
+        ASSERTIONS.contains(&keyword) || walk::is_applicator(keyword) && !HOLDERS.contains(&keyword)
+    };
+    own.all(|keyword| keywords.contains(&keyword) || !refuses(keyword))
 }
 
 /// The names under `type`, which holds one or a list.
