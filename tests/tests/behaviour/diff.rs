@@ -316,3 +316,82 @@ fn real_edits_are_graded_as_their_kind_allows() {
         }
     }
 }
+
+#[test]
+fn an_object_is_closed_inside_the_wrappers_that_generators_write() {
+    let fields =
+        |names: &[&str]| object(names.iter().map(|name| (*name, json!({"type": "integer"}))).collect(), &[]);
+    let wrappers: [&dyn Fn(Value) -> Value; 3] = [
+        &|inner| json!({"allOf": [inner], "description": "From pydantic."}),
+        &|inner| json!({"allOf": [fields(&["base"]), inner]}),
+        &|inner| json!({"oneOf": [inner, {"type": "string"}], "discriminator": {"propertyName": "n"}}),
+    ];
+    for wrap in wrappers {
+        let (both, one) = (wrap(fields(&["n", "m"])), wrap(fields(&["n"])));
+        assert_eq!(
+            of_argument(both.clone(), one.clone()),
+            [r#"Breaking `x.m`: field removed {"x":{"m":1}}"#]
+        );
+        assert_eq!(of_argument(one, both), ["Compatible `x.m`: optional field added"]);
+    }
+}
+
+#[test]
+fn a_reference_to_the_root_is_graded_as_the_root_is() {
+    let tree = |kind: &str| {
+        let kids = json!({"type": "array", "items": {"$ref": "#"}});
+        json!({"parameters": object(json!({"n": {"type": kind}, "kids": kids}), &[])})
+    };
+    assert_eq!(
+        lines(&diff(tree("number"), tree("integer"))),
+        [
+            r#"Breaking `n`: type changed from `number` to `integer` {"n":1.5}"#,
+            r#"Breaking `kids[].n`: type changed from `number` to `integer` {"kids":[{"n":1.5}]}"#,
+        ]
+    );
+    assert!(!diff(tree("integer"), tree("number")).is_breaking());
+}
+
+#[test]
+fn a_harmless_change_in_a_recursive_type_is_not_blamed_for_another() {
+    let tree = |name: &str, mut fields: Value| {
+        let reference = json!({"$ref": format!("#/$defs/{name}")});
+        fields["next"] = json!({"anyOf": [reference, {"type": "null"}]});
+        let mut parameters = object(json!({"x": reference}), &[]);
+        parameters["$defs"] = json!({name: object(fields, &[])});
+        json!({"parameters": parameters})
+    };
+    let old = || tree("Node", json!({"n": {"type": "number"}}));
+    assert_eq!(
+        lines(&diff(old(), tree("Node", json!({"n": {"type": "integer"}, "m": {"type": "string"}})))),
+        [
+            r#"Breaking `x.n`: type changed from `number` to `integer` {"x":{"n":1.5}}"#,
+            "Compatible `x.m`: optional field added",
+        ]
+    );
+    assert_eq!(diff(old(), tree("Renamed", json!({"n": {"type": "number"}}))).changes, []);
+}
+
+#[test]
+fn a_type_that_becomes_a_union_gains_a_form() {
+    let plain = json!({"type": "string", "enum": ["a", "b"], "description": "A mode."});
+    let custom = object(json!({"custom": {"type": "integer"}}), &["custom"]);
+    let union = json!({"anyOf": [{"type": "string", "enum": ["a", "b"]}, custom], "description": "A mode."});
+    assert_eq!(of_argument(plain.clone(), union.clone()), ["Compatible `x`: the form with `custom` added"]);
+    assert_eq!(
+        of_argument(union, plain),
+        [r#"Breaking `x`: the form with `custom` removed {"x":{"custom":1}}"#]
+    );
+}
+
+#[test]
+fn a_keyword_that_holds_null_differs_from_none() {
+    assert_eq!(
+        of_argument(json!({"default": null}), json!({})),
+        ["Review `x`: default removed (was `null`)"]
+    );
+    assert_eq!(
+        of_argument(json!({"const": null}), json!({})),
+        ["Compatible `x`: const removed (was `null`)"]
+    );
+}

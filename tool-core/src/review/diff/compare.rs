@@ -10,7 +10,7 @@ use super::containment::{Part, prepared};
 use super::example::Examples;
 use super::pairs::{self, Matcher, Pair, Step};
 use super::{Change, Severity, wording};
-use crate::schema::{self, ANNOTATIONS, items, validator, walk};
+use crate::schema::{self, ANNOTATIONS, HOLDERS, items, validator, walk};
 use crate::text::{clip, code};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -65,12 +65,26 @@ pub(super) fn schemas(side: Side, old: &Value, new: &Value) -> Vec<Change> {
     let mut comparison = Comparison {
         side,
         matcher: Matcher::new(&old_root, &new_root),
+        unedited: unedited(&old_root, &new_root),
         examples: Examples::new(&old_root, &new_root),
         steps: Vec::new(),
         changes,
     };
-    comparison.compare(&old_root, &new_root, false);
+    comparison.compare(&old_root, &new_root, false, false);
     comparison.changes
+}
+
+/// The old document, with the definitions that only the new one has.
+fn unedited(old_root: &Value, new_root: &Value) -> Value {
+    let mut root = old_root.clone();
+    for keyword in HOLDERS {
+        for (name, definition) in new_root[keyword].as_object().into_iter().flatten() {
+            if root[keyword].get(name).is_none() {
+                root[keyword][name] = definition.clone();
+            }
+        }
+    }
+    root
 }
 
 /// Finds the result fields that the old schema did not have. Readers ignore those, so they are set aside.
@@ -114,6 +128,8 @@ fn without(value: &Value, fields: &HashSet<*const Value>) -> Value {
 struct Comparison<'a> {
     side: Side,
     matcher: Matcher<'a>,
+    /// What references mean in a schema with one edit, which is not to blame for changes in their targets.
+    unedited: Value,
     examples: Examples<'a>,
     steps: Vec<Step<'a>>,
     changes: Vec<Change>,
@@ -131,8 +147,9 @@ struct Edit<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    /// `is_safe` says that a schema around this one is proven compatible.
-    fn compare(&mut self, old: &'a Value, new: &'a Value, is_safe: bool) {
+    /// `is_safe` says that a schema around this one is proven compatible. `is_lone_form` says that the two
+    /// come from [`pairs::lone_union`].
+    fn compare(&mut self, old: &'a Value, new: &'a Value, is_safe: bool, is_lone_form: bool) {
         let has_reference = |schema| walk::any(schema, |inner| inner.get("$ref").is_some());
         if old == new && !has_reference(old) {
             return;
@@ -140,21 +157,20 @@ impl<'a> Comparison<'a> {
         let verdict = if is_safe || wording::same_but_for_prose(old, new) && !has_reference(old) {
             Ok(true)
         } else {
-            self.holds(old, new)
+            self.holds(old, Part { schema: new, root: self.matcher.new_root })
         };
         let (is_safe, first) = (verdict == Ok(true), self.changes.len());
         let pairs = self.matcher.inside(old, new);
-        for edit in self.edits(old, new, &pairs) {
-            let verdict = edit
-                .applied
-                .as_ref()
-                .filter(|_| !is_safe)
-                .map_or(Ok(true), |applied| self.holds(old, applied));
+        for edit in self.edits(old, new, &pairs, is_lone_form) {
+            let verdict =
+                edit.applied.as_ref().filter(|_| !is_safe).map_or(Ok(true), |applied| {
+                    self.holds(old, Part { schema: applied, root: &self.unedited })
+                });
             self.report(old, &edit, verdict);
         }
         for pair in pairs {
             self.steps.push(pair.step);
-            self.compare(pair.old, pair.new, is_safe);
+            self.compare(pair.old, pair.new, is_safe, pair.keyword == pairs::LONE_UNION);
             self.steps.pop();
         }
         let is_blamed =
@@ -179,11 +195,8 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    fn holds(&self, old: &Value, new: &Value) -> Result<bool, String> {
-        let (old, new) = (
-            Part { schema: old, root: self.matcher.old_root },
-            Part { schema: new, root: self.matcher.new_root },
-        );
+    fn holds(&self, old: &Value, new: Part<'_>) -> Result<bool, String> {
+        let old = Part { schema: old, root: self.matcher.old_root };
         if self.side == Side::Arguments { new.covers(old) } else { old.covers(new) }
     }
 
@@ -212,7 +225,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// The differences between `old` and `new` that are not inside one of `pairs`.
-    fn edits(&self, old: &'a Value, new: &'a Value, pairs: &[Pair<'a>]) -> Vec<Edit<'a>> {
+    fn edits(&self, old: &'a Value, new: &'a Value, pairs: &[Pair<'a>], is_lone_form: bool) -> Vec<Edit<'a>> {
         if !old.is_object() || !new.is_object() {
             return vec![Edit {
                 property: None,
@@ -221,24 +234,21 @@ impl<'a> Comparison<'a> {
                 applied: Some(new.clone()),
             }];
         }
-        let mut edits = self.property_edits(old, new);
-        for keyword in
-            pairs::keys(old, new).filter(|keyword| !wording::is_same(keyword, &old[keyword], &new[keyword]))
-        {
+        let lone_union = pairs::lone_union(old, new);
+        let mut edits = match lone_union {
+            Some(forms) => form_edits(&json!({}), "anyOf", forms, pairs),
+            None => self.property_edits(old, new),
+        };
+        let differs = |keyword: &&str| match (old.get(keyword), new.get(keyword)) {
+            (Some(old), Some(new)) => !wording::is_same(keyword, old, new),
+            _ => true,
+        };
+        // A schema that is compared with a union, and then with its branch, has its prose read only once.
+        let belongs_here = |keyword: &&str| {
+            if ANNOTATIONS.contains(keyword) { !is_lone_form } else { lone_union.is_none() }
+        };
+        for keyword in pairs::keys(old, new).filter(differs).filter(belongs_here) {
             let paired = || pairs.iter().filter(|pair| pair.keyword == keyword);
-            let mut edit = |what: String, is_prose: bool, value: Option<Value>| {
-                let mut applied = old.clone();
-                match value {
-                    Some(value) => applied[keyword] = value,
-                    None => drop(schema::take(&mut applied, keyword)),
-                }
-                edits.push(Edit {
-                    property: None,
-                    what,
-                    is_prose,
-                    applied: (!ANNOTATIONS.contains(&keyword)).then_some(applied),
-                });
-            };
             match keyword {
                 "properties" | "required" | "$defs" | "definitions" => {}
                 "$ref" if new.get(keyword).is_some() && old.get(keyword).is_some() => {}
@@ -246,31 +256,26 @@ impl<'a> Comparison<'a> {
                 "patternProperties"
                     if pairs::keys(&old[keyword], &new[keyword]).count() == paired().count() => {}
                 "anyOf" | "oneOf" if old[keyword].is_array() && new[keyword].is_array() => {
-                    let is_paired = |form: &Value| {
-                        paired().any(|pair| std::ptr::eq(pair.old, form) || std::ptr::eq(pair.new, form))
-                    };
-                    let forms = items(&old[keyword]);
-                    for form in forms.iter().filter(|form| !is_paired(form)) {
-                        let others: Vec<&Value> =
-                            forms.iter().filter(|other| !std::ptr::eq(*other, form)).collect();
-                        let others = if others.is_empty() { json!([false]) } else { json!(others) };
-                        edit(format!("{} removed", wording::form(form)), false, Some(others));
-                    }
-                    for form in items(&new[keyword]).iter().filter(|form| !is_paired(form)) {
-                        edit(
-                            format!("{} added", wording::form(form)),
-                            false,
-                            Some(forms.iter().chain([form]).cloned().collect()),
-                        );
-                    }
+                    edits.extend(form_edits(
+                        old,
+                        keyword,
+                        (items(&old[keyword]), items(&new[keyword])),
+                        pairs,
+                    ));
                 }
                 _ => {
                     let (before, after) = (old.get(keyword), new.get(keyword));
-                    edit(
-                        wording::change(keyword, before, after),
-                        wording::changes_prose(keyword, before, after),
-                        after.cloned(),
-                    );
+                    let mut applied = old.clone();
+                    match after {
+                        Some(after) => applied[keyword] = after.clone(),
+                        None => drop(schema::take(&mut applied, keyword)),
+                    }
+                    edits.push(Edit {
+                        property: None,
+                        what: wording::change(keyword, before, after),
+                        is_prose: wording::changes_prose(keyword, before, after),
+                        applied: (!ANNOTATIONS.contains(&keyword)).then_some(applied),
+                    });
                 }
             }
         }
@@ -311,4 +316,33 @@ impl<'a> Comparison<'a> {
         });
         edits.collect()
     }
+}
+
+/// The branches that a union lost or gained. `base` is the old schema, which holds them under `keyword`.
+fn form_edits<'a>(
+    base: &Value,
+    keyword: &str,
+    (old, new): (&[Value], &[Value]),
+    pairs: &[Pair<'_>],
+) -> Vec<Edit<'a>> {
+    let is_unpaired = |form: &&Value| {
+        !pairs.iter().any(|pair| std::ptr::eq(pair.old, *form) || std::ptr::eq(pair.new, *form))
+    };
+    let edit = |form, verb, forms: Vec<&Value>| {
+        let mut applied = base.clone();
+        applied[keyword] = if forms.is_empty() { json!([false]) } else { json!(forms) };
+        Edit {
+            property: None,
+            what: format!("{} {verb}", wording::form(form)),
+            is_prose: false,
+            applied: Some(applied),
+        }
+    };
+    let removed = old
+        .iter()
+        .filter(is_unpaired)
+        .map(|form| edit(form, "removed", old.iter().filter(|other| !std::ptr::eq(*other, form)).collect()));
+    let added =
+        new.iter().filter(is_unpaired).map(|form| edit(form, "added", old.iter().chain([form]).collect()));
+    removed.chain(added).collect()
 }

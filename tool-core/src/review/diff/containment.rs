@@ -1,17 +1,76 @@
 //! Asks `jsonschema` whether one schema accepts all that another does.
 
+use std::collections::HashSet;
+
 use jsonschema::canonical::{self, CanonicalSchema, Containment};
 use serde_json::{Value, json};
 
-use crate::schema::{self, walk};
+use crate::schema::{self, HOLDERS, walk};
 
 /// `schema` with its references inlined and its silent objects closed.
 pub(super) fn prepared(schema: &Value) -> Value {
     let mut schema = schema.clone();
+    name_targets(&mut schema);
     schema::inline(&mut schema);
+    walk::rewrite(&mut schema, &mut fold_all_of);
     walk::rewrite(&mut schema, &mut fold_null);
     close(&mut schema);
     schema
+}
+
+/// Copies what references such as `#` and `#/properties/tree` name to `$defs`. A [`Part`] takes only the
+/// definitions along, so such a reference would point into the part itself.
+fn name_targets(root: &mut Value) {
+    if schema::has_inner_id(root) {
+        return;
+    }
+    let mut targets = Vec::new();
+    let name = |reference: &str| format!("root{}", reference[1..].replace(['/', '~', '%'], "."));
+    walk::rewrite(root, &mut |schema| {
+        if let Some(reference) = schema["$ref"].as_str().map(str::to_owned)
+            && (reference == "#" || reference.starts_with("#/properties/"))
+        {
+            schema["$ref"] = format!("#/$defs/{}", name(&reference)).into();
+            if !targets.contains(&reference) {
+                targets.push(reference);
+            }
+        }
+    });
+    for reference in targets {
+        let Some(mut target) = schema::resolve(root, &reference).cloned() else { continue };
+        for keyword in HOLDERS.iter().chain(&["$schema", "$id"]) {
+            schema::take(&mut target, keyword);
+        }
+        root["$defs"][name(&reference)] = target;
+    }
+}
+
+/// Writes an `allOf` as one schema, if it wraps one, as pydantic's does, or joins objects with distinct fields.
+fn fold_all_of(schema: &mut Value) {
+    loop {
+        let parts = schema::items(&schema["allOf"]);
+        let mut names = HashSet::new();
+        let mut joins = |part: &Value, keywords| {
+            part.is_object()
+                && schema::says_only(part, keywords)
+                && part.get("type").is_none_or(|kind| kind == "object")
+                && schema::properties(part).all(|(name, _)| names.insert(name.clone()))
+        };
+        let folds = match parts {
+            [] => false,
+            [only] if only.is_object() && schema::says_only(schema, &["allOf"]) => true,
+            _ => {
+                const FIELDS: &[&str] = &["allOf", "type", "properties", "required"];
+                joins(schema, FIELDS) && parts.iter().all(|part| joins(part, &FIELDS[1..]))
+            }
+        };
+        if !folds {
+            return;
+        }
+        for part in schema::take_list(schema, "allOf") {
+            schema::absorb(schema, part);
+        }
+    }
 }
 
 /// Writes `anyOf: [string, null]` as `type: [string, null]`, so that the two spellings compare keyword by keyword.
@@ -50,7 +109,7 @@ fn close(schema: &mut Value) {
         }
         schema["additionalProperties"] = false.into();
     }
-    let is_alone = schema::says_only(schema, &["anyOf", "oneOf", "type", "$defs", "definitions", "$schema"]);
+    let is_alone = schema::says_only(schema, &["anyOf", "oneOf", "type"]);
     for child in walk::children_mut(schema) {
         match child.keyword {
             "anyOf" | "oneOf" if is_alone => close(child.schema),
@@ -102,7 +161,7 @@ impl Part<'_> {
         let mut document = self.schema.clone();
         let mut shared = vec!["$schema"];
         if walk::any(self.schema, |inner| inner.get("$ref").is_some()) {
-            shared.extend(["$defs", "definitions"]);
+            shared.extend(HOLDERS);
         }
         for keyword in shared {
             if let (Some(value), true) = (self.root.get(keyword), document.is_object()) {

@@ -60,6 +60,12 @@ impl<'a> Matcher<'a> {
     pub(super) fn inside(&mut self, old: &'a Value, new: &'a Value) -> Vec<Pair<'a>> {
         let mut pairs = Vec::new();
         let mut add = |keyword, step, old, new| pairs.push(Pair { keyword, step, old, new });
+        if let Some((before, after)) = lone_union(old, new) {
+            for (before, after) in branches(before, after) {
+                add(LONE_UNION, Step::Form(before), before, after);
+            }
+            return pairs;
+        }
         for (name, before) in schema::properties(old) {
             if let Some(after) = new["properties"].get(name) {
                 add("properties", Step::Property(name), before, after);
@@ -92,12 +98,28 @@ impl<'a> Matcher<'a> {
     }
 }
 
+/// The [`Pair::keyword`] of the forms that [`lone_union`] gives.
+pub(super) const LONE_UNION: &str = "union";
+
+/// The old and the new forms, if only one side is a union. The other counts as a union of one.
+pub(super) fn lone_union<'a>(old: &'a Value, new: &'a Value) -> Option<(&'a [Value], &'a [Value])> {
+    let keyword = |schema: &Value| ["anyOf", "oneOf"].into_iter().find(|keyword| schema[keyword].is_array());
+    let forms =
+        |union: &'a Value, keyword| schema::says_only(union, &[keyword]).then(|| items(&union[keyword]));
+    match (keyword(old), keyword(new)) {
+        (Some(keyword), None) => Some((forms(old, keyword)?, std::slice::from_ref(new))),
+        (None, Some(keyword)) => Some((std::slice::from_ref(old), forms(new, keyword)?)),
+        _ => None,
+    }
+}
+
 /// Matches the branches of two unions: equal ones first, then ever less alike.
 fn branches<'a>(old: &'a [Value], new: &'a [Value]) -> Vec<(&'a Value, &'a Value)> {
     let (mut old, mut new): (Vec<&Value>, Vec<&Value>) = (old.iter().collect(), new.iter().collect());
     let mut matched = Vec::new();
-    let same_form =
-        |a: &Value, b: &Value| a["type"] == b["type"] && a["$ref"] == b["$ref"] && tag(a) == tag(b);
+    let same_form = |a: &Value, b: &Value| {
+        a["type"] == b["type"] && a["$ref"].is_string() == b["$ref"].is_string() && tag(a) == tag(b)
+    };
     let shares_a_key =
         |a: &Value, b: &Value| schema::properties(a).any(|(name, _)| b["properties"].get(name).is_some());
     let tests: [&dyn Fn(&Value, &Value) -> bool; 3] =

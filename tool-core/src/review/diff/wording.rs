@@ -73,6 +73,7 @@ pub(super) fn change(name: &str, old: Option<&Value>, new: Option<&Value>) -> St
         "exclusiveMinimum" => "exclusive minimum",
         "exclusiveMaximum" => "exclusive maximum",
         "enum" => "allowed values",
+        "not" => "exclusion",
         plain if plain.chars().all(|c| c.is_ascii_lowercase()) => plain,
         other => &code(other),
     };
