@@ -122,7 +122,8 @@ fn branches<'a>(old: &'a [Value], new: &'a [Value]) -> Vec<(&'a Value, &'a Value
     };
     let shares_a_key =
         |a: &Value, b: &Value| schema::properties(a).any(|(name, _)| b["properties"].get(name).is_some());
-    let tests: [&dyn Fn(&Value, &Value) -> bool; 3] =
+    type Alike<'t> = &'t dyn Fn(&Value, &Value) -> bool;
+    let tests: [Alike<'_>; 3] =
         [&|a, b| a == b, &|a, b| same_form(a, b) && a["required"] == b["required"], &|a, b| {
             same_form(a, b) && shares_a_key(a, b)
         }];
