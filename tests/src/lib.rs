@@ -1,4 +1,6 @@
 //! Fixtures that the tests share.
 
+#[cfg(doctest)]
+mod docs;
 pub mod random;
 pub mod zoo;

@@ -1,0 +1,16 @@
+//! Makes each Rust block of the manual a doctest.
+
+#[doc = include_str!("../../docs/arguments.md")]
+mod arguments {}
+
+#[doc = include_str!("../../docs/lint.md")]
+mod lint {}
+
+#[doc = include_str!("../../docs/results.md")]
+mod results {}
+
+#[doc = include_str!("../../docs/review.md")]
+mod review {}
+
+#[doc = include_str!("../../docs/schemas.md")]
+mod schemas {}
