@@ -24,6 +24,7 @@
 // Each layer uses only those above it.
 mod approval;
 pub mod codes;
+mod content;
 mod context;
 mod error;
 mod outcome;
@@ -46,6 +47,8 @@ pub mod store;
 
 mod registry;
 
+pub mod agent;
+pub mod provider;
 #[cfg(feature = "review")]
 pub mod review;
 
@@ -53,6 +56,7 @@ pub mod review;
 pub mod cli;
 
 pub use approval::{ApprovalRequest, Confirm, Decision, PendingApproval};
+pub use content::{Block, Content, Media};
 pub use context::{Context, Progress};
 pub use error::{Issue, OrInternal, OrToolError, ToolError};
 pub use monitor::{Alert, CallEvent, Monitor, Observer, Totals};

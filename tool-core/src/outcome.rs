@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{PendingApproval, ToolError};
+use crate::{Block, Content, PendingApproval, ToolError};
 
 /// The result of one call: JSON for the model, and facts for the host.
 ///
@@ -32,6 +32,7 @@ use crate::{PendingApproval, ToolError};
 pub struct Outcome {
     json: String,
     error: Option<ToolError>,
+    content: Option<Box<Content>>,
     pub(crate) notes: Notes,
 }
 
@@ -39,6 +40,7 @@ pub struct Outcome {
 #[derive(Clone, Debug)]
 pub struct Success {
     pub(crate) json: String,
+    pub(crate) content: Option<Box<Content>>,
 }
 
 /// What happened on the way to an outcome.
@@ -69,13 +71,16 @@ struct Record {
     json: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     user_message: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    content: Option<Vec<Block>>,
 }
 
 impl From<Outcome> for Record {
-    fn from(Outcome { json, error, .. }: Outcome) -> Self {
+    fn from(Outcome { json, error, content, .. }: Outcome) -> Self {
         Self {
             version: 1,
             json,
+            content: content.map(|content| content.0),
             user_message: error.and_then(|error| error.get_user_message().map(str::to_owned)),
         }
     }
@@ -84,7 +89,7 @@ impl From<Outcome> for Record {
 impl TryFrom<Record> for Outcome {
     type Error = String;
 
-    fn try_from(Record { version, json, user_message }: Record) -> Result<Self, String> {
+    fn try_from(Record { version, json, user_message, content }: Record) -> Result<Self, String> {
         #[derive(Deserialize)]
         struct Failure {
             error: ToolError,
@@ -93,7 +98,7 @@ impl TryFrom<Record> for Outcome {
             return Err(format!("this outcome has version {version}, which a later release wrote"));
         }
         if json.starts_with(r#"{"ok":true"#) {
-            return Ok(Success { json }.into());
+            return Ok(Success { json, content: content.map(|blocks| Box::new(Content(blocks))) }.into());
         }
         let Failure { error } = serde_json::from_str(&json).map_err(|error| error.to_string())?;
         Ok(user_message.into_iter().fold(error, ToolError::user_message).into())
@@ -144,7 +149,7 @@ impl Outcome {
     }
 
     pub(crate) fn into_reply(self) -> Result<Success, ToolError> {
-        self.error.map_or(Ok(Success { json: self.json }), Err)
+        self.error.map_or(Ok(Success { json: self.json, content: self.content }), Err)
     }
 
     /// Whether the tool ran and succeeded.
@@ -165,6 +170,11 @@ impl Outcome {
     /// [`json`](Self::json), parsed. It is `null` for a result nested too deeply for a `Value`.
     pub fn to_value(&self) -> Value {
         serde_json::from_str(&self.json).unwrap_or_default()
+    }
+
+    /// The blocks of a tool that returns [`Content`]. In [`json`](Self::json), media shows only its size.
+    pub fn content(&self) -> Option<&Content> {
+        self.content.as_deref()
     }
 
     /// The error, with the parts that the model does not see.
@@ -200,15 +210,15 @@ impl Outcome {
 
 impl From<Success> for Outcome {
     #[inline]
-    fn from(Success { json }: Success) -> Self {
-        Self { json, error: None, notes: Notes::default() }
+    fn from(Success { json, content }: Success) -> Self {
+        Self { json, content, error: None, notes: Notes::default() }
     }
 }
 
 impl From<ToolError> for Outcome {
     fn from(error: ToolError) -> Self {
         let json = serde_json::json!({"ok": false, "error": error}).to_string();
-        Self { json, error: Some(error), notes: Notes::default() }
+        Self { json, content: None, error: Some(error), notes: Notes::default() }
     }
 }
 

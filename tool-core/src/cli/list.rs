@@ -4,6 +4,7 @@ use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
 use super::{Verdict, print, print_json};
+use crate::provider::{Export, Provider};
 use crate::text::{clip, code, counted, estimated_tokens, printable};
 use crate::{Definition, Effect, schema};
 
@@ -12,6 +13,9 @@ pub struct List {
     /// [default: a table]
     #[arg(long, value_enum)]
     format: Option<Format>,
+    /// Use the provider's strict mode
+    #[arg(long, requires = "format")]
+    strict: bool,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -19,20 +23,41 @@ enum Format {
     Json,
     Markdown,
     Mcp,
+    OpenaiChat,
+    OpenaiResponses,
+    Anthropic,
+    Gemini,
+    Bedrock,
 }
 
 impl List {
     pub(super) fn run(self, tools: &[Definition]) -> Verdict {
-        match self.format {
-            None => print(table(tools)),
-            Some(Format::Json) => print_json(&tools),
+        let provider = match self.format {
+            Some(Format::OpenaiChat) => Provider::OpenAiChat,
+            Some(Format::OpenaiResponses) => Provider::OpenAiResponses,
+            Some(Format::Anthropic) => Provider::Anthropic,
+            Some(Format::Gemini) => Provider::Gemini,
+            Some(Format::Bedrock) => Provider::Bedrock,
+            _ if self.strict => return Err("--strict needs a provider's format".into()),
+            None => return done(print(table(tools))),
+            Some(Format::Json) => return done(print_json(&tools)),
             Some(Format::Markdown) => {
-                print(tools.iter().map(markdown).collect::<Vec<_>>().join("\n").trim_end())
+                return done(print(tools.iter().map(markdown).collect::<Vec<_>>().join("\n").trim_end()));
             }
-            Some(Format::Mcp) => print_json(&tools.iter().map(Definition::to_mcp).collect::<Value>()),
-        }?;
-        Ok(true)
+            Some(Format::Mcp) => {
+                return done(print_json(&tools.iter().map(Definition::to_mcp).collect::<Value>()));
+            }
+        };
+        let export = Export::new(provider, tools, self.strict);
+        for loose in export.not_strict() {
+            eprintln!("{} is not strict: {}", code(&loose.tool), loose.reason);
+        }
+        done(print_json(&export.tools()))
     }
+}
+
+fn done(printed: std::io::Result<()>) -> Verdict {
+    Ok(printed.map(|()| true)?)
 }
 
 fn effect(tool: &Definition) -> &'static str {

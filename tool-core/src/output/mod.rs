@@ -1,5 +1,6 @@
 //! From a function's return value to the JSON that the model reads.
 
+pub(crate) mod content;
 mod serializer;
 
 use std::marker::PhantomData;
@@ -29,6 +30,7 @@ pub(crate) enum Envelope {
 pub struct Form {
     pub(crate) envelope: Envelope,
     pub(crate) max_bytes: usize,
+    pub(crate) max_media: usize,
 }
 
 /// A type that a tool can return.
@@ -69,7 +71,7 @@ impl Form {
         let not_finite = writer.finish();
         match written {
             Ok(()) => {}
-            Err(Unwritable::TooLarge) => return Err(self.too_large()),
+            Err(Unwritable::TooLarge) => return Err(too_large(self.max_bytes)),
             Err(other) => return Err(ToolError::internal(other)),
         }
         match (self.envelope, &json[Self::OK.len()..]) {
@@ -82,7 +84,7 @@ impl Form {
             _ => return Err(ToolError::internal("the result does not serialise as its schema says")),
         }
         if json.len() > self.max_bytes {
-            return Err(self.too_large());
+            return Err(too_large(self.max_bytes));
         }
         let json = String::from_utf8(json).map_err(ToolError::internal)?;
         if let Some(offset) = not_finite {
@@ -92,16 +94,15 @@ impl Form {
             );
             return Err(ToolError::new(codes::INTERNAL_ERROR, message));
         }
-        Ok(Success { json })
+        Ok(Success { json, content: None })
     }
+}
 
-    fn too_large(&self) -> ToolError {
-        let message = format!(
-            "The tool did run, but its result is over the limit of {} bytes. Ask for less, and do not repeat a call that changes something.",
-            self.max_bytes
-        );
-        ToolError::new(codes::OUTPUT_TOO_LARGE, message)
-    }
+fn too_large(limit: usize) -> ToolError {
+    let message = format!(
+        "The tool did run, but its result is over the limit of {limit} bytes. Ask for less, and do not repeat a call that changes something."
+    );
+    ToolError::new(codes::OUTPUT_TOO_LARGE, message)
 }
 
 /// An error type that a tool can return.

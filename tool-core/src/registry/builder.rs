@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::{Entry, Inner, Registry};
+use super::{Entry, Inner, Memos, Registry, View};
 use crate::output::Form;
 use crate::text::{counted, nearest};
-use crate::tool::{Binding, NeedKind, Shared};
+use crate::tool::{Binding, Need, NeedKind, Shared};
 use crate::{Timeout, Tool, ToolError, Toolset};
 
 /// Deeper arguments could overflow a worker thread's stack.
@@ -28,6 +28,7 @@ pub struct RegistryBuilder {
     overrides: Vec<(String, Override)>,
     states: Vec<Shared>,
     timeout: Timeout,
+    max_media: usize,
     pub(super) problems: Vec<String>,
 }
 
@@ -39,6 +40,7 @@ impl Default for RegistryBuilder {
             overrides: Vec::new(),
             states: Vec::new(),
             timeout: Duration::from_secs(60).into(),
+            max_media: 16 << 20,
             problems: Vec::new(),
         }
     }
@@ -121,6 +123,12 @@ impl RegistryBuilder {
         self
     }
 
+    /// Sets the most bytes of images, audio and binary resources in one result. The default is 16 MiB.
+    pub fn max_media(mut self, bytes: usize) -> Self {
+        self.max_media = bytes;
+        self
+    }
+
     /// Sets how many read-only calls of one batch run at a time. The default is 16.
     pub fn max_concurrency(mut self, calls: usize) -> Self {
         self.inner.max_concurrency = calls.max(1);
@@ -184,7 +192,11 @@ impl RegistryBuilder {
         problems
             .extend(own.iter().map(|problem| format!("tool `{}` ({source}): {problem}", definition.name())));
         let options = definition.options();
-        let form = Form { envelope, max_bytes: options.max_output.unwrap_or(self.inner.max_output) };
+        let form = Form {
+            envelope,
+            max_media: self.max_media,
+            max_bytes: options.max_output.unwrap_or(self.inner.max_output),
+        };
         let timeout = options.timeout.unwrap_or(self.timeout).duration();
         let is_guarded = options.may_ask()
             || options.rate_limit.or(options.caller_rate_limit).is_some()
@@ -192,6 +204,8 @@ impl RegistryBuilder {
             || options.retries > 0
             || !self.inner.middleware.is_empty();
         Some(Entry {
+            memos: Memos::default(),
+            needs_view: context_needs.iter().any(Need::is::<View>),
             confirm_with,
             is_guarded,
             definition,

@@ -73,6 +73,9 @@ impl Registry {
         let entry = position
             .filter(|position| request.in_view.is_none_or(|in_view| in_view[*position]))
             .map(|position| &self.0.entries[position]);
+        if entry.is_some_and(|entry| entry.needs_view) && request.context.get::<super::View>().is_none() {
+            return self.dispatch_with_view(request).await;
+        }
         if let Some(entry) = entry
             && entry.definition.options().idempotency_key.is_some()
             && !request.context.is_detached()
@@ -95,6 +98,15 @@ impl Registry {
             }
         };
         recorder.finish(outcome)
+    }
+
+    fn dispatch_with_view<'a>(
+        &'a self,
+        request: Request<'a>,
+    ) -> futures_util::future::BoxFuture<'a, Outcome> {
+        Box::pin(async move {
+            self.dispatch(Request { context: &self.context_with_view(request), ..request }).await
+        })
     }
 
     async fn run(&self, entry: &Entry, request: Request<'_>, notes: &mut Notes) -> Reply {

@@ -11,8 +11,9 @@ mod middleware;
 mod record;
 mod view;
 
+use std::any::Any;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use foldhash::HashMap;
@@ -101,6 +102,20 @@ struct Entry {
     confirm_with: Option<Arc<ConfirmWith>>,
     /// Whether anything stands between its valid arguments and its one attempt.
     is_guarded: bool,
+    /// Whether it takes its caller's [`View`] as context.
+    needs_view: bool,
+    memos: Memos,
+}
+
+/// What the layers above work out from a definition once, by its type.
+#[derive(Default)]
+struct Memos(OnceLock<(Box<dyn Any + Send + Sync>, Box<Memos>)>);
+
+impl Memos {
+    fn get<T: Any + Send + Sync + Default>(&self) -> &T {
+        let (value, others) = self.0.get_or_init(|| (Box::<T>::default(), Box::default()));
+        value.downcast_ref().unwrap_or_else(|| others.get())
+    }
 }
 
 impl Registry {

@@ -1,5 +1,6 @@
 //! The tools on offer for one caller at one moment.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use super::dispatch::Request;
@@ -37,6 +38,14 @@ impl Registry {
     /// Every tool that `context` has the scopes for.
     pub fn view(&self, context: &Context) -> View {
         View { registry: self.clone(), context: context.clone(), in_view: None }
+    }
+
+    /// The context of `request`, with its view added for a tool that takes one.
+    pub(super) fn context_with_view(&self, request: Request<'_>) -> Context {
+        request
+            .context
+            .clone()
+            .with(View { in_view: request.in_view.map(Arc::from), ..self.view(request.context) })
     }
 }
 
@@ -98,6 +107,13 @@ impl View {
         self.registry
             .dispatch(Request { name, arguments, context, in_view: self.in_view.as_deref(), resumed: None })
             .await
+    }
+
+    /// The tools on offer, each with a `T` that lasts as long as the registry.
+    pub(crate) fn with_memos<T: Any + Send + Sync + Default>(
+        &self,
+    ) -> impl Iterator<Item = (&Definition, &T)> {
+        self.offered().map(|(_, entry)| (&entry.definition, entry.memos.get()))
     }
 
     fn includes(&self, position: usize) -> bool {

@@ -16,8 +16,10 @@ impl Tool {
         // The function's types are named once, where it is called. So a call that stops at reading its
         // arguments is the way to see them.
         let mut tool = None;
-        let binding =
-            Binding { states: Vec::new(), form: Form { envelope: Envelope::Omitted, max_bytes: 0 } };
+        let binding = Binding {
+            states: Vec::new(),
+            form: Form { envelope: Envelope::Omitted, max_bytes: 0, max_media: 0 },
+        };
         let mut probe = |slots: &mut [&mut dyn Fill], returns| tool = Some(describe(spec, slots, returns));
         (spec.start)(
             &mut Arguments::probing(&mut probe),

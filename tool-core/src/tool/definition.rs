@@ -74,6 +74,11 @@ impl Definition {
         }
     }
 
+    /// Whether the tool returns [`Content`](crate::Content).
+    pub fn returns_content(&self) -> bool {
+        self.returns["oneOf"][0]["properties"]["result"]["description"] == crate::output::content::DESCRIPTION
+    }
+
     /// The effect and guards.
     pub fn options(&self) -> &Options {
         &self.options

@@ -23,7 +23,7 @@ impl Definition {
             ("title", options.title.as_deref().map(Value::from)),
             ("description", Some(json!(self.description))),
             ("inputSchema", Some(self.parameters.clone())),
-            ("outputSchema", self.success_schema()),
+            ("outputSchema", self.success_schema().filter(|_| !self.returns_content())),
             ("annotations", Some(annotations)),
             ("icons", self.mcp.get("icons").cloned()),
             ("_meta", options.meta.clone()),

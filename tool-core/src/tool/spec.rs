@@ -151,6 +151,10 @@ impl Need {
             kind: NeedKind::Context(|context| context.get::<T>().is_some()),
         }
     }
+
+    pub(crate) fn is<T>(&self) -> bool {
+        (self.type_name)() == type_name::<T>()
+    }
 }
 
 /// What a registry binds a tool to.

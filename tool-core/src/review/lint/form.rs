@@ -49,3 +49,16 @@ pub(super) fn unknown_allow(tool: &Subject<'_>) -> Option<String> {
         .collect();
     (!named.is_empty()).then(|| format!("no rule is named {}", listed(named, "or")))
 }
+
+pub(super) fn not_strict(tool: &Subject<'_>) -> Option<String> {
+    // Another server's tools may never be sent in strict mode, and a broken schema has its own finding.
+    if tool.definition.success_schema().as_ref() == Some(tool.definition.returns())
+        || tool.definition.returns().is_null()
+        || invalid_schema(tool).is_some()
+    {
+        return None;
+    }
+    let (provider, reason) = crate::provider::why_not_strict(tool.definition.parameters()).next()?;
+    let provider = if provider == crate::provider::Provider::Anthropic { "Anthropic's" } else { "OpenAI's" };
+    Some(format!("it cannot use {provider} strict mode: {}", leaks::redact(&reason)))
+}

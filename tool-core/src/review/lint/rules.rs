@@ -51,6 +51,12 @@ pub(super) const RULES: &[Rule] = &[
         help: "Shorten it to 48 characters or fewer.",
     },
     Rule {
+        name: "not-strict",
+        level: Level::Warning,
+        check: Check::Each(form::not_strict),
+        help: "It goes out non-strict, and its calls are still validated. For strict mode, use fixed, typed fields.",
+    },
+    Rule {
         name: "internal-url",
         level: Level::Warning,
         check: Check::Each(leaks::internal_url),

@@ -1,0 +1,132 @@
+//! Which keywords each provider takes, and the words for those that it does not.
+
+use serde_json::Value;
+
+use super::Dialect;
+use crate::provider::Provider;
+use crate::schema::{self, items};
+
+const STRUCTURE: &[&str] = &[
+    "type",
+    "description",
+    "properties",
+    "required",
+    "additionalProperties",
+    "items",
+    "anyOf",
+    "$ref",
+    "$defs",
+];
+const NUMERIC: &[&str] = &["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"];
+const COUNTS: &[&str] = &["minLength", "maxLength", "minItems", "maxItems"];
+const STRICT_FORMATS: &[&str] =
+    &["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
+/// What is worth telling a model when it cannot be a keyword. Anything else unsupported is dropped.
+const MEANINGFUL: &[&str] = &[
+    "enum",
+    "pattern",
+    "format",
+    "default",
+    "examples",
+    "deprecated",
+    "uniqueItems",
+    "minProperties",
+    "maxProperties",
+    "minContains",
+    "maxContains",
+    "dependentRequired",
+];
+
+/// Moves each keyword that `dialect` does not take into the description.
+pub(super) fn move_unsupported(schema: &mut Value, dialect: Dialect) {
+    let keywords = schema.as_object().into_iter().flatten();
+    let refused: Vec<String> = keywords
+        .filter(|(keyword, value)| !takes(dialect, keyword, value))
+        .map(|(keyword, _)| keyword.clone())
+        .collect();
+    for keyword in refused {
+        describe(schema, &keyword);
+    }
+}
+
+fn is_meaningful(keyword: &str) -> bool {
+    [NUMERIC, COUNTS, MEANINGFUL].iter().any(|set| set.contains(&keyword))
+        || schema::walk::is_applicator(keyword)
+}
+
+fn takes(dialect: Dialect, keyword: &str, value: &Value) -> bool {
+    let is_scalars = || items(value).iter().all(|item| !item.is_array() && !item.is_object());
+    let text = value.as_str().unwrap_or_default();
+    match (dialect.provider, keyword) {
+        _ if STRUCTURE.contains(&keyword) => true,
+        (Provider::Gemini, "enum") => items(value).iter().all(|item| item.is_string() || item.is_number()),
+        (Provider::Gemini, "format") => text == "date-time",
+        (Provider::Gemini, _) => matches!(keyword, "minimum" | "maximum" | "minItems" | "maxItems"),
+        // llama.cpp builds a grammar from every tool, and fails on a long repeat and on most patterns.
+        (Provider::OpenAiChat, "pattern") => {
+            dialect.is_strict
+                && is_simple(text)
+                && text.starts_with('^')
+                && text.ends_with('$')
+                && !text.contains('\\')
+        }
+        (Provider::OpenAiChat, _)
+            if COUNTS.contains(&keyword) && value.as_u64().is_none_or(|count| count > 1000) =>
+        {
+            false
+        }
+        (_, "pattern") => is_simple(text),
+        _ if !dialect.is_strict => is_meaningful(keyword),
+        (_, "enum") => is_scalars(),
+        (_, "format") => STRICT_FORMATS.contains(&text) || dialect.is_claude() && text == "uri",
+        _ if dialect.is_claude() => {
+            keyword == "default" || keyword == "minItems" && value.as_u64().is_some_and(|count| count <= 1)
+        }
+        _ => NUMERIC.contains(&keyword) || matches!(keyword, "minItems" | "maxItems"),
+    }
+}
+
+/// Whether `pattern` has no lookaround, named group, backreference, word boundary, Unicode class or long repeat.
+fn is_simple(pattern: &str) -> bool {
+    let mut escapes = pattern.split("\\\\").flat_map(|part| part.split('\\').skip(1));
+    let mut repeats = pattern
+        .split('{')
+        .skip(1)
+        .filter_map(|rest| rest.split_once('}'))
+        .flat_map(|(counts, _)| counts.split(','));
+    !pattern.replace("(?:", "").contains("(?")
+        && !escapes
+            .any(|escape| escape.starts_with(|c: char| c.is_ascii_alphanumeric() && !"dDwWsSnrt".contains(c)))
+        && !repeats.any(|count| count.parse::<u64>().is_ok_and(|count| count > 100))
+}
+
+/// Replaces `keyword` by a sentence.
+pub(super) fn describe(schema: &mut Value, keyword: &str) {
+    let Some(value) = schema::take(schema, keyword).filter(|_| is_meaningful(keyword) || keyword == "const")
+    else {
+        return;
+    };
+    let text = value.as_str().unwrap_or_default();
+    let sentence = match keyword {
+        "minimum" => format!("At least {value}."),
+        "maximum" => format!("At most {value}."),
+        "exclusiveMinimum" => format!("Greater than {value}."),
+        "exclusiveMaximum" => format!("Less than {value}."),
+        "multipleOf" => format!("A multiple of {value}."),
+        "minLength" => format!("Minimum length: {value}."),
+        "maxLength" => format!("Maximum length: {value}."),
+        "minItems" => format!("Minimum items: {value}."),
+        "maxItems" => format!("Maximum items: {value}."),
+        "uniqueItems" | "deprecated" | "unevaluatedProperties" if value == false => return,
+        "default" if value.is_null() => return,
+        "uniqueItems" => "No item may repeat.".to_owned(),
+        "deprecated" => "Deprecated.".to_owned(),
+        "pattern" => format!("Matches {text}"),
+        "format" => format!("Format: {text}."),
+        "default" => format!("Default: {value}."),
+        "examples" => format!("Examples: {value}."),
+        "enum" => format!("One of {value}."),
+        _ => format!("Must also fit {{\"{keyword}\":{value}}}."),
+    };
+    schema::add_to_description(schema, &sentence);
+}

@@ -1,0 +1,181 @@
+//! A set of tools in one provider's form.
+
+use std::borrow::Borrow;
+use std::sync::{Arc, OnceLock};
+
+use serde_json::Value;
+
+use super::dialect::{self, Budget, Dialect};
+use super::{Ending, Provider, ProviderError, ToolChoice, Turn};
+use crate::text::{clip, code};
+use crate::{Definition, View};
+
+/// Tools as one provider takes them. The same tools always give the same bytes, so prompt caches hold.
+#[derive(Clone, Debug)]
+pub struct Export {
+    provider: Provider,
+    is_strict: bool,
+    tools: Vec<Arc<Exported>>,
+    not_strict: Vec<NotStrict>,
+}
+
+/// A tool that went out non-strict though strict mode was asked for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NotStrict {
+    /// The tool's name.
+    pub tool: String,
+    /// Why.
+    pub reason: String,
+}
+
+#[derive(Debug)]
+struct Exported {
+    name: String,
+    json: Value,
+    /// What it takes of a request's budget for strict tools.
+    cost: Budget,
+    /// The name sent and the real name of each argument whose name the provider would refuse.
+    aliases: Vec<(String, String)>,
+}
+
+/// One tool's forms for one provider, each made when first needed.
+#[derive(Default)]
+struct Forms {
+    plain: OnceLock<Arc<Exported>>,
+    strict: OnceLock<Result<Arc<Exported>, String>>,
+}
+
+impl View {
+    /// The tools on offer, for `provider`. Each tool is converted once per registry.
+    pub fn export(&self, provider: Provider) -> Export {
+        self.export_as(provider, false)
+    }
+
+    /// As [`export`](Self::export), in the provider's strict mode for each tool that can be strict.
+    pub fn export_strict(&self, provider: Provider) -> Export {
+        self.export_as(provider, true)
+    }
+
+    pub(crate) fn export_as(&self, provider: Provider, is_strict: bool) -> Export {
+        let tools = self
+            .with_memos::<[Forms; Provider::ALL.len()]>()
+            .map(|(tool, forms)| (tool, &forms[provider as usize]));
+        Export::assemble(provider, is_strict, tools)
+    }
+}
+
+impl Export {
+    /// Exports definitions that are in no registry.
+    pub fn new(
+        provider: Provider,
+        definitions: impl IntoIterator<Item: Borrow<Definition>>,
+        strict: bool,
+    ) -> Self {
+        let tools: Vec<_> = definitions.into_iter().map(|tool| (tool, Forms::default())).collect();
+        Self::assemble(provider, strict, tools.iter().map(|(tool, forms)| (tool.borrow(), forms)))
+    }
+
+    fn assemble<'a>(
+        provider: Provider,
+        is_strict: bool,
+        tools: impl Iterator<Item = (&'a Definition, &'a Forms)>,
+    ) -> Self {
+        let mut export = Self { provider, is_strict, tools: Vec::new(), not_strict: Vec::new() };
+        let mut left = Budget::of_request(provider);
+        for (tool, forms) in tools {
+            // Gemini's strict mode is a setting of the request, and takes the same schemas.
+            let strict = (is_strict && provider != Provider::Gemini).then(|| {
+                let strict =
+                    forms.strict.get_or_init(|| convert(tool, Dialect { provider, is_strict })).clone()?;
+                left.take(strict.cost).map(|()| strict)
+            });
+            let strict = strict.and_then(|strict| {
+                strict
+                    .map_err(|reason| {
+                        export.not_strict.push(NotStrict { tool: tool.name().to_owned(), reason })
+                    })
+                    .ok()
+            });
+            let plain = || {
+                convert(tool, Dialect { provider, is_strict: false })
+                    .expect("only strict mode refuses a schema")
+            };
+            export.tools.push(strict.unwrap_or_else(|| Arc::clone(forms.plain.get_or_init(plain))));
+        }
+        let most = match provider {
+            Provider::OpenAiChat | Provider::OpenAiResponses => 128,
+            Provider::Gemini => 512,
+            Provider::Anthropic | Provider::Bedrock => usize::MAX,
+        };
+        if export.tools.len() > most {
+            tracing::warn!(
+                ?provider,
+                tools = export.tools.len(),
+                most,
+                "more tools than this provider takes; narrow the view, or use `search_tools`"
+            );
+        }
+        export
+    }
+
+    /// The request's `tools` array.
+    pub fn tools(&self) -> Vec<Value> {
+        self.provider.wire().list(self.tools.iter().map(|tool| tool.json.clone()).collect())
+    }
+
+    /// The tools that could not be strict, with the reasons.
+    pub fn not_strict(&self) -> &[NotStrict] {
+        &self.not_strict
+    }
+
+    /// Adds the tools to `request`, after any that it has, and sets the tool choice.
+    pub fn apply(&self, request: &mut Value, choice: &ToolChoice) -> Result<(), ProviderError> {
+        let refuse = |why: String| Err(ProviderError(why));
+        match choice {
+            _ if !request.is_object() => refuse("a request must be a JSON object".to_owned()),
+            ToolChoice::Tool(name) if !self.tools.iter().any(|tool| tool.name == *name) => {
+                refuse(format!("the chosen tool {} is not on offer", code(name)))
+            }
+            ToolChoice::Required if self.tools.is_empty() => {
+                refuse("a tool is required, but none is on offer".to_owned())
+            }
+            _ => self.provider.wire().apply(request, self.tools(), choice, self.is_strict),
+        }
+    }
+
+    /// Reads the assistant's turn and its calls from a whole response.
+    pub fn read(&self, response: &Value) -> Result<Turn, ProviderError> {
+        let mut turn = self.provider.wire().read(response).ok_or_else(|| {
+            let reported = ["/error/message", "/0/error/message", "/error", "/message"]
+                .iter()
+                .find_map(|field| response.pointer(field)?.as_str());
+            ProviderError(match reported {
+                Some(message) => {
+                    format!("the provider answered with an error: {}", code(&clip(message, 500)))
+                }
+                None => format!(
+                    "this is not a response of {:?}: {}",
+                    self.provider,
+                    code(&clip(&response.to_string(), 200))
+                ),
+            })
+        })?;
+        for call in &mut turn.calls {
+            call.incomplete |= !matches!(turn.ending, Ending::Complete | Ending::Paused);
+            if let Some(tool) =
+                self.tools.iter().find(|tool| !tool.aliases.is_empty() && tool.name == call.name)
+            {
+                call.arguments = dialect::with_real_names(&call.arguments, &tool.aliases);
+            }
+        }
+        Ok(turn)
+    }
+}
+
+fn convert(tool: &Definition, dialect: Dialect) -> Result<Arc<Exported>, String> {
+    let (parameters, aliases) = dialect.convert(tool.parameters())?;
+    let cost = Budget::of_schema(&parameters);
+    let json = dialect.provider.wire().tool(tool, parameters, dialect.is_strict);
+    Ok(Arc::new(Exported { name: tool.name().to_owned(), json, cost, aliases }))
+}

@@ -1,0 +1,156 @@
+//! One definition for every model API: plain JSON in and out, so any HTTP client or SDK fits.
+//!
+//! ```
+//! use serde_json::json;
+//! use tool_core::provider::{Provider, ToolChoice};
+//! # use tool_core::{Context, Registry, agent_tool, tools};
+//! # /// Doubles a number.
+//! # #[agent_tool(read_only)] async fn double(n: u32) -> u32 { n * 2 }
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let view = Registry::builder().tools(tools![double]).build()?.view(&Context::new());
+//! let export = view.export(Provider::Anthropic);
+//!
+//! let mut request = json!({"model": "..", "max_tokens": 1024, "messages": [{"role": "user", "content": "Double 21."}]});
+//! export.apply(&mut request, &ToolChoice::Auto)?;
+//! assert_eq!(request["tools"][0]["name"], "double");
+//!
+//! let response = json!({"stop_reason": "tool_use", "content": [{"type": "tool_use", "id": "t1", "name": "double", "input": {"n": 21}}]});
+//! let turn = export.read(&response)?;
+//! let batch = view.call_batch(turn.calls).await;
+//! let messages = Provider::Anthropic.results(&batch);
+//! assert_eq!(messages[0]["content"][0]["content"], r#"{"ok":true,"result":42}"#);
+//! # Ok(()) }
+//! ```
+
+mod dialect;
+mod export;
+mod wire;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[cfg(feature = "review")]
+pub(crate) use dialect::why_not_strict;
+pub use export::{Export, NotStrict};
+
+use crate::{Batch, Outcome, ToolCall};
+
+/// A model API.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Provider {
+    /// OpenAI Chat Completions, which Ollama, vLLM and llama.cpp serve too.
+    #[serde(rename = "openai-chat")]
+    OpenAiChat,
+    /// OpenAI Responses.
+    #[serde(rename = "openai-responses")]
+    OpenAiResponses,
+    /// Anthropic Messages.
+    #[serde(rename = "anthropic")]
+    Anthropic,
+    /// Gemini `generateContent`.
+    #[serde(rename = "gemini")]
+    Gemini,
+    /// Bedrock Converse.
+    #[serde(rename = "bedrock")]
+    Bedrock,
+}
+
+impl Provider {
+    /// Every provider.
+    pub const ALL: &[Self] =
+        &[Self::OpenAiChat, Self::OpenAiResponses, Self::Anthropic, Self::Gemini, Self::Bedrock];
+
+    /// The messages that answer a finished batch. They go straight after the [turn](Turn::messages).
+    ///
+    /// Every call gets one result, in order. While a batch is paused there are none, since no provider takes
+    /// a part of them.
+    pub fn results(self, batch: &Batch) -> Vec<Value> {
+        if batch.pending().is_some() {
+            Vec::new()
+        } else {
+            self.results_of(batch.calls().iter().zip(batch.outcomes()))
+        }
+    }
+
+    /// As [`results`](Self::results), for calls that were run some other way.
+    pub fn results_of<'a>(
+        self,
+        answered: impl IntoIterator<Item = (&'a ToolCall, &'a Outcome)>,
+    ) -> Vec<Value> {
+        let answered: Vec<_> = answered.into_iter().collect();
+        if answered.is_empty() { Vec::new() } else { self.wire().results(&answered) }
+    }
+
+    /// A message from the user.
+    pub fn user_message(self, text: &str) -> Value {
+        self.wire().user_message(text)
+    }
+
+    /// The field of a request that holds the conversation.
+    pub fn history_field(self) -> &'static str {
+        match self {
+            Self::OpenAiResponses => "input",
+            Self::Gemini => "contents",
+            Self::OpenAiChat | Self::Anthropic | Self::Bedrock => "messages",
+        }
+    }
+}
+
+/// Whether, and which, tool the model must call.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ToolChoice {
+    /// The model decides.
+    #[default]
+    Auto,
+    /// It must call some tool.
+    Required,
+    /// It must call none.
+    None,
+    /// It must call this one.
+    Tool(String),
+}
+
+/// What the model said in one response.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Turn {
+    /// What to add to the history: the assistant's turn, untouched, with its reasoning and signatures.
+    pub messages: Vec<Value>,
+    /// Its text for the user.
+    pub text: String,
+    /// Its calls. Those of a turn that did not end well are marked [incomplete](ToolCall::incomplete).
+    pub calls: Vec<ToolCall>,
+    /// How it ended.
+    pub ending: Ending,
+}
+
+/// How a turn ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Ending {
+    /// The model finished.
+    Complete,
+    /// The provider paused a long turn, and goes on when it gets the history back.
+    Paused,
+    /// It hit a limit, or ended for a reason that is not known to be safe.
+    CutOff,
+    /// The model or a filter refused.
+    Refused,
+}
+
+/// A request that cannot be written, or a response that cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ProviderError(pub(crate) String);
+
+impl fmt::Display for ProviderError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for ProviderError {}
