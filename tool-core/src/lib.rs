@@ -30,7 +30,6 @@ mod outcome;
 mod patch;
 mod path;
 mod text;
-#[cfg_attr(not(feature = "review"), allow(dead_code))]
 mod words;
 
 mod schema;
@@ -42,6 +41,7 @@ mod tool;
 
 mod guard;
 mod monitor;
+mod search;
 pub mod store;
 
 mod registry;

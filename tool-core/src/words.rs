@@ -35,7 +35,7 @@ fn starts_word(before: char, rest: &[char]) -> bool {
         || (first.is_uppercase() && (!before.is_uppercase() || ends_acronym))
 }
 
-fn is_accent(c: char) -> bool {
+pub(crate) fn is_accent(c: char) -> bool {
     matches!(c, '\u{300}'..='\u{36f}')
 }
 
@@ -77,6 +77,7 @@ impl Vocabulary {
         self.set.get_or_init(|| self.text.split_whitespace().collect()).contains(word)
     }
 
+    #[cfg(feature = "review")]
     pub(crate) fn has_any(&self, words: &[String]) -> bool {
         words.iter().any(|word| self.has(word))
     }

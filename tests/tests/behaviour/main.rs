@@ -11,5 +11,6 @@ mod properties;
 mod results;
 mod running;
 mod schemas;
+mod search;
 mod snapshots;
 mod support;

@@ -15,6 +15,7 @@
 mod call;
 mod list;
 mod review;
+mod search;
 
 use std::borrow::Borrow;
 use std::fmt::Display;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Subcommand, ValueEnum};
 
 use super::list::List;
+use super::search::Search;
 use super::{Verdict, print, print_json};
 use crate::Definition;
 use crate::review::{self, load};
@@ -33,6 +34,8 @@ pub enum Command {
         #[arg(long, value_name = "TOOL:RULE")]
         allow: Vec<String>,
     },
+    /// Show the tools that best match a question
+    Search(Search),
 }
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]
@@ -54,6 +57,7 @@ impl Command {
     pub(super) fn run(self, own: Vec<Definition>) -> Verdict {
         match self {
             Self::List(list) => list.run(&own),
+            Self::Search(search) => search.run(&own),
             Self::Diff { old, new, format } => {
                 let diff = review::diff(&load(old)?, &new.map_or(Ok(own), load)?);
                 match format {

@@ -9,6 +9,7 @@ mod guard_options;
 mod guarded;
 mod middleware;
 mod record;
+mod search;
 mod view;
 
 use std::fmt;
@@ -54,6 +55,7 @@ pub struct Registry(Arc<Inner>);
 struct Inner {
     entries: Vec<Entry>,
     positions: HashMap<Box<str>, usize>,
+    index: std::sync::OnceLock<crate::search::Index>,
     settings: Settings,
     max_input: usize,
     max_output: usize,
@@ -72,6 +74,7 @@ impl Default for Inner {
         Self {
             entries: Vec::new(),
             positions: HashMap::default(),
+            index: std::sync::OnceLock::new(),
             settings: Settings::default(),
             max_input: 4 << 20,
             max_output: 256 << 10,

@@ -100,7 +100,7 @@ impl View {
             .await
     }
 
-    fn includes(&self, position: usize) -> bool {
+    pub(super) fn includes(&self, position: usize) -> bool {
         self.in_view.as_ref().is_none_or(|in_view| in_view[position])
     }
 
