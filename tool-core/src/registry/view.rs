@@ -116,7 +116,7 @@ impl View {
         self.offered().map(|(_, entry)| (&entry.definition, entry.memos.get()))
     }
 
-    fn includes(&self, position: usize) -> bool {
+    pub(super) fn includes(&self, position: usize) -> bool {
         self.in_view.as_ref().is_none_or(|in_view| in_view[position])
     }
 
