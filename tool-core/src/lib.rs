@@ -48,6 +48,8 @@ pub mod store;
 mod registry;
 
 pub mod agent;
+#[cfg(any(feature = "mcp", feature = "mcp-client"))]
+pub mod mcp;
 pub mod provider;
 #[cfg(feature = "review")]
 pub mod review;

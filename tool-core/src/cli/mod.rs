@@ -16,6 +16,8 @@ mod call;
 mod list;
 mod review;
 mod search;
+#[cfg(feature = "mcp")]
+mod serve;
 
 use std::borrow::Borrow;
 use std::fmt::Display;
@@ -36,6 +38,10 @@ pub enum Command {
     /// Call a tool and print its result
     #[doc(hidden)]
     Call(call::Call),
+    /// Serve the tools over MCP
+    #[cfg(feature = "mcp")]
+    #[doc(hidden)]
+    Serve(serve::Serve),
 }
 
 #[derive(Parser)]
@@ -62,6 +68,8 @@ impl Command {
         exit(match self {
             Self::Review(command) => command.run(registry.definitions()),
             Self::Call(call) => call.run(&registry).await,
+            #[cfg(feature = "mcp")]
+            Self::Serve(serve) => serve.run(registry).await,
         })
     }
 }

@@ -205,7 +205,7 @@ impl Context {
         Self { is_detached: false, cancellation: None, deadline: None, ..self.clone() }
     }
 
-    #[cfg(feature = "cli")]
+    #[cfg(any(feature = "cli", feature = "mcp"))]
     pub(crate) fn deferring_approval(self) -> Self {
         Self { defers_approval: true, ..self }
     }

@@ -146,7 +146,7 @@ pub(crate) fn awaiting() -> ToolError {
     )
 }
 
-fn unapproved(why: &str) -> ToolError {
+pub(crate) fn unapproved(why: &str) -> ToolError {
     ToolError::new(
         codes::CONFIRMATION_REQUIRED,
         format!("This tool needs the user's approval. {why}, so it did not run."),

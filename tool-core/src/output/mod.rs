@@ -167,3 +167,13 @@ impl<T> Plain<T> for Returned<T> {
         Finish { returns: T::schema, reply: T::reply }
     }
 }
+
+/// `value` as JSON text, for a value that cannot fail to be.
+#[cfg(feature = "mcp")]
+pub(crate) fn to_text(value: &impl Serialize) -> String {
+    let mut json = Vec::with_capacity(256);
+    let mut writer = Writer::new(&mut json, usize::MAX);
+    value.serialize(&mut writer).expect("the value is plain JSON");
+    writer.finish();
+    String::from_utf8(json).expect("JSON is UTF-8")
+}

@@ -5,6 +5,8 @@ mod batch;
 mod builder;
 mod detach;
 mod dispatch;
+#[cfg(feature = "mcp")]
+mod for_mcp;
 mod guard_options;
 mod guarded;
 mod middleware;

@@ -16,7 +16,7 @@ use serde_json::{Map, Value};
 
 pub(crate) use inline::{has_inner_id, inline, resolve, unfold};
 pub(crate) use normalise::{allow_null, refuse_null};
-pub(crate) use publish::{add_to_description, publish};
+pub(crate) use publish::{add_to_description, publish, replace_booleans};
 
 /// The keywords of one schema.
 pub(crate) type Keywords = Map<String, Value>;

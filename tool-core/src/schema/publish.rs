@@ -121,3 +121,14 @@ fn sort(schema: &mut Value) {
         keywords.extend(sorted);
     }
 }
+
+/// One `true` where a schema belongs makes some clients drop every tool.
+pub(crate) fn replace_booleans(schema: &mut Value) {
+    for child in walk::children_mut(schema) {
+        match (child.keyword, child.schema.as_bool()) {
+            ("additionalProperties" | "unevaluatedProperties", _) | (_, None) => {}
+            (_, Some(true)) => *child.schema = json!({}),
+            (_, Some(false)) => *child.schema = json!({"not": {}}),
+        }
+    }
+}

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Definition, Options};
-use crate::schema::Keywords;
+use crate::schema::{self, Keywords};
 
 impl Definition {
     /// The tool as `tools/list` gives it. Its `outputSchema` is the success half of the result.
@@ -18,12 +18,16 @@ impl Definition {
         if options.read_only || options.destructive {
             annotations["destructiveHint"] = options.destructive.into();
         }
+        let portable = |mut schema| {
+            schema::walk::rewrite(&mut schema, &mut schema::replace_booleans);
+            schema
+        };
         let fields = [
             ("name", Some(json!(self.name))),
             ("title", options.title.as_deref().map(Value::from)),
             ("description", Some(json!(self.description))),
-            ("inputSchema", Some(self.parameters.clone())),
-            ("outputSchema", self.success_schema().filter(|_| !self.returns_content())),
+            ("inputSchema", Some(portable(self.parameters.clone()))),
+            ("outputSchema", self.success_schema().filter(|_| !self.returns_content()).map(portable)),
             ("annotations", Some(annotations)),
             ("icons", self.mcp.get("icons").cloned()),
             ("_meta", options.meta.clone()),

@@ -8,7 +8,7 @@ mod mcp_form;
 mod options;
 mod parameters;
 pub(crate) mod question;
-mod returns;
+pub(crate) mod returns;
 mod set;
 mod spec;
 

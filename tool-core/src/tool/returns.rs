@@ -23,13 +23,34 @@ pub(super) fn describe(returns: Returns) -> (Value, Envelope) {
         schema::take(&mut success, "$defs");
         Envelope::Beside
     } else {
-        schema::absorb(&mut success, json!({"properties": {"result": value}, "required": ["result"]}));
+        success = under_result(value);
         Envelope::UnderResult
     };
     (
         union(&schema::publish(&success), definitions.map(|definitions| json!({"$defs": definitions}))),
         envelope,
     )
+}
+
+/// The union for another server's output schema, whose value goes under `result`.
+#[cfg(feature = "mcp-client")]
+pub(crate) fn of_foreign(mut value: Value) -> Value {
+    schema::inline(&mut value);
+    // Moved under `result`, a reference only still holds if it points into `$defs`.
+    let would_dangle =
+        |inner: &Value| inner["$ref"].as_str().is_some_and(|reference| !reference.starts_with("#/$defs/"));
+    if schema::walk::any(&value, would_dangle) || schema::validator::compile(&value).is_err() {
+        value = json!({});
+    }
+    schema::take(&mut value, "$schema");
+    let definitions = schema::take(&mut value, "$defs").map(|definitions| json!({"$defs": definitions}));
+    union(&under_result(value), definitions)
+}
+
+fn under_result(value: Value) -> Value {
+    let mut success = half(true);
+    schema::absorb(&mut success, json!({"properties": {"result": value}, "required": ["result"]}));
+    success
 }
 
 fn union(success: &Value, definitions: Option<Value>) -> Value {

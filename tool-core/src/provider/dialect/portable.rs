@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashMapExt};
 use serde_json::{Value, json};
 
 use super::keywords::describe;
-use crate::schema::{self, ANNOTATIONS, absorb, items, take, take_list, walk};
+use crate::schema::{self, ANNOTATIONS, absorb, items, replace_booleans, take, take_list, walk};
 
 pub(super) fn portable(original: &Value) -> Value {
     let mut root = if original.is_object() { original.clone() } else { json!({}) };
@@ -116,17 +116,6 @@ fn outline(branch: &Value) -> String {
     let undeclared =
         schema::strings(&branch["required"]).filter(|name| branch["properties"].get(name).is_none());
     declared.chain(undeclared.map(str::to_owned)).collect::<Vec<_>>().join(", ")
-}
-
-/// One `true` where a schema belongs makes some clients drop every tool.
-pub(super) fn replace_booleans(schema: &mut Value) {
-    for child in walk::children_mut(schema) {
-        match (child.keyword, child.schema.as_bool()) {
-            ("additionalProperties" | "unevaluatedProperties", _) | (_, None) => {}
-            (_, Some(true)) => *child.schema = json!({}),
-            (_, Some(false)) => *child.schema = json!({"not": {}}),
-        }
-    }
 }
 
 /// Joins the parts of an `allOf` that can share one object.

@@ -1,0 +1,39 @@
+//! `serve`: the registry over MCP.
+
+use clap::Args;
+
+use super::Verdict;
+use super::call::Caller;
+use crate::Registry;
+use crate::mcp::Server;
+
+#[derive(Debug, Args)]
+pub struct Serve {
+    /// Serve Streamable HTTP on this loopback address, such as 127.0.0.1:8000, in place of stdio
+    #[cfg(feature = "mcp-http")]
+    #[arg(long, value_name = "ADDR")]
+    http: Option<String>,
+    /// Keep no sessions, for replicas behind a load balancer
+    #[cfg(feature = "mcp-http")]
+    #[arg(long, requires = "http")]
+    stateless: bool,
+    #[command(flatten)]
+    caller: Caller,
+}
+
+impl Serve {
+    pub(super) async fn run(self, registry: Registry) -> Verdict {
+        let server = Server::new(registry).context(self.caller.context());
+        #[cfg(feature = "mcp-http")]
+        if let Some(address) = self.http {
+            let http = if self.stateless { server.http().stateless() } else { server.http() };
+            let listener =
+                http.bind(&address).await.map_err(|error| format!("cannot serve on {address}: {error}"))?;
+            eprintln!("Serving MCP at http://{}/mcp", listener.local_addr()?);
+            http.serve_until(listener, crate::mcp::signal()).await?;
+            return Ok(true);
+        }
+        server.serve_stdio().await?;
+        Ok(true)
+    }
+}

@@ -1,0 +1,252 @@
+//! Serving over Streamable HTTP.
+
+use std::convert::Infallible;
+use std::fmt;
+use std::io;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::Poll;
+
+use axum::body::HttpBody;
+use axum::response::{IntoResponse, Response};
+use axum::serve::ListenerExt;
+use futures_util::future::{BoxFuture, select};
+use http::request::Parts;
+use http::{HeaderValue, Request, StatusCode, header};
+use rmcp::ServerHandler;
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use tokio::net::{TcpListener, ToSocketAddrs};
+
+use super::Server;
+use super::shutdown::signal;
+use crate::Context;
+use crate::store::Id;
+
+const SESSION: &str = "mcp-session-id";
+
+type Hook = dyn Fn(Parts) -> BoxFuture<'static, Option<Context>> + Send + Sync;
+
+/// A [`Server`] over Streamable HTTP. `Host` and `Origin` are checked, and only loopback ones pass by default.
+///
+/// ```no_run
+/// # async fn serve(registry: tool_core::Registry) -> std::io::Result<()> {
+/// # async fn user_of(_: &str) -> Option<String> { None }
+/// use tool_core::{Context, mcp::Server};
+///
+/// let http = Server::new(registry).http().allow_hosts(["tools.example.com"]).authenticate(|request| async move {
+///     let token = request.headers.get("authorization")?.to_str().ok()?.strip_prefix("Bearer ")?;
+///     Some(Context::new().principal(user_of(token).await?))
+/// });
+/// let app = axum::Router::<()>::new().route_service("/mcp", http.into_service()?);
+/// # Ok(()) }
+/// ```
+#[must_use]
+pub struct Http<H = Server> {
+    server: Server,
+    handler: H,
+    config: StreamableHttpServerConfig,
+    hook: Option<Arc<Hook>>,
+    /// Whether it answers to a name that is not loopback's.
+    is_public: bool,
+}
+
+impl Server {
+    /// Serves at `http://address/mcp` until a signal comes. The address must be loopback.
+    pub async fn serve_http(self, address: impl ToSocketAddrs) -> io::Result<()> {
+        self.http().serve(address).await
+    }
+
+    /// This server over HTTP, to configure, serve or mount.
+    pub fn http(self) -> Http {
+        self.http_with(self.clone())
+    }
+
+    /// As [`http`](Self::http), for a `handler` of your own that holds a clone of this server.
+    pub fn http_with<H>(&self, handler: H) -> Http<H> {
+        let origins = ["localhost", "127.0.0.1", "[::1]"]
+            .into_iter()
+            .flat_map(|host| ["http", "https"].map(|scheme| format!("{scheme}://{host}:*")));
+        // A call that answers a question carries its arguments again, in base64, beside the arguments themselves.
+        let may_ask = self.registry.definitions().iter().any(|tool| tool.options().may_ask());
+        let max_body =
+            self.registry.max_input().saturating_mul(if may_ask { 3 } else { 1 }).saturating_add(64 << 10);
+        let config = StreamableHttpServerConfig::default()
+            .with_allowed_origins(origins)
+            .with_json_response(true)
+            .with_max_request_body_bytes(max_body);
+        Http { server: self.clone(), handler, config, hook: None, is_public: false }
+    }
+}
+
+impl<H: ServerHandler + Clone> Http<H> {
+    /// Turns each request into its caller's context. `None` answers 401.
+    pub fn authenticate<Fut>(mut self, hook: impl Fn(Parts) -> Fut + Send + Sync + 'static) -> Self
+    where
+        Fut: Future<Output = Option<Context>> + Send + 'static,
+    {
+        self.hook = Some(Arc::new(move |request| Box::pin(hook(request))));
+        self
+    }
+
+    /// Adds values of `Host` to answer to, such as `tools.example.com`.
+    pub fn allow_hosts(mut self, hosts: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.config.allowed_hosts.extend(hosts.into_iter().map(Into::into));
+        self.is_public = true;
+        self
+    }
+
+    /// Adds the origins of web pages that may call, such as `https://app.example.com:443`.
+    pub fn allow_origins(mut self, origins: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.config.allowed_origins.extend(origins.into_iter().map(Into::into));
+        self
+    }
+
+    /// Keeps no sessions, so that replicas can stand behind a plain load balancer.
+    ///
+    /// Protocol 2026-07-28 never has any. Without them, an older client cannot be asked for approval and cannot
+    /// cancel a call by notification.
+    pub fn stateless(mut self) -> Self {
+        self.config.legacy_session_mode = false;
+        self
+    }
+
+    /// A tower service to mount in your own application.
+    ///
+    /// It cannot see what address that listens on, so it fails without an [`authenticate`](Self::authenticate) hook.
+    pub fn into_service(self) -> io::Result<HttpService<H>> {
+        self.service(true)
+    }
+
+    /// Serves at `http://address/mcp` until Ctrl-C or `SIGTERM`, then lets running calls finish.
+    pub async fn serve(self, address: impl ToSocketAddrs) -> io::Result<()> {
+        let listener = self.bind(address).await?;
+        self.serve_until(listener, signal()).await
+    }
+
+    /// Refuses an address before it listens on it.
+    pub(crate) async fn bind(&self, address: impl ToSocketAddrs) -> io::Result<TcpListener> {
+        let addresses: Vec<_> = tokio::net::lookup_host(address).await?.collect();
+        self.require_hook(addresses.iter().any(|address| !address.ip().is_loopback()))?;
+        TcpListener::bind(&addresses[..]).await
+    }
+
+    /// As [`serve`](Self::serve), on your own listener and until `stop` ends.
+    pub async fn serve_until(
+        mut self,
+        listener: TcpListener,
+        stop: impl Future<Output = ()> + Send + 'static,
+    ) -> io::Result<()> {
+        let address = listener.local_addr()?;
+        if !address.ip().is_unspecified() {
+            self.config.allowed_hosts.push(address.to_string());
+        }
+        let (server, streams) = (self.server.clone(), self.config.cancellation_token.clone());
+        let app = axum::Router::new().route_service("/mcp", self.service(!address.ip().is_loopback())?);
+        // A small event must not wait for the acknowledgement of the one before.
+        let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+        let stop = futures_util::FutureExt::shared(stop);
+        let serving = axum::serve(listener, app).with_graceful_shutdown(stop.clone()).into_future();
+        let mut serving = tokio_util::task::AbortOnDropHandle::new(tokio::spawn(serving));
+        stop.await;
+        server.finish_unless_signalled().await;
+        // Event streams stay open for ever unless they are closed, and a client that reads slowly is not waited for.
+        streams.cancel();
+        select(&mut serving, pin!(tokio::time::sleep(std::time::Duration::from_secs(5)))).await;
+        Ok(())
+    }
+
+    fn require_hook(&self, is_exposed: bool) -> io::Result<()> {
+        if self.hook.is_none() && (is_exposed || self.is_public) {
+            let why = "anyone who can reach this MCP server could call its tools; listen on a loopback address, or set `Http::authenticate`";
+            return Err(io::Error::new(io::ErrorKind::PermissionDenied, why));
+        }
+        Ok(())
+    }
+
+    fn service(self, is_exposed: bool) -> io::Result<HttpService<H>> {
+        self.require_hook(is_exposed)?;
+        let Self { handler, config, hook, .. } = self;
+        let protocol = StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config);
+        Ok(HttpService(Arc::new(Shared { protocol, hook, secret: Id::random() })))
+    }
+}
+
+/// What [`Http::into_service`] gives.
+pub struct HttpService<H = Server>(Arc<Shared<H>>);
+
+struct Shared<H> {
+    protocol: StreamableHttpService<H, LocalSessionManager>,
+    hook: Option<Arc<Hook>>,
+    secret: Id,
+}
+
+impl<H: ServerHandler> Shared<H> {
+    async fn handle(&self, request: Request<axum::body::Body>) -> Response {
+        let Some(hook) = &self.hook else { return self.protocol.handle(request).await.into_response() };
+        let (mut parts, body) = request.into_parts();
+        let Some(context) = hook(parts.clone()).await else {
+            return (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], "Unauthorized")
+                .into_response();
+        };
+        // A session's id is tied to its principal, so that nobody else can answer its questions or read its events.
+        let owner = Id::of(context.get_principal());
+        let tied =
+            |session: &str| format!("{session}.{}", Id::of([&self.secret.0, &owner.0, session.as_bytes()]));
+        if let Some(sent) = parts.headers.remove(SESSION) {
+            let sent = sent.to_str().unwrap_or_default();
+            let session = sent
+                .rsplit_once('.')
+                .map(|(session, _)| session)
+                .filter(|session| Id::of([tied(session)]) == Id::of([sent]));
+            let Some(session) = session.and_then(|session| HeaderValue::from_str(session).ok()) else {
+                return (StatusCode::NOT_FOUND, "Session not found").into_response();
+            };
+            parts.headers.insert(SESSION, session);
+        }
+        parts.extensions.insert(context);
+        let mut response = self.protocol.handle(Request::from_parts(parts, body)).await.into_response();
+        if let Some(session) = response.headers_mut().get_mut(SESSION)
+            && let Ok(own) = HeaderValue::from_str(&tied(session.to_str().unwrap_or_default()))
+        {
+            *session = own;
+        }
+        response
+    }
+}
+
+impl<H: ServerHandler, B> tower_service::Service<Request<B>> for HttpService<H>
+where
+    B: HttpBody<Data = axum::body::Bytes, Error: Into<axum::BoxError>> + Send + 'static,
+{
+    type Response = Response;
+    type Error = Infallible;
+    type Future = BoxFuture<'static, Result<Response, Infallible>>;
+
+    fn poll_ready(&mut self, _: &mut std::task::Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request<B>) -> Self::Future {
+        let (shared, request) = (Arc::clone(&self.0), request.map(axum::body::Body::new));
+        Box::pin(async move { Ok(shared.handle(request).await) })
+    }
+}
+
+impl<H> Clone for HttpService<H> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+impl<H> fmt::Debug for HttpService<H> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HttpService").finish_non_exhaustive()
+    }
+}
+
+impl<H> fmt::Debug for Http<H> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Http").field("config", &self.config).finish_non_exhaustive()
+    }
+}

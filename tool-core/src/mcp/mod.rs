@@ -1,0 +1,32 @@
+//! The Model Context Protocol, on [`rmcp`]: serve a registry to any client, and import other servers' tools.
+//!
+//! ```no_run
+//! # async fn serve(registry: tool_core::Registry) -> std::io::Result<()> {
+//! # #[cfg(feature = "mcp")]
+//! tool_core::mcp::Server::new(registry).serve_stdio().await?;
+//! # Ok(()) }
+//! ```
+
+#[cfg(feature = "mcp")]
+mod approval;
+mod blocks;
+#[cfg(feature = "mcp-http")]
+mod http;
+#[cfg(feature = "mcp-client")]
+mod import;
+#[cfg(feature = "mcp")]
+mod server;
+#[cfg(feature = "mcp")]
+mod shutdown;
+#[cfg(feature = "mcp")]
+mod stdio;
+
+#[cfg(feature = "mcp-http")]
+pub use self::http::{Http, HttpService};
+#[cfg(feature = "mcp-client")]
+pub use import::{Import, ImportError, Imported, Skipped};
+pub use rmcp;
+#[cfg(feature = "mcp")]
+pub use server::Server;
+#[cfg(all(feature = "cli", feature = "mcp-http"))]
+pub(crate) use shutdown::signal;

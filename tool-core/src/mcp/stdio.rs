@@ -1,0 +1,124 @@
+//! Serving over stdin and stdout.
+
+use std::io::{self, IsTerminal};
+use std::pin::pin;
+
+use futures_util::future::{BoxFuture, Either, select};
+use rmcp::service::{RxJsonRpcMessage, ServerInitializeError, TxJsonRpcMessage};
+use rmcp::transport::Transport;
+use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::{RoleServer, ServerHandler, ServiceExt};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use super::Server;
+use super::shutdown::signal;
+
+type Reader = Box<dyn AsyncRead + Send + Unpin>;
+type Writer = Box<dyn AsyncWrite + Send + Unpin>;
+
+impl Server {
+    /// Serves over stdio until the client closes it or a signal comes, then lets running calls finish.
+    ///
+    /// On Unix the protocol gets private handles, and from then on the process's stdout goes to stderr and its
+    /// stdin is empty. So neither a tool's `println!` nor its child process can corrupt the stream.
+    pub async fn serve_stdio(self) -> io::Result<()> {
+        self.serve_stdio_with(self.clone()).await
+    }
+
+    /// As [`serve_stdio`](Self::serve_stdio), for a `handler` of your own that holds a clone of this server.
+    pub async fn serve_stdio_with(&self, handler: impl ServerHandler) -> io::Result<()> {
+        // At a terminal, Ctrl-C should simply end the process.
+        let stop: BoxFuture<'static, ()> =
+            if io::stdin().is_terminal() { Box::pin(std::future::pending()) } else { Box::pin(signal()) };
+        let (reader, writer) = take_stdio()?;
+        let server = self.clone();
+        let transport = Lingering {
+            transport: AsyncRwTransport::new_server(reader, writer),
+            stop: Some(stop),
+            finished: Some(Box::pin(async move { server.finish_unless_signalled().await })),
+        };
+        match handler.serve(transport).await {
+            Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(io::Error::other(error)),
+        }
+    }
+}
+
+/// Holds back the end of input until running calls have finished, since rmcp cancels them soon after it.
+struct Lingering<T> {
+    transport: T,
+    /// `None` once input has ended.
+    stop: Option<BoxFuture<'static, ()>>,
+    finished: Option<BoxFuture<'static, ()>>,
+}
+
+impl<T: Transport<RoleServer>> Transport<RoleServer> for Lingering<T> {
+    type Error = T::Error;
+
+    fn send(
+        &mut self,
+        message: TxJsonRpcMessage<RoleServer>,
+    ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
+        self.transport.send(message)
+    }
+
+    async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleServer>> {
+        if let Some(stop) = &mut self.stop
+            && let Either::Left((Some(message), _)) = select(pin!(self.transport.receive()), stop).await
+        {
+            return Some(message);
+        }
+        self.stop = None;
+        self.finished.as_mut()?.await;
+        self.finished = None;
+        None
+    }
+
+    fn close(&mut self) -> impl Future<Output = Result<(), T::Error>> + Send {
+        self.transport.close()
+    }
+}
+
+#[cfg(unix)]
+fn take_stdio() -> io::Result<(Reader, Writer)> {
+    use std::fs::File;
+    use std::os::fd::AsFd;
+    use std::os::unix::fs::FileTypeExt;
+
+    use tokio::net::unix::pipe;
+
+    let input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    rustix::stdio::dup2_stdout(io::stderr())?;
+
+    // Clients start a server with pipes or with sockets. Neither then needs a thread for each read.
+    let socket = |file: File| {
+        let socket = std::os::unix::net::UnixStream::from(std::os::fd::OwnedFd::from(file));
+        socket.set_nonblocking(true)?;
+        tokio::net::UnixStream::from_std(socket)
+    };
+    let reader: Reader = match input.metadata()?.file_type() {
+        kind if kind.is_fifo() => Box::new(pipe::Receiver::from_file(input)?),
+        kind if kind.is_socket() => Box::new(socket(input)?),
+        _ => Box::new(tokio::fs::File::from_std(input)),
+    };
+    // Where stderr is the same pipe, making it non-blocking would make `eprintln!` fail when it is full.
+    let is_shared = |kind: &std::fs::Metadata| {
+        rustix::fs::fstat(io::stderr())
+            .is_ok_and(|stderr| stderr.st_ino == std::os::unix::fs::MetadataExt::ino(kind))
+    };
+    let writer: Writer = match output.metadata()? {
+        shared if is_shared(&shared) => Box::new(tokio::fs::File::from_std(output)),
+        own if own.file_type().is_fifo() => Box::new(pipe::Sender::from_file(output)?),
+        own if own.file_type().is_socket() => Box::new(socket(output)?),
+        _ => Box::new(tokio::fs::File::from_std(output)),
+    };
+    Ok((reader, writer))
+}
+
+#[cfg(not(unix))]
+fn take_stdio() -> io::Result<(Reader, Writer)> {
+    Ok((Box::new(tokio::io::stdin()), Box::new(tokio::io::stdout())))
+}

@@ -1,0 +1,30 @@
+//! What the MCP server needs of a registry beyond its public methods.
+
+use std::any::Any;
+
+use serde_json::Value;
+
+use super::Registry;
+use crate::args::mend;
+use crate::{Definition, Outcome, PendingApproval, ToolError};
+
+impl Registry {
+    /// The tool called `name`, with a `T` that lasts as long as the registry.
+    pub(crate) fn with_memo<T: Any + Send + Sync + Default>(&self, name: &str) -> Option<(&Definition, &T)> {
+        self.entry(name).map(|entry| (&entry.definition, entry.memos.get()))
+    }
+
+    /// Whether `arguments`, once repaired, are those that `pending` is for.
+    pub(crate) fn is_same_call(&self, pending: &PendingApproval, arguments: &str) -> bool {
+        let mended =
+            self.entry(pending.tool()).and_then(|entry| mend(arguments, &entry.rules, &self.0.settings).ok());
+        let parse = |text: &str| serde_json::from_str::<Value>(text).ok();
+        let both = mended.and_then(|mended| Some((parse(&mended.text)?, parse(pending.arguments())?)));
+        both.is_some_and(|(sent, approved)| jsonschema::json::cmp::equal(&sent, &approved))
+    }
+
+    /// `error` as the model may see it.
+    pub(crate) fn refusal(&self, error: ToolError) -> Outcome {
+        self.failure(None, error)
+    }
+}
