@@ -68,7 +68,7 @@ impl<F: Fn(&CallEvent<'_>) + Send + Sync + 'static> Observer for F {
 /// ```
 #[derive(Clone, Default)]
 pub struct Monitor {
-    tools: Arc<Mutex<BTreeMap<String, Watched>>>,
+    tools: Arc<Mutex<BTreeMap<String, Totals>>>,
     alarms: Vec<Alarm>,
 }
 
@@ -77,13 +77,14 @@ struct Alarm {
     limit: usize,
     window: Duration,
     raise: Arc<dyn Fn(&Alert) + Send + Sync>,
+    recent: Arc<Mutex<BTreeMap<String, Recent>>>,
 }
 
+/// One tool's latest calls, and the time they last raised the alarm.
 #[derive(Default)]
-struct Watched {
-    totals: Totals,
-    /// For each alarm, the latest calls and the time it was last raised.
-    recent: Vec<(VecDeque<Instant>, Option<Instant>)>,
+struct Recent {
+    calls: VecDeque<Instant>,
+    raised: Option<Instant>,
 }
 
 /// What one tool has done.
@@ -146,20 +147,18 @@ impl Monitor {
         window: Duration,
         raise: impl Fn(&Alert) + Send + Sync + 'static,
     ) -> Self {
-        self.alarms.push(Alarm { limit, window, raise: Arc::new(raise) });
+        self.alarms.push(Alarm { limit, window, raise: Arc::new(raise), recent: Arc::default() });
         self
     }
 
     /// The totals so far, by tool name.
     pub fn totals(&self) -> BTreeMap<String, Totals> {
-        let tools = self.tools.lock().unwrap_or_else(PoisonError::into_inner);
-        tools.iter().map(|(name, watched)| (name.clone(), watched.totals.clone())).collect()
+        self.tools.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    /// Counts `event`, and gives the alarms that it sets off.
-    fn count(&self, event: &CallEvent<'_>) -> Vec<&Alarm> {
+    fn count(&self, event: &CallEvent<'_>) {
         let mut tools = self.tools.lock().unwrap_or_else(PoisonError::into_inner);
-        let Watched { totals, recent } = tools.entry(event.tool.to_owned()).or_default();
+        let totals = tools.entry(event.tool.to_owned()).or_default();
         totals.calls += 1;
         totals.errors += u64::from(event.code.is_some());
         totals.repaired += u64::from(!event.repairs.is_empty());
@@ -168,24 +167,31 @@ impl Monitor {
         totals.duration += event.duration;
         totals.input_tokens += event.input_tokens as u64;
         totals.output_tokens += event.output_tokens as u64;
+    }
+}
 
-        recent.resize_with(recent.len().max(self.alarms.len()), Default::default);
-        let alarms = self.alarms.iter().zip(recent).filter_map(|(alarm, (calls, raised))| {
-            let now = Instant::now();
-            calls.push_back(now);
-            let oldest = if calls.len() > alarm.limit { calls.pop_front() } else { None }?;
-            let is_due =
-                now - oldest < alarm.window && raised.is_none_or(|raised| now - raised >= alarm.window);
-            is_due.then(|| *raised = Some(now)).map(|()| alarm)
-        });
-        alarms.collect()
+impl Alarm {
+    /// Counts a call to `tool`, and says whether it sets the alarm off.
+    fn is_due(&self, tool: &str) -> bool {
+        let mut tools = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
+        let (Recent { calls, raised }, now) = (tools.entry(tool.to_owned()).or_default(), Instant::now());
+        calls.push_back(now);
+        let oldest = if calls.len() > self.limit { calls.pop_front() } else { None };
+        let is_due = oldest.is_some_and(|oldest| now - oldest < self.window)
+            && raised.is_none_or(|raised| now - raised >= self.window);
+        if is_due {
+            *raised = Some(now);
+        }
+        is_due
     }
 }
 
 impl Observer for Monitor {
     fn observe(&self, event: &CallEvent<'_>) {
-        // The lock is released by now, so an alert may read the totals.
-        for Alarm { limit, window, raise } in self.count(event) {
+        self.count(event);
+        // No lock is held while an alert is raised, so it may read the totals.
+        for Alarm { limit, window, raise, .. } in self.alarms.iter().filter(|alarm| alarm.is_due(event.tool))
+        {
             raise(&Alert { tool: event.tool.to_owned(), limit: *limit, window: *window });
         }
     }

@@ -4,6 +4,7 @@ mod interruption;
 
 use std::any::Any;
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -126,12 +127,15 @@ impl Context {
     /// ```
     /// use tool_core::{Context, Progress};
     ///
-    /// let context = Context::new().on_progress(|progress| assert_eq!(progress.total, Some(10.0)));
+    /// let context = Context::new().on_progress(|progress| eprintln!("{} done", progress.done));
     /// context.report(Progress::new(3).of(10).message("Copying files"));
     /// ```
     pub fn report(&self, progress: Progress) {
-        if let Some(listener) = &self.progress {
-            listener(progress);
+        // A listener's panic would otherwise stop the tool half way through its effect.
+        if let Some(listener) = &self.progress
+            && catch_unwind(AssertUnwindSafe(|| listener(progress))).is_err()
+        {
+            tracing::error!("a progress listener panicked");
         }
     }
 
@@ -200,9 +204,19 @@ impl Context {
         Self { is_detached: true, cancellation: Some(caller_gone), ..self.clone() }
     }
 
-    /// For a keyed tool that has started. Calls that it makes with this context are calls of their own.
+    /// A token that is cancelled with this context, and whose own cancellation goes no further.
+    pub(crate) fn child_token(&self) -> CancellationToken {
+        self.cancellation.as_ref().map_or_else(CancellationToken::new, CancellationToken::child_token)
+    }
+
+    /// For the host's code on a keyed call's task. Calls that it makes need tasks of their own.
+    pub(crate) fn attached(&self) -> Self {
+        Self { is_detached: false, ..self.clone() }
+    }
+
+    /// For a keyed tool that has started.
     pub(crate) fn uninterruptible(&self) -> Self {
-        Self { is_detached: false, cancellation: None, deadline: None, ..self.clone() }
+        Self { cancellation: None, deadline: None, ..self.clone() }
     }
 
     #[cfg(feature = "cli")]

@@ -130,11 +130,13 @@ impl View {
     }
 
     async fn advance(&self, mut batch: Batch) -> Batch {
+        let mut checked = 0;
         while batch.pending.is_none() && batch.outcomes.len() < batch.calls.len() {
-            if batch.outcomes.last().is_some_and(|outcome| outcome.notes.is_unknown) {
+            if batch.outcomes[checked..].iter().any(|outcome| outcome.notes.is_unknown) {
                 return self.cancel_rest(batch, "it is not known whether an earlier call took effect");
             }
-            let rest = &batch.calls[batch.outcomes.len()..];
+            checked = batch.outcomes.len();
+            let rest = &batch.calls[checked..];
             let together = rest.iter().take_while(|call| self.runs_with_others(call)).count();
             for outcome in self.run_together(&rest[..together.max(1)]).await {
                 batch.record(outcome);

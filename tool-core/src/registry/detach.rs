@@ -2,7 +2,6 @@
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use tokio_util::sync::CancellationToken;
 use tracing::instrument::{Instrument, WithSubscriber};
 
 use super::dispatch::{Request, contained};
@@ -20,9 +19,8 @@ impl Registry {
     pub(super) fn detach<'a>(&'a self, entry: &'a Entry, request: Request<'a>) -> BoxFuture<'a, Outcome> {
         let waiting = async move {
             // Until the tool starts, the task gives up when its caller does.
-            let gone = CancellationToken::new();
+            let gone = request.context.child_token();
             let _on_leaving = gone.clone().drop_guard();
-            request.context.check()?;
             let (registry, running) = (self.clone(), self.0.running.subscribe());
             let (name, arguments) = (request.name.to_owned(), request.arguments.to_owned());
             let (context, resumed) = (request.context.detached(gone), request.resumed.cloned());

@@ -76,6 +76,8 @@ impl Registry {
         if let Some(entry) = entry
             && entry.definition.options().idempotency_key.is_some()
             && !request.context.is_detached()
+            // A call that is refused at once needs no task, and is recorded here.
+            && !request.context.is_cancelled()
             && request.arguments.len() <= self.0.max_input
         {
             return self.detach(entry, request).await;

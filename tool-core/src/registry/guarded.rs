@@ -41,6 +41,8 @@ impl Registry {
             return self.through_middleware(entry, request.arguments, context, &run).await;
         };
 
+        let context = &context.attached();
+        let request = Request { context, ..request };
         let claim = guards.claim_for(tool.name(), key_name, request.arguments, context)?;
         if let Some(earlier) = guards.claim(&claim, context).await? {
             notes.replayed = true;
@@ -49,11 +51,12 @@ impl Registry {
         let held = async {
             context.unless_interrupted(self.clear(entry, request, notes)).await?;
             guards.start(&claim).await?;
+            context.check()?;
             // From here on the caller's leaving changes nothing, so that a retry gets the result.
             self.through_middleware(entry, request.arguments, &context.uninterruptible(), &run).await
         };
         let reply = guards.holding(&claim, contained(held)).await;
-        let record = run.binds_key(&reply).then(|| match &reply {
+        let record = run.binds_key(entry, &reply).then(|| match &reply {
             Ok(success) => Outcome::from(success.clone()),
             Err(error) => Outcome::within(error.clone(), entry.binding.form.max_bytes),
         });
@@ -72,6 +75,8 @@ impl Registry {
                 return Err(defer(pending, notes));
             }
         }
+        // An answer and a cancellation can arrive together.
+        context.check()?;
         guards.admit(tool, context, Admission::Count).await
     }
 

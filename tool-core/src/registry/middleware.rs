@@ -9,6 +9,7 @@ use futures_util::future::BoxFuture;
 
 use super::dispatch::contained;
 use super::{Entry, Registry};
+use crate::context::Interruption;
 use crate::output::Reply;
 use crate::tool::Work;
 use crate::{Context, Definition, Outcome, ToolError, codes};
@@ -83,15 +84,24 @@ impl Registry {
             context: context.clone(),
             run: Arc::clone(run),
         };
-        let reply = contained(async { next.run().await.into_reply() }).await;
-        // Middleware that gives up on a running tool cannot know that a repeat is safe.
-        match (reply, run.advance(|stage| if stage == Stage::Ready { Stage::Closed } else { stage })) {
-            (Err(error), Stage::Running) if !entry.definition.options().is_repeatable() => {
-                Err(crate::context::Interruption::Cancelled.outcome_unknown().with_source(error))
+        let ended = context.race(contained(async { next.run().await.into_reply() }), None).await;
+        let stage = run.advance(|stage| if stage == Stage::Ready { Stage::Closed } else { stage });
+        // Whatever middleware says, a repeat is not safe once a tool may have had its effect.
+        match (ended, stage) {
+            (ended, _) if entry.definition.options().is_repeatable() => {
+                ended.map_err(Interruption::harmless)?
             }
-            (reply, _) => reply,
+            (Err(why), Stage::Running | Stage::Failed | Stage::Succeeded) => Err(why.outcome_unknown()),
+            (Ok(Err(error)), Stage::Running) => Err(unknown(error)),
+            (Ok(Err(error)), Stage::Succeeded) if error.is_retryable() => Err(unknown(error)),
+            (ended, _) => ended.map_err(Interruption::harmless)?,
         }
     }
+}
+
+fn unknown(cause: ToolError) -> ToolError {
+    let message = "The call failed after the tool had started, so it may or may not have taken effect. Check before you call it again.";
+    ToolError::new(codes::OUTCOME_UNKNOWN, message).with_source(cause)
 }
 
 /// What really happened to the tool, whatever middleware makes of it.
@@ -110,7 +120,8 @@ enum Stage {
     Running,
     /// It failed, and said that it may be called again.
     Undone,
-    Done,
+    Failed,
+    Succeeded,
 }
 
 impl Run {
@@ -123,8 +134,14 @@ impl Run {
     }
 
     /// Whether the call's idempotency key must answer with `reply` from now on.
-    pub(super) fn binds_key(&self, reply: &Reply) -> bool {
-        reply.is_ok() || matches!(self.advance(|stage| stage), Stage::Running | Stage::Done)
+    pub(super) fn binds_key(&self, entry: &Entry, reply: &Reply) -> bool {
+        match reply {
+            Ok(_) => true,
+            Err(error) if error.is_retryable() && entry.definition.options().is_repeatable() => false,
+            Err(_) => {
+                matches!(self.advance(|stage| stage), Stage::Running | Stage::Failed | Stage::Succeeded)
+            }
+        }
     }
 
     async fn tool(&self, entry: &Entry, arguments: &str, context: &Context) -> Reply {
@@ -132,8 +149,10 @@ impl Run {
             return Err(ToolError::internal("middleware ran the tool after the call was answered"));
         }
         let reply = contained(self.with_retries(entry, arguments, context)).await;
-        self.advance(|_| {
-            if reply.as_ref().is_err_and(ToolError::is_retryable) { Stage::Undone } else { Stage::Done }
+        self.advance(|_| match &reply {
+            Ok(_) => Stage::Succeeded,
+            Err(error) if error.is_retryable() => Stage::Undone,
+            Err(_) => Stage::Failed,
         });
         reply
     }

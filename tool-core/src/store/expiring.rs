@@ -40,6 +40,10 @@ impl<V> Expiring<V> {
         Some(value)
     }
 
+    pub(super) fn next_expiry(&self) -> Option<Instant> {
+        self.order.first().map(|(expiry, _)| *expiry)
+    }
+
     /// Takes out one entry whose time has come.
     pub(super) fn pop_expired(&mut self, now: Instant) -> Option<V> {
         let &(_, id) = self.order.first().filter(|(expiry, _)| *expiry <= now)?;

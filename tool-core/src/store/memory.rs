@@ -166,7 +166,9 @@ impl MemoryStore {
             wait = wait.max(in_the_way.map(|call| *call + window.length - now));
         }
         if wait.is_none() && logs.len() + new > self.capacity {
-            return Err("the memory store has no room for another rate window".into());
+            let room = logs.next_expiry().ok_or("the memory store is too small for a call's rate windows")?;
+            tracing::warn!("the memory store has no room for another rate window");
+            return Ok(Some(room - now));
         }
         for window in windows.iter().filter(|_| count && wait.is_none()) {
             let mut log = logs.remove(window.id).unwrap_or_default();
