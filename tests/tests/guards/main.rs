@@ -1,0 +1,22 @@
+//! Scopes, approval, limits, keys, retries, batches and monitoring, through the public API.
+//!
+//! The tests that need `redis-server` run with `cargo test -p tool-core-tests --test guards -- --ignored`.
+
+mod approval;
+mod batches;
+mod deferral;
+mod fixture;
+mod formats;
+mod keys;
+mod limits;
+mod middleware;
+mod monitoring;
+mod permission;
+mod redis;
+mod retries;
+mod server;
+mod simulation;
+mod stores;
+#[allow(dead_code, reason = "the other binary uses the rest")]
+#[path = "../behaviour/support.rs"]
+mod support;
