@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
+use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -49,14 +50,28 @@ impl Confirm {
     }
 }
 
-// So that generated code can await a `confirm_with` function whether or not it is `async`.
-#[doc(hidden)]
-impl IntoFuture for Confirm {
-    type Output = Self;
-    type IntoFuture = std::future::Ready<Self>;
+/// What a `confirm_with` function returns, so that generated code can await it whether or not it is `async`.
+#[diagnostic::on_unimplemented(
+    message = "a `confirm_with` function must return `Confirm`",
+    label = "returns `{Self}`",
+    note = "return `Confirm::Allow`, `Confirm::ask(..)` or `Confirm::refuse(..)`; the function may be `async`"
+)]
+pub trait Decided<'a> {
+    /// The decision.
+    fn decided(self) -> BoxFuture<'a, Confirm>;
+}
 
-    fn into_future(self) -> Self::IntoFuture {
-        std::future::ready(self)
+#[diagnostic::do_not_recommend]
+impl<'a> Decided<'a> for Confirm {
+    fn decided(self) -> BoxFuture<'a, Confirm> {
+        Box::pin(std::future::ready(self))
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a, F: Future<Output = Confirm> + Send + 'a> Decided<'a> for F {
+    fn decided(self) -> BoxFuture<'a, Confirm> {
+        Box::pin(self)
     }
 }
 

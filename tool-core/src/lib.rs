@@ -106,7 +106,7 @@ pub mod __private {
     pub use std::string::String;
     pub use std::vec::Vec;
 
-    pub use crate::Confirm;
+    pub use crate::approval::Decided;
     pub use crate::args::{Argument, Arguments, Fill, Slot};
     pub use crate::output::{Plain, Returned};
     pub use crate::tool::{Declared, Env, Given, Need, Parameter, Shareable, Shown, Spec, Work};

@@ -211,7 +211,7 @@ fn start(tool: &Tool, place: Place) -> TokenStream {
     let function = if place == Place::Toolset { quote!(Self::#name) } else { quote!(#name) };
     let confirm = tool.settings.path("confirm_with").map(|decide| {
         let inputs = inputs(tool, &slots, &env, quote!(get));
-        let future = quote_spanned!(here(decide)=> __tc::Box::pin(async move { let __confirm: __tc::Confirm = #decide(#(#inputs),*).await; __confirm }));
+        let future = quote_spanned!(here(decide)=> __tc::Box::pin(async move { __tc::Decided::decided(#decide(#(#inputs),*)).await }));
         quote!(if #env.is_asking() { return __tc::Some(__tc::Work::Confirm(#future)); })
     });
     let inputs = inputs(tool, &slots, &env, quote!(take));
