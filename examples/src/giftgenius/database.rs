@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use rusqlite::Connection;
 use tool_core::{OrInternal, ToolError};
 
-/// The catalogue. Its tools are plain functions, so SQLite blocks only the blocking pool.
+/// The catalogue, the orders and the outbox. Its tools are plain functions, so SQLite blocks only the blocking pool.
 #[derive(Debug)]
 pub struct Database(Mutex<Connection>);
 

@@ -10,6 +10,24 @@ CREATE TABLE IF NOT EXISTS gifts (
     description TEXT NOT NULL
 );
 
+CREATE TABLE IF NOT EXISTS orders (
+    id INTEGER PRIMARY KEY,
+    principal TEXT NOT NULL,
+    idempotency_key TEXT NOT NULL,
+    gift_id INTEGER NOT NULL REFERENCES gifts,
+    quantity INTEGER NOT NULL,
+    address TEXT NOT NULL,
+    total_cents INTEGER NOT NULL,
+    UNIQUE (principal, idempotency_key)
+);
+
+CREATE TABLE IF NOT EXISTS outbox (
+    id INTEGER PRIMARY KEY,
+    recipient TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    body TEXT NOT NULL
+);
+
 INSERT OR IGNORE INTO gifts VALUES
     (1, 'Harbour trading game', 2800, 10, 12, 'games', 'friend coworker family', 'A board game of ships and bargains for two to five players.'),
     (2, 'Pocket chess set', 1450, 7, 30, 'games', 'friend coworker family', 'Magnetic pieces in a folding walnut case.'),

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod command_line;
+mod guards;
 
 #[test]
 fn the_quickstart_prints_a_definition_a_good_call_and_a_bad_call() {
