@@ -3,8 +3,14 @@
 #[doc = include_str!("../../docs/arguments.md")]
 mod arguments {}
 
+#[doc = include_str!("../../docs/guards.md")]
+mod guards {}
+
 #[doc = include_str!("../../docs/lint.md")]
 mod lint {}
+
+#[doc = include_str!("../../docs/monitoring.md")]
+mod monitoring {}
 
 #[doc = include_str!("../../docs/results.md")]
 mod results {}
@@ -14,3 +20,6 @@ mod review {}
 
 #[doc = include_str!("../../docs/schemas.md")]
 mod schemas {}
+
+#[doc = include_str!("../../docs/stores.md")]
+mod stores {}
