@@ -105,7 +105,8 @@ async fn nothing_guarded_runs_in_an_outage_and_nothing_is_forgotten_after_it() {
     assert!(keys.call(json!({})).await.is_replayed());
     assert_eq!(keys.call(json!({"key": "new"})).await.to_value()["result"], 2);
     assert!(limits.call(json!({})).await.is_ok() && !limits.call(json!({})).await.is_ok());
-    assert!(approvals.approve(&open).await.is_ok() && !approvals.approve(&used).await.is_ok());
+    assert_eq!(verdict(&approvals.approve(&open).await), "OK");
+    assert_eq!(verdict(&approvals.approve(&used).await), "CONFIRMATION_REQUIRED");
 }
 
 #[tokio::test]

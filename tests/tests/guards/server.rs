@@ -52,6 +52,8 @@ impl Server {
     pub fn launch(&mut self) -> bool {
         let mut command = Command::new("redis-server");
         command.args(["--bind", "127.0.0.1", "--port", &self.port, "--save", "", "--appendonly", "yes"]);
+        // By default, a write waits in memory while the disk is busy, and a kill loses it.
+        command.args(["--appendfsync", "always"]);
         let process = self.process.insert(Process::spawn(command.current_dir(&self.folder)));
         process.read_until("Ready to accept connections").is_some()
     }

@@ -24,8 +24,8 @@ script!(SPEND, "spend.lua");
 
 /// Keeps keys, limits and used approvals in Redis 5 or later, or Valkey, by the server's clock.
 ///
-/// It connects on first use, and again after any failure. Run the server with `appendonly yes` and
-/// `maxmemory-policy noeviction`: a key that it forgets can run twice.
+/// It connects on first use, and again after any failure. Run the server with `appendonly yes`,
+/// `appendfsync always` and `maxmemory-policy noeviction`: a key that it forgets can run twice.
 ///
 /// ```
 /// use tool_core::Registry;
