@@ -23,3 +23,6 @@ mod schemas {}
 
 #[doc = include_str!("../../docs/stores.md")]
 mod stores {}
+
+#[doc = include_str!("../../README.md")]
+mod readme {}

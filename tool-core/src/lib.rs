@@ -20,6 +20,19 @@
 //! assert_eq!(outcome.json(), r#"{"ok":true,"result":225}"#);
 //! # Ok(()) }
 //! ```
+//!
+//! Start with [`agent_tool`] and [`Registry`]. [`provider`] and [`agent`] connect a registry to a model API.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `review` | The diff and the lint, as library calls |
+//! | `snapshot` | `assert_tools_snapshot!` |
+//! | `cli` | Commands for your own binary |
+//! | `mcp`, `mcp-http` | Serving over stdio, and over Streamable HTTP |
+//! | `mcp-client` | Importing other MCP servers' tools |
+//! | `redis` | A store that replicas share |
+
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 // Each layer uses only those above it.
 mod approval;

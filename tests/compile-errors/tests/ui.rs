@@ -1,6 +1,6 @@
 //! Each file in `ui/` holds one mistake, and uses its function so that a second error would show.
 //!
-//! To accept new messages, run `TRYBUILD=overwrite cargo test -p tool-core-tests --test ui` and read the diff.
+//! To accept new messages, run `TRYBUILD=overwrite cargo test -p tool-core-compile-errors` and read the diff.
 
 use std::fs;
 
