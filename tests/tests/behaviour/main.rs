@@ -1,5 +1,6 @@
 //! The public API, as a downstream crate uses it. One binary, because linking is most of a test's build.
 
+mod agent;
 mod arguments;
 mod bfcl;
 mod building;
@@ -7,10 +8,13 @@ mod diff;
 mod docs;
 mod lint;
 mod loading;
+mod pausing;
 mod properties;
 mod results;
+mod routing;
 mod running;
 mod schemas;
+mod scripted;
 mod search;
 mod snapshots;
 mod support;

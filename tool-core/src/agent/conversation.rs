@@ -1,12 +1,13 @@
 //! What an agent has said and done so far.
 
-use std::collections::BTreeSet;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::provider::{Provider, ProviderError};
 use crate::{Batch, PendingApproval, schema};
+
+/// Leaves room under the 128 tools that OpenAI takes in one request.
+const MOST_FOUND: usize = 64;
 
 /// A request body and its growing history. It can be saved as JSON at any stop, and go on in another process.
 ///
@@ -27,8 +28,10 @@ pub struct Conversation {
     /// The request, without its history and our tools.
     settings: schema::Keywords,
     pub(super) history: Vec<Value>,
-    /// The tools that searches have brought in.
-    pub(super) found: BTreeSet<String>,
+    /// The number of the next step. It outlasts a failed run, so that a step's forced tool is not forced again.
+    pub(super) step: usize,
+    /// The tools that searches have brought in, the latest first.
+    pub(super) found: Vec<String>,
     pub(super) paused: Option<Paused>,
 }
 
@@ -41,7 +44,8 @@ enum Version {
 /// A turn whose calls wait for an approval.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Paused {
-    pub(super) step: usize,
+    /// Kept out of the history until its results can follow it.
+    pub(super) turn: Vec<Value>,
     pub(super) batch: Batch,
     /// What the user said meanwhile. No provider takes it between calls and their results.
     pub(super) said: Vec<Value>,
@@ -52,7 +56,7 @@ impl Conversation {
     pub fn new(provider: Provider, mut request: Value) -> Result<Self, ProviderError> {
         let field = provider.history_field();
         let history = match schema::take(&mut request, field) {
-            None => Vec::new(),
+            None | Some(Value::Null) => Vec::new(),
             Some(Value::Array(history)) => history,
             Some(Value::String(text)) => vec![provider.user_message(&text)],
             Some(_) => return Err(ProviderError(format!("the request's `{field}` must be an array"))),
@@ -60,16 +64,33 @@ impl Conversation {
         let Value::Object(settings) = request else {
             return Err(ProviderError("a request must be a JSON object".to_owned()));
         };
-        Ok(Self { version: Version::One, provider, settings, history, found: BTreeSet::new(), paused: None })
+        Ok(Self {
+            version: Version::One,
+            provider,
+            settings,
+            history,
+            step: 0,
+            found: Vec::new(),
+            paused: None,
+        })
     }
 
-    /// Adds a message from the user.
+    /// Adds a message from the user. Blank text is left out, as some providers would refuse every later request.
     pub fn say(&mut self, text: &str) {
+        if text.trim().is_empty() {
+            return;
+        }
         let message = self.provider.user_message(text);
-        self.paused.as_mut().map_or(&mut self.history, |paused| &mut paused.said).push(message);
+        match &mut self.paused {
+            Some(paused) => paused.said.push(message),
+            None => {
+                self.history.push(message);
+                self.step = 0;
+            }
+        }
     }
 
-    /// The messages so far, in the provider's form, with the results of the tools that ran.
+    /// The messages so far, in the provider's form. Each call has its result, so a paused turn is not yet here.
     pub fn history(&self) -> &[Value] {
         &self.history
     }
@@ -84,9 +105,31 @@ impl Conversation {
         self.paused.as_ref()?.batch.pending()
     }
 
+    pub(super) fn remember(&mut self, found: Vec<String>) {
+        self.found.retain(|name| !found.contains(name));
+        self.found.splice(..0, found);
+        self.found.truncate(MOST_FOUND);
+    }
+
     pub(super) fn request(&self) -> Value {
+        let mut history = self.history.clone();
+        if self.provider == Provider::Bedrock {
+            history.dedup_by(join_user_messages);
+        }
         let mut request = Value::Object(self.settings.clone());
-        request[self.provider.history_field()] = self.history.clone().into();
+        request[self.provider.history_field()] = history.into();
         request
+    }
+}
+
+/// Bedrock wants roles to alternate, but the user may speak twice, or straight after some results.
+fn join_user_messages(later: &mut Value, earlier: &mut Value) -> bool {
+    let both = later["role"] == "user" && earlier["role"] == "user";
+    match (earlier.get_mut("content"), later.get_mut("content")) {
+        (Some(Value::Array(earlier)), Some(Value::Array(later))) if both => {
+            earlier.append(later);
+            true
+        }
+        _ => false,
     }
 }

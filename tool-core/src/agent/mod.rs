@@ -32,10 +32,11 @@ pub use conversation::Conversation;
 use conversation::Paused;
 pub use search::{Ranker, search_tools, search_tools_with};
 
-use crate::provider::{Ending, ProviderError, ToolChoice};
-use crate::{Batch, Decision, Outcome, PendingApproval, ToolCall, ToolError, View};
+use crate::provider::{Ending, ProviderError, ToolChoice, Turn};
+use crate::{Batch, Decision, Outcome, PendingApproval, ToolCall, ToolError, View, codes};
 
 type StepHook = dyn Fn(&mut Step<'_>) + Send + Sync;
+type TurnHook = dyn Fn(&Turn) + Send + Sync;
 
 /// Drives a conversation with the tools of one view. It holds no state, so one serves any number of them.
 #[derive(Clone)]
@@ -46,13 +47,14 @@ pub struct Agent {
     max_steps: usize,
     always_offered: Vec<String>,
     each_step: Option<Arc<StepHook>>,
+    each_turn: Option<Arc<TurnHook>>,
 }
 
 /// One request that is about to be made. [`Agent::each_step`] can change the last two fields.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Step<'a> {
-    /// Counts from 0 in each run.
+    /// Counts from 0. After a pause, a failure or a cancellation it counts on, unless the user starts a new turn.
     pub number: usize,
     /// The history so far.
     pub history: &'a [Value],
@@ -90,14 +92,22 @@ pub enum AgentError<E> {
     Send(E),
     /// The request could not be written, or the response could not be read.
     Provider(ProviderError),
-    /// The approval was not taken: it is void, expired or used, or a guard refuses it for now. Nothing ran.
+    /// The approval was not taken: it is void, expired or used, or a guard refuses it for now. Nothing ran, and
+    /// the conversation is still paused. Declining gets it past an approval that can no longer be given.
     NotResumed(ToolError),
 }
 
 impl Agent {
     /// An agent with the tools of `view`, and a limit of 25 steps.
     pub fn new(view: View) -> Self {
-        Self { view, is_strict: false, max_steps: 25, always_offered: Vec::new(), each_step: None }
+        Self {
+            view,
+            is_strict: false,
+            max_steps: 25,
+            always_offered: Vec::new(),
+            each_step: None,
+            each_turn: None,
+        }
     }
 
     /// Uses the provider's strict mode.
@@ -105,7 +115,7 @@ impl Agent {
         Self { is_strict: true, ..self }
     }
 
-    /// Sets the most requests in one run.
+    /// Sets the most requests in one run, counting those before a pause or a failure.
     pub fn max_steps(self, max_steps: usize) -> Self {
         Self { max_steps, ..self }
     }
@@ -117,23 +127,65 @@ impl Agent {
     }
 
     /// Sets the tools and the tool choice of each step, as in `|step| step.choice = ToolChoice::Required`.
+    ///
+    /// A step that paused is shown to `hook` again when it is resumed.
     pub fn each_step(self, hook: impl Fn(&mut Step<'_>) + Send + Sync + 'static) -> Self {
         Self { each_step: Some(Arc::new(hook)), ..self }
     }
 
+    /// Shows `hook` each of the model's turns before its calls run, such as to print what the model says.
+    pub fn each_turn(self, hook: impl Fn(&Turn) + Send + Sync + 'static) -> Self {
+        Self { each_turn: Some(Arc::new(hook)), ..self }
+    }
+
     /// Runs until the model answers or something else stops it. `send` makes one request to the provider.
+    ///
+    /// If the future is dropped while tools run, the history gives that turn's calls `OUTCOME_UNKNOWN`.
     pub async fn run<E, Fut>(
         &self,
         conversation: &mut Conversation,
-        send: impl FnMut(Value) -> Fut,
+        mut send: impl FnMut(Value) -> Fut,
     ) -> Result<Stop, AgentError<E>>
     where
         Fut: Future<Output = Result<Value, E>>,
     {
-        match conversation.pending() {
-            Some(pending) => Ok(Stop::Paused(pending.clone())),
-            None => self.run_from(0, conversation, send).await,
+        if let Some(pending) = conversation.pending() {
+            return Ok(Stop::Paused(pending.clone()));
         }
+        let context = self.view.context();
+        let mut was_cut_off = false;
+        let stop = loop {
+            if context.is_cancelled() {
+                break Stop::Cancelled;
+            }
+            if conversation.step >= self.max_steps {
+                break Stop::StepLimit;
+            }
+            let (view, choice) = self.plan(conversation.step, conversation);
+            let export = view.export_as(conversation.provider, self.is_strict);
+            let mut request = conversation.request();
+            export.apply(&mut request, &choice).map_err(AgentError::Provider)?;
+            let Ok(response) = context.race(send(request), None).await else { break Stop::Cancelled };
+            let turn = export.read(&response.map_err(AgentError::Send)?).map_err(AgentError::Provider)?;
+            if let Some(hook) = &self.each_turn {
+                hook(&turn);
+            }
+            conversation.step += 1;
+
+            // Some servers ignore the choice of none.
+            let view = if choice == ToolChoice::None { view.filter(|_| false) } else { view };
+            let batch = call(&view, &turn, conversation).await;
+            let has_calls = !turn.calls.is_empty();
+            match (absorb(&view, turn.messages, batch, conversation), turn.ending) {
+                (Some(stop), _) => break stop,
+                (_, Ending::Refused) => break Stop::Refused(turn.text),
+                // A call that does not fit twice would use up every step, each at the full price.
+                (_, Ending::CutOff) if !has_calls || was_cut_off => break Stop::CutOff(turn.text),
+                (_, Ending::Complete) if !has_calls => break Stop::Answered(turn.text),
+                (_, ending) => was_cut_off = ending == Ending::CutOff,
+            }
+        };
+        Ok(stopped(stop, conversation))
     }
 
     /// Answers the approval that `conversation` is paused for, and runs on.
@@ -146,63 +198,28 @@ impl Agent {
     where
         Fut: Future<Output = Result<Value, E>>,
     {
-        let Some(Paused { step, batch, .. }) = conversation.paused.clone() else {
-            return Err(AgentError::NotResumed(ToolError::new(
-                crate::codes::CONFIRMATION_REQUIRED,
-                "No call waits for approval.",
-            )));
+        let (Some(pending), Some(Paused { turn, batch, .. })) =
+            (conversation.pending(), conversation.paused.clone())
+        else {
+            let error = ToolError::new(codes::CONFIRMATION_REQUIRED, "No call waits for approval.");
+            return Err(AgentError::NotResumed(error));
         };
-        let (view, _) = self.plan(step, conversation);
-        let batch = match view.try_resume_batch(batch.clone(), decision.clone()).await {
+        let (view, _) = self.plan(conversation.step.saturating_sub(1), conversation);
+        let is_own_decline = matches!(decision, Decision::Decline | Decision::DeclineWith(_))
+            && pending.principal() == view.context().get_principal();
+        let batch = match view.try_resume_batch(batch, decision.clone()).await {
             Ok(batch) => batch,
-            // Declining needs no valid approval, so a conversation whose approval expired can still go on.
-            Err(_) if matches!(decision, Decision::Decline | Decision::DeclineWith(_)) => {
+            Err(_) if view.context().is_cancelled() => return Ok(Stop::Cancelled),
+            // Otherwise a conversation whose approval has expired could never go on.
+            Err((batch, refusal)) if is_own_decline && !refusal.is_retryable() => {
                 view.resume_batch(batch, decision).await
             }
             Err((_, refusal)) => return Err(AgentError::NotResumed(refusal)),
         };
-        match self.absorb(conversation, step, batch) {
-            Some(stop) => Ok(stop),
-            None => self.run_from(step + 1, conversation, send).await,
+        match absorb(&view, turn, batch, conversation) {
+            Some(stop) => Ok(stopped(stop, conversation)),
+            None => self.run(conversation, send).await,
         }
-    }
-
-    async fn run_from<E, Fut>(
-        &self,
-        first: usize,
-        conversation: &mut Conversation,
-        mut send: impl FnMut(Value) -> Fut,
-    ) -> Result<Stop, AgentError<E>>
-    where
-        Fut: Future<Output = Result<Value, E>>,
-    {
-        let context = self.view.context();
-        for step in first..self.max_steps {
-            if context.is_cancelled() {
-                return Ok(Stop::Cancelled);
-            }
-            let (view, choice) = self.plan(step, conversation);
-            let export = view.export_as(conversation.provider, self.is_strict);
-            let mut request = conversation.request();
-            export.apply(&mut request, &choice).map_err(AgentError::Provider)?;
-            let Ok(response) = context.race(send(request), None).await else { return Ok(Stop::Cancelled) };
-            let turn = export.read(&response.map_err(AgentError::Send)?).map_err(AgentError::Provider)?;
-
-            let has_calls = !turn.calls.is_empty();
-            // Some servers ignore the choice of none.
-            let view = if choice == ToolChoice::None { view.filter(|_| false) } else { view };
-            let batch = view.call_batch(turn.calls).await;
-            // Only now, so that a run that is dropped leaves no call without its result.
-            conversation.history.extend(turn.messages);
-            match (self.absorb(conversation, step, batch), turn.ending) {
-                (Some(stop), _) => return Ok(stop),
-                (_, Ending::Refused) => return Ok(Stop::Refused(turn.text)),
-                (_, Ending::CutOff) if !has_calls => return Ok(Stop::CutOff(turn.text)),
-                (_, Ending::Complete) if !has_calls => return Ok(Stop::Answered(turn.text)),
-                _ => {}
-            }
-        }
-        Ok(Stop::StepLimit)
     }
 
     fn plan(&self, number: usize, conversation: &Conversation) -> (View, ToolChoice) {
@@ -217,30 +234,53 @@ impl Agent {
         }
         let Step { view, choice, .. } = step;
         let is_wanted = |name: &str| {
-            conversation.found.contains(name)
-                || self.always_offered.iter().any(|always| always == name)
+            conversation.found.iter().chain(&self.always_offered).any(|wanted| wanted == name)
                 || matches!(&choice, ToolChoice::Tool(chosen) if chosen == name)
         };
         (search::narrowed(view, is_wanted), choice)
     }
+}
 
-    /// Puts a batch into the conversation, and says whether it ends the run.
-    fn absorb(&self, conversation: &mut Conversation, step: usize, batch: Batch) -> Option<Stop> {
-        let said = conversation.paused.take().map(|paused| paused.said).unwrap_or_default();
-        if let Some(pending) = batch.pending().cloned() {
-            conversation.paused = Some(Paused { step, batch, said });
-            return Some(Stop::Paused(pending));
-        }
-        conversation.history.extend(conversation.provider.results(&batch).into_iter().chain(said));
-        let succeeded = || batch.calls().iter().zip(batch.outcomes()).filter(|(_, outcome)| outcome.is_ok());
-        conversation.found.extend(succeeded().flat_map(|(call, outcome)| search::found(call, outcome)));
-        let ends_turn = |call: &ToolCall| {
-            self.view.registry.definition(&call.name).is_some_and(|tool| tool.options().ends_turn)
-        };
-        succeeded()
-            .find(|(call, _)| ends_turn(call))
-            .map(|(call, outcome)| Stop::EndedTurn(call.clone(), outcome.clone()))
+/// Runs a turn's calls. Meanwhile the history holds what it must say if the run is dropped: with no trace of
+/// the turn, the model would repeat calls that took effect.
+async fn call(view: &View, turn: &Turn, conversation: &mut Conversation) -> Batch {
+    let message = "The run was stopped during this turn, so the call may or may not have taken effect. Check before you call it again.";
+    let unknown = Outcome::from(ToolError::new(codes::OUTCOME_UNKNOWN, message));
+    let results = conversation.provider.results_of(turn.calls.iter().map(|call| (call, &unknown)));
+    let length = conversation.history.len();
+    conversation.history.extend(turn.messages.iter().cloned().chain(results));
+    let batch = view.call_batch(turn.calls.clone()).await;
+    conversation.history.truncate(length);
+    batch
+}
+
+/// Puts a turn and its batch into the conversation, and says whether they end the run.
+fn absorb(view: &View, turn: Vec<Value>, batch: Batch, conversation: &mut Conversation) -> Option<Stop> {
+    let said = conversation.paused.take().map(|paused| paused.said).unwrap_or_default();
+    if let Some(pending) = batch.pending().cloned() {
+        conversation.paused = Some(Paused { turn, batch, said });
+        return Some(Stop::Paused(pending));
     }
+    conversation.history.extend(turn.into_iter().chain(conversation.provider.results(&batch)).chain(said));
+    let mut stop = None;
+    for (call, outcome) in batch.calls().iter().zip(batch.outcomes()).filter(|(_, outcome)| outcome.is_ok()) {
+        match view.registry.definition(&call.name) {
+            Some(tool) if search::is_search(tool) => conversation.remember(search::found(outcome)),
+            Some(tool) if tool.options().ends_turn => {
+                stop.get_or_insert_with(|| Stop::EndedTurn(call.clone(), outcome.clone()));
+            }
+            _ => {}
+        }
+    }
+    stop
+}
+
+/// Only a run that was interrupted keeps its count of steps.
+fn stopped(stop: Stop, conversation: &mut Conversation) -> Stop {
+    if !matches!(stop, Stop::Paused(_) | Stop::Cancelled) {
+        conversation.step = 0;
+    }
+    stop
 }
 
 impl fmt::Debug for Agent {

@@ -1,15 +1,15 @@
 //! The tool that lets a model find other tools.
 
+use std::ptr;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use super::guidance::summary;
 use crate::tool::Need;
-use crate::{Context, Definition, Outcome, Tool, ToolCall, ToolError, View, schema};
+use crate::{Context, Definition, Outcome, Tool, ToolError, View, schema};
 
-const NAME: &str = "search_tools";
-/// Tells this tool from a user's own of the same name.
+/// Marks this tool under any name or prefix, and tells it from a user's own of the same name.
 const TAG: &str = "tool-core:search";
 
 /// Ranks tools for a query some other way, such as by embeddings.
@@ -87,18 +87,15 @@ where
     let description =
         "Finds more tools for a task. The tools that it finds can be called from your next turn on.";
     let handler = move |arguments: Value, context: Context| {
-        let view = context
-            .get::<View>()
-            .expect("the dispatcher supplies the view")
-            .clone()
-            .filter(|tool| !is_search(tool));
+        let view = searchable(&context).filter(|tool| !is_search(tool));
         search(
             view,
             arguments["query"].as_str().unwrap_or_default().to_owned(),
-            arguments["limit"].as_u64().unwrap_or(5) as usize,
+            // `2.0` is a valid integer too.
+            arguments["limit"].as_f64().unwrap_or(5.0) as usize,
         )
     };
-    let mut tool = Tool::dynamic(NAME, description, parameters, handler);
+    let mut tool = Tool::dynamic("search_tools", description, parameters, handler);
     tool.needs = &[const { Need::context::<View>("view") }];
     tool.read_only().closed_world().tags([TAG])
 }
@@ -108,22 +105,41 @@ fn matches(tools: Vec<&Definition>) -> Value {
 }
 
 pub(super) fn is_search(tool: &Definition) -> bool {
-    tool.name() == NAME && tool.options().tags.iter().any(|tag| tag == TAG)
+    tool.options().tags.iter().any(|tag| tag == TAG)
+}
+
+/// The whole of an agent's view, and the part of it that one step lists.
+struct Narrowing {
+    whole: View,
+    listed: View,
+}
+
+fn searchable(context: &Context) -> View {
+    let view = context.get::<View>().expect("the dispatcher supplies the view");
+    // A tool may pass its context on to another view, whose search must not reach the agent's tools.
+    let is_ours = |narrowing: &&Narrowing| {
+        narrowing.listed.definitions().map(ptr::from_ref).eq(view.definitions().map(ptr::from_ref))
+    };
+    let mut whole =
+        context.get::<Narrowing>().filter(is_ours).map_or(view, |narrowing| &narrowing.whole).clone();
+    whole.context = view.context.clone();
+    whole
 }
 
 /// If `view` has the search tool: only that, control tools and the wanted ones, with all of `view` searchable.
-pub(super) fn narrowed(mut view: View, is_wanted: impl Fn(&str) -> bool) -> View {
+pub(super) fn narrowed(view: View, is_wanted: impl Fn(&str) -> bool) -> View {
     if !view.definitions().any(is_search) {
         return view;
     }
-    view.context = view.context.clone().with(view.clone());
-    view.filter(|tool| is_search(tool) || tool.options().ends_turn || is_wanted(tool.name()))
+    let mut listed =
+        view.clone().filter(|tool| is_search(tool) || tool.options().ends_turn || is_wanted(tool.name()));
+    listed.context = view.context.clone().with(Narrowing { whole: view, listed: listed.clone() });
+    listed
 }
 
-/// The names that a successful call found, if it was a search.
-pub(super) fn found(call: &ToolCall, outcome: &Outcome) -> Vec<String> {
-    let result = if call.name == NAME { outcome.to_value() } else { Value::Null };
-    schema::items(&result["result"])
+/// The names that a successful search found.
+pub(super) fn found(outcome: &Outcome) -> Vec<String> {
+    schema::items(&outcome.to_value()["result"])
         .iter()
         .filter_map(|tool| tool["name"].as_str())
         .map(str::to_owned)

@@ -1,0 +1,164 @@
+//! An agent that waits for approval.
+
+use std::time::Duration;
+
+use tool_core::agent::{Agent, AgentError, Conversation, Stop};
+use tool_core::{CancellationToken, Context, Decision, Registry};
+
+use crate::scripted::{Model, Ran, answer, calls, conversation, outline};
+
+fn shop(ran: &Ran) -> Registry {
+    let pay = ran.tool("pay").scopes(["pay"]).confirm("Pay?");
+    Registry::builder()
+        .tools([ran.tool("reserve"), pay, ran.tool("mail"), ran.tool("close").confirm("Close?").ends_turn()])
+        .approver(|_| async { Decision::Defer })
+        .signing_key([7; 32])
+        .approval_lifetime(Duration::from_secs(60))
+        .build()
+        .unwrap()
+}
+
+fn ann() -> Context {
+    Context::new().principal("ann").scopes(["pay"])
+}
+
+async fn paused(agent: &Agent) -> Conversation {
+    let mut conversation = conversation();
+    let stop = agent.run(&mut conversation, Model::new([calls(&["reserve", "pay", "mail"])]).send()).await;
+    assert!(matches!(stop, Ok(Stop::Paused(pending)) if pending.question() == "Pay?"));
+    conversation
+}
+
+/// How resuming ends, in a word or an error code.
+async fn resume(agent: &Agent, conversation: &mut Conversation, decision: Decision) -> String {
+    match agent.resume(conversation, decision, Model::new([answer("Done.")]).send()).await {
+        Ok(stop) => format!("{stop:?}").split('(').next().unwrap().to_owned(),
+        Err(AgentError::NotResumed(error)) => error.code().to_owned(),
+        Err(error) => panic!("{error}"),
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_saved_conversation_is_resumed_by_another_registry() {
+    let (here, there) = (Ran::default(), Ran::default());
+    let saved = serde_json::to_string(&paused(&Agent::new(shop(&here).view(&ann()))).await).unwrap();
+    assert_eq!(here.names(), ["reserve"]);
+
+    let agent = Agent::new(shop(&there).view(&ann()));
+    let mut conversation: Conversation = serde_json::from_str(&saved).unwrap();
+    conversation.say("Hurry up.");
+    assert_eq!(outline(&conversation), ["user"]);
+    assert!(matches!(agent.run(&mut conversation, Model::new([]).send()).await, Ok(Stop::Paused(_))));
+    assert_eq!(resume(&agent, &mut conversation, Decision::Defer).await, "Paused");
+    assert_eq!(resume(&agent, &mut conversation, Decision::Approve).await, "Answered");
+    assert_eq!(there.names(), ["pay", "mail"]);
+    assert_eq!(
+        outline(&conversation),
+        ["user", "assistant", "reserve: ok", "pay: ok", "mail: ok", "user", "assistant"]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn resuming_twice_runs_nothing_twice() {
+    let ran = Ran::default();
+    let agent = Agent::new(shop(&ran).view(&ann()));
+    let mut first = paused(&agent).await;
+    let mut second = first.clone();
+    let ends = tokio::join!(
+        resume(&agent, &mut first, Decision::Approve),
+        resume(&agent, &mut second, Decision::Approve)
+    );
+    assert_eq!([ends.0, ends.1], ["Answered", "CONFIRMATION_REQUIRED"]);
+    assert_eq!(resume(&agent, &mut first, Decision::Approve).await, "CONFIRMATION_REQUIRED");
+    // The stale copy is not told that the user declined what has in fact run.
+    assert_eq!(resume(&agent, &mut second, Decision::Decline).await, "Answered");
+    assert_eq!(outline(&second)[3], "pay: CONFIRMATION_REQUIRED");
+    assert_eq!(ran.names(), ["reserve", "pay", "mail"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_model_hears_why_a_call_was_declined() {
+    let ran = Ran::default();
+    let agent = Agent::new(shop(&ran).view(&ann()));
+    let mut conversation = paused(&agent).await;
+    assert_eq!(
+        resume(&agent, &mut conversation, Decision::DeclineWith("Too dear.".into())).await,
+        "Answered"
+    );
+    assert_eq!(outline(&conversation)[3], "pay: DECLINED");
+    assert!(conversation.history()[3].to_string().contains("Too dear."));
+    assert!(!ran.names().contains(&"pay".to_owned()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_the_caller_can_answer_and_only_while_still_allowed() {
+    let (ran, token) = (Ran::default(), CancellationToken::new());
+    let registry = shop(&ran);
+    let agent = |context: Context| Agent::new(registry.view(&context));
+    let mut conversation = paused(&agent(ann())).await;
+    token.cancel();
+    for (context, decision, end) in [
+        (ann().principal("bob"), Decision::Approve, "FORBIDDEN"),
+        (ann().principal("bob"), Decision::Decline, "FORBIDDEN"),
+        (Context::new().principal("ann"), Decision::Approve, "FORBIDDEN"),
+        (ann().cancellation(token.clone()), Decision::Approve, "Cancelled"),
+        (ann().cancellation(token.clone()), Decision::Decline, "Cancelled"),
+    ] {
+        assert_eq!(resume(&agent(context), &mut conversation, decision).await, end);
+        assert!(conversation.pending().is_some());
+    }
+    assert_eq!(ran.names(), ["reserve"]);
+    assert_eq!(resume(&agent(ann()), &mut conversation, Decision::Approve).await, "Answered");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_expired_approval_can_only_be_declined() {
+    let ran = Ran::default();
+    let agent = Agent::new(shop(&ran).view(&ann()));
+    let mut conversation = paused(&agent).await;
+    tokio::time::advance(Duration::from_secs(61)).await;
+    assert_eq!(resume(&agent, &mut conversation, Decision::Approve).await, "CONFIRMATION_REQUIRED");
+    assert_eq!(resume(&agent, &mut conversation, Decision::Decline).await, "Answered");
+    assert_eq!(ran.names(), ["reserve"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_resumed_step_has_the_view_it_had_and_counts_towards_the_limit() {
+    let ran = Ran::default();
+    let agent = Agent::new(shop(&ran).view(&ann())).max_steps(1).each_step(|step| {
+        if step.number > 0 || step.history.len() > 1 {
+            step.view = step.view.clone().filter(|_| false);
+        }
+    });
+    assert_eq!(resume(&agent, &mut paused(&agent).await, Decision::Approve).await, "StepLimit");
+    assert_eq!(ran.names(), ["reserve", "pay", "mail"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_turn_can_pause_twice_and_then_end_the_run() {
+    let (agent, mut conversation) = (Agent::new(shop(&Ran::default()).view(&ann())), conversation());
+    agent.run(&mut conversation, Model::new([calls(&["pay", "close"])]).send()).await.unwrap();
+    conversation.say("Thanks.");
+    assert_eq!(resume(&agent, &mut conversation, Decision::Approve).await, "Paused");
+    assert_eq!(conversation.pending().unwrap().question(), "Close?");
+    assert_eq!(resume(&agent, &mut conversation, Decision::Approve).await, "EndedTurn");
+    assert_eq!(outline(&conversation), ["user", "assistant", "pay: ok", "close: ok", "user"]);
+}
+
+/// Users have files like this one. If it no longer opens, add a version; do not change the file.
+#[tokio::test(start_paused = true)]
+async fn a_conversation_saved_as_version_1_still_resumes() {
+    let (saved, ran) = (include_str!("../../fixtures/conversation-v1.json"), Ran::default());
+    let mut conversation: Conversation = serde_json::from_str(saved).unwrap();
+    assert_eq!(
+        resume(&Agent::new(shop(&ran).view(&ann())), &mut conversation, Decision::Approve).await,
+        "Answered"
+    );
+    assert_eq!(ran.names(), ["pay", "mail"]);
+    assert_eq!(
+        outline(&conversation),
+        ["user", "assistant", "reserve: ok", "pay: ok", "mail: ok", "user", "assistant"]
+    );
+    let later = saved.replace(r#""version": "1""#, r#""version": "2""#);
+    assert!(serde_json::from_str::<Conversation>(&later).is_err());
+}
