@@ -1,6 +1,7 @@
 //! GiftGenius, a gift shop's assistant, on an embedded SQLite catalogue.
 
 mod catalog;
+mod control;
 mod database;
 mod delivery;
 mod email;
@@ -17,7 +18,9 @@ pub fn tools() -> Tools {
         catalog::get_gift_details,
         orders::create_order,
         email::send_email,
-        delivery::estimate_delivery
+        delivery::estimate_delivery,
+        control::finish_recommendation,
+        control::handoff_to_human
     ]
 }
 

@@ -28,6 +28,12 @@ CREATE TABLE IF NOT EXISTS outbox (
     body TEXT NOT NULL
 );
 
+CREATE TABLE IF NOT EXISTS tickets (
+    id INTEGER PRIMARY KEY,
+    principal TEXT,
+    summary TEXT NOT NULL
+);
+
 INSERT OR IGNORE INTO gifts VALUES
     (1, 'Harbour trading game', 2800, 10, 12, 'games', 'friend coworker family', 'A board game of ships and bargains for two to five players.'),
     (2, 'Pocket chess set', 1450, 7, 30, 'games', 'friend coworker family', 'Magnetic pieces in a folding walnut case.'),

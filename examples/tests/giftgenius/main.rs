@@ -1,8 +1,10 @@
 //! GiftGenius and the quickstart, as their users meet them.
 
 mod catalog;
+mod chat;
 mod command_line;
 mod guards;
+mod model_server;
 mod search;
 
 #[test]
