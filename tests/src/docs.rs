@@ -1,5 +1,8 @@
 //! Makes each Rust block of the manual a doctest.
 
+#[doc = include_str!("../../docs/agent.md")]
+mod agent {}
+
 #[doc = include_str!("../../docs/arguments.md")]
 mod arguments {}
 
@@ -17,6 +20,9 @@ mod results {}
 
 #[doc = include_str!("../../docs/review.md")]
 mod review {}
+
+#[doc = include_str!("../../docs/routing.md")]
+mod routing {}
 
 #[doc = include_str!("../../docs/schemas.md")]
 mod schemas {}
