@@ -1,6 +1,8 @@
 //! GiftGenius, as its users meet it.
 
 mod catalog;
+mod chat;
 mod command_line;
 mod guards;
+mod model_server;
 mod search;
