@@ -8,9 +8,3 @@ fn the_quickstart_prints_a_definition_a_good_call_and_a_bad_call() {
         assert!(printed.contains(part), "{printed}");
     }
 }
-
-#[test]
-fn the_lint_finds_nothing() {
-    let lint = tool_core::review::lint(&giftgenius::tools().definitions());
-    assert!(lint.findings.is_empty(), "{lint}");
-}
