@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashMapExt};
 use serde_json::{Value, json};
 
 use super::number::Limit;
-use super::rules::{ANYTHING, Kinds, ListRule, ObjectRule, Patterned, Property, Rule, RuleId, Rules};
+use super::rules::{ANYTHING, Kinds, ListRule, ObjectRule, Patterned, Plain, Property, Rule, RuleId, Rules};
 use super::union::Union;
 use crate::schema::{self, Keywords, validator, walk};
 
@@ -46,6 +46,9 @@ impl Rules {
         let Compiler { mut rules, unions, is_complete, problems, .. } = compiler;
         if !problems.is_empty() {
             return Err(problems);
+        }
+        for rule in &mut rules {
+            rule.plain = Plain::of(rule);
         }
         // A branch may lead back to its own union, so unions are indexed once every rule exists.
         for (id, branches) in unions {
@@ -221,7 +224,11 @@ impl<'s> Compiler<'s> {
             names: named.iter().map(|(name, _)| *name).collect(),
             properties: named
                 .iter()
-                .map(|&(name, rule)| Property { rule, required: required.contains(name) })
+                .map(|&(name, rule)| Property {
+                    written_key: format!("{}:", json!(name)).into_bytes().into(),
+                    rule,
+                    required: required.contains(name),
+                })
                 .collect(),
             required: required.len(),
             patterned,

@@ -163,9 +163,9 @@ impl<'de> Deserializer<'de> for &mut Reader<'_> {
     // Going through `f64` would round twice.
     methods!(deserialize_f32 => |reader, visitor| {
         reader.peek()?;
-        let start = reader.json.current_index();
+        let start = reader.position();
         reader.expect_number()?;
-        match reader.text[start..reader.json.current_index()].parse::<f32>() {
+        match reader.text[start..reader.position()].parse::<f32>() {
             Ok(float) if float.is_finite() => visitor.visit_f32(float),
             _ => Err(Misfit::UNEXPLAINED),
         }

@@ -7,6 +7,7 @@
 mod compile;
 mod deserializer;
 mod explain;
+mod hashes;
 mod key;
 mod mend;
 mod names;

@@ -1,5 +1,7 @@
 //! Numbers, read and compared without losing digits.
 
+use std::ops::RangeInclusive;
+
 use jiter::{Jiter, JiterError, NumberAny, NumberInt, Peek};
 use serde_json::Value;
 
@@ -14,12 +16,12 @@ pub(super) enum Number {
 
 impl Number {
     #[inline]
-    pub(super) fn read(json: &mut Jiter<'_>, text: &str, peek: Peek) -> Result<Self, JiterError> {
+    pub(super) fn read(json: &mut Jiter<'_>, peek: Peek) -> Result<Self, JiterError> {
         let start = json.current_index();
         Ok(match json.known_number(peek)? {
             NumberAny::Int(NumberInt::Int(int)) => Self::Int(int),
             NumberAny::Float(float) => Self::Float(float),
-            NumberAny::Int(_) => Self::from_digits(&text[start..json.current_index()]),
+            NumberAny::Int(_) => Self::from_digits(&String::from_utf8_lossy(json.slice_to_current(start))),
         })
     }
 
@@ -114,4 +116,15 @@ impl Limit {
     pub(super) fn crosses(&self, upper: &Self, integers: bool) -> bool {
         if integers { self.int > upper.int } else { self.float > upper.float }
     }
+}
+
+/// The integers and the floats that all of `limits` admit.
+pub(super) fn inside(limits: &[Limit]) -> (RangeInclusive<i64>, RangeInclusive<f64>) {
+    let side = |upper| limits.iter().filter(move |limit| limit.upper == upper);
+    let lowest = side(false).map(|limit| limit.int).fold(i64::MIN.into(), i128::max);
+    let highest = side(true).map(|limit| limit.int).fold(i64::MAX.into(), i128::min);
+    let ints = i64::try_from(lowest).and_then(|lowest| Ok(lowest..=highest.try_into()?));
+    let floats = side(false).map(|limit| limit.float).fold(f64::MIN, f64::max)
+        ..=side(true).map(|limit| limit.float).fold(f64::MAX, f64::min);
+    (ints.unwrap_or(RangeInclusive::new(1, 0)), floats)
 }

@@ -2,32 +2,30 @@
 //!
 //! The reader only says yes or no. Saying why not is the mender's job.
 
-use std::hash::BuildHasher;
-
-use foldhash::fast::RandomState;
 use jiter::{Jiter, Peek};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::deserializer::Misfit;
+use super::hashes::Hashes;
 use super::number::Number;
-use super::rules::{ANYTHING, Kinds, ListRule, ObjectRule, Rule, RuleId, Rules};
+use super::rules::{ANYTHING, Kinds, ListRule, ObjectRule, Property, Rule, RuleId, Rules};
 use super::union::{Union, trial_budget};
 
 /// A cursor over argument text, and a serde `Deserializer`.
 #[derive(Debug)]
 pub struct Reader<'a> {
-    pub(super) json: Jiter<'a>,
+    /// Reads `text` from `base` on.
+    json: Jiter<'a>,
+    base: usize,
     pub(super) text: &'a str,
     rules: &'a Rules,
     /// The rule for the next value.
     rule: &'a Rule,
     depth_left: usize,
     trials_left: usize,
-    /// Hashes of the map keys and set items of every open container.
-    hashes: Vec<u64>,
-    hasher: Option<RandomState>,
+    hashes: Hashes,
     scratch: Value,
     /// Stays set, in case a `Deserialize` impl swallows the error.
     refused: bool,
@@ -51,13 +49,13 @@ impl<'a> Reader<'a> {
     pub(super) fn new(text: &'a str, rules: &'a Rules, rule: RuleId, max_depth: usize) -> Self {
         Self {
             json: Jiter::new(text.as_bytes()),
+            base: 0,
             text,
             rules,
             rule: &rules[rule],
             depth_left: max_depth,
             trials_left: trial_budget(text),
-            hashes: Vec::new(),
-            hasher: None,
+            hashes: Hashes::default(),
             scratch: Value::Null,
             refused: false,
         }
@@ -66,6 +64,27 @@ impl<'a> Reader<'a> {
     /// Parses text that is known to be well formed and within the depth limit.
     pub(super) fn parse(text: &str, rules: &Rules) -> Result<Value, Misfit> {
         Value::deserialize(&mut Reader::new(text, rules, ANYTHING, usize::MAX))
+    }
+
+    #[inline]
+    pub(super) fn position(&self) -> usize {
+        self.base + self.json.current_index()
+    }
+
+    /// Moves past `opening` and `key`, a key and its colon as JSON writes them, if those come next.
+    ///
+    /// Keys nearly always come in the schema's order, and comparing bytes is much quicker than decoding.
+    #[inline]
+    fn skip_expected(&mut self, opening: u8, key: &[u8]) -> bool {
+        let Some([first, rest @ ..]) = self.text.as_bytes().get(self.position()..) else { return false };
+        let blanks = rest.iter().take_while(|byte| matches!(byte, b' ' | b'\n')).count();
+        let Some(rest) = rest[blanks..].strip_prefix(key).filter(|_| *first == opening) else { return false };
+        self.base = self.text.len() - rest.len();
+        let tape = std::mem::replace(&mut self.json, Jiter::new(rest)).into_tape();
+        if tape.capacity() > 0 {
+            self.json = Jiter::with_tape(rest, tape);
+        }
+        true
     }
 
     /// Checks that the text ends here.
@@ -86,7 +105,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The rule for the value at `peek`.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn rule_for(&mut self, peek: Peek) -> Result<&'a Rule, Misfit> {
         let rule = self.rule;
         match &rule.union {
@@ -100,13 +119,13 @@ impl<'a> Reader<'a> {
         if let Some(branch) = union.select(rules, &self.json, peek) {
             return Ok(&rules[branch]);
         }
-        let (start, depth_left, hashes, refused) =
-            (self.json.clone(), self.depth_left, self.hashes.len(), self.refused);
+        let (json, base, start) = (self.json.clone(), self.base, self.position());
+        let (depth_left, hashes, refused) = (self.depth_left, self.hashes.len(), self.refused);
         for branch in union.candidates(rules, peek) {
             self.rule = &rules[branch];
             let fits = self.skip().is_ok();
-            let read = 1 + self.json.current_index() - start.current_index();
-            (self.json, self.depth_left, self.refused) = (start.clone(), depth_left, refused);
+            let read = 1 + self.position() - start;
+            (self.json, self.base, self.depth_left, self.refused) = (json.clone(), base, depth_left, refused);
             self.hashes.truncate(hashes);
             self.trials_left = self.trials_left.saturating_sub(read);
             self.require(self.trials_left > 0)?;
@@ -122,9 +141,9 @@ impl<'a> Reader<'a> {
     /// Checks the next value and gives its text.
     pub(super) fn skip(&mut self) -> Result<&'a str, Misfit> {
         self.peek()?;
-        let start = self.json.current_index();
+        let start = self.position();
         IgnoredAny::deserialize(&mut *self)?;
-        Ok(&self.text[start..self.json.current_index()])
+        Ok(&self.text[start..self.position()])
     }
 
     #[inline]
@@ -141,15 +160,15 @@ impl<'a> Reader<'a> {
         Ok(value)
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn number(&mut self, peek: Peek) -> Result<Number, Misfit> {
         let rule = self.rule_for(peek)?;
-        let number = checked!(self, Number::read(&mut self.json, self.text, peek));
+        let number = checked!(self, Number::read(&mut self.json, peek));
         checked!(self, rule.check_number(number));
         Ok(number)
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn string(&mut self) -> Result<&str, Misfit> {
         let rule = self.rule_for(Peek::String)?;
         let text = checked!(self, self.json.known_str());
@@ -157,7 +176,7 @@ impl<'a> Reader<'a> {
         Ok(text)
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn enter(&mut self, peek: Peek) -> Result<&'a Rule, Misfit> {
         let rule = self.rule_for(peek)?;
         self.require(self.depth_left > 0 && rule.kinds.admits(Kinds::of(peek)))?;
@@ -168,7 +187,7 @@ impl<'a> Reader<'a> {
     #[inline]
     pub(super) fn items(&mut self) -> Result<Items<'_, 'a>, Misfit> {
         let rule = &self.enter(Peek::Array)?.list;
-        let (start, hashes) = (self.json.current_index(), self.hashes.len());
+        let (start, hashes) = (self.position(), self.hashes.len());
         Ok(Items { reader: self, rule, start, item_start: start, hashes, count: 0, ended: false })
     }
 
@@ -176,16 +195,7 @@ impl<'a> Reader<'a> {
     pub(super) fn members(&mut self) -> Result<Members<'_, 'a>, Misfit> {
         let rule = &self.enter(Peek::Object)?.object;
         let hashes = self.hashes.len();
-        Ok(Members { reader: self, rule, hashes, seen: 0, required: 0, expected: 0, count: 0, ended: false })
-    }
-
-    /// Whether the hashes from `first` on all differ. They are forgotten.
-    fn pop_distinct(&mut self, first: usize) -> bool {
-        let hashes = &mut self.hashes[first..];
-        hashes.sort_unstable();
-        let distinct = hashes.windows(2).all(|pair| pair[0] != pair[1]);
-        self.hashes.truncate(first);
-        distinct
+        Ok(Members { reader: self, rule, hashes, seen: Seen::default(), count: 0, ended: false })
     }
 }
 
@@ -221,7 +231,7 @@ impl Items<'_, '_> {
         self.ended = checked!(reader, next).is_none();
         if !self.ended {
             reader.rule = &reader.rules[self.rule.item(self.count)];
-            self.item_start = reader.json.current_index();
+            self.item_start = reader.position();
             self.count += 1;
         }
         Ok(!self.ended)
@@ -230,13 +240,13 @@ impl Items<'_, '_> {
     /// Strings without escapes and plain integers have one spelling, so different text proves them different.
     fn hash_item(&mut self) {
         let reader = &mut *self.reader;
-        let item = &reader.text[self.item_start..reader.json.current_index()];
+        let item = &reader.text[self.item_start..reader.position()];
         let is_canonical = match item.as_bytes() {
             [b'"', rest @ ..] => !rest.contains(&b'\\'),
             digits => digits.iter().all(u8::is_ascii_digit),
         };
         if is_canonical {
-            reader.hashes.push(reader.hasher.get_or_insert_default().hash_one(item));
+            reader.hashes.push(item);
         }
     }
 
@@ -248,10 +258,8 @@ impl Items<'_, '_> {
         reader.require(!has_more && self.rule.length.contains(&self.count))?;
         if self.rule.unique {
             let all_hashed = reader.hashes.len() - self.hashes == self.count;
-            let proven = reader.pop_distinct(self.hashes) && all_hashed;
-            reader.require(
-                proven || is_set(&reader.text[self.start..reader.json.current_index()], reader.rules),
-            )?;
+            let proven = reader.hashes.pop_distinct(self.hashes) && all_hashed;
+            reader.require(proven || is_set(&reader.text[self.start..reader.position()], reader.rules))?;
         }
         Ok(())
     }
@@ -262,18 +270,56 @@ pub(super) struct Members<'r, 'a> {
     pub(super) reader: &'r mut Reader<'a>,
     rule: &'a ObjectRule,
     hashes: usize,
-    /// A bit for each of the first 64 properties. Other keys are remembered by their hash.
-    seen: u64,
-    required: usize,
-    expected: usize,
+    seen: Seen,
     count: usize,
     ended: bool,
 }
 
+/// The properties of one object so far.
+#[derive(Default)]
+struct Seen {
+    /// A bit for each of the first 64.
+    bits: u64,
+    has_repeat: bool,
+    required: usize,
+    /// The one after the last.
+    expected: usize,
+}
+
+impl Seen {
+    /// Says whether the property has a bit. Any other key is remembered by its hash.
+    #[inline]
+    fn note(&mut self, position: usize, property: &Property) -> bool {
+        let bit = 1_u64.checked_shl(position as u32).unwrap_or(0);
+        self.has_repeat |= self.bits & bit != 0;
+        self.bits |= bit;
+        self.required += usize::from(property.required);
+        self.expected = position + 1;
+        bit != 0
+    }
+}
+
 impl Members<'_, '_> {
     /// Moves to the next value, and gives its key and that key's position among the properties.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn step(&mut self) -> Result<Option<(&str, Option<usize>)>, Misfit> {
+        let (rule, position) = (self.rule, self.seen.expected);
+        if let Some(property) = rule.properties.get(position)
+            && !self.ended
+            && self.reader.skip_expected(if self.count == 0 { b'{' } else { b',' }, &property.written_key)
+        {
+            let (reader, key) = (&mut *self.reader, rule.names.get(position));
+            self.count += 1;
+            reader.rule = &reader.rules[property.rule];
+            if !self.seen.note(position, property) {
+                reader.hashes.push(key);
+            }
+            return Ok(Some((key, Some(position))));
+        }
+        self.step_to_any()
+    }
+
+    fn step_to_any(&mut self) -> Result<Option<(&str, Option<usize>)>, Misfit> {
         if self.ended {
             return Ok(None);
         }
@@ -284,23 +330,14 @@ impl Members<'_, '_> {
             return Ok(None);
         };
         self.count += 1;
-        let position = self.rule.names.find_near(key, self.expected);
-        let rule = match position {
-            Some(position) => {
-                let property = self.rule.properties[position];
-                self.expected = position + 1;
-                self.required += usize::from(property.required);
-                property.rule
-            }
-            None => checked!(reader, self.rule.other(key, &mut reader.scratch).ok_or(())),
+        let position = self.rule.names.find(key);
+        let (rule, is_noted) = match position.map(|position| (position, &self.rule.properties[position])) {
+            Some((position, property)) => (property.rule, self.seen.note(position, property)),
+            None => (checked!(reader, self.rule.other(key, &mut reader.scratch).ok_or(())), false),
         };
         reader.rule = &reader.rules[rule];
-        match position {
-            Some(position @ ..64) => {
-                checked!(reader, if self.seen & 1 << position == 0 { Ok(()) } else { Err(()) });
-                self.seen |= 1 << position;
-            }
-            _ => reader.hashes.push(reader.hasher.get_or_insert_default().hash_one(key)),
+        if !is_noted {
+            reader.hashes.push(key);
         }
         Ok(Some((key, position)))
     }
@@ -310,11 +347,12 @@ impl Members<'_, '_> {
         let has_more = !self.ended && self.step()?.is_some();
         let reader = &mut *self.reader;
         reader.depth_left += 1;
-        let distinct = reader.hashes.len() == self.hashes || reader.pop_distinct(self.hashes);
+        let distinct = reader.hashes.len() == self.hashes || reader.hashes.pop_distinct(self.hashes);
         reader.require(
             !has_more
                 && distinct
-                && self.required == self.rule.required
+                && !self.seen.has_repeat
+                && self.seen.required == self.rule.required
                 && self.rule.size.contains(&self.count),
         )
     }

@@ -83,6 +83,8 @@ pub(crate) struct Rule {
     pub(super) kinds: Kinds,
     /// If set, one of its branches applies in place of everything below.
     pub(super) union: Option<Box<Union>>,
+    /// The values that need no closer look, worked out from all that follows.
+    pub(super) plain: Plain,
     pub(super) limits: Vec<Limit>,
     pub(super) characters: Option<RangeInclusive<usize>>,
     pub(super) choices: Option<Names>,
@@ -90,6 +92,35 @@ pub(crate) struct Rule {
     pub(super) delegated: Option<Box<Validator>>,
     pub(super) list: ListRule,
     pub(super) object: ObjectRule,
+}
+
+/// Ranges in which every value is accepted. Most values are in one, and then cost two comparisons.
+#[derive(Debug)]
+pub(super) struct Plain {
+    ints: (i64, i64),
+    floats: (f64, f64),
+    /// For a string's length in bytes.
+    bytes: (usize, usize),
+}
+
+impl Plain {
+    const NOTHING: Self = Self { ints: (1, 0), floats: (1.0, 0.0), bytes: (1, 0) };
+
+    pub(super) fn of(rule: &Rule) -> Self {
+        let (ints, floats) = super::number::inside(&rule.limits);
+        let (fewest, most) = rule.characters.clone().map_or((0, usize::MAX), RangeInclusive::into_inner);
+        let takes = |kind| rule.kinds.admits(kind) && rule.delegated.is_none();
+        Self {
+            ints: if takes(Kinds::INTEGER) { ints.into_inner() } else { Self::NOTHING.ints },
+            floats: if takes(Kinds::FLOAT) { floats.into_inner() } else { Self::NOTHING.floats },
+            // A character has one to four bytes.
+            bytes: if takes(Kinds::STRING) && rule.choices.is_none() {
+                (fewest.saturating_mul(4).saturating_sub(3), most)
+            } else {
+                Self::NOTHING.bytes
+            },
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -112,8 +143,10 @@ pub(super) struct ObjectRule {
     pub(super) size: RangeInclusive<usize>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub(super) struct Property {
+    /// Its name and the colon, as JSON.
+    pub(super) written_key: Box<[u8]>,
     pub(super) rule: RuleId,
     pub(super) required: bool,
 }
@@ -142,6 +175,7 @@ impl Rule {
         Self {
             kinds,
             union: None,
+            plain: Plain::NOTHING,
             limits: Vec::new(),
             characters: None,
             choices: None,
@@ -171,6 +205,16 @@ impl Rule {
 
     #[inline]
     pub(super) fn check_number(&self, number: Number) -> Result<(), Breach<'_>> {
+        match (number, &self.plain) {
+            (Number::Int(int), Plain { ints: (low, high), .. }) if (*low..=*high).contains(&int) => Ok(()),
+            (Number::Float(float), Plain { floats: (low, high), .. }) if (*low..=*high).contains(&float) => {
+                Ok(())
+            }
+            _ => self.examine_number(number),
+        }
+    }
+
+    fn examine_number(&self, number: Number) -> Result<(), Breach<'_>> {
         match number {
             Number::Float(float) if !float.is_finite() => return Err(Breach::Infinite),
             Number::Float(_) => self.check_kind(Kinds::FLOAT)?,
@@ -191,16 +235,17 @@ impl Rule {
     /// `scratch` is a buffer that one call reuses for all its strings.
     #[inline]
     pub(super) fn check_string(&self, text: &str, scratch: &mut Value) -> Result<(), Breach<'_>> {
+        let (low, high) = self.plain.bytes;
+        if (low..=high).contains(&text.len()) { Ok(()) } else { self.examine_string(text, scratch) }
+    }
+
+    fn examine_string(&self, text: &str, scratch: &mut Value) -> Result<(), Breach<'_>> {
         self.check_kind(Kinds::STRING)?;
         if self.choices.as_ref().is_some_and(|choices| choices.find(text).is_none()) {
             return Err(Breach::Choice);
         }
-        if let Some(range) = &self.characters {
-            // A character has one to four bytes, so most strings need no count.
-            let surely = text.len() <= *range.end() && text.len().div_ceil(4) >= *range.start();
-            if !surely && !range.contains(&text.chars().count()) {
-                return Err(Breach::Characters(range));
-            }
+        if let Some(range) = self.characters.as_ref().filter(|range| !range.contains(&text.chars().count())) {
+            return Err(Breach::Characters(range));
         }
         match &self.delegated {
             Some(validator) if !is_valid_string(validator, text, scratch) => {

@@ -185,7 +185,7 @@ impl<'a> Arguments<'a> {
                             Err(failure) => failure,
                         }
                     }
-                    Err(misfit) if is_mended => (text.to_owned(), reader.json.current_index(), misfit),
+                    Err(misfit) if is_mended => (text.to_owned(), reader.position(), misfit),
                     _ => return false,
                 };
                 if is_mended {
@@ -276,6 +276,6 @@ impl Rules {
         text: &str,
     ) -> Result<(), (String, usize, Misfit)> {
         let mut reader = Reader::new(text, self, ANYTHING, usize::MAX);
-        slot.fill(&mut reader).map_err(|misfit| (text.to_owned(), reader.json.current_index(), misfit))
+        slot.fill(&mut reader).map_err(|misfit| (text.to_owned(), reader.position(), misfit))
     }
 }

@@ -83,7 +83,7 @@ impl Tag {
         let mut tagged: Vec<(&str, RuleId)> = Vec::new();
         for id in objects {
             let object = &rules[*id].object;
-            let property = object.properties[object.names.find(key)?];
+            let property = &object.properties[object.names.find(key)?];
             let rule = &rules[property.rule];
             let values =
                 rule.choices.as_ref().filter(|_| property.required && rule.kinds == Kinds::STRING)?;

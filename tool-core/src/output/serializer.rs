@@ -65,7 +65,7 @@ impl<'b> Writer<'b> {
         }
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn item<T: Serialize + ?Sized>(&mut self, value: &T) -> Written {
         if self.json.position() > self.max_bytes {
             return Err(Unwritable::TooLarge);
@@ -127,7 +127,7 @@ impl Serializer for &mut Writer<'_> {
         self.serialize_str(value.encode_utf8(&mut [0; 4]))
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn serialize_str(self, value: &str) -> Written {
         Ok(if self.is_raw { self.json.write_raw(value) } else { self.json.write_str(value) }?)
     }
@@ -155,7 +155,7 @@ impl Serializer for &mut Writer<'_> {
         self.serialize_unit()
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn serialize_unit_variant(self, _: &'static str, _: u32, variant: &'static str) -> Written {
         self.serialize_str(variant)
     }
@@ -208,7 +208,7 @@ impl Serializer for &mut Writer<'_> {
         Ok(self)
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn serialize_struct(self, name: &'static str, _: usize) -> Result<Self, Unwritable> {
         if name.starts_with("$serde_json::private::") {
             self.is_raw = true;
@@ -241,7 +241,7 @@ macro_rules! lists {
                 self.item(value)
             }
 
-            #[inline]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn end(self) -> Written {
                 $(self.json.$close()?;)*
                 Ok(())
@@ -271,7 +271,7 @@ impl ser::SerializeMap for &mut Writer<'_> {
         self.item(value)
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn end(self) -> Written {
         Ok(self.json.end_object()?)
     }
@@ -281,7 +281,7 @@ impl ser::SerializeStruct for &mut Writer<'_> {
     type Ok = ();
     type Error = Unwritable;
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn serialize_field<T: Serialize + ?Sized>(&mut self, key: &'static str, value: &T) -> Written {
         if !self.is_raw {
             self.json.write_key(key)?;
@@ -289,7 +289,7 @@ impl ser::SerializeStruct for &mut Writer<'_> {
         value.serialize(&mut **self)
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn end(self) -> Written {
         if !std::mem::take(&mut self.is_raw) {
             self.json.end_object()?;
@@ -302,7 +302,7 @@ impl ser::SerializeStructVariant for &mut Writer<'_> {
     type Ok = ();
     type Error = Unwritable;
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn serialize_field<T: Serialize + ?Sized>(&mut self, key: &'static str, value: &T) -> Written {
         ser::SerializeStruct::serialize_field(self, key, value)
     }

@@ -2,10 +2,10 @@
 
 use std::any::Any;
 use std::borrow::Cow;
+use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-
-use futures_util::FutureExt;
-use tracing::Instrument;
+use std::pin::{Pin, pin};
+use std::task::Poll;
 
 use super::record::Recorder;
 use super::{Entry, Registry};
@@ -87,16 +87,20 @@ impl Registry {
         }
 
         let mut recorder = Recorder::start(&self.0, entry, request);
-        let span = recorder.span().clone();
+        let (span, notes) = recorder.parts();
         let reply = match entry {
-            Some(entry) => contained(self.run(entry, request, &mut recorder.notes)).instrument(span).await,
+            Some(entry) => {
+                // Pinned where it is made: moving it into combinators would cost as much as a small call.
+                let mut run = pin!(self.run(entry, request, notes));
+                poll_fn(|task| span.in_scope(|| poll_contained(run.as_mut(), task))).await
+            }
             None => Err(self.unknown_tool(request)),
         };
         let outcome = match reply {
             Ok(success) => Outcome::from(success),
             Err(error) => {
                 recorder.notes.is_unknown = error.code() == codes::OUTCOME_UNKNOWN;
-                recorder.span().in_scope(|| self.failure(entry, error))
+                recorder.parts().0.in_scope(|| self.failure(entry, error))
             }
         };
         recorder.finish(outcome)
@@ -235,12 +239,18 @@ impl Entry {
 }
 
 /// Turns a panic in `work` into an internal error.
-pub(super) fn contained<T>(
-    work: impl Future<Output = Result<T, ToolError>>,
-) -> impl Future<Output = Result<T, ToolError>> {
-    AssertUnwindSafe(work)
-        .catch_unwind()
-        .map(|caught| caught.unwrap_or_else(|payload| Err(panicked(&*payload))))
+pub(super) async fn contained<T>(work: impl Future<Output = Result<T, ToolError>>) -> Result<T, ToolError> {
+    let mut work = pin!(work);
+    poll_fn(|task| poll_contained(work.as_mut(), task)).await
+}
+
+#[inline]
+fn poll_contained<T>(
+    work: Pin<&mut impl Future<Output = Result<T, ToolError>>>,
+    task: &mut std::task::Context<'_>,
+) -> Poll<Result<T, ToolError>> {
+    catch_unwind(AssertUnwindSafe(|| work.poll(task)))
+        .unwrap_or_else(|payload| Poll::Ready(Err(panicked(&*payload))))
 }
 
 pub(super) fn panicked(payload: &(dyn Any + Send)) -> ToolError {

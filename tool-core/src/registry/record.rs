@@ -39,17 +39,17 @@ impl<'a> Recorder<'a> {
     }
 
     #[inline]
-    pub(super) fn span(&self) -> &Span {
+    pub(super) fn parts(&mut self) -> (&Span, &mut Notes) {
         static NONE: Span = Span::none();
-        self.watch.as_ref().map_or(&NONE, |watch| &watch.span)
+        (self.watch.as_ref().map_or(&NONE, |watch| &watch.span), &mut self.notes)
     }
 
     #[inline]
-    pub(super) fn finish(mut self, mut outcome: Outcome) -> Outcome {
+    pub(super) fn finish(&mut self, mut outcome: Outcome) -> Outcome {
         if let Some(watch) = self.watch.take() {
             watch.end(&self.notes, outcome.code(), outcome.json());
         }
-        outcome.notes = std::mem::take(&mut self.notes);
+        std::mem::swap(&mut outcome.notes, &mut self.notes);
         outcome
     }
 }

@@ -89,7 +89,7 @@ impl<'a> Mender<'a> {
 
             let is_null = source.read(Jiter::peek)? == Peek::Null;
             let start = source.position();
-            let property = position.map(|position| rule.properties[position]);
+            let property = position.map(|position| &rule.properties[position]);
             let value_rule =
                 property.map(|property| property.rule).or_else(|| rule.other(&key, &mut self.scratch));
             let is_optional = property.is_some_and(|property| !property.required);

@@ -31,8 +31,8 @@ impl<'a> Mender<'a> {
         rule: &Rule,
         path: &Path<'_>,
     ) -> Result<(), ToolError> {
-        let (start, text) = (source.position(), source.text);
-        let number = source.read(|json| json.peek().and_then(|peek| Number::read(json, text, peek)))?;
+        let start = source.position();
+        let number = source.read(|json| json.peek().and_then(|peek| Number::read(json, peek)))?;
         let written = source.since(start);
         let checked = match rule.check_number(number) {
             Err(Breach::Kind) => match whole_digits(written) {
