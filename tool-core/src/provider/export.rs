@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-use super::dialect::{self, Budget, Dialect};
+use super::dialect::{Budget, Dialect, WayBack};
 use super::{Ending, Provider, ProviderError, ToolChoice, Turn};
 use crate::text::{clip, code};
 use crate::{Definition, View};
@@ -35,8 +35,7 @@ struct Exported {
     json: Value,
     /// What it takes of a request's budget for strict tools.
     cost: Budget,
-    /// The name sent and the real name of each argument whose name the provider would refuse.
-    aliases: Vec<(String, String)>,
+    way_back: WayBack,
 }
 
 /// One tool's forms for one provider, each made when first needed.
@@ -129,7 +128,7 @@ impl Export {
         &self.not_strict
     }
 
-    /// Adds the tools to `request`, after any that it has, and sets the tool choice.
+    /// Adds the tools to `request`, after any others that it has, and sets the tool choice.
     pub fn apply(&self, request: &mut Value, choice: &ToolChoice) -> Result<(), ProviderError> {
         let refuse = |why: String| Err(ProviderError(why));
         match choice {
@@ -163,10 +162,9 @@ impl Export {
         })?;
         for call in &mut turn.calls {
             call.incomplete |= !matches!(turn.ending, Ending::Complete | Ending::Paused);
-            if let Some(tool) =
-                self.tools.iter().find(|tool| !tool.aliases.is_empty() && tool.name == call.name)
-            {
-                call.arguments = dialect::with_real_names(&call.arguments, &tool.aliases);
+            let tool = self.tools.iter().find(|tool| tool.name == call.name);
+            if let Some(arguments) = tool.and_then(|tool| tool.way_back.restore(&call.arguments)) {
+                call.arguments = arguments;
             }
         }
         Ok(turn)
@@ -174,8 +172,8 @@ impl Export {
 }
 
 fn convert(tool: &Definition, dialect: Dialect) -> Result<Arc<Exported>, String> {
-    let (parameters, aliases) = dialect.convert(tool.parameters())?;
+    let (parameters, way_back) = dialect.convert(tool.parameters())?;
     let cost = Budget::of_schema(&parameters);
     let json = dialect.provider.wire().tool(tool, parameters, dialect.is_strict);
-    Ok(Arc::new(Exported { name: tool.name().to_owned(), json, cost, aliases }))
+    Ok(Arc::new(Exported { name: tool.name().to_owned(), json, cost, way_back }))
 }

@@ -15,7 +15,7 @@ use schemars::generate::{Contract, SchemaSettings};
 use serde_json::{Map, Value};
 
 pub(crate) use inline::{has_inner_id, inline, resolve, unfold};
-pub(crate) use normalise::{allow_null, refuse_null};
+pub(crate) use normalise::{allow_null, fold_enum, refuse_null};
 pub(crate) use publish::{add_to_description, publish};
 
 /// The keywords of one schema.

@@ -149,12 +149,14 @@ fn clean_docs(schema: &mut Value) {
 }
 
 /// Turns the string branches of a union into one `enum`, with their docs in the description.
-fn fold_enum(schema: &mut Value) {
+pub(crate) fn fold_enum(schema: &mut Value) {
     let is_names = |branch: &Value| branch["type"] == "string" && branch["enum"].is_array();
     let (units, mut others): (Vec<Value>, Vec<Value>) =
         take_list(schema, "anyOf").into_iter().partition(is_names);
     if !units.is_empty() {
-        let names: Vec<&Value> = units.iter().flat_map(|unit| items(&unit["enum"])).collect();
+        let mut seen = std::collections::HashSet::new();
+        let names: Vec<&Value> =
+            units.iter().flat_map(|unit| items(&unit["enum"])).filter(|name| seen.insert(*name)).collect();
         let mut folded = json!({"type": "string", "enum": names});
         let documented = units.iter().filter_map(|unit| {
             let names: Vec<&str> = super::strings(&unit["enum"]).collect();

@@ -92,8 +92,9 @@ fn spell_out_tuple(schema: &mut Value) {
     let positions: Vec<Value> = take_list(schema, "prefixItems").iter().map(publish).collect();
     let mut kinds: Vec<&Value> = Vec::new();
     for kind in positions.iter().flat_map(|position| match items(&position["anyOf"]) {
-        [] => std::slice::from_ref(position),
-        branches => branches,
+        // A union with a description stays whole, or the description would be lost.
+        branches @ [_, ..] if position.get("description").is_none() => branches,
+        _ => std::slice::from_ref(position),
     }) {
         if !kinds.contains(&kind) {
             kinds.push(kind);

@@ -1,6 +1,6 @@
 //! Which keywords each provider takes, and the words for those that it does not.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Dialect;
 use crate::provider::Provider;
@@ -17,7 +17,8 @@ const STRUCTURE: &[&str] = &[
     "$ref",
     "$defs",
 ];
-const NUMERIC: &[&str] = &["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"];
+pub(super) const NUMERIC: &[&str] =
+    &["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"];
 const COUNTS: &[&str] = &["minLength", "maxLength", "minItems", "maxItems"];
 const STRICT_FORMATS: &[&str] =
     &["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
@@ -32,9 +33,8 @@ const MEANINGFUL: &[&str] = &[
     "uniqueItems",
     "minProperties",
     "maxProperties",
-    "minContains",
-    "maxContains",
-    "dependentRequired",
+    "contentEncoding",
+    "contentMediaType",
 ];
 
 /// Moves each keyword that `dialect` does not take into the description.
@@ -51,7 +51,6 @@ pub(super) fn move_unsupported(schema: &mut Value, dialect: Dialect) {
 
 fn is_meaningful(keyword: &str) -> bool {
     [NUMERIC, COUNTS, MEANINGFUL].iter().any(|set| set.contains(&keyword))
-        || schema::walk::is_applicator(keyword)
 }
 
 fn takes(dialect: Dialect, keyword: &str, value: &Value) -> bool {
@@ -64,11 +63,10 @@ fn takes(dialect: Dialect, keyword: &str, value: &Value) -> bool {
         (Provider::Gemini, _) => matches!(keyword, "minimum" | "maximum" | "minItems" | "maxItems"),
         // llama.cpp builds a grammar from every tool, and fails on a long repeat and on most patterns.
         (Provider::OpenAiChat, "pattern") => {
-            dialect.is_strict
-                && is_simple(text)
-                && text.starts_with('^')
-                && text.ends_with('$')
-                && !text.contains('\\')
+            let inside = text.strip_prefix('^').and_then(|rest| rest.strip_suffix('$'));
+            let is_plain =
+                |inside: &str| !inside.replace("[^", "").contains(['\\', '^', '$']) && !inside.contains("(?");
+            dialect.is_strict && is_simple(text) && inside.is_some_and(is_plain)
         }
         (Provider::OpenAiChat, _)
             if COUNTS.contains(&keyword) && value.as_u64().is_none_or(|count| count > 1000) =>
@@ -97,13 +95,12 @@ fn is_simple(pattern: &str) -> bool {
     !pattern.replace("(?:", "").contains("(?")
         && !escapes
             .any(|escape| escape.starts_with(|c: char| c.is_ascii_alphanumeric() && !"dDwWsSnrt".contains(c)))
-        && !repeats.any(|count| count.parse::<u64>().is_ok_and(|count| count > 100))
+        && !repeats.any(|count| count.trim().parse::<f64>().is_ok_and(|count| count > 100.0))
 }
 
 /// Replaces `keyword` by a sentence.
 pub(super) fn describe(schema: &mut Value, keyword: &str) {
-    let Some(value) = schema::take(schema, keyword).filter(|_| is_meaningful(keyword) || keyword == "const")
-    else {
+    let Some(value) = schema::take(schema, keyword).filter(|_| is_meaningful(keyword)) else {
         return;
     };
     let text = value.as_str().unwrap_or_default();
@@ -117,7 +114,7 @@ pub(super) fn describe(schema: &mut Value, keyword: &str) {
         "maxLength" => format!("Maximum length: {value}."),
         "minItems" => format!("Minimum items: {value}."),
         "maxItems" => format!("Maximum items: {value}."),
-        "uniqueItems" | "deprecated" | "unevaluatedProperties" if value == false => return,
+        "uniqueItems" | "deprecated" if value == false => return,
         "default" if value.is_null() => return,
         "uniqueItems" => "No item may repeat.".to_owned(),
         "deprecated" => "Deprecated.".to_owned(),
@@ -126,7 +123,24 @@ pub(super) fn describe(schema: &mut Value, keyword: &str) {
         "default" => format!("Default: {value}."),
         "examples" => format!("Examples: {value}."),
         "enum" => format!("One of {value}."),
-        _ => format!("Must also fit {{\"{keyword}\":{value}}}."),
+        _ => return must_also_fit(schema, json!({keyword: value})),
     };
     schema::add_to_description(schema, &sentence);
+}
+
+/// Replaces `keywords`, which may depend on each other, by one sentence.
+pub(super) fn describe_together(schema: &mut Value, keywords: &[&str]) {
+    let taken = take_together(schema, keywords);
+    if taken != json!({}) {
+        must_also_fit(schema, taken);
+    }
+}
+
+/// Moves `keywords` into a schema of their own.
+pub(super) fn take_together(schema: &mut Value, keywords: &[&str]) -> Value {
+    keywords.iter().filter_map(|keyword| Some((*keyword, schema::take(schema, keyword)?))).collect()
+}
+
+pub(super) fn must_also_fit(schema: &mut Value, other: Value) {
+    schema::add_to_description(schema, &format!("Must also fit {other}."));
 }

@@ -2,24 +2,21 @@
 
 use serde_json::{Value, json};
 
+use super::Dialect;
 use crate::path::Segment;
-use crate::provider::Provider;
 use crate::schema::{self, items, walk};
 use crate::text::code;
 
 /// Says why `root`, a portable schema, cannot be strict.
-pub(super) fn check(root: &Value, provider: Provider) -> Result<(), String> {
-    if !is_openai(provider) && root.get("$defs").is_some() {
-        return Err("it has a recursive type".to_owned());
+pub(super) fn check(root: &Value, dialect: Dialect) -> Result<(), String> {
+    if dialect.is_claude() && root.get("$defs").is_some() {
+        return Err("it has a recursive type, or one too large to write out".to_owned());
     }
-    check_at(root, "", true)
+    check_at(root, "", root, dialect)
 }
 
-fn is_openai(provider: Provider) -> bool {
-    matches!(provider, Provider::OpenAiChat | Provider::OpenAiResponses)
-}
-
-fn check_at(schema: &Value, path: &str, is_root: bool) -> Result<(), String> {
+fn check_at(schema: &Value, path: &str, root: &Value, dialect: Dialect) -> Result<(), String> {
+    let is_root = std::ptr::eq(schema, root);
     let refuse = |what: &str| Err(format!("{} {what}", if is_root { "it".to_owned() } else { code(path) }));
     if ["type", "anyOf", "$ref"].iter().all(|keyword| schema.get(keyword).is_none()) {
         return refuse("takes any JSON value");
@@ -27,42 +24,61 @@ fn check_at(schema: &Value, path: &str, is_root: bool) -> Result<(), String> {
     if schema::has_type(schema, "object") {
         // Closing an object that lists its properties only asks for more. Closing a map would empty it.
         let lists_its_keys = is_root || schema::properties(schema).next().is_some();
-        if !schema.get("additionalProperties").map_or(lists_its_keys, |others| others == false)
-            || schema.get("patternProperties").is_some()
-        {
+        if !schema.get("additionalProperties").map_or(lists_its_keys, |others| others == false) {
             return refuse("takes keys that it does not list");
         }
+    }
+    let mut literals =
+        schema::properties(schema).map(|(name, _)| name.as_str()).chain(schema::strings(&schema["enum"]));
+    if dialect.is_openai() && literals.any(|literal| literal.contains(['"', '\n'])) {
+        return refuse("has a quote or a line break in a key or an enum value");
     }
     for (name, property) in schema::properties(schema) {
         let mut path = path.to_owned();
         Segment::Key(name).append_to(&mut path);
         // With a default, sending that says the same as leaving it out.
-        if !schema::is_required(schema, name) && is_nullable(property) && property.get("default").is_none() {
+        if dialect.is_openai()
+            && !schema::is_required(schema, name)
+            && is_nullable(property, root)
+            && property.get("default").is_none()
+        {
             return Err(format!("{} tells null from absent", code(&path)));
         }
-        check_at(property, &path, false)?;
+        check_at(property, &path, root, dialect)?;
     }
     walk::children(schema).into_iter().try_for_each(|child| match child.keyword {
-        "items" => check_at(child.schema, &format!("{path}[]"), false),
-        "anyOf" => check_at(child.schema, path, false),
-        "$defs" => check_at(child.schema, "(recursive type)", false),
+        "items" => check_at(child.schema, &format!("{path}[]"), root, dialect),
+        "anyOf" => check_at(child.schema, path, root, dialect),
+        "$defs" => check_at(child.schema, "(recursive type)", root, dialect),
         _ => Ok(()),
     })
 }
 
-fn is_nullable(schema: &Value) -> bool {
-    schema::has_type(schema, "null") || items(&schema["anyOf"]).iter().any(is_nullable)
+/// Whether `schema`, a part of the portable schema `root`, takes null.
+pub(super) fn is_nullable(schema: &Value, root: &Value) -> bool {
+    let (mut pending, mut seen) = (vec![schema], Vec::new());
+    while let Some(schema) = pending.pop() {
+        if schema::has_type(schema, "null") {
+            return true;
+        }
+        pending.extend(items(&schema["anyOf"]));
+        if let Some(reference) = schema["$ref"].as_str().filter(|reference| !seen.contains(reference)) {
+            seen.push(reference);
+            pending.extend(schema::resolve(root, reference));
+        }
+    }
+    false
 }
 
 /// Rewrites one schema that [`check`] has passed.
-pub(super) fn rewrite(schema: &mut Value, provider: Provider) {
+pub(super) fn rewrite(schema: &mut Value, dialect: Dialect) {
     if !schema::has_type(schema, "object") {
         return;
     }
     let Value::Object(properties) = schema::take(schema, "properties").unwrap_or(json!({})) else { return };
     let mut properties: Vec<(String, Value)> = properties.into_iter().collect();
-    if is_openai(provider) {
-        // Every property is required, and null stands for absent. The dispatcher drops it again.
+    if dialect.is_openai() {
+        // Every property is required, and null stands for absent.
         for (_, property) in properties.iter_mut().filter(|(name, _)| !schema::is_required(schema, name)) {
             schema::allow_null(property);
         }
