@@ -26,6 +26,10 @@ impl Output for Content {
         shorten(&mut self.0, form.max_bytes);
         // Some providers refuse an empty text block.
         self.0.retain_mut(|block| !matches!(block, Block::Text { text } if text.is_empty()));
+        // What is not text cannot be shortened.
+        if self.0.iter().map(label_size).sum::<usize>() > form.max_bytes {
+            return Err(super::too_large(form.max_bytes));
+        }
         let summary = self.0.iter().map(|block| {
             let mut summary = json!(block);
             if let Some(media) = block.media() {
@@ -36,6 +40,16 @@ impl Output for Content {
         });
         let json = json!({"ok": true, "result": summary.collect::<Value>()}).to_string();
         Ok(Success { json, content: Some(Box::new(self)) })
+    }
+}
+
+/// The bytes that a block adds beside its text or media. Even a bare one adds some.
+fn label_size(block: &Block) -> usize {
+    16 + match block {
+        Block::Text { .. } => 0,
+        Block::Image(media) | Block::Audio(media) => media.mime_type.len(),
+        Block::TextResource { uri, mime_type, .. } => uri.len() + mime_type.len(),
+        Block::BinaryResource { uri, media } => uri.len() + media.mime_type.len(),
     }
 }
 

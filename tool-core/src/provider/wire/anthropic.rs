@@ -2,11 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::{Part, Wire, add_tools, call, ending, id, named, parts};
+use super::{Part, Wire, add_tools, call, ending_of_claude, id, named, parts, without_empty_text};
 use crate::provider::{Ending, ProviderError, ToolChoice, Turn};
 use crate::{Definition, Media, Outcome, ToolCall};
 
 pub(super) struct Anthropic;
+
+/// In base64. A larger one fails this request and every later one.
+const LARGEST_IMAGE: usize = 5 << 20;
 
 impl Wire for Anthropic {
     fn tool(&self, tool: &Definition, parameters: Value, is_strict: bool) -> Value {
@@ -41,9 +44,13 @@ impl Wire for Anthropic {
     }
 
     fn read(&self, response: &Value) -> Option<Turn> {
-        let content = response["content"].as_array()?;
-        let of_type = |kind: &'static str| content.iter().filter(move |block| block["type"] == kind);
+        let mut content = without_empty_text(response["content"].as_array()?);
         let reason = &response["stop_reason"];
+        // Anthropic asks that such a turn be discarded.
+        if reason == "schema_enforcement_failed" {
+            content.clear();
+        }
+        let of_type = |kind: &'static str| content.iter().filter(move |block| block["type"] == kind);
         Some(Turn {
             // A message without content fails every later request.
             messages: Vec::from_iter(
@@ -56,7 +63,7 @@ impl Wire for Anthropic {
             ending: if reason == "pause_turn" {
                 Ending::Paused
             } else {
-                ending(reason, &["tool_use", "end_turn"], &["refusal"])
+                ending_of_claude(reason, of_type("tool_use").next().is_some(), &["refusal"])
             },
         })
     }
@@ -65,6 +72,7 @@ impl Wire for Anthropic {
         let encoded = |kind: &str, mime_type: &str, media: &Media| json!({"type": kind, "source": {"type": "base64", "media_type": mime_type, "data": media.base64}});
         let native = |part: Part<'_>| match part {
             Part::Text(text) => Some(json!({"type": "text", "text": text})),
+            Part::Image(media, _) if media.base64.len() > LARGEST_IMAGE => None,
             Part::Image(media, format) => Some(encoded("image", &format!("image/{format}"), media)),
             Part::Pdf(media) => Some(encoded("document", "application/pdf", media)),
             Part::Audio(..) => None,

@@ -2,13 +2,27 @@
 
 use serde_json::{Value, json};
 
-use super::{Part, Wire, add_tools, call, ending, exact_value, id, named, object_at, parts};
+use super::{
+    Part, Wire, add_tools, call, ending_of_claude, exact_value, id, named, object_at, parts,
+    without_empty_text,
+};
 use crate::provider::{ProviderError, ToolChoice, Turn};
 use crate::schema::{items, take};
 use crate::store::Id;
-use crate::{Definition, Outcome, ToolCall};
+use crate::{Definition, Media, Outcome, ToolCall};
 
 pub(super) struct Bedrock;
+
+/// How many more of one kind of media a message takes, and the most bytes in each.
+struct Room(usize, usize);
+
+impl Room {
+    fn takes(&mut self, media: &Media) -> bool {
+        let fits = self.0 > 0 && media.size() <= self.1;
+        self.0 -= usize::from(fits);
+        fits
+    }
+}
 
 impl Wire for Bedrock {
     fn tool(&self, tool: &Definition, parameters: Value, is_strict: bool) -> Value {
@@ -32,10 +46,11 @@ impl Wire for Bedrock {
             .iter()
             .flat_map(|message| items(&message["content"]))
             .any(|block| block.get("toolUse").is_some());
+        let config = object_at(request, "toolConfig")?;
         if *choice == ToolChoice::None {
             tools.clear();
+            take(config, "tools");
         }
-        let config = object_at(request, "toolConfig")?;
         if !add_tools(config, tools)? {
             if !has_calls {
                 take(request, "toolConfig");
@@ -54,40 +69,50 @@ impl Wire for Bedrock {
     }
 
     fn read(&self, response: &Value) -> Option<Turn> {
-        let message = &response["output"]["message"];
-        let content = message["content"].as_array()?;
+        let content = without_empty_text(response["output"]["message"]["content"].as_array()?);
         let uses = content
             .iter()
             .map(|block| &block["toolUse"])
             .filter(|used| used.is_object() && used["type"] != "server_tool_use");
+        let calls: Vec<_> =
+            uses.map(|used| call(&used["toolUseId"], &used["name"], &used["input"])).collect();
+        let refused = ["guardrail_intervened", "content_filtered"];
         Some(Turn {
-            messages: Vec::from_iter((!content.is_empty()).then(|| message.clone())),
-            text: content.iter().filter_map(|block| block["text"].as_str()).collect(),
-            calls: uses.map(|used| call(&used["toolUseId"], &used["name"], &used["input"])).collect(),
-            ending: ending(
-                &response["stopReason"],
-                &["tool_use", "end_turn"],
-                &["guardrail_intervened", "content_filtered"],
+            messages: Vec::from_iter(
+                (!content.is_empty()).then(|| json!({"role": "assistant", "content": content})),
             ),
+            text: content.iter().filter_map(|block| block["text"].as_str()).collect(),
+            ending: ending_of_claude(&response["stopReason"], !calls.is_empty(), &refused),
+            calls,
         })
     }
 
     fn results(&self, answered: &[(&ToolCall, &Outcome)]) -> Vec<Value> {
+        let (mut images, mut documents) = (Room(20, 3_750_000), Room(5, 4_500_000));
         let results = answered.iter().map(|(call, outcome)| {
-            let mut documents = 0_u32;
             let blocks = parts(outcome, |part| match part {
                 Part::Text(text) => Some(json!({"text": text})),
-                Part::Image(media, format) => Some(json!({"image": {"format": format, "source": {"bytes": media.base64}}})),
-                Part::Pdf(media) => {
-                    // Document names must differ across the whole conversation.
-                    documents += 1;
-                    let name = format!("result-{:.12}-{documents}", Id::of([id(call)]).to_string());
-                    Some(json!({"document": {"format": "pdf", "name": name, "source": {"bytes": media.base64}}}))
+                Part::Image(media, format) if images.takes(media) => {
+                    Some(json!({"image": {"format": format, "source": {"bytes": media.base64}}}))
                 }
-                Part::Audio(..) => None,
+                Part::Pdf(media) if documents.takes(media) => {
+                    // Document names must differ across the whole conversation.
+                    let name = format!("result-{:.12}-{}", Id::of([id(call)]).to_string(), documents.0);
+                    let source = json!({"bytes": media.base64});
+                    Some(json!({"document": {"format": "pdf", "name": name, "source": source}}))
+                }
+                _ => None,
             });
-            let whole = || exact_value(outcome).map_or_else(|| json!({"text": outcome.json()}), |value| Value::from_iter([("json", value)]));
-            let mut result = Value::from_iter([("toolUseId", json!(id(call))), ("content", blocks.unwrap_or_else(|| vec![whole()]).into())]);
+            let mut blocks = blocks.unwrap_or_else(|| match exact_value(outcome) {
+                Some(value) => vec![Value::from_iter([("json", value)])],
+                None => vec![json!({"text": outcome.json()})],
+            });
+            let has = |kind| blocks.iter().any(|block| block.get(kind).is_some());
+            // Bedrock wants text beside a document.
+            if has("document") && !has("text") {
+                blocks.insert(0, json!({"text": "The result is attached."}));
+            }
+            let mut result = Value::from_iter([("toolUseId", json!(id(call))), ("content", blocks.into())]);
             if !outcome.is_ok() {
                 result["status"] = json!("error");
             }

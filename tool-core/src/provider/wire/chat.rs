@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Part, Wire, add_tools, call_with_text, data_url, ending, id, named, parts};
 use crate::provider::{Ending, ProviderError, ToolChoice, Turn};
-use crate::schema::items;
+use crate::schema::{items, take};
 use crate::{Definition, Outcome, ToolCall};
 
 pub(super) struct Chat;
@@ -32,8 +32,34 @@ pub(super) fn apply(
             ToolChoice::None => json!("none"),
             ToolChoice::Tool(name) => by_name(name),
         };
+    } else {
+        take(request, "parallel_tool_calls");
     }
     Ok(())
+}
+
+/// The message as servers take it back, unless it says nothing.
+fn echo(message: &Value) -> Option<Value> {
+    let mut echo = message.clone();
+    match echo.get_mut("tool_calls") {
+        Some(Value::Array(calls)) if !calls.is_empty() => {
+            // Ollama refuses a history with arguments that do not parse, such as those of a cut-off call.
+            let is_broken = |text: &str| serde_json::from_str::<serde_json::Map<_, _>>(text).is_err();
+            for arguments in calls.iter_mut().filter_map(|call| call.pointer_mut("/function/arguments")) {
+                if arguments.as_str().is_some_and(is_broken) {
+                    *arguments = json!("{}");
+                }
+            }
+        }
+        // OpenAI refuses an empty list of calls, and a message with neither calls nor content.
+        _ => {
+            take(&mut echo, "tool_calls");
+            if echo["content"].is_null() && echo["audio"].is_null() {
+                echo["content"] = message["refusal"].as_str()?.into();
+            }
+        }
+    }
+    Some(echo)
 }
 
 impl Wire for Chat {
@@ -65,8 +91,11 @@ impl Wire for Chat {
         let refusal = message["refusal"].as_str().filter(|refusal| !refusal.is_empty());
         let complete = ["stop", "tool_calls", "function_call", "eos", "eos_token"];
         Some(Turn {
-            messages: vec![message.clone()],
-            text: refusal.or(message["content"].as_str()).unwrap_or_default().to_owned(),
+            messages: Vec::from_iter(echo(message)),
+            text: match refusal.or(message["content"].as_str()) {
+                Some(text) => text.to_owned(),
+                None => items(&message["content"]).iter().filter_map(|part| part["text"].as_str()).collect(),
+            },
             calls: calls.collect(),
             ending: if refusal.is_some() {
                 Ending::Refused

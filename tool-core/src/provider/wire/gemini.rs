@@ -9,7 +9,17 @@ use crate::{Definition, Outcome, ToolCall};
 
 pub(super) struct Gemini;
 
-const REFUSED: &[&str] = &["SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "IMAGE_SAFETY"];
+const REFUSED: &[&str] = &[
+    "SAFETY",
+    "RECITATION",
+    "BLOCKLIST",
+    "PROHIBITED_CONTENT",
+    "SPII",
+    "IMAGE_SAFETY",
+    "IMAGE_PROHIBITED_CONTENT",
+    "IMAGE_RECITATION",
+    "MODEL_ARMOR",
+];
 
 impl Wire for Gemini {
     fn tool(&self, tool: &Definition, parameters: Value, _: bool) -> Value {
@@ -29,15 +39,20 @@ impl Wire for Gemini {
         choice: &ToolChoice,
         is_strict: bool,
     ) -> Result<(), ProviderError> {
-        let has_functions = !tools.is_empty();
-        if add_tools(request, tools)? && has_functions {
-            object_at(request, "toolConfig")?["functionCallingConfig"] = match choice {
-                ToolChoice::Auto => json!({"mode": if is_strict { "VALIDATED" } else { "AUTO" }}),
-                ToolChoice::Required => json!({"mode": "ANY"}),
-                ToolChoice::None => json!({"mode": "NONE"}),
-                ToolChoice::Tool(name) => json!({"mode": "ANY", "allowedFunctionNames": [name]}),
-            };
+        if tools.is_empty() {
+            return add_tools(request, tools).map(drop);
         }
+        // Checked first, so that an error leaves the request as it was.
+        if !request["toolConfig"].is_null() {
+            object_at(request, "toolConfig")?;
+        }
+        add_tools(request, tools)?;
+        request["toolConfig"]["functionCallingConfig"] = match choice {
+            ToolChoice::Auto => json!({"mode": if is_strict { "VALIDATED" } else { "AUTO" }}),
+            ToolChoice::Required => json!({"mode": "ANY"}),
+            ToolChoice::None => json!({"mode": "NONE"}),
+            ToolChoice::Tool(name) => json!({"mode": "ANY", "allowedFunctionNames": [name]}),
+        };
         Ok(())
     }
 

@@ -9,6 +9,7 @@ mod responses;
 use serde_json::{Value, json};
 
 use super::{Ending, Provider, ProviderError, ToolChoice, Turn};
+use crate::schema::{take, take_list};
 use crate::{Block, Definition, Media, Outcome, ToolCall};
 
 pub(super) trait Wire {
@@ -65,16 +66,24 @@ fn object_at<'a>(parent: &'a mut Value, field: &str) -> Result<&'a mut Value, Pr
 /// Appends to the `tools` of `holder`, and says whether there are any. An empty list is left out, as
 /// providers refuse one, and a tool choice without one.
 fn add_tools(holder: &mut Value, tools: Vec<Value>) -> Result<bool, ProviderError> {
-    let all = match crate::schema::take(holder, "tools") {
-        None | Some(Value::Null) => tools,
-        Some(Value::Array(own)) => own.into_iter().chain(tools).collect(),
-        Some(_) => return Err(ProviderError("the request's `tools` must be an array".to_owned())),
-    };
-    let has_any = !all.is_empty();
-    if has_any {
-        holder["tools"] = all.into();
+    if !matches!(holder["tools"], Value::Null | Value::Array(_)) {
+        return Err(ProviderError("the request's `tools` must be an array".to_owned()));
     }
-    Ok(has_any)
+    let mut all = take_list(holder, "tools");
+    // A request that is used for every step has these already, and a name that comes twice fails it.
+    all.retain(|own| !tools.contains(own));
+    all.extend(tools);
+    if all.is_empty() {
+        take(holder, "tool_choice");
+        return Ok(false);
+    }
+    holder["tools"] = all.into();
+    Ok(true)
+}
+
+/// `content` without its empty text blocks, which a provider may send but does not take back.
+fn without_empty_text(content: &[Value]) -> Vec<&Value> {
+    content.iter().filter(|block| block["text"] != "").collect()
 }
 
 /// The fields that every provider's tool starts with.
@@ -109,6 +118,16 @@ fn ending(reason: &Value, complete: &[&str], refused: &[&str]) -> Ending {
     }
 }
 
+/// For Anthropic and Bedrock, which give every finished turn a reason.
+fn ending_of_claude(reason: &Value, has_calls: bool, refused: &[&str]) -> Ending {
+    match reason.as_str() {
+        None => Ending::CutOff,
+        // A stop sequence ends an answer as was asked, but may have cut a call short.
+        Some("stop_sequence") if !has_calls => Ending::Complete,
+        Some(_) => ending(reason, &["tool_use", "end_turn"], refused),
+    }
+}
+
 fn id(call: &ToolCall) -> &str {
     call.id.as_deref().unwrap_or_default()
 }
@@ -132,8 +151,9 @@ fn parts(outcome: &Outcome, mut native: impl FnMut(Part<'_>) -> Option<Value>) -
             Block::Text { text } => Some(Part::Text(text.clone())),
             Block::TextResource { uri, text, .. } => Some(Part::Text(format!("[{uri}]\n{text}"))),
             Block::Image(media) | Block::Audio(media) | Block::BinaryResource { media, .. } => {
-                match media.mime_type.as_str() {
-                    _ if media.base64.is_empty() => None,
+                let essence = media.mime_type.split(';').next().unwrap_or_default();
+                match essence.trim().to_ascii_lowercase().as_str() {
+                    _ if !is_base64(&media.base64) => None,
                     "image/png" => Some(Part::Image(media, "png")),
                     "image/jpeg" | "image/jpg" => Some(Part::Image(media, "jpeg")),
                     "image/gif" => Some(Part::Image(media, "gif")),
@@ -153,6 +173,14 @@ fn parts(outcome: &Outcome, mut native: impl FnMut(Part<'_>) -> Option<Value>) -
         parts.extend(native(Part::Text("(no output)".to_owned())));
     }
     Some(parts)
+}
+
+/// One block that does not decode fails this request and every later one.
+fn is_base64(text: &str) -> bool {
+    let digits = text.strip_suffix("==").or(text.strip_suffix('=')).unwrap_or(text);
+    !digits.is_empty()
+        && text.len().is_multiple_of(4)
+        && digits.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/'))
 }
 
 fn data_url(mime_type: &str, media: &Media) -> String {

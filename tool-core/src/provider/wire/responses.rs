@@ -40,8 +40,10 @@ impl Wire for Responses {
         };
         let is_refused = content().any(|part| part["type"] == "refusal")
             || response["incomplete_details"]["reason"] == "content_filter";
+        // OpenAI refuses reasoning that nothing follows, which is how a turn cut off in thought ends.
+        let end = output.iter().rposition(|item| item["type"] != "reasoning").map_or(0, |last| last + 1);
         Some(Turn {
-            messages: output.clone(),
+            messages: output[..end].to_vec(),
             text: content().filter_map(|part| part["text"].as_str().or(part["refusal"].as_str())).collect(),
             calls: calls.collect(),
             ending: if is_refused {
@@ -60,7 +62,8 @@ impl Wire for Responses {
                     json!({"type": "input_image", "image_url": data_url(&format!("image/{format}"), media)})
                 }
                 Part::Audio(media, format) => {
-                    json!({"type": "input_audio", "input_audio": {"data": media.base64, "format": format}})
+                    let mime_type = if format == "mp3" { "audio/mpeg" } else { "audio/wav" };
+                    json!({"type": "input_audio", "audio_url": data_url(mime_type, media)})
                 }
                 Part::Pdf(media) => {
                     json!({"type": "input_file", "filename": "result.pdf", "file_data": data_url("application/pdf", media)})
