@@ -2,6 +2,7 @@
 
 mod catalog;
 mod command_line;
+mod formats;
 mod search;
 
 #[test]

@@ -1,0 +1,17 @@
+//! Exports, turns and results for each model API.
+
+#[path = "../behaviour/bfcl/data.rs"]
+mod bfcl;
+mod content;
+mod exports;
+mod foreign;
+mod interop;
+mod properties;
+mod requests;
+mod rules;
+mod script;
+mod strict;
+#[path = "../behaviour/support.rs"]
+#[expect(dead_code, reason = "shared with another test binary")]
+mod support;
+mod turns;
