@@ -6,6 +6,9 @@ mod arguments {}
 #[doc = include_str!("../../docs/lint.md")]
 mod lint {}
 
+#[doc = include_str!("../../docs/providers.md")]
+mod providers {}
+
 #[doc = include_str!("../../docs/results.md")]
 mod results {}
 
