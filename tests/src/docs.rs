@@ -15,6 +15,9 @@ mod lint {}
 #[doc = include_str!("../../docs/monitoring.md")]
 mod monitoring {}
 
+#[doc = include_str!("../../docs/providers.md")]
+mod providers {}
+
 #[doc = include_str!("../../docs/results.md")]
 mod results {}
 

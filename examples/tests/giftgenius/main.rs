@@ -3,6 +3,7 @@
 mod catalog;
 mod chat;
 mod command_line;
+mod formats;
 mod guards;
 mod model_server;
 mod search;
