@@ -52,7 +52,8 @@ pub(crate) fn with_imports(root: &TokenStream, value: TokenStream) -> TokenStrea
 
 pub(crate) fn spec(tool: &Tool, place: Place) -> TokenStream {
     let name = tool.name();
-    let source = format!("::{}", tool.signature.ident.unraw());
+    let written = tool.signature.ident.span().unwrap();
+    let source = format!("{} at {}:{}", tool.signature.ident.unraw(), written.file(), written.line());
     let docs = docs(&tool.docs);
     let (options, computed) = options(tool);
     let parameters = tool.arguments().map(|argument| parameter(tool, argument));
@@ -69,7 +70,8 @@ pub(crate) fn spec(tool: &Tool, place: Place) -> TokenStream {
     quote! {
         &__tc::Spec {
             name: #name,
-            source: ::core::concat!(::core::module_path!(), #source, " at ", ::core::file!(), ":", ::core::line!()),
+            module: ::core::module_path!(),
+            source: #source,
             docs: #docs,
             options: #options,
             computed: &[#(#computed),*],
@@ -215,7 +217,15 @@ fn start(tool: &Tool, place: Place) -> TokenStream {
         quote!(if #env.is_asking() { return __tc::Some(__tc::Work::Confirm(#future)); })
     });
     let inputs = inputs(tool, &slots, &env, quote!(take));
+    let borrows = |argument: &Parameter| {
+        types::borrow(types::inside(&argument.ty, "Option").unwrap_or(&argument.ty)).is_some()
+    };
     let work = match tool.signature.asyncness {
+        // The function's own future needs no `async` block around it, which would double the time to compile.
+        Some(_) if !tool.arguments().any(borrows) => {
+            let future = quote_spanned!(here(name)=> __tc::Box::new(#function(#(#inputs),*)));
+            quote!(#env.work(#finish, #future))
+        }
         Some(_) => {
             let future = quote_spanned!(here(name)=> __tc::Box::pin(async move { (#reply)(#function(#(#inputs),*).await, #env.form()) }));
             quote!(__tc::Work::Async(#future))

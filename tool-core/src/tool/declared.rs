@@ -76,7 +76,7 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: Returns) 
             options: options.unwrap_or_default(),
             mcp: schema::Keywords::new(),
         },
-        source: spec.source.to_owned(),
+        source: format!("{}::{}", spec.module, spec.source),
         body: Arc::new(spec.start),
         rules: rules.map(Arc::new),
         layout: described.layout,

@@ -5,11 +5,12 @@ use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use serde_json::Value;
 
 use crate::Context;
 use crate::args::Arguments;
-use crate::output::{Form, Reply};
+use crate::output::{Finish, Form, Reply};
 
 pub(crate) type Shared = Arc<dyn Any + Send + Sync>;
 
@@ -35,7 +36,9 @@ pub trait Declared {
 pub struct Spec {
     /// The tool's name.
     pub name: &'static str,
-    /// The function's path.
+    /// The function's module.
+    pub module: &'static str,
+    /// The function's name, file and line.
     pub source: &'static str,
     /// Its rustdoc.
     pub docs: &'static str,
@@ -55,6 +58,7 @@ impl Spec {
     /// Stands in for a function that has a compile error, so that no second error follows.
     pub const BROKEN: Self = Self {
         name: "",
+        module: "",
         source: "",
         docs: "",
         options: "",
@@ -187,6 +191,12 @@ impl<'a> Env<'a> {
     /// Whether the `confirm_with` function is wanted, in place of the tool.
     pub fn is_asking(self) -> bool {
         self.is_asking
+    }
+
+    /// The attempt that awaits `future` and writes its value.
+    pub fn work<R: 'a>(self, finish: Finish<R>, future: Box<dyn Future<Output = R> + Send + 'a>) -> Work<'a> {
+        let (reply, form, future) = (finish.reply, self.form(), Box::into_pin(future));
+        Work::Async(Box::pin(future.map(move |value| reply(value, form))))
     }
 
     /// How to write the result.
