@@ -35,3 +35,6 @@ mod stores {}
 
 #[doc = include_str!("../../README.md")]
 mod readme {}
+
+#[doc = include_str!("../../docs/cli.md")]
+mod cli {}
