@@ -30,7 +30,7 @@ impl Serve {
             let listener =
                 http.bind(&address).await.map_err(|error| format!("cannot serve on {address}: {error}"))?;
             eprintln!("Serving MCP at http://{}/mcp", listener.local_addr()?);
-            http.serve_until(listener, crate::mcp::signal()).await?;
+            http.serve_until_signal(listener).await?;
             return Ok(true);
         }
         server.serve_stdio().await?;

@@ -3,22 +3,21 @@
 //! Both protocol generations defer the call and then resume it, so the registry's own checks decide: the
 //! approval is signed, expires, works once, and is for one principal and one set of arguments.
 
-use std::pin::pin;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use data_encoding::BASE64URL_NOPAD;
-use futures_util::future::{Either, select};
 use rmcp::ErrorData;
 use rmcp::model::{
-    CallToolRequestParams, ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction,
-    ElicitationSchema, InputRequest, InputRequiredResult, ProtocolVersion,
+    CallToolRequestParams, ClientResult, ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction,
+    ElicitationSchema, InputRequest, InputRequiredResult, ProtocolVersion, ServerRequest,
 };
+use rmcp::service::PeerRequestOptions;
 use serde::Deserialize;
 
 use super::server::Request;
 use super::shutdown::Shutdown;
 use crate::guard::approval::unapproved;
-use crate::{Decision, Outcome, PendingApproval, View};
+use crate::{Context, Decision, Outcome, PendingApproval, View};
 
 /// The key of our one question in `inputRequests`.
 const KEY: &str = "approval";
@@ -79,12 +78,31 @@ pub(super) async fn call(
         return Ok(Answered::Question(InputRequiredResult::new(Some(questions.into()), Some(state))));
     }
     let time_left = pending.expires_at().duration_since(SystemTime::now()).unwrap_or_default();
-    let asked = Box::pin(view.context().race(request.peer.create_elicitation(form), Some(time_left)));
-    match select(asked, pin!(shutdown.begun())).await {
-        Either::Left((Ok(Ok(answer)), _)) => {
-            Ok(Answered::Outcome(Box::pin(view.resume(pending.clone(), decision(answer))).await))
+    match Box::pin(elicit(form, time_left, view.context(), request, shutdown)).await {
+        Some(answer) => Ok(Answered::Outcome(Box::pin(view.resume(pending.clone(), decision(answer))).await)),
+        None => cannot_ask("No answer came"),
+    }
+}
+
+/// Asks a client of the older generation. A question whose answer can no longer count is withdrawn.
+async fn elicit(
+    form: ElicitRequestParams,
+    time_left: Duration,
+    context: &Context,
+    request: &Request,
+    shutdown: &Shutdown,
+) -> Option<ElicitResult> {
+    let question = ServerRequest::ElicitRequest(ElicitRequest::new(form));
+    let mut asked =
+        request.peer.send_cancellable_request(question, PeerRequestOptions::no_options()).await.ok()?;
+    match shutdown.begun.run_until_cancelled(context.race(&mut asked.rx, Some(time_left))).await {
+        Some(Ok(Ok(Ok(ClientResult::ElicitResult(answer))))) => Some(answer),
+        Some(Ok(_)) => None,
+        _ => {
+            // A client that has stopped reading must not hold the call up.
+            drop(tokio::time::timeout(Duration::from_secs(1), asked.cancel(None)).await);
+            None
         }
-        _ => cannot_ask("No answer came"),
     }
 }
 

@@ -6,20 +6,22 @@ use std::io;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll;
+use std::time::Duration;
 
-use axum::body::HttpBody;
+use axum::body::{Body, HttpBody};
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 use futures_util::future::{BoxFuture, select};
+use futures_util::{FutureExt, StreamExt};
 use http::request::Parts;
-use http::{HeaderValue, Request, StatusCode, header};
+use http::{HeaderValue, Method, Request, StatusCode, header};
 use rmcp::ServerHandler;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::net::{TcpListener, ToSocketAddrs};
 
 use super::Server;
-use super::shutdown::signal;
+use super::shutdown::{Shutdown, signal};
 use crate::Context;
 use crate::store::Id;
 
@@ -67,14 +69,10 @@ impl Server {
         let origins = ["localhost", "127.0.0.1", "[::1]"]
             .into_iter()
             .flat_map(|host| ["http", "https"].map(|scheme| format!("{scheme}://{host}:*")));
-        // A call that answers a question carries its arguments again, in base64, beside the arguments themselves.
-        let may_ask = self.registry.definitions().iter().any(|tool| tool.options().may_ask());
-        let max_body =
-            self.registry.max_input().saturating_mul(if may_ask { 3 } else { 1 }).saturating_add(64 << 10);
         let config = StreamableHttpServerConfig::default()
             .with_allowed_origins(origins)
             .with_json_response(true)
-            .with_max_request_body_bytes(max_body);
+            .with_max_request_body_bytes(self.max_message());
         Http { server: self.clone(), handler, config, hook: None, is_public: false }
     }
 }
@@ -121,7 +119,14 @@ impl<H: ServerHandler + Clone> Http<H> {
     /// Serves at `http://address/mcp` until Ctrl-C or `SIGTERM`, then lets running calls finish.
     pub async fn serve(self, address: impl ToSocketAddrs) -> io::Result<()> {
         let listener = self.bind(address).await?;
-        self.serve_until(listener, signal()).await
+        self.serve_until_signal(listener).await
+    }
+
+    /// A second signal ends the wait for running calls.
+    pub(crate) async fn serve_until_signal(self, listener: TcpListener) -> io::Result<()> {
+        let first = signal().shared();
+        let second = first.clone().then(|()| signal()).map(Ok);
+        select(pin!(self.serve_until(listener, first)), pin!(second)).await.factor_first().0
     }
 
     /// Refuses an address before it listens on it.
@@ -131,7 +136,7 @@ impl<H: ServerHandler + Clone> Http<H> {
         TcpListener::bind(&addresses[..]).await
     }
 
-    /// As [`serve`](Self::serve), on your own listener and until `stop` ends.
+    /// As [`serve`](Self::serve), on your own listener and until `stop` ends. It handles no signals.
     pub async fn serve_until(
         mut self,
         listener: TcpListener,
@@ -141,18 +146,25 @@ impl<H: ServerHandler + Clone> Http<H> {
         if !address.ip().is_unspecified() {
             self.config.allowed_hosts.push(address.to_string());
         }
-        let (server, streams) = (self.server.clone(), self.config.cancellation_token.clone());
+        let (server, _sessions) = (self.server.clone(), self.config.cancellation_token.clone().drop_guard());
         let app = axum::Router::new().route_service("/mcp", self.service(!address.ip().is_loopback())?);
         // A small event must not wait for the acknowledgement of the one before.
         let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-        let stop = futures_util::FutureExt::shared(stop);
+        let stop = stop.shared();
         let serving = axum::serve(listener, app).with_graceful_shutdown(stop.clone()).into_future();
         let mut serving = tokio_util::task::AbortOnDropHandle::new(tokio::spawn(serving));
         stop.await;
-        server.finish_unless_signalled().await;
-        // Event streams stay open for ever unless they are closed, and a client that reads slowly is not waited for.
-        streams.cancel();
-        select(&mut serving, pin!(tokio::time::sleep(std::time::Duration::from_secs(5)))).await;
+        loop {
+            server.finish_running().await;
+            // A request that was still arriving may start one more call. A slow reader is not waited for.
+            if tokio::time::timeout(Duration::from_secs(5), &mut serving).await.is_ok()
+                || server.shutdown.is_idle()
+            {
+                break;
+            }
+        }
+        // A keyed call outlives its connection.
+        server.finish_running().await;
         Ok(())
     }
 
@@ -166,9 +178,9 @@ impl<H: ServerHandler + Clone> Http<H> {
 
     fn service(self, is_exposed: bool) -> io::Result<HttpService<H>> {
         self.require_hook(is_exposed)?;
-        let Self { handler, config, hook, .. } = self;
+        let Self { server, handler, config, hook, .. } = self;
         let protocol = StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config);
-        Ok(HttpService(Arc::new(Shared { protocol, hook, secret: Id::random() })))
+        Ok(HttpService(Arc::new(Shared { protocol, hook, secret: Id::random(), shutdown: server.shutdown })))
     }
 }
 
@@ -179,10 +191,24 @@ struct Shared<H> {
     protocol: StreamableHttpService<H, LocalSessionManager>,
     hook: Option<Arc<Hook>>,
     secret: Id,
+    shutdown: Shutdown,
 }
 
 impl<H: ServerHandler> Shared<H> {
-    async fn handle(&self, request: Request<axum::body::Body>) -> Response {
+    async fn handle(&self, request: Request<Body>) -> Response {
+        if self.shutdown.begun.is_cancelled() {
+            return (StatusCode::SERVICE_UNAVAILABLE, "The server is shutting down").into_response();
+        }
+        if request.method() != Method::GET {
+            return self.authenticated(request).await;
+        }
+        // This stream has no end of its own, and would hold up a graceful shutdown for ever.
+        let finished = self.shutdown.finished.clone().cancelled_owned();
+        let response = self.authenticated(request).await;
+        response.map(|events| Body::from_stream(events.into_data_stream().take_until(finished)))
+    }
+
+    async fn authenticated(&self, request: Request<Body>) -> Response {
         let Some(hook) = &self.hook else { return self.protocol.handle(request).await.into_response() };
         let (mut parts, body) = request.into_parts();
         let Some(context) = hook(parts.clone()).await else {
@@ -228,7 +254,7 @@ where
     }
 
     fn call(&mut self, request: Request<B>) -> Self::Future {
-        let (shared, request) = (Arc::clone(&self.0), request.map(axum::body::Body::new));
+        let (shared, request) = (Arc::clone(&self.0), request.map(Body::new));
         Box::pin(async move { Ok(shared.handle(request).await) })
     }
 }

@@ -28,5 +28,3 @@ pub use import::{Import, ImportError, Imported, Skipped};
 pub use rmcp;
 #[cfg(feature = "mcp")]
 pub use server::Server;
-#[cfg(all(feature = "cli", feature = "mcp-http"))]
-pub(crate) use shutdown::signal;

@@ -1,10 +1,10 @@
 //! A registry as an rmcp `ServerHandler`.
 
 use std::fmt;
-use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 
-use futures_util::future::{Either, select};
+use futures_util::FutureExt;
+use futures_util::future::join;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool,
@@ -15,7 +15,7 @@ use tokio::sync::mpsc;
 
 use super::approval::{self, Answered};
 use super::shutdown::Shutdown;
-use crate::{Context, Definition, Outcome, Progress, Registry, View, codes, schema};
+use crate::{CancellationToken, Context, Definition, Outcome, Progress, Registry, View, codes, schema};
 
 pub(super) type Request = RequestContext<RoleServer>;
 
@@ -89,6 +89,13 @@ impl Server {
     /// Whether the registry has a tool called `name`.
     pub fn has_tool(&self, name: &str) -> bool {
         self.registry.definition(name).is_some()
+    }
+
+    /// The longest request that can hold acceptable arguments.
+    pub(super) fn max_message(&self) -> usize {
+        // An answer to a question also carries the arguments in its state, escaped and then in base64.
+        let may_ask = self.registry.definitions().iter().any(|tool| tool.options().may_ask());
+        self.registry.max_input().saturating_mul(if may_ask { 4 } else { 1 }).saturating_add(64 << 10)
     }
 
     #[cfg_attr(not(feature = "mcp-http"), expect(unused_variables))]
@@ -201,19 +208,17 @@ async fn with_progress<T>(
     mut reports: mpsc::Receiver<Progress>,
     request: &Request,
 ) -> T {
-    let (finished, has_finished) = tokio::sync::oneshot::channel::<()>();
+    let finished = CancellationToken::new();
     let forward = async {
-        let (mut last, mut has_finished) = (f64::NEG_INFINITY, Some(has_finished));
+        let mut last = f64::NEG_INFINITY;
         loop {
-            let report = match &mut has_finished {
-                Some(signal) => match select(pin!(reports.recv()), signal).await {
-                    Either::Left((report, _)) => report,
-                    Either::Right(_) => {
-                        has_finished = None;
-                        continue;
-                    }
-                },
-                None => reports.try_recv().ok(),
+            let report = match finished.run_until_cancelled(reports.recv()).await {
+                Some(report) => report,
+                None => {
+                    // A tool that outlives its call may go on reporting.
+                    reports.close();
+                    reports.try_recv().ok()
+                }
             };
             let (Some(report), Some(token)) = (report, request.meta.get_progress_token()) else { return };
             // The protocol demands that progress grows.
@@ -228,11 +233,7 @@ async fn with_progress<T>(
             }
         }
     };
-    let work = async {
-        let _finished = finished;
-        work.await
-    };
-    futures_util::future::join(work, forward).await.0
+    join(work.inspect(|_| finished.cancel()), forward).await.0
 }
 
 impl fmt::Debug for Server {

@@ -1,9 +1,5 @@
 //! Stopping a server without cutting off the calls that are running.
 
-use std::pin::pin;
-use std::time::Duration;
-
-use futures_util::future::select;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -11,44 +7,46 @@ use super::Server;
 
 #[derive(Clone, Default)]
 pub(super) struct Shutdown {
-    begun: CancellationToken,
+    pub(super) begun: CancellationToken,
+    /// Cancelled once the calls that were running have ended.
+    pub(super) finished: CancellationToken,
     /// Has a receiver for each call that is running.
     calls: watch::Sender<()>,
 }
 
+/// Counts as a running call until it is dropped.
+#[derive(Clone)]
+pub(super) struct Running {
+    _call: watch::Receiver<()>,
+}
+
 impl Shutdown {
-    /// Counts as a running call until it is dropped.
-    pub(super) fn running(&self) -> impl Send + use<> {
-        self.calls.subscribe()
+    pub(super) fn running(&self) -> Running {
+        Running { _call: self.calls.subscribe() }
     }
 
-    pub(super) async fn begun(&self) {
-        self.begun.cancelled().await;
+    #[cfg(feature = "mcp-http")]
+    pub(super) fn is_idle(&self) -> bool {
+        self.calls.is_closed()
     }
 }
 
 impl Server {
-    /// Waits for the calls that are running. Those that wait for a person's approval end at once, unapproved.
+    /// Stops this server and its clones, and waits for the calls that are running.
     ///
-    /// The `serve` methods do this themselves. Call it when an application that mounts this server shuts down.
+    /// New HTTP requests get 503, calls that wait for a person's approval end unapproved, and then the event streams
+    /// that clients hold open end. The `serve` methods do this themselves. An application that mounts this server
+    /// awaits it in its shutdown signal, or those streams keep it from ending.
     pub async fn finish_running(&self) {
-        // rmcp hands a request to its handler, and the response to the transport, on other tasks.
-        const HANDOVER: Duration = Duration::from_millis(50);
         self.shutdown.begun.cancel();
-        tokio::time::sleep(HANDOVER).await;
         self.shutdown.calls.closed().await;
         self.registry.finish_running().await;
-        tokio::time::sleep(HANDOVER).await;
-    }
-
-    /// As [`finish_running`](Self::finish_running), but a further signal ends the wait.
-    pub(super) async fn finish_unless_signalled(&self) {
-        select(pin!(self.finish_running()), pin!(signal())).await;
+        self.shutdown.finished.cancel();
     }
 }
 
 /// Waits for Ctrl-C or `SIGTERM`.
-pub(crate) async fn signal() {
+pub(super) async fn signal() {
     let interrupt = async {
         if tokio::signal::ctrl_c().await.is_err() {
             std::future::pending().await
@@ -56,7 +54,7 @@ pub(crate) async fn signal() {
     };
     #[cfg(unix)]
     if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
-        select(pin!(interrupt), pin!(terminate.recv())).await;
+        futures_util::future::select(std::pin::pin!(interrupt), std::pin::pin!(terminate.recv())).await;
         return;
     }
     interrupt.await;

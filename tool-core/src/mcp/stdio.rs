@@ -3,10 +3,12 @@
 use std::io::{self, IsTerminal};
 use std::pin::pin;
 
-use futures_util::future::{BoxFuture, Either, select};
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Either, Shared, select};
+use rmcp::model::{ClientRequest, JsonRpcMessage, JsonRpcRequest};
 use rmcp::service::{RxJsonRpcMessage, ServerInitializeError, TxJsonRpcMessage};
 use rmcp::transport::Transport;
-use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::transport::async_rw::{AsyncRwTransport, DEFAULT_MAX_LINE_LENGTH};
 use rmcp::{RoleServer, ServerHandler, ServiceExt};
 use tokio::io::{AsyncRead, AsyncWrite};
 
@@ -30,12 +32,18 @@ impl Server {
         // At a terminal, Ctrl-C should simply end the process.
         let stop: BoxFuture<'static, ()> =
             if io::stdin().is_terminal() { Box::pin(std::future::pending()) } else { Box::pin(signal()) };
+        let stop = stop.shared();
+        // Clients close the input and send a signal soon after, so only a second signal ends the wait.
+        let (server, second_signal) = (self.clone(), stop.clone().then(|()| signal()));
+        let finished = async move { drop(select(pin!(server.finish_running()), pin!(second_signal)).await) };
         let (reader, writer) = take_stdio()?;
-        let server = self.clone();
         let transport = Lingering {
-            transport: AsyncRwTransport::new_server(reader, writer),
+            transport: AsyncRwTransport::new_server(reader, writer)
+                .with_max_line_length(self.max_message().max(DEFAULT_MAX_LINE_LENGTH)),
+            server: self.clone(),
+            has_asked: false,
             stop: Some(stop),
-            finished: Some(Box::pin(async move { server.finish_unless_signalled().await })),
+            finished: Some(Box::pin(finished)),
         };
         match handler.serve(transport).await {
             Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
@@ -48,8 +56,11 @@ impl Server {
 /// Holds back the end of input until running calls have finished, since rmcp cancels them soon after it.
 struct Lingering<T> {
     transport: T,
+    server: Server,
+    /// Whether the client has been sent anything to respond to.
+    has_asked: bool,
     /// `None` once input has ended.
-    stop: Option<BoxFuture<'static, ()>>,
+    stop: Option<Shared<BoxFuture<'static, ()>>>,
     finished: Option<BoxFuture<'static, ()>>,
 }
 
@@ -60,13 +71,28 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for Lingering<T> {
         &mut self,
         message: TxJsonRpcMessage<RoleServer>,
     ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
+        self.has_asked |= matches!(message, JsonRpcMessage::Request(_));
         self.transport.send(message)
     }
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleServer>> {
-        if let Some(stop) = &mut self.stop
-            && let Either::Left((Some(message), _)) = select(pin!(self.transport.receive()), stop).await
-        {
+        while let Some(stop) = &mut self.stop {
+            let Either::Right((Some(mut message), _)) = select(stop, pin!(self.transport.receive())).await
+            else {
+                break;
+            };
+            match &mut message {
+                // Before the first request, rmcp would end the server over it.
+                JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_) if !self.has_asked => continue,
+                JsonRpcMessage::Request(JsonRpcRequest {
+                    request: ClientRequest::CallToolRequest(call),
+                    ..
+                }) if self.server.has_tool(&call.params.name) => {
+                    // Input may end before the task that handles this call has started.
+                    call.extensions.insert(self.server.shutdown.running());
+                }
+                _ => {}
+            }
             return Some(message);
         }
         self.stop = None;

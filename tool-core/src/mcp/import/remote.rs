@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rmcp::ServiceError;
-use rmcp::model::{CallToolRequestParams, CallToolResult};
+use rmcp::model::{CallToolRequestParams, CallToolResult, ErrorCode};
 use schemars::SchemaGenerator;
 use serde::Deserialize;
 use serde_json::Value;
@@ -93,14 +93,17 @@ impl Remote {
 
     fn failure(&self, error: ServiceError) -> ToolError {
         match error {
-            ServiceError::McpError(_) => ToolError::internal(error),
+            // An internal error does not say how far the call got. rmcp also gives one for a lost session.
+            ServiceError::McpError(ref refusal) if refusal.code != ErrorCode::INTERNAL_ERROR => {
+                ToolError::internal(error)
+            }
             _ if self.is_repeatable => {
-                ToolError::new(codes::INTERNAL_ERROR, "The tool's server did not answer.")
+                ToolError::new(codes::INTERNAL_ERROR, "The tool's server gave no result.")
                     .retryable()
                     .with_source(error)
             }
             _ => {
-                let message = "The tool's server did not answer, so the call may or may not have taken effect. Check before you call it again.";
+                let message = "The tool's server gave no result, so the call may or may not have taken effect. Check before you call it again.";
                 ToolError::new(codes::OUTCOME_UNKNOWN, message).with_source(error)
             }
         }
