@@ -35,7 +35,9 @@ impl Server {
         let stop = stop.shared();
         // Clients close the input and send a signal soon after, so only a second signal ends the wait.
         let (server, second_signal) = (self.clone(), stop.clone().then(|()| signal()));
-        let finished = async move { drop(select(pin!(server.finish_running()), pin!(second_signal)).await) };
+        let finished = async move {
+            select(pin!(server.finish_running()), pin!(second_signal)).await;
+        };
         let (reader, writer) = take_stdio()?;
         let transport = Lingering {
             transport: AsyncRwTransport::new_server(reader, writer)
