@@ -2,5 +2,7 @@
 
 #[cfg(doctest)]
 mod docs;
+pub mod foreign;
 pub mod random;
+pub mod served;
 pub mod zoo;

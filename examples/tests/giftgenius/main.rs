@@ -3,6 +3,7 @@
 mod catalog;
 mod command_line;
 mod guards;
+mod mcp;
 mod search;
 
 #[test]

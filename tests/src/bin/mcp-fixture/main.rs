@@ -1,0 +1,47 @@
+//! The MCP server that the tests start.
+//!
+//! It has tool-core's command line, and these commands besides: `mixed` and `mixed-http` serve the tools as part of
+//! an rmcp handler, and `foreign` plays somebody else's server.
+
+mod conformance;
+mod mixed;
+
+use std::process::ExitCode;
+
+use tool_core::mcp::Server;
+use tool_core::{agent_tool, tools};
+use tool_core_tests::{foreign, served};
+
+/// Ends the server in the middle of this call.
+#[agent_tool]
+async fn die() {
+    std::process::exit(1)
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
+    let mut builder = served::builder().tools(conformance::tools()).tools(tools![die]);
+    if let Ok(bytes) = std::env::var("MAX_INPUT") {
+        builder = builder.max_input(bytes.parse()?);
+    }
+    let registry = builder.build()?;
+    let server = Server::new(registry.clone());
+    match std::env::args().nth(1).as_deref() {
+        Some("mixed") => server.serve_stdio_with(mixed::Mixed(server.clone())).await?,
+        Some("mixed-http") => {
+            let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+            eprintln!("Serving MCP at http://{}/mcp", listener.local_addr()?);
+            server
+                .http_with(mixed::Mixed(server.clone()))
+                .serve_until(listener, std::future::pending())
+                .await?;
+        }
+        Some("foreign") => {
+            for line in std::io::stdin().lines() {
+                foreign::answer(&serde_json::from_str(&line?)?).inspect(|response| println!("{response}"));
+            }
+        }
+        _ => return Ok(tool_core::cli::run(registry).await),
+    }
+    Ok(ExitCode::SUCCESS)
+}

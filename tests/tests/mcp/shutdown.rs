@@ -1,0 +1,107 @@
+use serde_json::json;
+use tokio::process::Child;
+
+use crate::approval::payment;
+use crate::client::{Client, NEWEST, OLDER, failure, success};
+use crate::servers::{OVER_HTTP, fixture, soon, spawn_http, terminate};
+
+/// Longer than the five seconds that rmcp waits, and than those that a slow reader gets.
+const LONG: u32 = 7;
+
+async fn over_stdio(version: &'static str) -> Client {
+    Client::stdio(version, &mut fixture(&["serve"])).open().await
+}
+
+fn close_input(client: &mut Client) {
+    drop(client.child.as_mut().unwrap().stdin.take());
+}
+
+async fn exits_cleanly(mut child: Child) {
+    // `wait` would close it.
+    let _input = child.stdin.take();
+    assert_eq!(soon(child.wait()).await.unwrap().code(), Some(0));
+}
+
+#[tokio::test]
+async fn on_stdio_a_long_call_finishes_after_the_end_of_input_a_signal_or_both() {
+    let stop = async |version, closes: bool, signals: bool| {
+        let mut client = over_stdio(version).await;
+        client.begin_waiting(LONG).await;
+        if closes {
+            close_input(&mut client);
+            tokio::time::sleep(std::time::Duration::from_millis(500)).await;
+        }
+        if signals {
+            terminate(client.child.as_ref().unwrap()).await;
+        }
+        assert_eq!(success(&client.next().await)["result"], LONG);
+        exits_cleanly(client.child.unwrap()).await;
+    };
+    tokio::join!(stop(OLDER, true, false), stop(NEWEST, false, true), stop(OLDER, true, true));
+}
+
+#[tokio::test]
+async fn a_call_that_comes_right_before_the_end_of_input_is_answered() {
+    let mut client = Client::stdio(NEWEST, &mut fixture(&["serve"]));
+    client.begin("tools/call", json!({"name": "wait", "arguments": {"seconds": LONG}})).await;
+    close_input(&mut client);
+    assert_eq!(success(&client.next().await)["result"], LONG);
+    exits_cleanly(client.child.unwrap()).await;
+}
+
+#[tokio::test]
+async fn a_server_that_never_got_a_request_exits_cleanly() {
+    let mut client = Client::stdio(NEWEST, &mut fixture(&["serve"]));
+    close_input(&mut client);
+    exits_cleanly(client.child.unwrap()).await;
+}
+
+#[tokio::test]
+async fn an_open_question_does_not_hold_up_the_end() {
+    let (child, url) = spawn_http(OVER_HTTP).await;
+    let over_http = (Client::http(OLDER, &url).open().await, Some(child));
+    for (mut client, child) in [(over_stdio(OLDER).await, None), over_http] {
+        client.begin("tools/call", payment()).await;
+        assert_eq!(client.next().await["method"], "elicitation/create");
+        let child = child.or_else(|| client.child.take()).unwrap();
+        terminate(&child).await;
+        let mut response = client.next().await;
+        if response["method"] == "notifications/cancelled" {
+            response = client.next().await;
+        }
+        assert_eq!(failure(&response)["code"], "CONFIRMATION_REQUIRED");
+        exits_cleanly(child).await;
+    }
+}
+
+#[tokio::test]
+async fn over_http_long_calls_finish_after_a_signal() {
+    let (child, url) = spawn_http(OVER_HTTP).await;
+    let mut clients = [Client::http(OLDER, &url).open().await, Client::http(NEWEST, &url)];
+    clients[0].listen().await;
+    for client in &mut clients {
+        client.begin_waiting(LONG).await;
+    }
+    terminate(&child).await;
+    for client in &mut clients {
+        assert_eq!(success(&client.next().await)["result"], LONG);
+    }
+    exits_cleanly(child).await;
+}
+
+#[tokio::test]
+async fn a_second_signal_ends_the_wait() {
+    let (child, url) = spawn_http(OVER_HTTP).await;
+    let insist = async |mut client: Client, child: Option<Child>| {
+        client.begin_waiting(3600).await;
+        let mut child = child.or_else(|| client.child.take()).unwrap();
+        // Signals that come together count as one.
+        while child.try_wait().unwrap().is_none() {
+            terminate(&child).await;
+            tokio::time::sleep(std::time::Duration::from_millis(200)).await;
+        }
+        exits_cleanly(child).await;
+    };
+    let (stdio, http) = (over_stdio(NEWEST).await, Client::http(NEWEST, &url));
+    soon(async { tokio::join!(insist(stdio, None), insist(http, Some(child))) }).await;
+}
