@@ -3,11 +3,17 @@
 #[doc = include_str!("../../docs/arguments.md")]
 mod arguments {}
 
+#[doc = include_str!("../../docs/from-rmcp.md")]
+mod from_rmcp {}
+
 #[doc = include_str!("../../docs/guards.md")]
 mod guards {}
 
 #[doc = include_str!("../../docs/lint.md")]
 mod lint {}
+
+#[doc = include_str!("../../docs/mcp.md")]
+mod mcp {}
 
 #[doc = include_str!("../../docs/monitoring.md")]
 mod monitoring {}
