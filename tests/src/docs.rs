@@ -1,5 +1,8 @@
 //! Makes each Rust block of the manual a doctest.
 
+#[doc = include_str!("../../docs/agent.md")]
+mod agent {}
+
 #[doc = include_str!("../../docs/arguments.md")]
 mod arguments {}
 
@@ -18,14 +21,23 @@ mod mcp {}
 #[doc = include_str!("../../docs/monitoring.md")]
 mod monitoring {}
 
+#[doc = include_str!("../../docs/providers.md")]
+mod providers {}
+
 #[doc = include_str!("../../docs/results.md")]
 mod results {}
 
 #[doc = include_str!("../../docs/review.md")]
 mod review {}
 
+#[doc = include_str!("../../docs/routing.md")]
+mod routing {}
+
 #[doc = include_str!("../../docs/schemas.md")]
 mod schemas {}
 
 #[doc = include_str!("../../docs/stores.md")]
 mod stores {}
+
+#[doc = include_str!("../../README.md")]
+mod readme {}

@@ -301,7 +301,7 @@ fn unless_the_diff_says_breaking_arguments_valid_before_are_valid_after() {
 
 #[test]
 #[ignore = "needs the data set, in GITHUB_MCP_DIR"]
-fn real_edits_are_graded_as_their_kind_allows() {
+fn github_edits_are_graded_as_their_kind_allows() {
     let pairs = data_folder("GITHUB_MCP_DIR").join("pairs");
     let index = std::fs::read_to_string(pairs.join("index.tsv")).unwrap();
     for (pair, kind) in index.lines().skip(1).map(|line| line.split_once('\t').unwrap()) {
