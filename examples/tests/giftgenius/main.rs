@@ -5,5 +5,6 @@ mod chat;
 mod command_line;
 mod formats;
 mod guards;
+mod mcp;
 mod model_server;
 mod search;
