@@ -150,7 +150,7 @@ impl Context {
     /// The value that [`with`](Self::with) added, alone or in an `Arc`.
     pub fn get<T: Any>(&self) -> Option<&T> {
         let mut values = self.values.iter().map(|value| &**value as &dyn Any).chain([self as &dyn Any]);
-        values.find_map(|value| value.downcast_ref().or_else(|| value.downcast_ref().map(Arc::<T>::as_ref)))
+        values.find_map(view_as)
     }
 
     /// Who calls.
@@ -233,6 +233,11 @@ impl Context {
         let own = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         own.into_iter().chain(self.deadline).min()
     }
+}
+
+/// `value` as a `T`, whether it is one or an `Arc` of one.
+pub(crate) fn view_as<T: Any>(value: &dyn Any) -> Option<&T> {
+    value.downcast_ref().or_else(|| value.downcast_ref().map(Arc::<T>::as_ref))
 }
 
 impl fmt::Debug for Context {

@@ -11,6 +11,7 @@ use crate::{Block, Content, schema};
 pub(crate) const DESCRIPTION: &str =
     "Content blocks. Media is shown by its size here, and reaches the model natively.";
 
+#[diagnostic::do_not_recommend]
 impl Output for Content {
     fn schema(_: &mut SchemaGenerator) -> Value {
         let text = json!({"type": "string"});

@@ -175,12 +175,12 @@ impl RegistryBuilder {
         let mut own = tool.problems();
         let (mut states, mut context_needs) = (Vec::new(), Vec::new());
         for need in tool.needs {
-            let NeedKind::State(adopt) = need.kind else {
+            let NeedKind::State(fits) = need.kind else {
                 context_needs.push(*need);
                 continue;
             };
-            match tool.receiver.iter().chain(&self.states).find_map(adopt) {
-                Some(state) => states.push(state),
+            match tool.receiver.iter().chain(&self.states).find(|given| fits(&***given)) {
+                Some(state) => states.push(Arc::clone(state)),
                 None => own.push(format!(
                     "`{}` needs state of type `{}`; give it to the builder's `.state(..)`",
                     need.ident,

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use crate::Context;
 use crate::args::Arguments;
+use crate::context::view_as;
 use crate::output::{Finish, Form, Reply};
 
 pub(crate) type Shared = Arc<dyn Any + Send + Sync>;
@@ -131,24 +132,26 @@ pub struct Need {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum NeedKind {
-    /// Gives the value if it is of the right type.
-    State(fn(&Shared) -> Option<Shared>),
+    /// Says whether a value is of the right type.
+    State(fn(&dyn Any) -> bool),
     /// Says whether a context has the value.
     Context(fn(&Context) -> bool),
 }
 
 impl Need {
     /// For `#[state] x: &T`, and for `&self`.
-    pub const fn state<T: Shareable>(ident: &'static str) -> Self {
-        let adopt = |given: &Shared| match given.downcast_ref::<Arc<T>>() {
-            Some(inner) => Some(Arc::clone(inner) as Shared),
-            None => given.is::<T>().then(|| Arc::clone(given)),
-        };
-        Self { ident, type_name: type_name::<T>, kind: NeedKind::State(adopt) }
+    ///
+    /// `T` need not be `Sync` here: a future that holds it gives that error, and a second would only repeat it.
+    pub const fn state<T: Any>(ident: &'static str) -> Self {
+        Self {
+            ident,
+            type_name: type_name::<T>,
+            kind: NeedKind::State(|given| view_as::<T>(given).is_some()),
+        }
     }
 
     /// For `#[context] x: &T`.
-    pub const fn context<T: Shareable>(ident: &'static str) -> Self {
+    pub const fn context<T: Any>(ident: &'static str) -> Self {
         Self {
             ident,
             type_name: type_name::<T>,
@@ -180,7 +183,7 @@ pub struct Env<'a> {
 impl<'a> Env<'a> {
     /// The tool's state parameter at `position`.
     pub fn state<T: Any>(self, position: usize) -> &'a T {
-        self.binding.states[position].downcast_ref().expect("`build()` checked the state's type")
+        view_as(&*self.binding.states[position]).expect("`build()` checked the state's type")
     }
 
     /// A context parameter.
