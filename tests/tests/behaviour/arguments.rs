@@ -241,6 +241,9 @@ fn incomplete_or_doubled_json_never_runs() {
     }
     assert_malformed(r#"{"id":1} Done."#, r#"followed by the text "Done.""#);
     assert_malformed("{'id':1}", "not valid JSON");
+    for sent in ["{\"text\":\"a\nb\"}", "{\"text\":\"é\nb\"}"] {
+        assert_malformed(sent, "control character");
+    }
 }
 
 #[test]

@@ -127,7 +127,8 @@ fn no_text_panics_the_dispatcher_or_runs_unless_it_is_json() {
         let outcome = call_now(&registry, name, &text);
         // A caught panic would show as an internal error.
         assert_ne!(outcome.code(), Some("INTERNAL_ERROR"), "{name} {text}");
-        let is_json = serde_json::from_str::<Value>(&text).is_ok() || text.trim().is_empty();
+        // A `Value` stops one level short of the 128 that a call may have.
+        let is_json = serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok() || text.trim().is_empty();
         assert!(is_json || !outcome.is_ok(), "{name} ran on {text}");
         Ok(())
     });

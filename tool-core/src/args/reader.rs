@@ -20,6 +20,8 @@ pub struct Reader<'a> {
     json: Jiter<'a>,
     base: usize,
     pub(super) text: &'a str,
+    /// With no escape anywhere, a string is a slice of `text`, and need not be checked for UTF-8 again.
+    slices_strings: bool,
     rules: &'a Rules,
     /// The rule for the next value.
     rule: &'a Rule,
@@ -51,6 +53,7 @@ impl<'a> Reader<'a> {
             json: Jiter::new(text.as_bytes()),
             base: 0,
             text,
+            slices_strings: !text.is_ascii() && !text.contains('\\'),
             rules,
             rule: &rules[rule],
             depth_left: max_depth,
@@ -152,6 +155,17 @@ impl<'a> Reader<'a> {
         self.require(self.rule.kinds.admits(Kinds::NULL))
     }
 
+    /// Moves past the value of the argument at `position` if it is a null that means absent, and gives its name.
+    #[inline]
+    pub(super) fn skip_absent(&mut self, position: usize) -> Result<Option<&'a str>, Misfit> {
+        let object = &self.rules[self.rules.root].object;
+        if !object.properties[position].takes_null_as_absent(self.rules) || self.peek()? != Peek::Null {
+            return Ok(None);
+        }
+        checked!(self, self.json.known_null());
+        Ok(Some(object.names.get(position)))
+    }
+
     #[inline]
     pub(super) fn boolean(&mut self, peek: Peek) -> Result<bool, Misfit> {
         let rule = self.rule_for(peek)?;
@@ -171,7 +185,13 @@ impl<'a> Reader<'a> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn string(&mut self) -> Result<&str, Misfit> {
         let rule = self.rule_for(Peek::String)?;
-        let text = checked!(self, self.json.known_str());
+        let text = if self.slices_strings {
+            let length = checked!(self, self.json.known_bytes()).len();
+            let end = self.position() - 1;
+            &self.text[end - length..end]
+        } else {
+            checked!(self, self.json.known_str())
+        };
         checked!(self, rule.check_string(text, &mut self.scratch));
         Ok(text)
     }

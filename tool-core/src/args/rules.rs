@@ -264,6 +264,13 @@ impl Rule {
     }
 }
 
+impl Property {
+    #[inline]
+    pub(super) fn takes_null_as_absent(&self, rules: &Rules) -> bool {
+        !self.required && !rules[self.rule].kinds.admits(Kinds::NULL)
+    }
+}
+
 impl ListRule {
     #[inline]
     pub(super) fn item(&self, index: usize) -> RuleId {

@@ -12,9 +12,9 @@ use super::deserializer::Misfit;
 use super::explain;
 use super::reader::Reader;
 use super::rules::{ANYTHING, Rules};
-use crate::ToolError;
 use crate::output::Returns;
-use crate::path::locate;
+use crate::path::{Segment, locate};
+use crate::{Repair, RepairKind, ToolError};
 
 /// A type that a model can send.
 #[diagnostic::on_unimplemented(
@@ -143,7 +143,12 @@ pub(crate) struct Layout {
 pub(crate) type Probe<'a> = &'a mut dyn FnMut(&mut [&mut dyn Fill], Returns);
 
 /// One call's arguments, on their way into slots.
-pub struct Arguments<'a>(Mode<'a>);
+pub struct Arguments<'a> {
+    mode: Mode<'a>,
+    /// If set, a null for an optional argument is dropped in the same pass, and noted here. Models send
+    /// those all the time, and OpenAI's strict mode always does.
+    pub(crate) dropped_nulls: Option<Vec<Repair>>,
+}
 
 enum Mode<'a> {
     Reading { text: &'a str, rules: &'a Rules, layout: &'a Layout, max_depth: usize, is_mended: bool },
@@ -161,24 +166,24 @@ impl<'a> Arguments<'a> {
         max_depth: usize,
         is_mended: bool,
     ) -> Self {
-        Self(Mode::Reading { text, rules, layout, max_depth, is_mended })
+        Self { mode: Mode::Reading { text, rules, layout, max_depth, is_mended }, dropped_nulls: None }
     }
 
     pub(crate) fn probing(probe: Probe<'a>) -> Self {
-        Self(Mode::Probing(probe))
+        Self { mode: Mode::Probing(probe), dropped_nulls: None }
     }
 
     /// Why mended arguments could not be read.
     pub(crate) fn into_refusal(self) -> Option<ToolError> {
-        if let Mode::Refused(error) = self.0 { Some(error) } else { None }
+        if let Mode::Refused(error) = self.mode { Some(error) } else { None }
     }
 
     /// Fills `slots`, and says whether the function can be called.
     pub fn read(&mut self, slots: &mut [&mut dyn Fill], returns: Returns) -> bool {
-        match &mut self.0 {
+        match &mut self.mode {
             &mut Mode::Reading { text, rules, layout, max_depth, is_mended } => {
                 let mut reader = Reader::new(text, rules, rules.root, max_depth);
-                let (text, offset, misfit) = match read(&mut reader, layout, slots) {
+                let (text, offset, misfit) = match read(&mut reader, layout, slots, &mut self.dropped_nulls) {
                     Ok(parts) if is_mended || passes_whole(text, rules) => {
                         match complete(parts, rules, layout, slots) {
                             Ok(()) => return true,
@@ -190,7 +195,7 @@ impl<'a> Arguments<'a> {
                 };
                 if is_mended {
                     let (path, written) = locate(&text, offset);
-                    self.0 = Mode::Refused(ToolError::invalid_at(
+                    self.mode = Mode::Refused(ToolError::invalid_at(
                         path,
                         explain::but_got(&misfit.to_string(), written),
                     ));
@@ -213,7 +218,12 @@ impl std::fmt::Debug for Arguments<'_> {
 type Parts = Vec<String>;
 
 #[inline]
-fn read(reader: &mut Reader<'_>, layout: &Layout, slots: &mut [&mut dyn Fill]) -> Result<Parts, Misfit> {
+fn read(
+    reader: &mut Reader<'_>,
+    layout: &Layout,
+    slots: &mut [&mut dyn Fill],
+    dropped_nulls: &mut Option<Vec<Repair>>,
+) -> Result<Parts, Misfit> {
     let mut parts = Parts::new();
     if reader.peek()? != Peek::Object {
         return Err(Misfit::UNEXPLAINED);
@@ -223,11 +233,18 @@ fn read(reader: &mut Reader<'_>, layout: &Layout, slots: &mut [&mut dyn Fill]) -
     } else {
         let mut members = reader.members()?;
         while let Some((key, position)) = members.step()? {
-            let slot = layout.slot_of[position.ok_or(Misfit::UNEXPLAINED)?];
+            let position = position.ok_or(Misfit::UNEXPLAINED)?;
+            let slot = layout.slot_of[position];
             if matches!(layout.places[slot], Place::Flattened) {
                 parts.resize(slots.len(), String::new());
                 let key = Value::from(key);
                 parts[slot].push_str(&format!("{key}:{},", members.reader.skip()?));
+            } else if let Some(repairs) = dropped_nulls
+                && let Some(name) = members.reader.skip_absent(position)?
+            {
+                let mut path = String::with_capacity(name.len());
+                Segment::Key(name).append_to(&mut path);
+                repairs.push(Repair { path, kind: RepairKind::NullDropped });
             } else {
                 slots[slot].fill(members.reader)?;
             }

@@ -86,7 +86,7 @@ impl Form {
         if json.len() > self.max_bytes {
             return Err(too_large(self.max_bytes));
         }
-        let json = String::from_utf8(json).map_err(ToolError::internal)?;
+        let json = into_string(json)?;
         if let Some(offset) = not_finite {
             let (path, _) = locate(&json, offset);
             let message = format!(
@@ -95,6 +95,15 @@ impl Form {
             return Err(ToolError::new(codes::INTERNAL_ERROR, message));
         }
         Ok(Success { json, content: None })
+    }
+}
+
+/// Outside ASCII, std's check is several times slower than a SIMD check and a copy together.
+fn into_string(json: Vec<u8>) -> Result<String, ToolError> {
+    if json.is_ascii() {
+        String::from_utf8(json).map_err(ToolError::internal)
+    } else {
+        simdutf8::basic::from_utf8(&json).map(str::to_owned).map_err(ToolError::internal)
     }
 }
 

@@ -30,7 +30,8 @@ impl Segment<'_> {
 }
 
 fn is_plain(key: &str) -> bool {
-    (1..=ECHO).contains(&key.len()) && key.chars().all(|c| c.is_alphanumeric() || "_-$@".contains(c))
+    (1..=ECHO).contains(&key.len())
+        && key.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '$' | '@'))
 }
 
 /// A path that lives on the stack of a recursive walk, and costs nothing until it is printed.

@@ -145,7 +145,10 @@ impl Registry {
         let env = entry.env(context);
         let mut arguments =
             Arguments::new(text, &entry.rules, &entry.layout, self.0.settings.max_depth, false);
+        // Guards go by the repaired text, and only the mender writes that.
+        arguments.dropped_nulls = (!entry.is_guarded).then(Vec::new);
         if let Some(work) = (entry.body)(&mut arguments, env) {
+            notes.repairs = arguments.dropped_nulls.unwrap_or_default();
             return Ok((work, Cow::Borrowed(text)));
         }
         let Mended { text, repairs } = mend(text, &entry.rules, &self.0.settings)?;

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::{Mender, Source, too_large};
 use crate::args::explain;
 use crate::args::reader::is_set;
-use crate::args::rules::{Kinds, ListRule, ObjectRule, Rule};
+use crate::args::rules::{ListRule, ObjectRule, Rule};
 use crate::path::Path;
 use crate::text::quoted;
 use crate::{RepairKind, ToolError, codes};
@@ -92,10 +92,11 @@ impl<'a> Mender<'a> {
             let property = position.map(|position| &rule.properties[position]);
             let value_rule =
                 property.map(|property| property.rule).or_else(|| rule.other(&key, &mut self.scratch));
-            let is_optional = property.is_some_and(|property| !property.required);
+            let is_absent =
+                is_null && property.is_some_and(|property| property.takes_null_as_absent(self.rules));
             match value_rule.map(|id| &self.rules[id]) {
                 _ if let Some(earlier) = *earlier => self.repeated(source, earlier, &path)?,
-                Some(rule) if is_null && is_optional && !rule.kinds.admits(Kinds::NULL) => {
+                Some(_) if is_absent => {
                     self.skip(source, &path)?;
                     self.repair(&path, RepairKind::NullDropped);
                 }
