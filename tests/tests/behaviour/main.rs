@@ -8,6 +8,7 @@ mod diff;
 mod docs;
 mod lint;
 mod loading;
+mod lossy_types;
 mod pausing;
 mod properties;
 mod results;

@@ -29,6 +29,22 @@ pub fn subschemas<'a>(keyword: &'a str, schema: &'a Value, found: &mut Vec<(&'a 
     }
 }
 
+#[tokio::test]
+async fn a_newtype_of_an_option_is_required_and_takes_null() {
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
+    struct Nullable(Option<String>);
+
+    /// Says whether the kind is cleared.
+    #[tool_core::agent_tool]
+    async fn set_kind(#[arg(min_len = 1)] kind: Nullable) -> bool {
+        kind.0.is_none()
+    }
+
+    let call = |arguments| crate::support::call(tool_core::tools![set_kind], arguments);
+    assert_eq!(call(r#"{"kind": null}"#).await.json(), r#"{"ok":true,"result":true}"#);
+    assert_eq!(call("{}").await.code(), Some("VALIDATION_ERROR"));
+}
+
 #[test]
 fn the_zoo() {
     for tool in zoo::tools().definitions() {

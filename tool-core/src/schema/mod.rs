@@ -7,6 +7,7 @@ pub(crate) mod docs;
 mod inline;
 mod normalise;
 mod publish;
+mod shadow;
 pub(crate) mod validator;
 pub(crate) mod walk;
 
@@ -15,8 +16,9 @@ use schemars::generate::{Contract, SchemaSettings};
 use serde_json::{Map, Value};
 
 pub(crate) use inline::{has_inner_id, inline, resolve, unfold};
-pub(crate) use normalise::{allow_null, fold_enum, refuse_null};
+pub(crate) use normalise::{allow_null, fold_enum, normalise, refuse_null};
 pub(crate) use publish::{add_to_description, publish, replace_booleans};
+pub(crate) use shadow::shadowed_field;
 
 /// The keywords of one schema.
 pub(crate) type Keywords = Map<String, Value>;
@@ -63,7 +65,15 @@ pub(crate) fn generator(contract: Contract) -> SchemaGenerator {
 }
 
 /// The exact form of `raw`, which came from `generator`.
-pub(crate) fn exact(mut raw: Value, mut generator: SchemaGenerator) -> Value {
+pub(crate) fn exact(raw: Value, generator: SchemaGenerator) -> Value {
+    let contract = generator.contract().clone();
+    let mut schema = inlined(raw, generator);
+    normalise(&mut schema, &contract);
+    schema
+}
+
+/// The first half of [`exact`]: `raw` with its types written out, and still in schemars' words.
+pub(crate) fn inlined(mut raw: Value, mut generator: SchemaGenerator) -> Value {
     let mut definitions = generator.take_definitions(false);
     walk::rewrite(&mut raw, &mut keep_null_in_maps);
     for definition in definitions.values_mut() {
@@ -77,7 +87,6 @@ pub(crate) fn exact(mut raw: Value, mut generator: SchemaGenerator) -> Value {
         raw["$defs"] = definitions.into();
         inline(&mut raw);
     }
-    normalise::normalise(&mut raw, generator.contract());
     raw
 }
 

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::patch;
 
-pub(super) fn normalise(schema: &mut Value, contract: &Contract) {
+pub(crate) fn normalise(schema: &mut Value, contract: &Contract) {
     if !schema.is_object() {
         *schema = if *schema == false { json!({"not": {}}) } else { json!({}) };
     }
@@ -111,7 +111,7 @@ fn flatten_unions(schema: &mut Value) {
     *schema = outer;
 }
 
-fn alternatives(mut schema: Value) -> Vec<Value> {
+pub(super) fn alternatives(mut schema: Value) -> Vec<Value> {
     let mut choices: Vec<Vec<Value>> = Vec::new();
     for keyword in ["oneOf", "anyOf"] {
         if schema.get(keyword).is_some() {

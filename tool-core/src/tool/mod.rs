@@ -11,6 +11,7 @@ pub(crate) mod question;
 pub(crate) mod returns;
 mod set;
 mod spec;
+mod trial;
 
 use std::fmt;
 use std::sync::Arc;

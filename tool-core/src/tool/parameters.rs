@@ -4,9 +4,10 @@ use schemars::generate::Contract;
 use serde_json::{Value, json};
 
 use super::spec::{Given, Parameter};
+use super::trial::{self, Findings};
 use crate::args::{Fill, Layout, Place, Rules};
 use crate::schema::{self, docs, validator};
-use crate::text::nearest;
+use crate::text::{code, listed, nearest};
 
 const KEY_DESCRIPTION: &str =
     "A new unique string for each action. Send the same one again only to retry that action.";
@@ -29,7 +30,8 @@ pub(super) fn describe(
     let raw: Vec<Value> = slots.iter().map(|slot| slot.schema(&mut generator)).collect();
     let is_patch: Vec<bool> = raw.iter().map(|raw| raw.get(crate::patch::MARKER).is_some()).collect();
     // One document, so that the parameters share their `$defs`.
-    let mut types = schema::exact(json!({"prefixItems": raw}), generator);
+    let inlined = schema::inlined(json!({"prefixItems": raw}), generator);
+    let mut types = agree_with_serde(inlined, parameters, slots, problems);
 
     let mut root = json!({"type": "object", "properties": {}, "required": [], "additionalProperties": false});
     let mut layout = Layout { places: Vec::new(), slot_of: Vec::new() };
@@ -73,6 +75,44 @@ pub(super) fn describe(
         root["$defs"] = definitions;
     }
     Parameters { schema: root, layout }
+}
+
+/// The exact form of the parameters' types. One that would lose part of a valid call is a problem.
+fn agree_with_serde(
+    mut types: Value,
+    parameters: &[Parameter],
+    slots: &mut [&mut dyn Fill],
+    problems: &mut Vec<String>,
+) -> Value {
+    let arguments = parameters
+        .iter()
+        .map(|parameter| ("argument", parameter.ident))
+        .zip(schema::items(&types["prefixItems"]));
+    let recursive =
+        types["$defs"].as_object().into_iter().flatten().map(|(name, own)| (("type", &**name), own));
+    for ((kind, name), own) in arguments.chain(recursive) {
+        if let Some(field) = schema::shadowed_field(own, &types) {
+            problems.push(format!(
+                "{kind} `{name}`: serde would read an untagged variant as an earlier one, and drop `{field}`; \
+                 put the larger variant first, or add `#[serde(deny_unknown_fields)]`"
+            ));
+        }
+    }
+    let suspects = trial::suspects(&types);
+    schema::normalise(&mut types, &Contract::Deserialize);
+    for (position, (parameter, slot)) in parameters.iter().zip(slots).enumerate() {
+        let findings = Findings::of(*slot, &types, &format!("/prefixItems/{position}"), &suspects);
+        findings.list_keys(&mut types);
+        if let Some(group) = findings.optional_group {
+            problems.push(format!(
+                "argument `{}`: serde would drop {} if only some came, as they are in a flattened `Option`; \
+                 remove `#[serde(flatten)]` or the `Option`",
+                parameter.ident,
+                listed(group.iter().map(|name| code(name)), "and"),
+            ));
+        }
+    }
+    types
 }
 
 /// The parameter's docs stand in for its type's, but the meaning of each enum value stays.

@@ -1,0 +1,111 @@
+//! Types whose schema from schemars says less than serde does.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tool_core::{Registry, agent_tool, tools};
+use tool_core_tests::zoo::{Address, Speed};
+
+use crate::support::{call, issues};
+
+macro_rules! types {
+    ($($item:item)*) => {$(#[derive(Serialize, Deserialize, JsonSchema)] $item)*};
+}
+
+/// A tool that returns its argument of this type.
+macro_rules! echo {
+    ($ty:ty) => {{
+        /// Returns its argument.
+        #[agent_tool]
+        async fn echo(value: $ty) -> Vec<$ty> {
+            vec![value]
+        }
+        tools![echo]
+    }};
+}
+
+#[track_caller]
+fn assert_refused(tools: tool_core::Tools, part: &str) {
+    let error = Registry::builder().tools(tools).build().unwrap_err();
+    assert!(error.problems()[0].contains(part), "{error}");
+}
+
+async fn assert_kept(tools: tool_core::Tools, value: serde_json::Value) {
+    let outcome = call(tools, &json!({"value": value}).to_string()).await;
+    assert_eq!(outcome.to_value()["result"][0], value, "{outcome}");
+}
+
+types! {
+    struct Small { a: u8 }
+    struct Large { a: u8, b: u8 }
+}
+
+#[test]
+fn a_shadowed_variant_fails_the_build() {
+    types! {
+        #[serde(untagged)] enum Plain { A { a: u8 }, B { a: u8, b: u8 } }
+        #[serde(untagged)] enum AllOptional { A { a: Option<u8> }, B { b: u8 } }
+        #[serde(untagged)] enum Lists { A(Vec<Small>), B(Vec<Large>) }
+        #[serde(untagged)] enum Inner { A { inner: Small }, B { inner: Large } }
+        #[serde(untagged)] enum Recursive { A { a: u8 }, B { a: u8, b: Box<Recursive> } }
+    }
+    for tools in [
+        echo!(Plain),
+        echo!(Vec<Option<Plain>>),
+        echo!(AllOptional),
+        echo!(Lists),
+        echo!(Inner),
+        echo!(Recursive),
+    ] {
+        assert_refused(tools, "drop `b`; put the larger variant first");
+    }
+}
+
+#[tokio::test]
+async fn variants_that_serde_tells_apart_keep_their_fields() {
+    types! {
+        #[serde(untagged)] enum Reordered { B(Large), A(Small) }
+        #[serde(untagged, deny_unknown_fields)] enum Denying { A { a: u8 }, B { a: u8, b: u8 } }
+        #[serde(untagged)] enum Typed { A { a: String }, B(Large) }
+        #[serde(untagged)] enum Open { A(BTreeMap<String, u8>), B(Large) }
+    }
+    for tools in [echo!(Reordered), echo!(Denying), echo!(Typed), echo!(Open)] {
+        assert_kept(tools, json!({"a": 1, "b": 2})).await;
+    }
+}
+
+#[test]
+fn a_flattened_option_that_can_lose_fields_fails_the_build() {
+    types! {
+        struct Pair { #[serde(flatten)] both: Option<Large> }
+        struct Parcel { id: uuid::Uuid, note: Option<String>, #[serde(flatten)] to: Option<Address> }
+        #[serde(tag = "op")] enum Job { Wait, Send { parcels: Vec<Parcel> } }
+    }
+    assert_refused(echo!(Pair), "argument `value`: serde would drop `a` and `b` if only some came");
+    assert_refused(echo!(Job), "drop `street` and `floor` if");
+}
+
+#[tokio::test]
+async fn fields_that_only_look_like_one_are_kept() {
+    types! {
+        struct Harmless {
+            #[serde(default, skip_serializing_if = "Vec::is_empty")] tags: Vec<u8>,
+            #[serde(default, skip_serializing_if = "String::is_empty")] note: String,
+            #[serde(flatten)] single: Option<Small>,
+        }
+    }
+    assert_kept(echo!(Harmless), json!({"note": "n", "a": 1})).await;
+}
+
+#[tokio::test]
+async fn documented_enum_keys_are_listed_at_any_depth() {
+    type Prices = BTreeMap<Speed, BTreeMap<Speed, Option<u8>>>;
+    let schema = echo!(Prices).definitions()[0].parameters()["properties"]["value"].clone();
+    let inner = schema["properties"]["slow"]["properties"].as_object().unwrap();
+    assert_eq!(inner.keys().collect::<Vec<_>>(), ["slow", "normal", "very_fast"]);
+    assert_kept(echo!(Prices), json!({"slow": {"normal": null, "very_fast": 3}})).await;
+    let found = issues(&call(echo!(Prices), r#"{"value": {"slwo": {}}}"#).await);
+    assert!(found[0].starts_with("value.slwo: ") && found[0].contains("very_fast"), "{found:?}");
+}
