@@ -206,6 +206,13 @@ impl Outcome {
     pub fn pending(&self) -> Option<&PendingApproval> {
         self.notes.pending.as_deref()
     }
+
+    /// Whether this resumed call used its approval up, whatever it then gave. If so, forget the saved copy.
+    ///
+    /// It is false if the approval stays open, as after `RATE_LIMITED`, or was of no use to begin with.
+    pub fn used_approval(&self) -> bool {
+        self.notes.redeemed
+    }
 }
 
 impl From<Success> for Outcome {

@@ -118,6 +118,15 @@ async fn one_that_the_rate_limit_refuses_stays_open() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_outcome_tells_whether_it_is_used_up() {
+    let rig = Rig::on(deferring(), |tool| asking(tool).rate_limit("1/minute"));
+    let (first, second) = (rig.defer().await, rig.defer().await);
+    assert!(rig.approve(&first).await.used_approval());
+    assert!(!rig.approve(&second).await.used_approval());
+    assert!(rig.registry.resume(second, Decision::Decline, &ann()).await.used_approval());
+}
+
+#[tokio::test(start_paused = true)]
 async fn confirm_with_can_still_refuse_on_resume() {
     let rig = Rig::on(deferring(), |tool| {
         tool.confirm_with(|_, context| async move {
