@@ -72,7 +72,7 @@ pub mod cli;
 
 pub use approval::{ApprovalRequest, Confirm, Decision, PendingApproval};
 pub use content::{Block, Content, Media};
-pub use context::{Context, Progress};
+pub use context::{Amount, Context, Progress};
 pub use error::{Issue, OrInternal, OrToolError, ToolError};
 pub use monitor::{Alert, CallEvent, Monitor, Observer, Totals};
 pub use outcome::{Outcome, Repair, RepairKind};

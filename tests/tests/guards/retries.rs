@@ -108,7 +108,7 @@ async fn a_cancellation_says_whether_the_tool_may_have_acted() {
 #[agent_tool]
 fn copy(#[arg(idempotency_key)] key: &str, #[context] context: &Context) {
     context.report(Progress::new(1));
-    context.report(Progress::new(2).of(2).message(key));
+    context.report(Progress::new(2_usize).of(2_u64).message(key));
 }
 
 #[tokio::test]

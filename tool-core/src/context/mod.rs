@@ -1,6 +1,7 @@
 //! Who calls, and under what conditions.
 
 mod interruption;
+mod progress;
 
 use std::any::Any;
 use std::fmt;
@@ -12,6 +13,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use interruption::Interruption;
+pub use progress::{Amount, Progress};
 
 /// What the host knows about one call. No argument can set any of it.
 ///
@@ -40,37 +42,6 @@ pub struct Context {
     is_detached: bool,
     /// Set by entry points that ask a person themselves, so that having no approver defers.
     defers_approval: bool,
-}
-
-/// How far a call has come.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Progress {
-    /// The work done so far, in any unit. It should grow with each report.
-    pub done: f64,
-    /// The work in all, if it is known.
-    pub total: Option<f64>,
-    /// What is happening, for a person.
-    pub message: Option<String>,
-}
-
-impl Progress {
-    /// `done` units of an unknown total.
-    pub fn new(done: impl Into<f64>) -> Self {
-        Self { done: done.into(), total: None, message: None }
-    }
-
-    /// Sets the total.
-    #[must_use]
-    pub fn of(self, total: impl Into<f64>) -> Self {
-        Self { total: Some(total.into()), ..self }
-    }
-
-    /// Sets the message.
-    #[must_use]
-    pub fn message(self, message: impl Into<String>) -> Self {
-        Self { message: Some(message.into()), ..self }
-    }
 }
 
 impl Context {
