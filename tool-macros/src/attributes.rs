@@ -30,6 +30,7 @@ pub(crate) const ON_FUNCTION: Table = &[
     ("read_only", Takes::Nothing),
     ("idempotent", Takes::Nothing),
     ("destructive", Takes::Nothing),
+    ("additive", Takes::Nothing),
     ("closed_world", Takes::Nothing),
     ("tags", Takes::Texts),
     ("scopes", Takes::Texts),

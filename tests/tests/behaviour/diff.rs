@@ -39,6 +39,29 @@ fn of_argument(old: Value, new: Value) -> Vec<String> {
 }
 
 #[test]
+fn one_of_and_any_of_differ_only_where_forms_can_overlap() {
+    let apart = json!([{"type": "string"}, object(json!({"name": {"type": "string"}}), &["name"])]);
+    assert_eq!(of_argument(json!({"oneOf": apart}), json!({"anyOf": apart})), [""; 0]);
+    let overlapping = json!([{"type": "integer"}, {"type": "number"}]);
+    let changes = of_argument(json!({"anyOf": overlapping}), json!({"oneOf": overlapping}));
+    assert!(changes.iter().any(|change| change.starts_with("Breaking")), "{changes:?}");
+}
+
+#[test]
+fn additive_is_the_same_as_a_false_destructive_hint() {
+    /// Adds a comment.
+    #[tool_core::agent_tool(additive)]
+    async fn comment() {}
+
+    let ours = tool_core::tools![comment].definitions();
+    let listed = ours[0].to_mcp();
+    assert_eq!(listed["annotations"]["destructiveHint"], false);
+    let changes = lines(&review::diff(&[Definition::from_mcp(&listed)], &ours));
+    assert!(!changes.iter().any(|change| change.starts_with("Review")), "{changes:?}");
+    assert!(diff(json!({}), json!({"additive": true})).changes[0].weakens_guard);
+}
+
+#[test]
 fn a_narrower_argument_is_breaking_with_a_call_that_stops_working_and_a_wider_one_is_not() {
     let list = |item: Value| json!({"type": "array", "items": object(json!({"n": item}), &["n"])});
     let variant = |op: &str| object(json!({"op": {"const": op}}), &["op"]);

@@ -126,6 +126,9 @@ pub struct Options {
     /// It deletes or overwrites something.
     #[serde(skip_serializing_if = "is_default")]
     pub destructive: bool,
+    /// It writes, but deletes and overwrites nothing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub additive: bool,
     /// It touches nothing outside the application.
     #[serde(skip_serializing_if = "is_default")]
     pub closed_world: bool,

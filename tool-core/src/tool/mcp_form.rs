@@ -15,7 +15,7 @@ impl Definition {
             "openWorldHint": !options.closed_world,
         });
         // Left out, the hint is true: a tool that does not say what it does is not advertised as harmless.
-        if options.read_only || options.destructive {
+        if options.read_only || options.additive || options.destructive {
             annotations["destructiveHint"] = options.destructive.into();
         }
         let portable = |mut schema| {

@@ -75,6 +75,10 @@ impl Tool {
             !(options.read_only && options.destructive),
             "it cannot be both `read_only` and `destructive`",
         );
+        require(
+            !(options.additive && (options.read_only || options.destructive)),
+            "an `additive` tool cannot be `read_only` or `destructive`",
+        );
         require(options.meta.as_ref().is_none_or(Value::is_object), "its `meta` must be a JSON object");
         require(
             options.retries == 0 || options.is_repeatable() || options.idempotency_key.is_some(),

@@ -45,6 +45,12 @@ impl Tool {
         self
     }
 
+    /// Says that the tool writes, but deletes and overwrites nothing.
+    pub fn additive(mut self) -> Self {
+        self.definition.options.additive = true;
+        self
+    }
+
     /// Says that the tool touches nothing outside the application.
     pub fn closed_world(mut self) -> Self {
         self.definition.options.closed_world = true;

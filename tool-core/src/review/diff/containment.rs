@@ -13,6 +13,7 @@ pub(super) fn prepared(schema: &Value) -> Value {
     name_targets(&mut schema);
     schema::inline(&mut schema);
     walk::rewrite(&mut schema, &mut fold_all_of);
+    walk::rewrite(&mut schema, &mut relax_one_of);
     walk::rewrite(&mut schema, &mut fold_null);
     close(&mut schema);
     schema
@@ -70,6 +71,18 @@ fn fold_all_of(schema: &mut Value) {
         for part in schema::take_list(schema, "allOf") {
             schema::absorb(schema, part);
         }
+    }
+}
+
+/// Writes `oneOf` as `anyOf` where the forms' types differ, since the two then say the same.
+fn relax_one_of(schema: &mut Value) {
+    let mut seen = HashSet::new();
+    let forms = schema::items(&schema["oneOf"]);
+    let is_apart = |form: &Value| {
+        form["type"].as_str().is_some_and(|name| seen.insert(name.replace("integer", "number")))
+    };
+    if !forms.is_empty() && schema.get("anyOf").is_none() && forms.iter().all(is_apart) {
+        schema["anyOf"] = schema::take_list(schema, "oneOf").into();
     }
 }
 

@@ -27,6 +27,10 @@ fn settings(tool: &Definition) -> Value {
     let mut settings = json!({"description": tool.description()});
     crate::schema::absorb(&mut settings, json!(tool.options()));
     crate::schema::absorb(&mut settings, tool.mcp.clone().into());
+    // One claim has two spellings, since another server's is only a hint.
+    if crate::schema::take(&mut settings, "additive").is_some() {
+        settings["destructiveHint"] = false.into();
+    }
     settings
 }
 

@@ -59,7 +59,9 @@ fn duplicates(tool: &Subject<'_>) -> bool {
          page payment post record refund reply reservation row subscription task ticket transaction user",
     );
     let Some(verb) = tool.verb() else { return false };
-    let declared_write = tool.options().destructive || tool.definition.mcp.contains_key("destructiveHint");
+    let declared_write = tool.options().destructive
+        || tool.options().additive
+        || tool.definition.mcp.contains_key("destructiveHint");
     let overwrites = tool.name.windows(2).any(|pair| pair == ["or", "update"] || pair == ["or", "replace"]);
     match verb.kind {
         // `book_flight`, and not `book_summary` or `heat_transfer`.
