@@ -95,8 +95,12 @@ async fn fields_that_only_look_like_one_are_kept() {
             #[serde(default, skip_serializing_if = "String::is_empty")] note: String,
             #[serde(flatten)] single: Option<Small>,
         }
+        #[serde(untagged)] enum Direct { Known(Harmless), Other(serde_json::Value) }
+        #[serde(untagged)] enum Around { Known(Vec<Harmless>), Other(serde_json::Value) }
     }
     assert_kept(echo!(Harmless), json!({"note": "n", "a": 1})).await;
+    assert_kept(echo!(Direct), json!({"note": "n"})).await;
+    assert_kept(echo!(Around), json!([{"note": "n"}])).await;
 }
 
 #[tokio::test]

@@ -71,15 +71,27 @@ struct Trial<'a> {
 
 impl Trial<'_> {
     fn visit(&mut self, pointer: &str, embed: Embed<'_>) {
+        self.visit_variant(pointer, embed, false);
+    }
+
+    /// `has_rival` says that serde may read the same object as another variant.
+    fn visit_variant(&mut self, pointer: &str, embed: Embed<'_>, has_rival: bool) {
         let root = self.root;
         let Some(own) = root.pointer(pointer) else { return };
         if let Some(target) = own["$ref"].as_str().and_then(|reference| reference.strip_prefix('#'))
             && self.entered.insert(target)
         {
-            self.visit(target, embed);
+            self.visit_variant(target, embed, has_rival);
         }
-        for position in 0..schema::items(&own["anyOf"]).len() {
-            self.visit(&format!("{pointer}/anyOf/{position}"), embed);
+        let variants = schema::items(&own["anyOf"]);
+        let objects = || {
+            variants
+                .iter()
+                .filter(|variant| variant.get("type").is_none() || schema::has_type(variant, "object"))
+        };
+        let is_untagged = objects().count() > 1 && !objects().all(has_tag);
+        for position in 0..variants.len() {
+            self.visit_variant(&format!("{pointer}/anyOf/{position}"), embed, has_rival || is_untagged);
         }
         if own["items"].is_object() {
             self.visit(&format!("{pointer}/items"), &|item| embed(json!([item])));
@@ -100,15 +112,17 @@ impl Trial<'_> {
         if own.get("properties").is_none()
             && own.get("additionalProperties").is_some_and(|entry| *entry != false)
         {
-            let keys = self.read(&with("?", Value::Null)).err().and_then(|refusal| variants(&refusal));
+            let keys = self.read(&with("?", Value::Null)).err().and_then(|refusal| expected_names(&refusal));
             let key = keys.iter().flatten().next().map_or("a", String::as_str).to_owned();
             self.findings.maps.extend(keys.map(|keys| (pointer.to_owned(), keys)));
             self.visit(&format!("{pointer}/additionalProperties"), &|entry| with(&key, entry));
         }
         let optional = || schema::properties(own).filter(|(name, _)| !schema::is_required(own, name));
-        // In a union, a later variant can take what this one refuses, which would look the same.
-        let is_variant = pointer.rsplit('/').nth(1) == Some("anyOf") && !has_tag(own);
-        if !is_variant && optional().any(|(name, _)| self.suspects.contains(name)) {
+        // Another variant, of this union or one around it, can take what this object refuses. That looks the same.
+        if !has_rival
+            && optional().any(|(name, _)| self.suspects.contains(name))
+            && misfit(own).is_some_and(|value| self.read(&embed(value)).is_err())
+        {
             let swallowed: Vec<String> = optional()
                 .filter(|(name, field)| {
                     misfit(field).is_some_and(|value| self.read(&with(name, value)).is_ok())
@@ -139,7 +153,7 @@ fn has_tag(variant: &Value) -> bool {
 }
 
 /// The names in serde's refusal of the variant `?`, unless the list was clipped.
-fn variants(refusal: &str) -> Option<Vec<String>> {
+fn expected_names(refusal: &str) -> Option<Vec<String>> {
     let (_, list) = refusal.strip_suffix("`)")?.split_once("unknown variant `?`, expected ")?;
     Some(list.split('`').skip(1).step_by(2).map(str::to_owned).collect())
 }
