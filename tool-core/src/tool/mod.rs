@@ -11,6 +11,7 @@ pub(crate) mod question;
 pub(crate) mod returns;
 mod set;
 mod spec;
+mod trial;
 
 use std::fmt;
 use std::sync::Arc;
@@ -73,6 +74,10 @@ impl Tool {
         require(
             !(options.read_only && options.destructive),
             "it cannot be both `read_only` and `destructive`",
+        );
+        require(
+            !(options.additive && (options.read_only || options.destructive)),
+            "an `additive` tool cannot be `read_only` or `destructive`",
         );
         require(options.meta.as_ref().is_none_or(Value::is_object), "its `meta` must be a JSON object");
         require(
