@@ -1,0 +1,3 @@
+//! One module for each suite.
+
+pub mod dispatch;
