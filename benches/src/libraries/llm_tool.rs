@@ -8,17 +8,18 @@ use serde_json::Value;
 use super::{Library, Style, TOOL, parse};
 use crate::workloads::Workload;
 
-/// By default llm-tool scans each result for chat-template tokens. No other library here does.
-struct Adapter<W, const SANITIZE: bool>(PhantomData<W>);
+/// By default a result also becomes metadata, and its text is scanned for chat-template tokens.
+struct Adapter<W, const TYPED: bool>(PhantomData<W>);
 
-impl<W: Workload, const SANITIZE: bool> RustTool for Adapter<W, SANITIZE> {
+impl<W: Workload, const TYPED: bool> RustTool for Adapter<W, TYPED> {
     type Params = W::Args;
     const NAME: &'static str = TOOL;
     const DESCRIPTION: &'static str = "Does the work.";
-    const SANITIZE_OUTPUT: bool = SANITIZE;
+    const SANITIZE_OUTPUT: bool = TYPED;
 
     async fn call(&self, arguments: W::Args, _: &ToolContext) -> Result<ToolOutput, ToolError> {
-        ToolOutput::json(&W::run(arguments).await)
+        let output = W::run(arguments).await;
+        if TYPED { ToolOutput::from_metadata(&output) } else { ToolOutput::json(&output) }
     }
 }
 
