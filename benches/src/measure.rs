@@ -7,8 +7,10 @@ use std::time::{Duration, Instant};
 
 use tokio::runtime::{Builder, Runtime};
 
-/// Long against the clock's resolution, and short against the drift.
-const SAMPLE: Duration = Duration::from_millis(2);
+/// Long against the clock's resolution, and short against a time slice, so that few samples are interrupted.
+const SAMPLE: Duration = Duration::from_micros(500);
+/// Beyond this, cold caches hardly show in a run.
+const LONG_RUN: Duration = Duration::from_millis(20);
 const ROW: Duration = Duration::from_millis(1250);
 
 pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(runtime);
@@ -58,14 +60,18 @@ impl Bench {
             eprintln!("Ran `{row}` on {} {count} times.", names[chosen]);
             return None;
         }
-        let counts: Vec<_> = runners.iter_mut().map(Runner::calibrate).collect();
-        let (least, most) = if self.quick { (1, 5) } else { (5, 101) };
+        let each: Vec<_> = runners.iter_mut().map(Runner::calibrate).collect();
+        let (least, most) = if self.quick { (1, 11) } else { (3, 301) };
         let (start, mut rounds) = (Instant::now(), Vec::new());
         while rounds.len() < least || (rounds.len() < most && start.elapsed() < ROW) {
             let mut round = vec![0.0; runners.len()];
             for at in order(rounds.len(), runners.len()) {
                 let runner = &mut runners[at];
-                round[at] = (runner.run)(counts[at]).as_secs_f64() / counts[at] as f64 / runner.units;
+                if each[at] < LONG_RUN {
+                    (runner.run)(1);
+                }
+                let count = (SAMPLE.div_duration_f64(each[at]) as u64).max(runner.least);
+                round[at] = (runner.run)(count).as_secs_f64() / count as f64 / runner.units;
             }
             rounds.push(round);
         }
@@ -143,21 +149,21 @@ impl<'a> Runner<'a> {
         Self { least, ..self }
     }
 
-    /// Warms up, and finds how many runs fill a sample.
-    fn calibrate(&mut self) -> u64 {
-        let (mut count, mut best) = (self.least, f64::INFINITY);
+    /// Warms up, and finds roughly how long one run takes.
+    fn calibrate(&mut self) -> Duration {
+        let (mut count, mut best) = (self.least, Duration::MAX);
         for attempt in 0.. {
             let start = Instant::now();
             (self.run)(count);
             let elapsed = start.elapsed();
-            best = best.min(elapsed.as_secs_f64() / count as f64);
+            best = best.min(elapsed.div_f64(count as f64));
             // The first runs may be slow only because they are cold.
-            if elapsed > SAMPLE * 25 || (elapsed > SAMPLE && attempt > 1) {
+            if elapsed > LONG_RUN * 5 || (elapsed > SAMPLE && attempt > 1) {
                 break;
             }
             count *= 2;
         }
-        ((SAMPLE.as_secs_f64() / best) as u64).max(self.least)
+        best.max(Duration::from_nanos(1))
     }
 }
 
