@@ -4,6 +4,7 @@
 
 pub mod libraries;
 pub mod measure;
+pub mod process;
 pub mod suites;
 pub mod table;
 pub mod workloads;

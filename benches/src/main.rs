@@ -2,13 +2,14 @@
 
 use clap::{Parser, ValueEnum};
 use tool_core_benches::measure::Bench;
-use tool_core_benches::suites;
+use tool_core_benches::suites::build::Profile;
+use tool_core_benches::suites::{build, dispatch, guards, mcp, scaling, shapes, startup, turns};
 
 /// Times tool-core against its peers, and prints Markdown tables.
 #[derive(Parser)]
 struct Program {
     /// The suites to run
-    #[arg(default_values = ["dispatch"])]
+    #[arg(default_values = ["dispatch", "shapes", "scaling", "guards", "mcp"])]
     suites: Vec<Suite>,
     #[command(flatten)]
     bench: Bench,
@@ -18,6 +19,20 @@ struct Program {
 enum Suite {
     /// One call at three sizes, on every library
     Dispatch,
+    /// The same for arguments and tools of many shapes
+    Shapes,
+    /// Many tools, two threads, many faults, and memory
+    Scaling,
+    /// Each guard on each store, batches, providers and the command line
+    Guards,
+    /// Servers over stdio and HTTP; BENCH_PYTHON names an interpreter that has FastMCP
+    Mcp,
+    /// The debug rebuild of a crate with 200 tools (minutes)
+    Build,
+    /// Its release rebuild and binary size (many minutes)
+    BuildRelease,
+    /// A build with all dependencies, against rmcp's (many minutes)
+    BuildCold,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -25,7 +40,18 @@ fn main() -> anyhow::Result<()> {
     anyhow::ensure!(!cfg!(debug_assertions), "a debug build's times mean nothing; add --release");
     for suite in suites {
         match suite {
-            Suite::Dispatch => suites::dispatch::run(&bench),
+            Suite::Dispatch => dispatch::run(&bench),
+            Suite::Shapes => shapes::run(&bench),
+            Suite::Scaling => scaling::run(&bench)?,
+            Suite::Guards => {
+                guards::run(&bench)?;
+                turns::run(&bench);
+                startup::run(&bench)?;
+            }
+            Suite::Mcp => mcp::run(&bench)?,
+            Suite::Build => build::rebuild(&bench, Profile::Debug)?,
+            Suite::BuildRelease => build::rebuild(&bench, Profile::Release)?,
+            Suite::BuildCold => build::cold(&bench)?,
         }
     }
     anyhow::ensure!(bench.matched.get(), "no row's name contains the filter");

@@ -1,3 +1,10 @@
-//! One module for each suite.
+//! The suites. Each prints one table or more.
 
+pub mod build;
 pub mod dispatch;
+pub mod guards;
+pub mod mcp;
+pub mod scaling;
+pub mod shapes;
+pub mod startup;
+pub mod turns;

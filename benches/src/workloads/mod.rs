@@ -70,4 +70,7 @@ macro_rules! workload {
     };
 }
 
+pub mod catalog;
+pub mod guarded;
+pub mod shapes;
 pub mod shop;

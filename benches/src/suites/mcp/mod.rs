@@ -1,0 +1,105 @@
+//! Whole MCP servers, each in its own process on one thread, behind the same client.
+
+mod client;
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::libraries::{parse, unwrap_envelope};
+use crate::measure::{Bench, Runner};
+use crate::process::{ROOT, sibling};
+use crate::table::{Table, bytes, time, times};
+use crate::workloads::shop;
+use client::{Client, Transport};
+
+const TOOLS: usize = 20;
+
+pub fn run(bench: &Bench) -> Result<()> {
+    let note = format!(
+        "Time for one request to a server with {TOOLS} tools. Each result comes as text and as structured content. \
+        rmcp checks no constraint."
+    );
+    let header = [
+        "Request",
+        "tool-core",
+        "rmcp",
+        "FastMCP",
+        "Speed-up on rmcp",
+        "On FastMCP",
+        "Reply",
+        "rmcp's reply",
+    ];
+    let mut table = Table::new("MCP", &note, &header);
+    let call = |name: &str, arguments: Value| json!({"name": name, "arguments": arguments}).to_string();
+    let requests = [
+        ("call, 100 B", "tools/call", call("search_products", shop::search()), 1),
+        ("call, 2 KB", "tools/call", call("quote_order", shop::order(shop::MEDIUM)), 1),
+        ("call, 90 KB", "tools/call", call("quote_order", shop::order(shop::LARGE)), 1),
+        ("call, 32 in flight", "tools/call", call("search_products", shop::search()), 32),
+        ("list", "tools/list", "{}".into(), 1),
+    ];
+    let transports = [
+        ("stdio", Transport::Stdio),
+        ("HTTP session", Transport::Http),
+        ("HTTP stateless", Transport::StatelessHttp),
+    ];
+    for (label, transport) in transports {
+        let mut clients = Vec::new();
+        for (request, method, params, in_flight) in &requests {
+            let row = &format!("{label}, {request}");
+            if (*in_flight > 1 && transport != Transport::Stdio) || !bench.wants(row) {
+                continue;
+            }
+            if clients.is_empty() {
+                clients = start(transport)?;
+            }
+            let (mut answers, mut sizes, mut runners) = (Vec::new(), Vec::new(), Vec::new());
+            for (name, client) in &mut clients {
+                let (result, size) = client.result(method, params)?;
+                answers.push(essence(name, result));
+                assert!(answers.last() == answers.first(), "`{row}`: {name} disagrees with tool-core");
+                sizes.push(bytes(size));
+                let work = async move || client.exchange(method, params, *in_flight).unwrap();
+                runners.push(Runner::new(*name, work).per(*in_flight));
+            }
+            let Some(race) = bench.race(row, runners) else { continue };
+            let or_dash = |name, cell: &dyn Fn() -> String| if race.has(name) { cell() } else { "-".into() };
+            let seconds =
+                ["tool-core", "rmcp", "fastmcp"].map(|name| or_dash(name, &|| time(race.seconds(name))));
+            let leads =
+                ["rmcp", "fastmcp"].map(|name| or_dash(name, &|| times(race.ratio(name, "tool-core"))));
+            table.row(row, seconds.into_iter().chain(leads).chain(sizes.into_iter().take(2)));
+        }
+    }
+    Ok(())
+}
+
+fn start(transport: Transport) -> Result<Vec<(&'static str, Client)>> {
+    let mut servers =
+        vec![("tool-core", Command::new(sibling("shop")?)), ("rmcp", Command::new(sibling("shop-rmcp")?))];
+    if let Some(python) = std::env::var_os("BENCH_PYTHON") {
+        let mut server = Command::new(python);
+        server.arg(Path::new(ROOT).join("shop_fastmcp.py")).env("FASTMCP_CHECK_FOR_UPDATES", "off");
+        servers.push(("fastmcp", server));
+    }
+    let start = |(name, mut server): (&'static str, Command)| {
+        server.arg("serve").env("BENCH_TOOLS", TOOLS.to_string());
+        Ok((name, Client::start(server, transport)?))
+    };
+    servers.into_iter().map(start).collect()
+}
+
+/// What every server must agree on: a call's result, or the names of the tools.
+fn essence(server: &str, mut result: Value) -> Value {
+    if let Some(tools) = result["tools"].as_array() {
+        let mut names: Vec<_> = tools.iter().map(|tool| tool["name"].as_str()).collect();
+        names.sort_unstable();
+        return json!(names);
+    }
+    let structured = result["structuredContent"].take();
+    assert!(parse(result["content"][0]["text"].as_str().unwrap()) == structured, "{server} gave {result}");
+    if server == "tool-core" { unwrap_envelope(structured) } else { structured }
+}
