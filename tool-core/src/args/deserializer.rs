@@ -74,7 +74,7 @@ impl Reader<'_> {
         self.skip().err().unwrap_or(Misfit::UNEXPLAINED)
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn expect_number(&mut self) -> Result<Number, Misfit> {
         let peek = self.expect(|peek| peek.is_num())?;
         self.number(peek)

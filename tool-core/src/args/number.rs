@@ -15,7 +15,7 @@ pub(super) enum Number {
 }
 
 impl Number {
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn read(json: &mut Jiter<'_>, peek: Peek) -> Result<Self, JiterError> {
         let start = json.current_index();
         Ok(match json.known_number(peek)? {

@@ -238,7 +238,7 @@ pub(super) struct Items<'r, 'a> {
 
 impl Items<'_, '_> {
     /// Moves to the next item, if there is one.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn step(&mut self) -> Result<bool, Misfit> {
         if self.ended {
             return Ok(false);

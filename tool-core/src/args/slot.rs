@@ -237,8 +237,8 @@ fn read(
             let slot = layout.slot_of[position];
             if matches!(layout.places[slot], Place::Flattened) {
                 parts.resize(slots.len(), String::new());
-                let key = Value::from(key);
-                parts[slot].push_str(&format!("{key}:{},", members.reader.skip()?));
+                let key = serde_json::to_string(key).expect("a string serialises");
+                parts[slot].extend([&key, ":", members.reader.skip()?, ","]);
             } else if let Some(repairs) = dropped_nulls
                 && let Some(name) = members.reader.skip_absent(position)?
             {
