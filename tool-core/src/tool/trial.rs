@@ -4,6 +4,7 @@
 
 use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
@@ -140,8 +141,9 @@ impl Trial<'_> {
     }
 
     fn read(&mut self, value: &Value) -> Result<(), String> {
-        let rules = Rules::compile(&json!({})).expect("the empty schema compiles");
-        catch_unwind(AssertUnwindSafe(|| rules.fill_unchecked(self.slot, &value.to_string())))
+        static NO_RULES: LazyLock<Rules> =
+            LazyLock::new(|| Rules::compile(&json!({})).expect("the empty schema compiles"));
+        catch_unwind(AssertUnwindSafe(|| NO_RULES.fill_unchecked(self.slot, &value.to_string())))
             .map_err(|_| String::new())?
             .map_err(|(_, _, misfit)| misfit.to_string())
     }
