@@ -34,52 +34,47 @@
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
-// Each layer uses only those above it.
-mod approval;
-pub mod codes;
-mod content;
-mod context;
-mod error;
-mod outcome;
-mod patch;
-mod path;
-mod text;
-mod words;
+// The core. Each module uses only those before it.
+mod vocabulary;
 
-mod schema;
+pub mod json;
 
-mod args;
-mod output;
+pub mod schema;
+
+mod codec;
 
 mod tool;
 
 mod guard;
 mod monitor;
-mod search;
 pub mod store;
 
 mod registry;
 
+// The features, which use only the core's public API.
 pub mod agent;
+#[cfg(feature = "cli")]
+pub mod cli;
 #[cfg(any(feature = "mcp", feature = "mcp-client"))]
 pub mod mcp;
 pub mod provider;
 #[cfg(feature = "review")]
 pub mod review;
+mod search;
 
-#[cfg(feature = "cli")]
-pub mod cli;
-
-pub use approval::{ApprovalRequest, Confirm, Decision, PendingApproval};
-pub use content::{Block, Content, Media};
-pub use context::{Amount, Context, Progress};
-pub use error::{Issue, OrInternal, OrToolError, ToolError};
 pub use monitor::{Alert, CallEvent, Monitor, Observer, Totals};
-pub use outcome::{Outcome, Repair, RepairKind};
-pub use patch::Patch;
 pub use registry::{Batch, BuildError, Next, Registry, RegistryBuilder, ToolCall, View};
 pub use tokio_util::sync::CancellationToken;
-pub use tool::{Definition, Effect, Options, RateLimit, Timeout, Tool, Tools, Toolset};
+pub use tool::{Tool, Tools, Toolset};
+pub use vocabulary::approval::{ApprovalRequest, Confirm, Decision, PendingApproval};
+pub use vocabulary::codes;
+pub use vocabulary::content::{Block, Content, Media};
+pub use vocabulary::context::{Amount, Context, Interruption, Progress};
+pub use vocabulary::definition::{Definition, Effect, Options};
+pub use vocabulary::error::{Issue, OrInternal, OrToolError, ToolError};
+pub use vocabulary::limits::{RateLimit, Timeout};
+pub use vocabulary::outcome::{Outcome, Repair, RepairKind};
+pub use vocabulary::patch::Patch;
 pub use {schemars, serde, serde_json};
 
 /// Turns a documented function into a tool. The function stays an ordinary function.
@@ -118,17 +113,7 @@ pub use tool_core_macros::toolset;
 /// For generated code only. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use std::borrow::ToOwned;
-    pub use std::boxed::Box;
-    pub use std::marker::PhantomData;
-    pub use std::option::Option::{self, None, Some};
-    pub use std::string::String;
-    pub use std::vec::Vec;
-
-    pub use crate::approval::Decided;
-    pub use crate::args::{Argument, Arguments, Fill, Slot};
-    pub use crate::output::{Plain, Returned};
-    pub use crate::tool::{Declared, Env, Given, Need, Parameter, Shareable, Shown, Spec, Work};
+    pub use crate::tool::generated::*;
     #[cfg(feature = "snapshot")]
     pub use {crate::review::snapshot::assert_snapshots, insta};
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::json;
 use crate::provider::{Provider, ProviderError};
 use crate::{Batch, PendingApproval, schema};
 
@@ -55,7 +56,7 @@ impl Conversation {
     /// Starts from `request`: the provider's own JSON body, with the model, the system prompt and any history.
     pub fn new(provider: Provider, mut request: Value) -> Result<Self, ProviderError> {
         let field = provider.history_field();
-        let history = match schema::take(&mut request, field) {
+        let history = match json::take(&mut request, field) {
             None | Some(Value::Null) => Vec::new(),
             Some(Value::Array(history)) => history,
             Some(Value::String(text)) => vec![provider.user_message(&text)],

@@ -1,7 +1,7 @@
 //! The part of a system prompt that says how to use a view's tools.
 
 use super::search::is_search;
-use crate::text::{clip, printable};
+use crate::json::text::{clip, printable};
 use crate::{Definition, View};
 
 impl View {

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::guidance::summary;
+use crate::json;
 use crate::tool::Need;
-use crate::{Context, Definition, Outcome, Tool, ToolError, View, schema};
+use crate::{Context, Definition, Outcome, Tool, ToolError, View};
 
 /// Marks this tool under any name or prefix, and tells it from a user's own of the same name.
 const TAG: &str = "tool-core:search";
@@ -139,7 +140,7 @@ pub(super) fn narrowed(view: View, is_wanted: impl Fn(&str) -> bool) -> View {
 
 /// The names that a successful search found.
 pub(super) fn found(outcome: &Outcome) -> Vec<String> {
-    schema::items(&outcome.to_value()["result"])
+    json::items(&outcome.to_value()["result"])
         .iter()
         .filter_map(|tool| tool["name"].as_str())
         .map(str::to_owned)

@@ -5,7 +5,7 @@ use std::io::{IsTerminal, Read};
 use clap::Args;
 
 use super::{Verdict, print};
-use crate::text::printable;
+use crate::json::text::printable;
 use crate::{Context, Registry};
 
 #[derive(Debug, Args)]
@@ -56,7 +56,7 @@ impl Call {
         if let Some(error) = outcome.error() {
             // The person at this terminal is the host, and may have no logger.
             if let Some(cause) = std::error::Error::source(error) {
-                eprintln!("cause: {}", printable(&crate::error::chain(cause)));
+                eprintln!("cause: {}", printable(&crate::json::text::chain(cause)));
             }
             if let Some(message) = error.get_user_message() {
                 eprintln!("{}", printable(message));

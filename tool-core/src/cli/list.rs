@@ -4,8 +4,9 @@ use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
 use super::{Verdict, print, print_json};
+use crate::json;
+use crate::json::text::{clip, code, counted, estimated_tokens, printable};
 use crate::provider::{Export, Provider};
-use crate::text::{clip, code, counted, estimated_tokens, printable};
 use crate::{Definition, Effect, schema};
 
 #[derive(Debug, Args)]
@@ -97,7 +98,7 @@ fn markdown(tool: &Definition) -> String {
     }
     let mut options = json!(tool.options());
     for shown_elsewhere in ["read_only", "meta", "allow"] {
-        schema::take(&mut options, shown_elsewhere);
+        json::take(&mut options, shown_elsewhere);
     }
     let options = options
         .as_object()
@@ -110,7 +111,7 @@ fn markdown(tool: &Definition) -> String {
     }
     for (name, property) in schema::properties(tool.parameters()) {
         let mut property = property.clone();
-        let description = schema::take(&mut property, "description").unwrap_or_default();
+        let description = json::take(&mut property, "description").unwrap_or_default();
         let required = if schema::is_required(tool.parameters(), name) { "yes" } else { "no" };
         let [name, property] = [name, &property.to_string()].map(|cell| code(cell).replace('|', "\\|"));
         text.push_str(&format!(

@@ -8,8 +8,8 @@ use super::list::List;
 use super::search::Search;
 use super::{Verdict, print, print_json};
 use crate::Definition;
+use crate::json::text::{code, listed};
 use crate::review::{self, load};
-use crate::text::{code, listed};
 
 #[derive(Debug, Subcommand)]
 pub enum Command {

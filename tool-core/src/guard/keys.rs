@@ -8,7 +8,7 @@ use jiter::JsonValue;
 use sha2::{Digest, Sha256};
 
 use super::{Guards, owner, store_down};
-use crate::path::Path;
+use crate::json::Path;
 use crate::store::{Claim, Claimed, Id, Update};
 use crate::{Context, Outcome, ToolError, codes};
 

@@ -15,7 +15,8 @@ use tokio::sync::mpsc;
 
 use super::approval::{self, Answered};
 use super::shutdown::Shutdown;
-use crate::{CancellationToken, Context, Definition, Outcome, Progress, Registry, View, codes, schema};
+use crate::json;
+use crate::{CancellationToken, Context, Definition, Outcome, Progress, Registry, View, codes};
 
 pub(super) type Request = RequestContext<RoleServer>;
 
@@ -139,7 +140,7 @@ fn listing(tool: &Definition, listed: &OnceLock<Tool>) -> Tool {
     let convert = || {
         let mut json = tool.to_mcp();
         // Another server's icons are the only part that is not ours, and so the only one that can be malformed.
-        let icons = schema::take(&mut json, "icons").and_then(|icons| serde_json::from_value(icons).ok());
+        let icons = json::take(&mut json, "icons").and_then(|icons| serde_json::from_value(icons).ok());
         let mut tool: Tool = serde_json::from_value(json).expect("a registry's definition is an MCP tool");
         tool.icons = icons;
         tool

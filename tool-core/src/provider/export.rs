@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::dialect::{Budget, Dialect, WayBack};
 use super::{Ending, Provider, ProviderError, ToolChoice, Turn};
-use crate::text::{clip, code};
+use crate::json::text::{clip, code};
 use crate::{Definition, View};
 
 /// Tools as one provider takes them. The same tools always give the same bytes, so prompt caches hold.

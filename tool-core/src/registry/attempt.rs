@@ -8,7 +8,7 @@ use futures_util::future::BoxFuture;
 
 use super::Entry;
 use super::dispatch::panicked;
-use crate::output::Reply;
+use crate::codec::write::Reply;
 use crate::tool::{Env, Work};
 use crate::{Context, ToolError};
 

@@ -112,7 +112,7 @@ impl View {
     }
 
     /// Gives the batch back, still paused, if its approval was not taken.
-    pub(crate) async fn try_resume_batch(
+    pub async fn try_resume_batch(
         &self,
         mut batch: Batch,
         decision: Decision,

@@ -9,8 +9,8 @@ use std::time::Duration;
 use foldhash::{HashMap, HashMapExt};
 
 use super::{Entry, Inner, Memos, Registry, View};
-use crate::output::Form;
-use crate::text::{counted, nearest};
+use crate::codec::write::Form;
+use crate::json::text::{counted, nearest};
 use crate::tool::{Binding, Need, NeedKind, Shared};
 use crate::{Timeout, Tool, ToolError, Toolset};
 

@@ -9,12 +9,12 @@ use std::task::Poll;
 
 use super::record::Recorder;
 use super::{Entry, Registry};
-use crate::args::{Arguments, Mended, mend};
-use crate::error::chain;
-use crate::outcome::Notes;
-use crate::output::Reply;
-use crate::text::{listed, nearest, quoted};
+use crate::codec::write::Reply;
+use crate::codec::{Arguments, Repaired, repair};
+use crate::json::text::chain;
+use crate::json::text::{listed, nearest, quoted};
 use crate::tool::{Env, NeedKind, Work};
+use crate::vocabulary::outcome::Notes;
 use crate::{Context, Decision, Outcome, PendingApproval, ToolError, codes};
 
 /// One call, as any entry point makes it.
@@ -145,13 +145,13 @@ impl Registry {
         let env = entry.env(context);
         let mut arguments =
             Arguments::new(text, &entry.rules, &entry.layout, self.0.settings.max_depth, false);
-        // Guards go by the repaired text, and only the mender writes that.
+        // Guards go by the repaired text, and only the repairer writes that.
         arguments.dropped_nulls = (!entry.is_guarded).then(Vec::new);
         if let Some(work) = (entry.body)(&mut arguments, env) {
             notes.repairs = arguments.dropped_nulls.unwrap_or_default();
             return Ok((work, Cow::Borrowed(text)));
         }
-        let Mended { text, repairs } = mend(text, &entry.rules, &self.0.settings)?;
+        let Repaired { text, repairs } = repair(text, &entry.rules, &self.0.settings)?;
         notes.repairs = repairs;
         Ok((entry.prepare(&text, env)?, Cow::Owned(text)))
     }

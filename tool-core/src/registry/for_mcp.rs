@@ -5,7 +5,7 @@ use std::any::Any;
 use serde_json::Value;
 
 use super::Registry;
-use crate::args::mend;
+use crate::codec::repair;
 use crate::{Definition, Outcome, PendingApproval, ToolError};
 
 impl Registry {
@@ -15,16 +15,17 @@ impl Registry {
     }
 
     /// Whether `arguments`, once repaired, are those that `pending` is for.
-    pub(crate) fn is_same_call(&self, pending: &PendingApproval, arguments: &str) -> bool {
-        let mended =
-            self.entry(pending.tool()).and_then(|entry| mend(arguments, &entry.rules, &self.0.settings).ok());
+    pub fn is_same_call(&self, pending: &PendingApproval, arguments: &str) -> bool {
+        let repaired = self
+            .entry(pending.tool())
+            .and_then(|entry| repair(arguments, &entry.rules, &self.0.settings).ok());
         let parse = |text: &str| serde_json::from_str::<Value>(text).ok();
-        let both = mended.and_then(|mended| Some((parse(&mended.text)?, parse(pending.arguments())?)));
+        let both = repaired.and_then(|repaired| Some((parse(&repaired.text)?, parse(pending.arguments())?)));
         both.is_some_and(|(sent, approved)| jsonschema::json::cmp::equal(&sent, &approved))
     }
 
     /// `error` as the model may see it.
-    pub(crate) fn refusal(&self, error: ToolError) -> Outcome {
+    pub fn refusal(&self, error: ToolError) -> Outcome {
         self.failure(None, error)
     }
 }

@@ -6,13 +6,13 @@ use std::time::Duration;
 use super::dispatch::{Request, contained};
 use super::middleware::Run;
 use super::{Entry, Registry};
+use crate::codec::write::Reply;
 use crate::guard::approval::{Verdict, awaiting, obey};
 use crate::guard::rate::Admission;
-use crate::outcome::Notes;
-use crate::output::Reply;
+use crate::json::text::printable;
 use crate::store::Claim;
-use crate::text::printable;
 use crate::tool::{Env, Work, question};
+use crate::vocabulary::outcome::Notes;
 use crate::{Confirm, Decision, Outcome, ToolError};
 
 impl Registry {
@@ -139,6 +139,6 @@ impl Entry {
         let limit = self.timeout.unwrap_or(Duration::MAX);
         tokio::time::timeout(limit, decision)
             .await
-            .map_err(|_| crate::context::Interruption::Deadline.harmless())
+            .map_err(|_| crate::vocabulary::context::Interruption::Deadline.harmless())
     }
 }

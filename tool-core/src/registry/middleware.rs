@@ -9,9 +9,9 @@ use futures_util::future::BoxFuture;
 
 use super::dispatch::contained;
 use super::{Entry, Registry};
-use crate::context::Interruption;
-use crate::output::Reply;
+use crate::codec::write::Reply;
 use crate::tool::Work;
+use crate::vocabulary::context::Interruption;
 use crate::{Context, Definition, Outcome, ToolError, codes};
 
 pub(super) type Middleware = Box<dyn Fn(Next) -> BoxFuture<'static, Outcome> + Send + Sync>;
@@ -180,7 +180,7 @@ impl Run {
             }
             tracing::debug!(
                 code = error.code(),
-                cause = std::error::Error::source(&error).map(crate::error::chain),
+                cause = std::error::Error::source(&error).map(crate::json::text::chain),
                 ?pause,
                 "retrying"
             );

@@ -5,13 +5,11 @@ mod batch;
 mod builder;
 mod detach;
 mod dispatch;
-#[cfg(feature = "mcp")]
 mod for_mcp;
 mod guard_options;
 mod guarded;
 mod middleware;
 mod record;
-mod search;
 mod view;
 
 use std::any::Any;
@@ -21,7 +19,7 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use crate::args::{Layout, Rules, Settings};
+use crate::codec::{Layout, Rules, Settings};
 use crate::guard::Guards;
 use crate::tool::{Binding, Body, ConfirmWith, Need};
 use crate::{Definition, Observer, ToolError};
@@ -58,7 +56,7 @@ pub struct Registry(Arc<Inner>);
 struct Inner {
     entries: Vec<Entry>,
     positions: HashMap<Box<str>, usize>,
-    index: std::sync::OnceLock<crate::search::Index>,
+    memos: Memos,
     settings: Settings,
     max_input: usize,
     max_output: usize,
@@ -77,7 +75,7 @@ impl Default for Inner {
         Self {
             entries: Vec::new(),
             positions: HashMap::default(),
-            index: std::sync::OnceLock::new(),
+            memos: Memos::default(),
             settings: Settings::default(),
             max_input: 4 << 20,
             max_output: 256 << 10,
@@ -137,6 +135,16 @@ impl Registry {
     /// The definition of the tool called `name`.
     pub fn definition(&self, name: &str) -> Option<&Definition> {
         self.entry(name).map(|entry| &entry.definition)
+    }
+
+    /// Every tool's definition, by reference.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Definition> + Clone {
+        self.0.entries.iter().map(|entry| &entry.definition)
+    }
+
+    /// The registry's one `T`, which `make` gives the first time that it is asked for.
+    pub fn cached<T: Any + Send + Sync>(&self, make: impl FnOnce() -> T) -> &T {
+        self.0.memos.get::<OnceLock<T>>().get_or_init(make)
     }
 
     /// The longest arguments accepted, in bytes.

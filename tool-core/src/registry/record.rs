@@ -8,8 +8,8 @@ use tracing::{Level, Span};
 
 use super::dispatch::Request;
 use super::{Entry, Inner};
-use crate::outcome::Notes;
-use crate::text::estimated_tokens;
+use crate::json::text::estimated_tokens;
+use crate::vocabulary::outcome::Notes;
 use crate::{CallEvent, Context, Effect, Outcome, codes};
 
 const AUDIT: &str = "tool_core::audit";

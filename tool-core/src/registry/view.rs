@@ -83,6 +83,28 @@ impl View {
         self.offered().map(|(_, entry)| &entry.definition)
     }
 
+    /// The registry that this is a view of.
+    pub fn registry(&self) -> &Registry {
+        &self.registry
+    }
+
+    /// Whether the tool called `name` is on offer.
+    pub fn offers(&self, name: &str) -> bool {
+        let position = self.registry.0.positions.get(name);
+        position
+            .is_some_and(|&at| self.includes(at) && self.registry.0.entries[at].is_permitted(&self.context))
+    }
+
+    /// The same tools, for another caller.
+    pub fn with_context(self, context: Context) -> Self {
+        Self { context, ..self }
+    }
+
+    /// Where the registry has no approver, a call that needs approval gives a pending one.
+    pub fn defer_approvals(self) -> Self {
+        Self { context: self.context.deferring_approval(), ..self }
+    }
+
     /// Who calls.
     pub fn context(&self) -> &Context {
         &self.context

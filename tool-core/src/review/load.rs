@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Definition;
-use crate::schema;
-use crate::text::{code, printable};
+use crate::json;
+use crate::json::text::{code, printable};
 
 /// The `expression` in the header of a tool's snapshot.
 pub(super) const SNAPSHOT_LABEL: &str = "tool definition";
@@ -142,7 +142,7 @@ fn definition(entry: &Value) -> Result<Definition, String> {
     if entry.get("parameters").is_some() {
         let mut entry = entry.clone();
         if entry["description"].is_null() {
-            schema::take(&mut entry, "description");
+            json::take(&mut entry, "description");
         }
         return Definition::deserialize(entry).map_err(|error| error.to_string());
     }

@@ -8,7 +8,7 @@ use std::path::Path;
 use super::diff;
 use super::load::{self, REMOVED, SNAPSHOT_LABEL};
 use crate::Definition;
-use crate::text::{counted, listed};
+use crate::json::text::{counted, listed};
 
 /// Locks tool definitions with one insta snapshot each, to be reviewed with `cargo insta review`.
 ///

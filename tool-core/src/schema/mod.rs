@@ -3,11 +3,10 @@
 //! There are two forms. The *exact* one, from [`exact`], is what calls are checked against. The *published*
 //! one, from [`publish`], says the same in the words that every client accepts.
 
-pub(crate) mod docs;
+pub(crate) mod derive;
 mod inline;
 mod normalise;
 mod publish;
-mod shadow;
 pub(crate) mod validator;
 pub(crate) mod walk;
 
@@ -15,10 +14,11 @@ use schemars::SchemaGenerator;
 use schemars::generate::{Contract, SchemaSettings};
 use serde_json::{Map, Value};
 
+use crate::json::{items, strings, take, take_list};
+use derive::docs;
 pub(crate) use inline::{has_inner_id, inline, resolve, unfold};
 pub(crate) use normalise::{allow_null, fold_enum, normalise, refuse_null};
 pub(crate) use publish::{add_to_description, publish, replace_booleans};
-pub(crate) use shadow::shadowed_field;
 
 /// The keywords of one schema.
 pub(crate) type Keywords = Map<String, Value>;
@@ -100,7 +100,7 @@ fn keep_null_in_maps(parent: &mut Value) {
             && let Some(Value::Object(entries)) = schema.get_mut("properties")
             && entries.values().all(|entry| entry.is_object() && Some(entry) == entries.values().next())
         {
-            entries.values_mut().for_each(|entry| entry[crate::patch::MARKER] = true.into());
+            entries.values_mut().for_each(|entry| entry[crate::vocabulary::patch::MARKER] = true.into());
         }
     }
 }
@@ -124,16 +124,6 @@ pub(crate) fn has_type(schema: &Value, name: &str) -> bool {
     types(schema).any(|own| own == name)
 }
 
-/// The items of `list`, or none if it is not one.
-pub(crate) fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// The strings in `list`.
-pub(crate) fn strings(list: &Value) -> impl Iterator<Item = &str> {
-    items(list).iter().filter_map(Value::as_str)
-}
-
 /// The name and schema of each property, in order.
 pub(crate) fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
     schema["properties"].as_object().into_iter().flatten()
@@ -149,19 +139,6 @@ pub(crate) fn is_struct(schema: &Value) -> bool {
         && schema["properties"].is_object()
         && schema["additionalProperties"] == false
         && schema.get("patternProperties").is_none()
-}
-
-/// Removes `keyword` and keeps the others in order.
-pub(crate) fn take(schema: &mut Value, keyword: &str) -> Option<Value> {
-    schema.as_object_mut()?.shift_remove(keyword)
-}
-
-/// Removes `keyword`, and gives its items if it held a list.
-pub(crate) fn take_list(schema: &mut Value, keyword: &str) -> Vec<Value> {
-    match take(schema, keyword) {
-        Some(Value::Array(list)) => list,
-        _ => Vec::new(),
-    }
 }
 
 /// Adds what `other` says to `schema`. Properties and required names join; otherwise `schema` wins.

@@ -7,7 +7,7 @@ use super::{
     ANNOTATIONS, absorb, add_to_description, docs, has_type, is_required, items, properties, take, take_list,
     types, walk,
 };
-use crate::patch;
+use crate::vocabulary::patch;
 
 pub(crate) fn normalise(schema: &mut Value, contract: &Contract) {
     if !schema.is_object() {

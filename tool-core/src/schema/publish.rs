@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{items, take, take_list, types, validator, walk};
-use crate::text::listed;
+use crate::json::text::listed;
 
 /// The order in which a person writes keywords. Others go where `*` is.
 const ORDER: &[&str] = &[

@@ -1,5 +1,6 @@
 //! The texts of a tool that are searched, and how much each says about it.
 
+use crate::json;
 use crate::{Definition, schema};
 
 pub(super) const COUNT: usize = 7;
@@ -17,7 +18,7 @@ pub(super) fn of(tool: &Definition) -> [Field<'_>; COUNT] {
     schema::walk::visit(tool.parameters(), &mut |node| {
         names.extend(schema::properties(node).map(|(name, _)| name.as_str()));
         descriptions.extend(node["description"].as_str());
-        values.extend(schema::strings(&node["enum"]).chain(node["const"].as_str()));
+        values.extend(json::strings(&node["enum"]).chain(node["const"].as_str()));
     });
     let options = tool.options();
     [

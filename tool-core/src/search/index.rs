@@ -3,7 +3,8 @@
 use foldhash::HashMap;
 
 use super::{fields, lexicon, terms};
-use crate::{Definition, words};
+use crate::Definition;
+use crate::search::words;
 
 /// BM25's `k1`: how long repeats of a term keep adding to its score.
 const SATURATION: f32 = 2.0;

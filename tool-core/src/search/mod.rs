@@ -8,6 +8,8 @@ mod index;
 mod lexicon;
 mod query;
 mod rank;
+mod registry;
 mod terms;
+pub(crate) mod words;
 
 pub(crate) use index::Index;

@@ -1,7 +1,7 @@
 //! Reads a question: its words, and how much each says about the tool that is wanted.
 
 use super::{lexicon, terms};
-use crate::words;
+use crate::search::words;
 
 const CHATTER: f32 = 0.2;
 // Numbers and quoted text are more often a call's arguments than its subject.

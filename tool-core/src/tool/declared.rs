@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::spec::{Binding, Env, Spec};
-use super::{Definition, Tool, parameters, returns};
+use super::generated::{Binding, Env, Spec};
+use super::{Definition, Tool};
 use crate::Context;
-use crate::args::{Arguments, Fill, Rules};
-use crate::output::{Envelope, Form, Returns};
-use crate::schema::{self, docs};
+use crate::codec::write::{Envelope, Form, Returns};
+use crate::codec::{Arguments, Fill, Rules};
+use crate::json;
+use crate::schema;
+use crate::schema::derive::{docs, parameters, returns};
 
 impl Tool {
     pub(crate) fn declared(spec: &'static Spec) -> Self {
@@ -56,7 +58,7 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: Returns) 
             Err(error) => problems.push(format!("its `{option}` is not JSON: {error}")),
         }
     }
-    let description = match schema::take(&mut options, "description") {
+    let description = match json::take(&mut options, "description") {
         Some(Value::String(description)) => description,
         Some(other) => {
             problems.push(format!("its `description` must be a string, got {other}"));

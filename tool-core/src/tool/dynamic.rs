@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Body, Definition, Need, Options, Tool, Work, returns};
-use crate::args::{Layout, Place, Rules, Slot};
-use crate::output::Output;
+use super::{Body, Definition, Need, Tool, Work};
+use crate::codec::write::Output;
+use crate::codec::{Layout, Place, Rules, Slot};
+use crate::schema::derive::returns;
 use crate::schema::{self, validator};
-use crate::{Context, ToolError};
+use crate::{Context, Options, ToolError};
 
 const NEEDS: &[Need] = &[Need::context::<Context>("context")];
 

@@ -1,17 +1,11 @@
 //! A tool before it joins a registry: its definition, and the way to run it.
 
 mod declared;
-mod definition;
 mod dynamic;
-mod limits;
-mod mcp_form;
+pub(crate) mod generated;
 mod options;
-mod parameters;
 pub(crate) mod question;
-pub(crate) mod returns;
 mod set;
-mod spec;
-mod trial;
 
 use std::fmt;
 use std::sync::Arc;
@@ -19,14 +13,12 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
-use crate::args::{Arguments, Layout, Rules};
-use crate::output::Envelope;
-use crate::{Confirm, Context, schema};
-pub use definition::{Definition, Effect, Options};
-pub use limits::{RateLimit, Timeout};
+use crate::codec::write::Envelope;
+use crate::codec::{Arguments, Layout, Rules};
+use crate::{Confirm, Context, Definition, schema};
+pub(crate) use generated::{Binding, NeedKind, Shared};
+pub(crate) use generated::{Env, Need, Spec, Work};
 pub use set::{Tools, Toolset};
-pub(crate) use spec::{Binding, NeedKind, Shared};
-pub use spec::{Declared, Env, Given, Need, Parameter, Shareable, Shown, Spec, Work};
 
 pub(crate) type Body = dyn for<'a> Fn(&mut Arguments<'_>, Env<'a>) -> Option<Work<'a>> + Send + Sync;
 

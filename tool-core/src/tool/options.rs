@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Options, RateLimit, Timeout, Tool};
-use crate::{Confirm, Context};
+use super::Tool;
+use crate::{Confirm, Context, Options, RateLimit, Timeout};
 
 impl Tool {
     /// Renames the tool.

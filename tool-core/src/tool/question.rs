@@ -3,7 +3,7 @@
 use jiter::Jiter;
 use serde_json::Value;
 
-use crate::text::printable;
+use crate::json::text::printable;
 
 /// Writes `template` with each `{name}` replaced by what `value` gives for it. `{{` and `}}` are braces.
 pub(crate) fn fill(template: &str, mut value: impl FnMut(&str) -> Option<String>) -> Result<String, String> {

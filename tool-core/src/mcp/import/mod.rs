@@ -14,8 +14,9 @@ use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
 use serde_json::{Value, json};
 
-use crate::text::{clip, printable};
-use crate::{Tools, schema};
+use crate::Tools;
+use crate::json;
+use crate::json::text::{clip, printable};
 
 type Client = RunningService<RoleClient, ()>;
 type Failure = Box<dyn std::error::Error + Send + Sync>;
@@ -84,7 +85,7 @@ impl fmt::Display for ImportError {
             f,
             "cannot import the tools of `{}`: {}",
             self.prefix,
-            printable(&clip(&crate::error::chain(&*self.cause), 1000))
+            printable(&clip(&crate::json::text::chain(&*self.cause), 1000))
         )
     }
 }
@@ -187,7 +188,7 @@ async fn list(client: &Client) -> Result<Vec<Value>, Failure> {
         if !page["tools"].is_array() {
             return Err("its answer to `tools/list` has no tools".into());
         }
-        tools.extend(schema::take_list(&mut page, "tools"));
+        tools.extend(json::take_list(&mut page, "tools"));
         let Some(cursor) = page["nextCursor"].as_str() else { return Ok(tools) };
         if !cursors.insert(cursor.to_owned()) || tools.len() > 100_000 {
             return Err("its pages of tools do not end".into());

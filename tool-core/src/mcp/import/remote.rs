@@ -9,8 +9,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Client;
+use crate::codec::write::{Form, Output, Reply};
 use crate::mcp::blocks;
-use crate::output::{Form, Output, Reply};
 use crate::{Block, Content, Definition, Options, Tool, ToolError, codes};
 
 /// Makes a tool of one entry of `tools/list`, or says why it cannot be used.
@@ -47,7 +47,7 @@ pub(super) fn tool(
     tool.source = format!("imported from `{prefix}`");
     tool.definition.mcp = mcp;
     if returns.is_object() {
-        tool.definition.returns = crate::tool::returns::of_foreign(returns);
+        tool.definition.returns = crate::schema::derive::returns::of_foreign(returns);
     }
     Some(tool.problems().join("; ")).filter(|problems| !problems.is_empty()).map_or(Ok(tool), Err)
 }

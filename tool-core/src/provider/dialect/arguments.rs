@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 use super::portable::is_of_type;
 use super::strict::is_nullable;
-use crate::schema::{self, items};
+use crate::json::{self, items};
+use crate::schema::{self};
 
 /// What turns the arguments that fit an exported schema into those that the tool takes.
 #[derive(Debug, Default)]
@@ -153,7 +154,7 @@ pub(super) fn rename(root: &mut Value) -> Vec<(String, String)> {
     let sent = |name: &str| {
         aliases.iter().find(|(_, real)| real == name).map_or(name, |(alias, _)| alias).to_owned()
     };
-    root["required"] = schema::strings(&root["required"]).map(sent).collect();
+    root["required"] = json::strings(&root["required"]).map(sent).collect();
     root["properties"] =
         schema::properties(root).map(|(name, property)| (sent(name), property.clone())).collect();
     for (alias, name) in &aliases {

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
+use crate::json::{self, items};
 use crate::provider::Provider;
-use crate::schema::{self, items, walk};
+use crate::schema::{self, walk};
 
 /// Strict tools, optional parameters and union-typed parameters: what one request may hold, or one tool uses.
 #[derive(Clone, Copy, Debug)]
@@ -46,7 +47,7 @@ pub(super) fn check_openai(root: &Value) -> Result<(), String> {
     let (mut properties, mut values, mut characters, mut longest_enum) = (0, 0, 0, 0);
     walk::visit(root, &mut |schema| {
         let (listed, length) =
-            (items(&schema["enum"]).len(), schema::strings(&schema["enum"]).map(str::len).sum::<usize>());
+            (items(&schema["enum"]).len(), json::strings(&schema["enum"]).map(str::len).sum::<usize>());
         properties += schema::properties(schema).count();
         values += listed;
         characters += length + schema::properties(schema).map(|(name, _)| name.len()).sum::<usize>();

@@ -3,6 +3,7 @@
 use foldhash::{HashSet, HashSetExt};
 use serde_json::Value;
 
+use crate::json;
 use crate::schema::{self, walk};
 
 pub(super) fn loosen_cycles(root: &mut Value) {
@@ -13,7 +14,7 @@ pub(super) fn loosen_cycles(root: &mut Value) {
             let recurs =
                 |name: &&str| walk::any(&schema["properties"][name], |inner| inner.get("$ref").is_some());
             let looping: Vec<String> =
-                schema::strings(&schema["required"]).filter(recurs).map(str::to_owned).collect();
+                json::strings(&schema["required"]).filter(recurs).map(str::to_owned).collect();
             for name in &looping {
                 schema::add_to_description(&mut schema["properties"][name], "Required.");
             }
@@ -28,7 +29,7 @@ pub(super) fn loosen_cycles(root: &mut Value) {
 fn cut_bare_cycles(schema: &mut Value, own: &str, root: &Value) {
     if let Some(reference) = schema["$ref"].as_str().filter(|_| leads_to(schema, own, root)) {
         let note = format!("Has the form of {reference}.");
-        schema::take(schema, "$ref");
+        json::take(schema, "$ref");
         schema::add_to_description(schema, &note);
     }
     for child in walk::children_mut(schema).into_iter().filter(|child| child.keyword != "properties") {

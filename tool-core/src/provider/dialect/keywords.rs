@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use super::Dialect;
+use crate::json::{self, items};
 use crate::provider::Provider;
-use crate::schema::{self, items};
+use crate::schema::{self};
 
 const STRUCTURE: &[&str] = &[
     "type",
@@ -100,7 +101,7 @@ fn is_simple(pattern: &str) -> bool {
 
 /// Replaces `keyword` by a sentence.
 pub(super) fn describe(schema: &mut Value, keyword: &str) {
-    let Some(value) = schema::take(schema, keyword).filter(|_| is_meaningful(keyword)) else {
+    let Some(value) = json::take(schema, keyword).filter(|_| is_meaningful(keyword)) else {
         return;
     };
     let text = value.as_str().unwrap_or_default();
@@ -138,7 +139,7 @@ pub(super) fn describe_together(schema: &mut Value, keywords: &[&str]) {
 
 /// Moves `keywords` into a schema of their own.
 pub(super) fn take_together(schema: &mut Value, keywords: &[&str]) -> Value {
-    keywords.iter().filter_map(|keyword| Some((*keyword, schema::take(schema, keyword)?))).collect()
+    keywords.iter().filter_map(|keyword| Some((*keyword, json::take(schema, keyword)?))).collect()
 }
 
 pub(super) fn must_also_fit(schema: &mut Value, other: Value) {

@@ -16,6 +16,7 @@ pub(super) use arguments::WayBack;
 pub(super) use budget::Budget;
 
 use super::Provider;
+use crate::json;
 use crate::schema::{self, walk};
 
 #[derive(Clone, Copy)]
@@ -89,7 +90,7 @@ pub(crate) fn why_not_strict(parameters: &Value) -> impl Iterator<Item = (Provid
 /// Some providers take nothing beside a `$ref`.
 fn isolate_reference(schema: &mut Value) {
     if schema.as_object().is_some_and(|keywords| keywords.len() > 1)
-        && let Some(reference) = schema::take(schema, "$ref")
+        && let Some(reference) = json::take(schema, "$ref")
     {
         schema["anyOf"] = json!([{"$ref": reference}]);
     }

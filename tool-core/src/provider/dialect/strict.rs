@@ -3,9 +3,10 @@
 use serde_json::{Value, json};
 
 use super::Dialect;
-use crate::path::Segment;
-use crate::schema::{self, items, walk};
-use crate::text::code;
+use crate::json::Segment;
+use crate::json::text::code;
+use crate::json::{self, items};
+use crate::schema::{self, walk};
 
 /// Says why `root`, a portable schema, cannot be strict.
 pub(super) fn check(root: &Value, dialect: Dialect) -> Result<(), String> {
@@ -29,7 +30,7 @@ fn check_at(schema: &Value, path: &str, root: &Value, dialect: Dialect) -> Resul
         }
     }
     let mut literals =
-        schema::properties(schema).map(|(name, _)| name.as_str()).chain(schema::strings(&schema["enum"]));
+        schema::properties(schema).map(|(name, _)| name.as_str()).chain(json::strings(&schema["enum"]));
     if dialect.is_openai() && literals.any(|literal| literal.contains(['"', '\n'])) {
         return refuse("has a quote or a line break in a key or an enum value");
     }
@@ -75,7 +76,7 @@ pub(super) fn rewrite(schema: &mut Value, dialect: Dialect) {
     if !schema::has_type(schema, "object") {
         return;
     }
-    let Value::Object(properties) = schema::take(schema, "properties").unwrap_or(json!({})) else { return };
+    let Value::Object(properties) = json::take(schema, "properties").unwrap_or(json!({})) else { return };
     let mut properties: Vec<(String, Value)> = properties.into_iter().collect();
     if dialect.is_openai() {
         // Every property is required, and null stands for absent.

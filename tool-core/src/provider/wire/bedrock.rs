@@ -6,8 +6,8 @@ use super::{
     Part, Wire, add_tools, call, ending_of_claude, exact_value, id, named, object_at, parts,
     without_empty_text,
 };
+use crate::json::{items, take};
 use crate::provider::{ProviderError, ToolChoice, Turn};
-use crate::schema::{items, take};
 use crate::store::Id;
 use crate::{Definition, Media, Outcome, ToolCall};
 

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{Part, Wire, add_tools, call_with_text, data_url, ending, id, named, parts};
+use crate::json::{items, take};
 use crate::provider::{Ending, ProviderError, ToolChoice, Turn};
-use crate::schema::{items, take};
 use crate::{Definition, Outcome, ToolCall};
 
 pub(super) struct Chat;

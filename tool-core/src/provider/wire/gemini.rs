@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{Part, Wire, add_tools, call, ending, exact_value, named, object_at, parts};
+use crate::json::items;
 use crate::provider::{Ending, ProviderError, ToolChoice, Turn};
-use crate::schema::items;
 use crate::{Definition, Outcome, ToolCall};
 
 pub(super) struct Gemini;

@@ -9,7 +9,7 @@ mod responses;
 use serde_json::{Value, json};
 
 use super::{Ending, Provider, ProviderError, ToolChoice, Turn};
-use crate::schema::{take, take_list};
+use crate::json::{take, take_list};
 use crate::{Block, Definition, Media, Outcome, ToolCall};
 
 pub(super) trait Wire {

@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{Part, Wire, call_with_text, chat, data_url, ending, id, parts};
+use crate::json::items;
 use crate::provider::{Ending, ProviderError, ToolChoice, Turn};
-use crate::schema::{absorb, items};
+use crate::schema::absorb;
 use crate::{Definition, Outcome, ToolCall};
 
 pub(super) struct Responses;

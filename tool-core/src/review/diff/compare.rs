@@ -10,8 +10,9 @@ use super::containment::{Part, prepared};
 use super::example::Examples;
 use super::pairs::{self, Matcher, Pair, Step};
 use super::{Change, Severity, wording};
-use crate::schema::{self, ANNOTATIONS, HOLDERS, items, validator, walk};
-use crate::text::{clip, code};
+use crate::json::text::{clip, code};
+use crate::json::{self, items};
+use crate::schema::{self, ANNOTATIONS, HOLDERS, validator, walk};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Side {
@@ -268,7 +269,7 @@ impl<'a> Comparison<'a> {
                     let mut applied = old.clone();
                     match after {
                         Some(after) => applied[keyword] = after.clone(),
-                        None => drop(schema::take(&mut applied, keyword)),
+                        None => drop(json::take(&mut applied, keyword)),
                     }
                     edits.push(Edit {
                         property: None,
@@ -284,11 +285,11 @@ impl<'a> Comparison<'a> {
 
     fn property_edits(&self, old: &'a Value, new: &'a Value) -> Vec<Edit<'a>> {
         let noun = if self.side == Side::Arguments && self.steps.is_empty() { "argument" } else { "field" };
-        let required = |schema: &'a Value| schema::strings(&schema["required"]).collect::<HashSet<&str>>();
+        let required = |schema: &'a Value| json::strings(&schema["required"]).collect::<HashSet<&str>>();
         let (was_required, is_required) = (required(old), required(new));
         let mut seen = HashSet::new();
         let names = pairs::keys(&old["properties"], &new["properties"])
-            .chain([old, new].into_iter().flat_map(|schema| schema::strings(&schema["required"])));
+            .chain([old, new].into_iter().flat_map(|schema| json::strings(&schema["required"])));
         let edits = names.filter(|name| seen.insert(*name)).filter_map(|name| {
             let (before, after) = (old["properties"].get(name), new["properties"].get(name));
             let what = match (
@@ -305,10 +306,10 @@ impl<'a> Comparison<'a> {
                 _ => return None,
             };
             let mut applied = old.clone();
-            let others = schema::strings(&old["required"]).filter(|other| *other != name);
+            let others = json::strings(&old["required"]).filter(|other| *other != name);
             applied["required"] = others.chain(is_required.contains(name).then_some(name)).collect();
             match (before, after) {
-                (Some(_), None) => drop(schema::take(&mut applied["properties"], name)),
+                (Some(_), None) => drop(json::take(&mut applied["properties"], name)),
                 (None, Some(after)) => applied["properties"][name] = after.clone(),
                 _ => {}
             }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use jsonschema::canonical::{self, CanonicalSchema, Containment};
 use serde_json::{Value, json};
 
+use crate::json;
 use crate::schema::{self, HOLDERS, walk};
 
 /// `schema` with its references inlined and its silent objects closed.
@@ -40,7 +41,7 @@ fn name_targets(root: &mut Value) {
     for reference in targets {
         let Some(mut target) = schema::resolve(root, &reference).cloned() else { continue };
         for keyword in HOLDERS.iter().chain(&["$schema", "$id"]) {
-            schema::take(&mut target, keyword);
+            json::take(&mut target, keyword);
         }
         root["$defs"][name(&reference)] = target;
     }
@@ -49,7 +50,7 @@ fn name_targets(root: &mut Value) {
 /// Writes an `allOf` as one schema, if it wraps one, as pydantic's does, or joins objects with distinct fields.
 fn fold_all_of(schema: &mut Value) {
     loop {
-        let parts = schema::items(&schema["allOf"]);
+        let parts = json::items(&schema["allOf"]);
         let mut names = HashSet::new();
         let mut joins = |part: &Value, keywords| {
             part.is_object()
@@ -68,7 +69,7 @@ fn fold_all_of(schema: &mut Value) {
         if !folds {
             return;
         }
-        for part in schema::take_list(schema, "allOf") {
+        for part in json::take_list(schema, "allOf") {
             schema::absorb(schema, part);
         }
     }
@@ -77,12 +78,12 @@ fn fold_all_of(schema: &mut Value) {
 /// Writes `oneOf` as `anyOf` where the forms' types differ, since the two then say the same.
 fn relax_one_of(schema: &mut Value) {
     let mut seen = HashSet::new();
-    let forms = schema::items(&schema["oneOf"]);
+    let forms = json::items(&schema["oneOf"]);
     let is_apart = |form: &Value| {
         form["type"].as_str().is_some_and(|name| seen.insert(name.replace("integer", "number")))
     };
     if !forms.is_empty() && schema.get("anyOf").is_none() && forms.iter().all(is_apart) {
-        schema["anyOf"] = schema::take_list(schema, "oneOf").into();
+        schema["anyOf"] = json::take_list(schema, "oneOf").into();
     }
 }
 
@@ -94,7 +95,7 @@ fn fold_null(schema: &mut Value) {
             && form.get("$ref").is_none()
             && !walk::children(form).iter().any(|child| applies_in_place(child.keyword))
     };
-    let forms = schema::items(&schema["anyOf"]);
+    let forms = json::items(&schema["anyOf"]);
     if forms.len() == 2
         && forms.iter().all(is_plain)
         && schema::says_only(schema, &["anyOf"])
@@ -139,7 +140,7 @@ fn applies_in_place(keyword: &str) -> bool {
 /// The keys that `schema` speaks of, for the value it applies to.
 fn names_in_place(schema: &Value, names: &mut Vec<String>) {
     names.extend(schema::properties(schema).map(|(name, _)| name.clone()));
-    names.extend(schema::strings(&schema["required"]).map(str::to_owned));
+    names.extend(json::strings(&schema["required"]).map(str::to_owned));
     for child in walk::children(schema)
         .into_iter()
         .filter(|child| applies_in_place(child.keyword) && child.keyword != "not")

@@ -7,7 +7,8 @@ use serde_json::{Map, Value, json};
 
 use super::containment::Part;
 use super::pairs::Step;
-use crate::schema::{self, items, validator};
+use crate::json::{self, items};
+use crate::schema::{self, validator};
 
 /// An example longer than this helps nobody.
 const LONGEST: u64 = 300;
@@ -131,7 +132,7 @@ impl Sampler<'_> {
         let member = |name: &str| {
             Some((name.to_owned(), self.samples(&schema["properties"][name], depth + 1).into_iter().next()?))
         };
-        schema::strings(&schema["required"]).map(member).collect()
+        json::strings(&schema["required"]).map(member).collect()
     }
 
     fn lists(&self, schema: &Value, depth: usize) -> Vec<Value> {

@@ -28,7 +28,7 @@ fn settings(tool: &Definition) -> Value {
     crate::schema::absorb(&mut settings, json!(tool.options()));
     crate::schema::absorb(&mut settings, tool.mcp.clone().into());
     // One claim has two spellings, since another server's is only a hint.
-    if crate::schema::take(&mut settings, "additive").is_some() {
+    if crate::json::take(&mut settings, "additive").is_some() {
         settings["destructiveHint"] = false.into();
     }
     settings

@@ -14,7 +14,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::Definition;
-use crate::text::code;
+use crate::json::text::code;
 use compare::Side;
 
 /// How much a change matters, most first.

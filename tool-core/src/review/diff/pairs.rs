@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::path::Segment;
-use crate::schema::{self, items};
+use crate::json::Segment;
+use crate::json::items;
+use crate::schema::{self};
 
 /// One step from a schema to a schema inside it.
 #[derive(Clone, Copy)]

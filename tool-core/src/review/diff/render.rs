@@ -5,7 +5,7 @@ use std::fmt;
 use anstyle::{AnsiColor, Style};
 
 use super::{Change, Diff, Severity};
-use crate::text::{code, counted, printable};
+use crate::json::text::{code, counted, printable};
 
 const SECTIONS: [(Severity, &str, AnsiColor); 3] = [
     (Severity::Breaking, "breaking", AnsiColor::Red),

@@ -4,8 +4,9 @@ use jsonschema::json::cmp;
 use serde_json::{Value, json};
 
 use super::pairs;
-use crate::schema::{self, ANNOTATIONS, items, walk};
-use crate::text::{clip, code, listed};
+use crate::json::text::{clip, code, listed};
+use crate::json::{self, items};
+use crate::schema::{ANNOTATIONS, walk};
 
 /// The keywords whose lists are sets.
 const SETS: &[&str] = &["enum", "type", "scopes", "tags", "allow"];
@@ -39,7 +40,7 @@ fn missing<'a>(set: &'a Value, other: &Value) -> Vec<&'a Value> {
 fn split_prose(mut schema: Value) -> (Value, Vec<Value>) {
     let mut prose = Vec::new();
     walk::rewrite(&mut schema, &mut |inner| {
-        prose.extend(ANNOTATIONS.iter().filter_map(|keyword| schema::take(inner, keyword)))
+        prose.extend(ANNOTATIONS.iter().filter_map(|keyword| json::take(inner, keyword)))
     });
     (schema, prose)
 }
@@ -141,7 +142,7 @@ fn excerpt(text: &str, other: &str) -> String {
 pub(super) fn form(branch: &Value) -> String {
     let tag =
         pairs::tag(branch).into_iter().map(|(name, value)| format!("{} is {}", code(name), shown(value)));
-    let keys = schema::strings(&branch["required"]).map(code);
+    let keys = json::strings(&branch["required"]).map(code);
     match (listed(tag, "and"), listed(keys, "and")) {
         (tag, _) if !tag.is_empty() => format!("the form where {tag}"),
         (_, keys) if !keys.is_empty() => format!("the form with {keys}"),

@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::subject::{Field, Subject, shown};
 use super::verbs;
+use crate::json::text::listed;
 use crate::schema;
-use crate::text::listed;
-use crate::words::{self, Vocabulary};
+use crate::search::words::{self, Vocabulary};
 
 /// The keywords that give a value some shape.
 const SHAPES: &[&str] =

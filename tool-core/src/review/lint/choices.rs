@@ -2,8 +2,8 @@
 
 use super::leaks::redact;
 use super::subject::{Field, Subject, shown};
-use crate::text::listed;
-use crate::words::Vocabulary;
+use crate::json::text::listed;
+use crate::search::words::Vocabulary;
 
 pub(super) fn enum_in_prose(tool: &Subject<'_>) -> Option<String> {
     let root = tool.definition.parameters();

@@ -5,7 +5,7 @@
 
 use super::subject::{Field, Subject, shown};
 use super::verbs::{self, Kind};
-use crate::words::{Vocabulary, is_stop_word};
+use crate::search::words::{Vocabulary, is_stop_word};
 
 /// Whether the definition is in this crate's own form, where guards can be stated.
 fn can_state_guards(tool: &Subject<'_>) -> bool {

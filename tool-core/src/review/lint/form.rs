@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::subject::{MAX_DEPTH, Subject, shown};
 use super::{leaks, lint_rules};
+use crate::json::text::{clip, code, listed, nearest};
 use crate::schema::validator;
-use crate::text::{clip, code, listed, nearest};
 use crate::tool::is_portable_name;
 
 pub(super) fn invalid_schema(tool: &Subject<'_>) -> Option<String> {

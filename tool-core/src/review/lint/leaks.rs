@@ -7,8 +7,8 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::subject::{Property, Subject, shown};
-use crate::text::listed;
-use crate::words::Vocabulary;
+use crate::json::text::listed;
+use crate::search::words::Vocabulary;
 
 /// Every text of a definition, with the part that holds it. Defaults, examples and keys count too.
 fn texts<'a>(tool: &Subject<'a>) -> Vec<(&'static str, &'a str)> {

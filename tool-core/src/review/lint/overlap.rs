@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::subject::{Subject, shown};
 use super::verbs::{self, Verb};
-use crate::words;
+use crate::search::words;
 
 const MAX_TOOLS: usize = 20;
 /// How many earlier tools one is compared with for each index. This keeps the time linear.

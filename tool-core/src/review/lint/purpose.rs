@@ -2,8 +2,8 @@
 
 use super::subject::{Subject, shown};
 use super::verbs::{self, Kind, Verb};
-use crate::text::listed;
-use crate::words;
+use crate::json::text::listed;
+use crate::search::words;
 
 pub(super) fn vague_name(tool: &Subject<'_>) -> Option<String> {
     // A lone "orders" is a noun.

@@ -5,7 +5,7 @@ use std::fmt;
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
-use crate::text::{ECHO, clip, code, counted};
+use crate::json::text::{ECHO, clip, code, counted};
 
 /// What [`lint`](super::lint) found. It prints as plain text, and with `{:#}` in colour.
 ///

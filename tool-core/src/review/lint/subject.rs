@@ -4,9 +4,11 @@ use serde_json::Value;
 
 use super::leaks::redact;
 use super::verbs::{self, Verb};
+use crate::json;
+use crate::json::text::{ECHO, clip, code};
 use crate::schema::{self, walk};
-use crate::text::{ECHO, clip, code};
-use crate::{Definition, Options, words};
+use crate::search::words;
+use crate::{Definition, Options};
 
 /// As deep as `serde_json` parses. Only a value built in code can be deeper.
 pub(super) const MAX_DEPTH: usize = 128;
@@ -134,7 +136,7 @@ impl<'a> Field<'a> {
         let mut next = 0;
         while let Some(&form) = forms.get(next).filter(|_| forms.len() < MAX_FORMS) {
             forms.extend(form["$ref"].as_str().and_then(|reference| schema::resolve(root, reference)));
-            forms.extend(["anyOf", "oneOf", "allOf"].iter().flat_map(|union| schema::items(&form[union])));
+            forms.extend(["anyOf", "oneOf", "allOf"].iter().flat_map(|union| json::items(&form[union])));
             next += 1;
         }
         Self { name, words: words::split(name), forms }
@@ -159,7 +161,7 @@ impl<'a> Field<'a> {
     }
 
     pub(super) fn values(&self) -> impl Iterator<Item = &'a str> {
-        self.forms.iter().flat_map(|form| schema::strings(&form["enum"]).chain(form["const"].as_str()))
+        self.forms.iter().flat_map(|form| json::strings(&form["enum"]).chain(form["const"].as_str()))
     }
 }
 

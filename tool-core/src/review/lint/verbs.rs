@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
-use crate::words::{self, Vocabulary};
+use crate::search::words::{self, Vocabulary};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {

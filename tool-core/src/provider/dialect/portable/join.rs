@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use super::shapes::common_types;
 use super::{Rewriter, impossible, is_impossible, take_constraints};
+use crate::json::{items, take, take_list};
 use crate::provider::dialect::keywords::{must_also_fit, take_together};
-use crate::schema::{self, ANNOTATIONS, absorb, items, take, take_list};
+use crate::schema::{self, ANNOTATIONS, absorb};
 
 /// Keywords that only mean something together, so that two schemas cannot each give a part.
 const GROUPS: &[&[&str]] = &[&["if", "then", "else"], &["contains", "minContains", "maxContains"]];

@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 pub(super) use shapes::{is_of_type, split_types};
 
 use super::keywords::{describe, describe_together};
-use crate::schema::{self, ANNOTATIONS, Keywords, absorb, take, walk};
+use crate::json::take;
+use crate::schema::{self, ANNOTATIONS, Keywords, absorb, walk};
 
 /// The most schemas that copying may add. Without a limit, a small schema can grow exponentially.
 const COPIES: usize = 5000;

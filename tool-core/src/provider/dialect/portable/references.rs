@@ -4,7 +4,8 @@ use foldhash::{HashMap, HashMapExt};
 use serde_json::{Value, json};
 
 use super::impossible;
-use crate::schema::{self, take, walk};
+use crate::json::{self, take};
+use crate::schema::{self, walk};
 
 const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
 const PLACES: &[&str] =
@@ -53,7 +54,7 @@ impl<'a> Gatherer<'a> {
             if schema::says_only(schema, &[]) {
                 schema::absorb(schema, part);
             } else {
-                schema["allOf"] = schema::items(&schema["allOf"]).iter().cloned().chain([part]).collect();
+                schema["allOf"] = json::items(&schema["allOf"]).iter().cloned().chain([part]).collect();
             }
         }
     }

@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{impossible, is_impossible, take_constraints};
+use crate::json::{self, items, take, take_list};
 use crate::provider::dialect::keywords::{NUMERIC, describe_together};
-use crate::schema::{self, absorb, add_to_description, has_type, items, take, take_list, walk};
+use crate::schema::{self, absorb, add_to_description, has_type, walk};
 
 /// The keywords that say nothing about a value of another type.
 const OWNED: [(&[&str], &[&str]); 4] = [
@@ -122,7 +123,7 @@ fn settle_object(object: &mut Value) {
         others @ Value::Object(_) => others.clone(),
         _ => json!({}),
     };
-    let required: Value = schema::strings(&object["required"]).map(|name| (name, unlisted.clone())).collect();
+    let required: Value = json::strings(&object["required"]).map(|name| (name, unlisted.clone())).collect();
     if required != json!({}) {
         absorb(object, json!({"properties": required}));
     }

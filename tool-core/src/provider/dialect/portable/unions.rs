@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 use super::join::{both, hold_to_others};
 use super::shapes::common_types;
 use super::{Rewriter, is_impossible, take_constraints};
+use crate::json::{self, items, take, take_list};
 use crate::provider::dialect::keywords::describe_together;
-use crate::schema::{self, absorb, add_to_description, items, take, take_list};
+use crate::schema::{self, absorb, add_to_description};
 
 const UNIONS: [&str; 2] = ["anyOf", "oneOf"];
 
@@ -56,7 +57,7 @@ impl Rewriter<'_> {
                 return;
             };
             absorb(object, json!({"properties": merged_properties(&branches)}));
-            let always = schema::strings(&first["required"])
+            let always = json::strings(&first["required"])
                 .filter(|name| branches.iter().all(|branch| schema::is_required(branch, name)));
             absorb(object, json!({"required": always.collect::<Vec<_>>()}));
             if branches.iter().any(|branch| takes_other_keys(branch, object)) {
@@ -85,7 +86,7 @@ fn merged_properties(branches: &[Value]) -> Value {
 fn takes_other_keys(branch: &Value, object: &Value) -> bool {
     branch.get("additionalProperties").is_some_and(|others| others != false)
         || branch.get("patternProperties").is_some()
-        || schema::strings(&branch["required"]).any(|name| object["properties"].get(name).is_none())
+        || json::strings(&branch["required"]).any(|name| object["properties"].get(name).is_none())
 }
 
 /// What a branch asks for beyond the merged `object`, such as `op="add", text, at (optional)`.
@@ -100,7 +101,7 @@ fn outline(branch: &Value, object: &Value) -> String {
         }
     });
     let undeclared =
-        schema::strings(&branch["required"]).filter(|name| branch["properties"].get(name).is_none());
+        json::strings(&branch["required"]).filter(|name| branch["properties"].get(name).is_none());
     let mut words: Vec<String> = declared.chain(undeclared.map(str::to_owned)).collect();
     let mut rest = take_constraints(&mut branch.clone());
     ["type", "properties", "required"].iter().for_each(|keyword| drop(take(&mut rest, keyword)));
@@ -145,7 +146,7 @@ pub(super) fn tidy(schema: &mut Value, is_exclusive: bool) {
 fn may_overlap(first: &Value, second: &Value) -> bool {
     let both_have = |keyword| first.get(keyword).is_some() && second.get(keyword).is_some();
     let shares_a_value = || items(&first["enum"]).iter().any(|value| items(&second["enum"]).contains(value));
-    let mut tags = schema::strings(&first["required"]).filter(|_| first["type"] == "object");
+    let mut tags = json::strings(&first["required"]).filter(|_| first["type"] == "object");
     (!both_have("type") || common_types(&first["type"], &second["type"]) != json!([]))
         && (!both_have("enum") || shares_a_value())
         && tags.all(|name| match second["properties"].get(name) {

@@ -1,0 +1,312 @@
+//! Compiles a JSON Schema to rules.
+
+use std::ops::RangeInclusive;
+
+use foldhash::{HashMap, HashMapExt};
+use serde_json::{Value, json};
+
+use super::number::Limit;
+use super::rules::{ANYTHING, Kinds, ListRule, ObjectRule, Patterned, Plain, Property, Rule, RuleId, Rules};
+use super::union::Union;
+use crate::json;
+use crate::schema::{self, Keywords, validator, walk};
+
+/// The keywords that hold schemas and that rules express in full.
+const EXPRESSED: &[&str] = &[
+    "properties",
+    "patternProperties",
+    "additionalProperties",
+    "items",
+    "prefixItems",
+    "$defs",
+    "definitions",
+];
+/// The keywords that hold no schema and that only the whole validator checks.
+const UNEXPRESSED: &[&str] = &[
+    "dependentRequired",
+    "dependencies",
+    "$dynamicRef",
+    "$recursiveRef",
+    "contentEncoding",
+    "contentMediaType",
+];
+
+impl Rules {
+    /// Compiles `schema`, or says what is wrong with it.
+    pub(crate) fn compile(schema: &Value) -> Result<Self, Vec<String>> {
+        let mut compiler = Compiler {
+            root: schema,
+            follows_references: !schema::has_inner_id(schema),
+            rules: vec![Rule::accepting(Kinds::ALL)],
+            compiled: HashMap::new(),
+            unions: Vec::new(),
+            is_complete: schema["$schema"].as_str().is_none_or(|dialect| dialect.contains("2020-12")),
+            problems: Vec::new(),
+        };
+        let root = compiler.rule(schema);
+        let Compiler { mut rules, unions, is_complete, problems, .. } = compiler;
+        if !problems.is_empty() {
+            return Err(problems);
+        }
+        for rule in &mut rules {
+            rule.plain = Plain::of(rule);
+        }
+        // A branch may lead back to its own union, so unions are indexed once every rule exists.
+        for (id, branches) in unions {
+            rules[id].kinds = branches.iter().fold(Kinds::NONE, |kinds, branch| kinds | rules[*branch].kinds);
+            rules[id].union = Some(Box::new(Union::new(branches, &rules)));
+        }
+        let whole = (!is_complete)
+            .then(|| validator::compile(schema))
+            .transpose()
+            .map_err(|problem| vec![problem])?;
+        Ok(Self { rules, root, whole })
+    }
+
+    /// The arguments whose own limits leave no value.
+    pub(crate) fn impossible_arguments(&self) -> impl Iterator<Item = &str> {
+        let object = &self[self.root].object;
+        object.names.iter().zip(&object.properties).filter_map(|(name, property)| {
+            let rule = &self[property.rule];
+            let side = |upper| rule.limits.iter().filter(move |limit| limit.upper == upper);
+            let integers = !rule.kinds.admits(Kinds::FLOAT);
+            let crossed = side(false).any(|lower| side(true).any(|upper| lower.crosses(upper, integers)));
+            let empty =
+                rule.characters.as_ref().is_some_and(RangeInclusive::is_empty) || rule.list.length.is_empty();
+            (crossed || empty).then_some(name)
+        })
+    }
+}
+
+struct Compiler<'s> {
+    root: &'s Value,
+    follows_references: bool,
+    rules: Vec<Rule>,
+    compiled: HashMap<*const Value, RuleId>,
+    unions: Vec<(RuleId, Vec<RuleId>)>,
+    /// Whether the rules say all that the schema says.
+    is_complete: bool,
+    problems: Vec<String>,
+}
+
+impl<'s> Compiler<'s> {
+    fn rule(&mut self, schema: &'s Value) -> RuleId {
+        let mut leaves = Vec::new();
+        self.collect_leaves(schema, &mut Vec::new(), &mut leaves);
+        if let [only] = leaves[..] {
+            return self.once(only, |compiler, id| compiler.rules[id] = compiler.leaf(only));
+        }
+        self.once(schema, |compiler, id| {
+            let branches = leaves.into_iter().map(|leaf| compiler.rule(leaf)).collect();
+            compiler.unions.push((id, branches));
+        })
+    }
+
+    /// Gives `schema` its id before `fill` runs, so that a recursive schema finds itself.
+    fn once(&mut self, schema: &'s Value, fill: impl FnOnce(&mut Self, RuleId)) -> RuleId {
+        if let Some(id) = self.compiled.get(&std::ptr::from_ref(schema)) {
+            return *id;
+        }
+        let id = self.rules.len();
+        self.rules.push(Rule::accepting(Kinds::NONE));
+        self.compiled.insert(schema, id);
+        fill(self, id);
+        id
+    }
+
+    /// Follows references and unions to the schemas, one of which a value must fit.
+    fn collect_leaves(
+        &mut self,
+        schema: &'s Value,
+        seen: &mut Vec<*const Value>,
+        leaves: &mut Vec<&'s Value>,
+    ) {
+        static ACCEPTS_ALL: Value = Value::Bool(true);
+        if seen.contains(&std::ptr::from_ref(schema)) {
+            return;
+        }
+        seen.push(schema);
+        let stands_alone = |keyword: &str| schema::says_only(schema, &[keyword]);
+        let union = ["anyOf", "oneOf", "allOf"].into_iter().find(|keyword| {
+            let branches = json::items(&schema[keyword]).len();
+            branches > 0 && (*keyword != "allOf" || branches == 1) && stands_alone(keyword)
+        });
+        if let Some(reference) = schema["$ref"].as_str() {
+            let target = schema::resolve(self.root, reference).filter(|_| self.follows_references);
+            self.is_complete &= target.is_some() && stands_alone("$ref");
+            self.collect_leaves(target.unwrap_or(&ACCEPTS_ALL), seen, leaves);
+        } else if let Some(keyword) = union {
+            self.is_complete &= keyword != "oneOf";
+            for branch in json::items(&schema[keyword]) {
+                self.collect_leaves(branch, seen, leaves);
+            }
+        } else {
+            leaves.push(schema);
+        }
+    }
+
+    fn leaf(&mut self, schema: &'s Value) -> Rule {
+        if *schema == false || schema["not"] == json!({}) {
+            return Rule::accepting(Kinds::NONE);
+        }
+        let Some(keywords) = schema.as_object() else { return Rule::accepting(Kinds::ALL) };
+        self.is_complete &= keywords.keys().map(String::as_str).all(|keyword| {
+            !UNEXPRESSED.contains(&keyword) && (EXPRESSED.contains(&keyword) || !walk::is_applicator(keyword))
+        });
+        let mut rule = Rule::accepting(kinds(schema));
+        let mut delegated: Keywords = ["pattern", "multipleOf", "format"]
+            .into_iter()
+            .filter_map(|keyword| Some((keyword.to_owned(), keywords.get(keyword)?.clone())))
+            .filter(|(keyword, value)| {
+                keyword != "format" || value.as_str().is_some_and(validator::checks_format)
+            })
+            .collect();
+        let listed =
+            keywords.get("const").map(std::slice::from_ref).or(schema["enum"].as_array().map(Vec::as_slice));
+        if let Some(values) = listed {
+            let kinds = values.iter().fold(Kinds::NONE, |kinds, value| kinds | kind_of(value));
+            rule.kinds.0 &= kinds.0;
+            rule.choices = Some(values.iter().filter_map(Value::as_str).collect());
+            if kinds.admits(Kinds::NUMBER | Kinds::BOOLEAN) {
+                delegated.insert("enum".to_owned(), values.into());
+            }
+            let both = keywords.contains_key("const") && keywords.contains_key("enum");
+            self.is_complete &= !both && !kinds.admits(Kinds::LIST | Kinds::OBJECT);
+        }
+        if !delegated.is_empty() {
+            rule.delegated = self.validator(&delegated.into()).map(Box::new);
+        }
+        rule.limits = limits(schema, rule.kinds);
+        rule.characters =
+            Some(range(schema, "minLength", "maxLength")).filter(|range| *range != (0..=usize::MAX));
+        rule.list = self.list(schema);
+        rule.object = self.object(schema);
+        rule
+    }
+
+    fn list(&mut self, schema: &'s Value) -> ListRule {
+        self.is_complete &= !schema["items"].is_array();
+        ListRule {
+            prefix: json::items(&schema["prefixItems"]).iter().map(|item| self.rule(item)).collect(),
+            items: schema.get("items").map_or(ANYTHING, |items| self.rule(items)),
+            length: range(schema, "minItems", "maxItems"),
+            unique: schema["uniqueItems"] == true,
+        }
+    }
+
+    fn object(&mut self, schema: &'s Value) -> ObjectRule {
+        let required: foldhash::HashSet<&str> = json::strings(&schema["required"]).collect();
+        let mut named: Vec<(&str, RuleId)> =
+            schema::properties(schema).map(|(name, property)| (name.as_str(), self.rule(property))).collect();
+        let undeclared: Vec<&str> = json::strings(&schema["required"])
+            .filter(|name| schema["properties"].get(name).is_none())
+            .collect();
+        self.is_complete &= undeclared.is_empty();
+        named.extend(undeclared.into_iter().map(|name| (name, ANYTHING)));
+
+        let mut others = match schema.get("additionalProperties") {
+            None => Some(ANYTHING),
+            Some(Value::Bool(false)) => None,
+            Some(others) => Some(self.rule(others)),
+        };
+        let patterns: Vec<_> = schema["patternProperties"].as_object().into_iter().flatten().collect();
+        let patterned = match patterns[..] {
+            [] => None,
+            [(pattern, values)] if named.is_empty() => self
+                .validator(&json!({"pattern": pattern}))
+                .map(|keys| Box::new(Patterned { pattern: pattern.clone(), keys, rule: self.rule(values) })),
+            _ => {
+                self.is_complete = false;
+                others = Some(ANYTHING);
+                None
+            }
+        };
+        ObjectRule {
+            names: named.iter().map(|(name, _)| *name).collect(),
+            properties: named
+                .iter()
+                .map(|&(name, rule)| Property {
+                    written_key: format!("{}:", json!(name)).into_bytes().into(),
+                    rule,
+                    required: required.contains(name),
+                })
+                .collect(),
+            required: required.len(),
+            patterned,
+            others,
+            size: range(schema, "minProperties", "maxProperties"),
+        }
+    }
+
+    fn validator(&mut self, schema: &Value) -> Option<jsonschema::Validator> {
+        validator::compile(schema).map_err(|problem| self.problems.push(problem)).ok()
+    }
+}
+
+fn kinds(schema: &Value) -> Kinds {
+    let named = schema::types(schema).map(|name| match name {
+        "null" => Kinds::NULL,
+        "boolean" => Kinds::BOOLEAN,
+        "integer" => Kinds::INTEGER,
+        "number" => Kinds::NUMBER,
+        "string" => Kinds::STRING,
+        "array" => Kinds::LIST,
+        "object" => Kinds::OBJECT,
+        _ => Kinds::ALL,
+    });
+    named.reduce(|all, kind| all | kind).unwrap_or(Kinds::ALL)
+}
+
+fn kind_of(value: &Value) -> Kinds {
+    match value {
+        Value::Null => Kinds::NULL,
+        Value::Bool(_) => Kinds::BOOLEAN,
+        Value::Number(_) => Kinds::NUMBER,
+        Value::String(_) => Kinds::STRING,
+        Value::Array(_) => Kinds::LIST,
+        Value::Object(_) => Kinds::OBJECT,
+    }
+}
+
+fn range(schema: &Value, min: &str, max: &str) -> RangeInclusive<usize> {
+    let count = |keyword: &str| schema[keyword].as_f64().map(|count| count as usize);
+    count(min).unwrap_or(0)..=count(max).unwrap_or(usize::MAX)
+}
+
+/// The limits that the schema states, then those of the type that will hold the number.
+fn limits(schema: &Value, kinds: Kinds) -> Vec<Limit> {
+    if !kinds.admits(Kinds::NUMBER) {
+        return Vec::new();
+    }
+    let stated = [
+        ("minimum", false, false),
+        ("exclusiveMinimum", false, true),
+        ("maximum", true, false),
+        ("exclusiveMaximum", true, true),
+    ];
+    let mut limits: Vec<Limit> = stated
+        .into_iter()
+        .filter_map(|(keyword, upper, exclusive)| {
+            Some(Limit::new(schema[keyword].as_number()?.clone(), upper, exclusive))
+        })
+        .collect();
+    let width = match schema["format"].as_str() {
+        Some("int32") => json!([i32::MIN, i32::MAX]),
+        Some("uint32") => json!([0, u32::MAX]),
+        Some("int64") => json!([i64::MIN, i64::MAX]),
+        Some("int") => json!([isize::MIN, isize::MAX]),
+        Some("uint") => json!([0, usize::MAX]),
+        Some("float") => json!([-3.402_823_5e38, 3.402_823_5e38]),
+        Some("int128" | "uint128") => Value::Null,
+        // A `Value` would round a longer integer.
+        _ if !kinds.admits(Kinds::FLOAT) => json!([i64::MIN, u64::MAX]),
+        _ => Value::Null,
+    };
+    for (end, upper) in json::items(&width).iter().filter_map(Value::as_number).zip([false, true]) {
+        let end = Limit::new(end.clone(), upper, false);
+        if !limits.iter().any(|stated| stated.upper == upper && stated.is_inside(&end)) {
+            limits.push(end);
+        }
+    }
+    limits
+}

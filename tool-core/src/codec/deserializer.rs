@@ -1,0 +1,241 @@
+//! The reader as serde sees it.
+
+use std::fmt;
+
+use jiter::Peek;
+use serde::de::value::{MapAccessDeserializer, MapDeserializer, StrDeserializer};
+use serde::de::{self, DeserializeSeed, Deserializer, Expected, MapAccess, SeqAccess, Unexpected, Visitor};
+
+use super::key::Key;
+use super::number::Number;
+use super::reader::{Items, Members, Reader};
+use crate::json::text::clip;
+
+/// The name by which a `serde_json::value::RawValue` asks for its text.
+const RAW_VALUE: &str = "$serde_json::private::RawValue";
+
+/// A value that does not fit. It holds a reason only if a `Deserialize` impl wrote one.
+#[derive(Debug)]
+#[expect(clippy::box_collection, reason = "every step of a read returns this, so it stays one word")]
+pub struct Mismatch(Option<Box<String>>);
+
+impl Mismatch {
+    pub(super) const UNEXPLAINED: Self = Self(None);
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("is not a valid value")?;
+        self.0.as_ref().map_or(Ok(()), |reason| write!(f, " ({})", clip(reason, 300)))
+    }
+}
+
+impl std::error::Error for Mismatch {}
+
+// serde's own wording names Rust types, which mean nothing to a model.
+impl de::Error for Mismatch {
+    #[cold]
+    fn custom<T: fmt::Display>(message: T) -> Self {
+        let reason = message.to_string();
+        let names_a_type = ["data did not match any variant", "no variant of enum"]
+            .iter()
+            .any(|start| reason.starts_with(start));
+        Self((!names_a_type).then(|| Box::new(reason)))
+    }
+
+    fn invalid_type(_: Unexpected<'_>, _: &dyn Expected) -> Self {
+        Self::UNEXPLAINED
+    }
+
+    fn invalid_value(_: Unexpected<'_>, _: &dyn Expected) -> Self {
+        Self::UNEXPLAINED
+    }
+
+    fn invalid_length(_: usize, _: &dyn Expected) -> Self {
+        Self::UNEXPLAINED
+    }
+
+    fn missing_field(_: &'static str) -> Self {
+        Self::UNEXPLAINED
+    }
+}
+
+impl Reader<'_> {
+    /// Checks that the next value starts as the Rust type expects.
+    #[inline]
+    fn expect(&mut self, fits: impl FnOnce(Peek) -> bool) -> Result<Peek, Mismatch> {
+        let peek = self.peek()?;
+        if fits(peek) { Ok(peek) } else { Err(self.pass_over()) }
+    }
+
+    /// Moves past the value at fault, since that position is what locates it.
+    #[cold]
+    fn pass_over(&mut self) -> Mismatch {
+        self.skip().err().unwrap_or(Mismatch::UNEXPLAINED)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn expect_number(&mut self) -> Result<Number, Mismatch> {
+        let peek = self.expect(|peek| peek.is_num())?;
+        self.number(peek)
+    }
+
+    #[inline]
+    fn visit_list<'de, V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Mismatch> {
+        let mut items = self.items()?;
+        let value = visitor.visit_seq(&mut items)?;
+        items.finish()?;
+        Ok(value)
+    }
+
+    #[inline]
+    fn visit_object<'de, V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Mismatch> {
+        let mut members = self.members()?;
+        let value = visitor.visit_map(&mut members)?;
+        members.finish()?;
+        Ok(value)
+    }
+}
+
+/// Visits `number` as `serde_json` would.
+#[inline]
+pub(super) fn visit_number<'de, V: Visitor<'de>>(number: Number, visitor: V) -> Result<V::Value, Mismatch> {
+    match number {
+        Number::Int(int @ 0..) => visitor.visit_u64(int.unsigned_abs()),
+        Number::Int(int) => visitor.visit_i64(int),
+        Number::Wide(int) if let Ok(int) = u64::try_from(int) => visitor.visit_u64(int),
+        other => visitor.visit_f64(other.as_f64()),
+    }
+}
+
+pub(super) fn visit_wide_number<'de, V: Visitor<'de>>(
+    number: Number,
+    visitor: V,
+) -> Result<V::Value, Mismatch> {
+    match number {
+        Number::Wide(int) => visitor.visit_i128(int),
+        Number::Huge(int) => visitor.visit_u128(int),
+        other => visit_number(other, visitor),
+    }
+}
+
+/// Writes `deserialize_*` methods that differ only in name.
+macro_rules! methods {
+    ($($name:ident$(($($ignored:ty),*))?)* => |$this:ident, $visitor:ident| $body:expr) => {$(
+        #[inline]
+        fn $name<V: serde::de::Visitor<'de>>(self, $($(_: $ignored,)*)? $visitor: V) -> Result<V::Value, Self::Error> {
+            let $this = self;
+            $body
+        }
+    )*};
+}
+pub(super) use methods;
+
+impl<'de> Deserializer<'de> for &mut Reader<'_> {
+    type Error = Mismatch;
+
+    methods!(
+        deserialize_any deserialize_ignored_any deserialize_bytes deserialize_byte_buf deserialize_identifier
+        deserialize_unit deserialize_unit_struct(&'static str)
+        => |reader, visitor| match reader.peek()? {
+            Peek::Null => reader.null().and_then(|()| visitor.visit_unit()),
+            peek @ (Peek::True | Peek::False) => visitor.visit_bool(reader.boolean(peek)?),
+            Peek::String => visitor.visit_str(reader.string()?),
+            Peek::Array => reader.visit_list(visitor),
+            Peek::Object => reader.visit_object(visitor),
+            peek => visit_number(reader.number(peek)?, visitor),
+        }
+    );
+
+    methods!(deserialize_bool => |reader, visitor| {
+        let peek = reader.expect(|peek| matches!(peek, Peek::True | Peek::False))?;
+        visitor.visit_bool(reader.boolean(peek)?)
+    });
+
+    methods!(
+        deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64
+        deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_f64
+        => |reader, visitor| visit_number(reader.expect_number()?, visitor)
+    );
+
+    methods!(deserialize_i128 deserialize_u128 => |reader, visitor| visit_wide_number(reader.expect_number()?, visitor));
+
+    // Going through `f64` would round twice.
+    methods!(deserialize_f32 => |reader, visitor| {
+        reader.peek()?;
+        let start = reader.position();
+        reader.expect_number()?;
+        match reader.text[start..reader.position()].parse::<f32>() {
+            Ok(float) if float.is_finite() => visitor.visit_f32(float),
+            _ => Err(Mismatch::UNEXPLAINED),
+        }
+    });
+
+    methods!(deserialize_char deserialize_str deserialize_string => |reader, visitor| {
+        reader.expect(|peek| peek == Peek::String)?;
+        visitor.visit_str(reader.string()?)
+    });
+
+    methods!(deserialize_option => |reader, visitor| match reader.peek()? {
+        Peek::Null => reader.null().and_then(|()| visitor.visit_none()),
+        _ => visitor.visit_some(reader),
+    });
+
+    methods!(deserialize_seq deserialize_tuple(usize) deserialize_tuple_struct(&'static str, usize) => |reader, visitor| {
+        reader.expect(|peek| peek == Peek::Array)?;
+        reader.visit_list(visitor)
+    });
+
+    methods!(deserialize_map deserialize_struct(&'static str, &'static [&'static str]) => |reader, visitor| {
+        reader.expect(|peek| peek == Peek::Object)?;
+        reader.visit_object(visitor)
+    });
+
+    methods!(deserialize_enum(&'static str, &'static [&'static str]) => |reader, visitor| {
+        if reader.expect(|peek| matches!(peek, Peek::String | Peek::Object))? == Peek::String {
+            return visitor.visit_enum(StrDeserializer::new(reader.string()?));
+        }
+        let mut members = reader.members()?;
+        let value = visitor.visit_enum(MapAccessDeserializer::new(&mut members))?;
+        members.finish()?;
+        Ok(value)
+    });
+
+    #[inline]
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        name: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, Mismatch> {
+        if name == RAW_VALUE {
+            return visitor.visit_map(MapDeserializer::new(std::iter::once((RAW_VALUE, self.skip()?))));
+        }
+        visitor.visit_newtype_struct(self)
+    }
+}
+
+impl<'de> SeqAccess<'de> for Items<'_, '_> {
+    type Error = Mismatch;
+
+    #[inline]
+    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Mismatch> {
+        if self.step()? { seed.deserialize(&mut *self.reader).map(Some) } else { Ok(None) }
+    }
+}
+
+impl<'de> MapAccess<'de> for Members<'_, '_> {
+    type Error = Mismatch;
+
+    #[inline]
+    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Mismatch> {
+        match self.step()? {
+            Some((key, _)) => seed.deserialize(Key(key)).map(Some),
+            None => Ok(None),
+        }
+    }
+
+    #[inline]
+    fn next_value_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<T::Value, Mismatch> {
+        seed.deserialize(&mut *self.reader)
+    }
+}

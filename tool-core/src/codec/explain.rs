@@ -1,0 +1,186 @@
+//! The words of argument errors: what is expected, and what came. None names a Rust type.
+
+use std::ops::RangeInclusive;
+
+use jiter::{JiterError, JiterErrorType, JsonErrorType};
+use jsonschema::ValidationError;
+use jsonschema::error::ValidationErrorKind;
+use jsonschema::paths::LocationSegment;
+
+use super::names::Names;
+use super::rules::{Kinds, ObjectRule, Rule, Rules, Violation};
+use crate::json;
+use crate::json::Segment;
+use crate::json::text::{ECHO, clip, counted, listed, nearest, quoted};
+use crate::{Issue, ToolError, codes, schema};
+
+/// "an integer", "one of "a" or "b"", "a string or a list".
+pub(super) fn expected(rules: &Rules, rule: &Rule) -> String {
+    if let Some(union) = rule.union.as_ref().filter(|_| rule.kinds != Kinds::NONE) {
+        let mut forms: Vec<String> = Vec::new();
+        let possible = union.branches.iter().map(|id| &rules[*id]).filter(|rule| rule.kinds != Kinds::NONE);
+        for form in possible.map(|branch| form(rules, branch)) {
+            if !forms.contains(&form) {
+                forms.push(form);
+            }
+        }
+        return listed(forms, "or");
+    }
+    let names = [
+        (Kinds::STRING, rule.choices.as_ref().map_or("a string".to_owned(), one_of)),
+        (Kinds::NUMBER, if rule.kinds.admits(Kinds::FLOAT) { "a number" } else { "an integer" }.to_owned()),
+        (Kinds::BOOLEAN, "a boolean".to_owned()),
+        (Kinds::LIST, "an array".to_owned()),
+        (Kinds::OBJECT, "an object".to_owned()),
+        (Kinds::NULL, "null".to_owned()),
+    ];
+    match rule.kinds {
+        Kinds::ALL => "any value".to_owned(),
+        Kinds::NONE => "left out".to_owned(),
+        kinds => {
+            listed(names.into_iter().filter(|(kind, _)| kinds.admits(*kind)).map(|(_, name)| name), "or")
+        }
+    }
+}
+
+/// One branch of a union. An object is known by the keys it requires, and by its tag.
+fn form(rules: &Rules, rule: &Rule) -> String {
+    let object = &rule.object;
+    let required = object.names.iter().zip(&object.properties).filter(|(_, property)| property.required);
+    let keys = required.map(|(name, property)| {
+        let choices: Vec<&str> = rules[property.rule].choices.iter().flat_map(Names::iter).take(2).collect();
+        if let [tag] = choices[..] { format!("{}: {}", quoted(name), quoted(tag)) } else { quoted(name) }
+    });
+    match listed(keys, "and") {
+        keys if keys.is_empty() => expected(rules, rule),
+        keys => format!("an object with {keys}"),
+    }
+}
+
+pub(super) fn one_of(choices: &Names) -> String {
+    let names: Vec<String> = choices.iter().map(quoted).collect();
+    if let [only] = &names[..] { only.clone() } else { format!("one of {}", listed(names, "or")) }
+}
+
+/// `requirement`, then the start of the JSON text that came.
+pub(super) fn but_got(requirement: &str, written: &str) -> String {
+    format!("{requirement}, got {}", clip(written, ECHO))
+}
+
+pub(super) fn violation(rules: &Rules, rule: &Rule, violation: Violation<'_>, written: &str) -> String {
+    let requirement = match violation {
+        Violation::Kind | Violation::Choice => format!("must be {}", expected(rules, rule)),
+        Violation::Infinite => "must be a number of ordinary size".to_owned(),
+        Violation::Limit(limit) => {
+            let relation = match (limit.upper, limit.exclusive) {
+                (true, true) => "less than",
+                (true, false) => "at most",
+                (false, true) => "greater than",
+                (false, false) => "at least",
+            };
+            format!("must be {relation} {}", limit.written)
+        }
+        Violation::Characters(range) => {
+            let count = serde_json::from_str::<String>(written).map_or(0, |text| text.chars().count());
+            return format!("{}: {}", length(range, count, "character"), clip(written, ECHO));
+        }
+        Violation::Delegated(validator) => {
+            let value = serde_json::from_str(written).unwrap_or_default();
+            listed(validator.iter_errors(&value).map(|error| requirement(&error)), "and")
+        }
+    };
+    but_got(&requirement, written)
+}
+
+pub(super) fn length(range: &RangeInclusive<usize>, count: usize, noun: &str) -> String {
+    let (relation, limit) = match (range.start(), range.end()) {
+        (min, max) if min == max => ("exactly", min),
+        (min, _) if count < *min => ("at least", min),
+        (_, max) => ("at most", max),
+    };
+    format!("must have {relation} {}, got {count}", counted(*limit, noun))
+}
+
+pub(super) fn unknown_key(object: &ObjectRule, key: &str) -> String {
+    if let Some(patterned) = &object.patterned {
+        return format!("is not an allowed key: keys must match the pattern {}", patterned.pattern);
+    }
+    let hint =
+        nearest(key, object.names.iter()).first().map(|name| format!(" Did you mean {}?", quoted(name)));
+    match listed(object.names.iter().map(quoted), "and") {
+        allowed if allowed.is_empty() => "is not a known key: none are allowed here".to_owned(),
+        allowed => format!("is not a known key.{} Allowed: {allowed}", hint.unwrap_or_default()),
+    }
+}
+
+fn requirement(error: &ValidationError<'_>) -> String {
+    match error.kind() {
+        ValidationErrorKind::Pattern { pattern } => format!("must match the pattern {pattern}"),
+        ValidationErrorKind::Format { format } => format!("must be a valid {format}"),
+        ValidationErrorKind::MultipleOf { multiple_of } => format!("must be a multiple of {multiple_of}"),
+        ValidationErrorKind::Enum { options } => {
+            format!("must be one of {}", listed(json::items(options), "or"))
+        }
+        ValidationErrorKind::Not { schema }
+            if schema["enum"].is_array() && schema::says_only(schema, &["enum"]) =>
+        {
+            format!("must not be {}", listed(json::items(&schema["enum"]), "or"))
+        }
+        ValidationErrorKind::AnyOf { context } | ValidationErrorKind::OneOfNotValid { context } => {
+            let reasons = context.iter().filter_map(|errors| errors.first()).map(|error| {
+                let (path, requirement) = located(error);
+                format!("{path} {requirement}").trim_start().to_owned()
+            });
+            format!("must fit one of its forms ({})", clip(&listed(reasons, "or"), 4 * ECHO))
+        }
+        _ => clip(&error.masked_with("the value").to_string(), 4 * ECHO).into_owned(),
+    }
+}
+
+/// An error of the whole-schema validator.
+pub(super) fn issue(error: &ValidationError<'_>) -> Issue {
+    let (path, requirement) = located(error);
+    let message = match error.kind() {
+        ValidationErrorKind::Required { .. } => requirement,
+        _ => but_got(&requirement, &error.instance().to_string()),
+    };
+    Issue { path, message }
+}
+
+/// The path of the value at fault, and what is required of it.
+fn located(error: &ValidationError<'_>) -> (String, String) {
+    let mut path = String::new();
+    for segment in error.instance_path().segments() {
+        match &segment {
+            LocationSegment::Property(key) => Segment::Key(key),
+            LocationSegment::Index(index) => Segment::Index(*index),
+        }
+        .append_to(&mut path);
+    }
+    if let ValidationErrorKind::Required { property } = error.kind() {
+        Segment::Key(property.as_str().unwrap_or_default()).append_to(&mut path);
+        return (path, "is required".to_owned());
+    }
+    (path, requirement(error))
+}
+
+pub(super) fn malformed(error: &JiterError, text: &str) -> ToolError {
+    use JsonErrorType as Syntax;
+    let rest = text.get(error.index..).unwrap_or_default();
+    let message = match &error.error_type {
+        JiterErrorType::JsonError(
+            Syntax::EofWhileParsingList
+            | Syntax::EofWhileParsingObject
+            | Syntax::EofWhileParsingString
+            | Syntax::EofWhileParsingValue,
+        ) => "The arguments were cut off before the end of the JSON. Send them again, and make them smaller if they are long.".to_owned(),
+        JiterErrorType::JsonError(Syntax::TrailingCharacters) if rest.starts_with('{') => {
+            "The arguments hold more than one JSON object. Send one object per call.".to_owned()
+        }
+        JiterErrorType::JsonError(Syntax::TrailingCharacters) => {
+            format!("The arguments are followed by the text {}. Send the JSON object alone.", quoted(rest))
+        }
+        cause => format!("The arguments are not valid JSON: {cause} at byte {}, before {}.", error.index, quoted(rest)),
+    };
+    ToolError::new(codes::MALFORMED_ARGUMENTS, format!("{message} The tool did not run."))
+}

@@ -1,0 +1,37 @@
+//! From argument text to typed values.
+//!
+//! A schema is compiled to [`Rules`] once. The [`reader`] checks a call against them while serde
+//! deserialises it, in one pass and with no tree. If that fails, [`repair`] goes over the text with the same
+//! rules, and either repairs it for a second read or lists every problem.
+
+mod compile;
+mod deserializer;
+mod explain;
+mod hashes;
+mod key;
+mod names;
+mod number;
+mod reader;
+mod repair;
+mod rules;
+mod slot;
+mod union;
+pub(crate) mod write;
+
+pub(crate) use repair::{Repaired, repair};
+pub(crate) use rules::Rules;
+pub use slot::{Argument, Arguments, Fill, Slot};
+pub(crate) use slot::{Layout, Place};
+
+/// How arguments are read, for every tool of a registry.
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    pub(crate) max_depth: usize,
+    pub(crate) ignored_keys: Vec<String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { max_depth: 128, ignored_keys: Vec::new() }
+    }
+}

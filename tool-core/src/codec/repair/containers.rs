@@ -1,0 +1,152 @@
+//! Repairs lists and objects.
+
+use std::borrow::Cow;
+
+use foldhash::{HashMap, HashMapExt};
+use jiter::{Jiter, Peek};
+use serde_json::Value;
+
+use super::{Repairer, Source, too_large};
+use crate::codec::explain;
+use crate::codec::reader::is_set;
+use crate::codec::rules::{ListRule, ObjectRule, Rule};
+use crate::json::Path;
+use crate::json::text::quoted;
+use crate::{RepairKind, ToolError, codes};
+
+impl<'a> Repairer<'a> {
+    pub(super) fn container(
+        &mut self,
+        source: &mut Source<'_>,
+        rule: &'a Rule,
+        path: &Path<'_>,
+    ) -> Result<(), ToolError> {
+        if self.depth == self.settings.max_depth {
+            return Err(too_large(format!("The arguments are nested more than {} levels deep.", self.depth)));
+        }
+        self.depth += 1;
+        match source.read(Jiter::peek)? {
+            Peek::Array => self.list(source, &rule.list, path)?,
+            _ => self.object(source, &rule.object, path)?,
+        }
+        self.depth -= 1;
+        Ok(())
+    }
+
+    fn list(
+        &mut self,
+        source: &mut Source<'_>,
+        rule: &'a ListRule,
+        path: &Path<'_>,
+    ) -> Result<(), ToolError> {
+        let (start, out, issues) = (source.position(), self.out.len(), self.issues.total);
+        self.out.push('[');
+        let mut count = 0;
+        while source.read(if count == 0 { Jiter::known_array } else { Jiter::array_step })?.is_some() {
+            if count > 0 {
+                self.out.push(',');
+            }
+            self.value(source, &self.rules[rule.item(count)], &path.index(count))?;
+            count += 1;
+        }
+        self.out.push(']');
+        if rule.unique && self.issues.total == issues && !is_set(&self.out[out..], self.rules) {
+            self.issue(path, || explain::but_got("must not repeat an item", source.since(start)));
+        }
+        if !rule.length.contains(&count) {
+            self.issue(path, || explain::length(&rule.length, count, "item"));
+        }
+        Ok(())
+    }
+
+    fn object(
+        &mut self,
+        source: &mut Source<'_>,
+        rule: &'a ObjectRule,
+        path: &Path<'_>,
+    ) -> Result<(), ToolError> {
+        // The text of each value so far.
+        let mut properties: Vec<Option<&str>> = vec![None; rule.properties.len()];
+        let mut others: HashMap<String, Option<&str>> = HashMap::new();
+        let (mut read, mut kept) = (0, 0);
+        self.out.push('{');
+        loop {
+            let before_key = source.position();
+            let Some(key) = source.read(if read == 0 { Jiter::known_object } else { Jiter::next_key })?
+            else {
+                break;
+            };
+            let position = rule.names.find_near(key, read);
+            let key =
+                position.map_or_else(|| Cow::Owned(key.to_owned()), |at| Cow::Borrowed(rule.names.get(at)));
+            let written_key = source.since(before_key).trim_start_matches(|c| c != '"');
+            let path = path.key(&key);
+            let earlier = match position {
+                Some(position) => &mut properties[position],
+                None => others.entry(key.to_string()).or_default(),
+            };
+            read += 1;
+
+            let is_null = source.read(Jiter::peek)? == Peek::Null;
+            let start = source.position();
+            let property = position.map(|position| &rule.properties[position]);
+            let value_rule =
+                property.map(|property| property.rule).or_else(|| rule.other(&key, &mut self.scratch));
+            let is_absent =
+                is_null && property.is_some_and(|property| property.takes_null_as_absent(self.rules));
+            match value_rule.map(|id| &self.rules[id]) {
+                _ if let Some(earlier) = *earlier => self.repeated(source, earlier, &path)?,
+                Some(_) if is_absent => {
+                    self.skip(source, &path)?;
+                    self.repair(&path, RepairKind::NullDropped);
+                }
+                Some(rule) => {
+                    if kept > 0 {
+                        self.out.push(',');
+                    }
+                    kept += 1;
+                    self.out.push_str(written_key);
+                    self.value(source, rule, &path)?;
+                }
+                None => {
+                    self.skip(source, &path)?;
+                    if self.settings.ignored_keys.iter().any(|ignored| *ignored == key) {
+                        self.repair(&path, RepairKind::IgnoredKey);
+                    } else {
+                        self.issue(&path, || explain::unknown_key(rule, &key));
+                    }
+                }
+            }
+            *earlier = Some(source.since(start));
+        }
+        self.out.push('}');
+
+        let rules = self.rules;
+        for ((name, property), written) in rule.names.iter().zip(&rule.properties).zip(properties) {
+            if property.required && written.is_none() {
+                self.issue(&path.key(name), || {
+                    format!("is required, and must be {}", explain::expected(rules, &rules[property.rule]))
+                });
+            }
+        }
+        if !rule.size.contains(&kept) {
+            self.issue(path, || explain::length(&rule.size, kept, "key"));
+        }
+        Ok(())
+    }
+
+    fn repeated(&mut self, source: &mut Source<'_>, earlier: &str, path: &Path<'_>) -> Result<(), ToolError> {
+        let again = self.skip(source, path)?;
+        let parse = serde_json::from_str::<Value>;
+        if earlier == again
+            || matches!((parse(earlier), parse(again)), (Ok(earlier), Ok(again)) if earlier == again)
+        {
+            self.repair(path, RepairKind::RepeatedKey);
+            return Ok(());
+        }
+        let key = quoted(&path.to_string());
+        let message =
+            format!("The key {key} comes twice, with different values. Send it once. The tool did not run.");
+        Err(ToolError::new(codes::MALFORMED_ARGUMENTS, message))
+    }
+}

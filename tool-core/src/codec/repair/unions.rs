@@ -1,0 +1,119 @@
+//! Repairs a value that has several allowed forms, and reports only the form it was meant to have.
+
+use jiter::{Jiter, Peek};
+
+use super::{Log, Repairer, Source, too_large};
+use crate::codec::explain;
+use crate::codec::rules::{Kinds, Rule};
+use crate::codec::union::{Tag, Union};
+use crate::json::Path;
+use crate::{Issue, Repair, RepairKind, ToolError};
+
+/// What repairing a value as one branch gave.
+struct Trial<'t> {
+    takes_this_kind: bool,
+    end: Source<'t>,
+    out: String,
+    issues: Log<Issue>,
+    repairs: Log<Repair>,
+}
+
+impl<'a> Repairer<'a> {
+    pub(super) fn union(
+        &mut self,
+        source: &mut Source<'_>,
+        rule: &'a Rule,
+        union: &'a Union,
+        path: &Path<'_>,
+    ) -> Result<(), ToolError> {
+        let rules = self.rules;
+        let peek = source.read(Jiter::peek)?;
+        // A string may be any other kind in quotes.
+        if peek != Peek::String
+            && let Some(branch) = union.select(rules, &source.json, peek)
+        {
+            return self.value(source, &rules[branch], path);
+        }
+        if let (Peek::Object, Some(tag)) = (peek, &union.tag) {
+            return self.tagged(source, tag, path);
+        }
+        if peek == Peek::String
+            && !rule.kinds.admits(Kinds::STRING)
+            && let Ok(text) = source.json.clone().known_str()
+            && let Some(repair @ RepairKind::Decoded) = super::scalars::unwrapping(text, rule)
+        {
+            self.repair(path, repair);
+            return self.value(&mut Source::new(source.read(Jiter::known_str)?), rule, path);
+        }
+        let mut trials = Vec::new();
+        for branch in union.branches.iter().map(|id| &rules[*id]) {
+            if peek == Peek::String || branch.kinds.admits(Kinds::of(peek)) {
+                let trial = self.trial(source, branch, path)?;
+                if trial.issues.total + trial.repairs.total == 0 {
+                    self.adopt(source, trial);
+                    return Ok(());
+                }
+                trials.push(trial);
+            }
+        }
+        match best(trials) {
+            Some(trial) => self.adopt(source, trial),
+            None => self.refuse(source, rule, path)?,
+        }
+        Ok(())
+    }
+
+    /// An object whose tag is missing, unknown or in another letter case.
+    fn tagged(&mut self, source: &mut Source<'_>, tag: &'a Tag, path: &Path<'_>) -> Result<(), ToolError> {
+        let value = tag.value_in(&source.json);
+        let position = value.clone().and_then(|mut json| tag.values.find_in_any_case(json.next_str().ok()?));
+        if let Some(position) = position {
+            return self.value(source, &self.rules[tag.branches[position]], path);
+        }
+        self.skip(source, path)?;
+        let path = path.key(&tag.key);
+        let written =
+            value.map(|json| self.skip(&mut Source { json, text: source.text }, &path)).transpose()?;
+        self.issue(&path, || match written {
+            Some(written) => explain::but_got(&format!("must be {}", explain::one_of(&tag.values)), written),
+            None => format!("is required, and must be {}", explain::one_of(&tag.values)),
+        });
+        Ok(())
+    }
+
+    fn trial<'t>(
+        &mut self,
+        source: &Source<'t>,
+        branch: &'a Rule,
+        path: &Path<'_>,
+    ) -> Result<Trial<'t>, ToolError> {
+        let (mut end, out, issues, repairs) =
+            (source.clone(), self.out.len(), self.issues.total, self.repairs.total);
+        let takes_this_kind = branch.kinds.admits(Kinds::of(end.read(Jiter::peek)?));
+        self.value(&mut end, branch, path)?;
+        self.trials_left =
+            self.trials_left.checked_sub(end.position() - source.position()).ok_or_else(|| {
+                too_large("The arguments nest too many values that could each have several forms.".to_owned())
+            })?;
+        let (issues, repairs) = (self.issues.split_off(issues), self.repairs.split_off(repairs));
+        Ok(Trial { takes_this_kind, end, out: self.out.split_off(out), issues, repairs })
+    }
+
+    fn adopt<'t>(&mut self, source: &mut Source<'t>, trial: Trial<'t>) {
+        *source = trial.end;
+        self.out.push_str(&trial.out);
+        self.issues.rejoin(trial.issues);
+        self.repairs.rejoin(trial.repairs);
+    }
+}
+
+/// The one reading that repairs give, or else the one branch that came closest.
+fn best(mut trials: Vec<Trial<'_>>) -> Option<Trial<'_>> {
+    trials.retain(|trial| trial.issues.total == 0 || trial.takes_this_kind);
+    let fewest = trials.iter().map(|trial| trial.issues.total).min()?;
+    trials.retain(|trial| trial.issues.total == fewest);
+    let agree = |a: &Trial<'_>, b: &Trial<'_>| {
+        if fewest == 0 { a.out == b.out } else { a.issues.first == b.issues.first }
+    };
+    trials.iter().all(|trial| agree(trial, &trials[0])).then(|| trials.swap_remove(0))
+}

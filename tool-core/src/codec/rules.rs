@@ -1,0 +1,301 @@
+//! A compiled schema, and the checks on single values that the reader and the repairer share.
+
+use std::ops::{BitOr, Index, RangeInclusive};
+
+use jiter::Peek;
+use jsonschema::Validator;
+use serde_json::Value;
+
+use super::names::Names;
+use super::number::{Limit, Number};
+use super::union::Union;
+
+/// The position of a [`Rule`] in its [`Rules`].
+pub(super) type RuleId = usize;
+/// The rule that accepts every value.
+pub(super) const ANYTHING: RuleId = 0;
+
+/// What a tool's arguments must look like.
+#[derive(Debug)]
+pub(crate) struct Rules {
+    pub(super) rules: Vec<Rule>,
+    pub(super) root: RuleId,
+    /// Set when the schema says more than rules can, such as `not` or `if`. Rules then only ever refuse
+    /// what the schema refuses, and this has the last word.
+    pub(super) whole: Option<Validator>,
+}
+
+impl Index<RuleId> for Rules {
+    type Output = Rule;
+
+    #[inline]
+    fn index(&self, id: RuleId) -> &Rule {
+        &self.rules[id]
+    }
+}
+
+/// A set of JSON types. A `FLOAT` is a number not written as an integer.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Kinds(pub(super) u8);
+
+impl Kinds {
+    pub(super) const NONE: Self = Self(0);
+    pub(super) const NULL: Self = Self(1);
+    pub(super) const BOOLEAN: Self = Self(2);
+    pub(super) const INTEGER: Self = Self(4);
+    pub(super) const FLOAT: Self = Self(8);
+    pub(super) const NUMBER: Self = Self(4 | 8);
+    pub(super) const STRING: Self = Self(16);
+    pub(super) const LIST: Self = Self(32);
+    pub(super) const OBJECT: Self = Self(64);
+    pub(super) const ALL: Self = Self(127);
+
+    /// The kinds that a value starting with `peek` may be.
+    #[inline]
+    pub(super) fn of(peek: Peek) -> Self {
+        match peek {
+            Peek::Null => Self::NULL,
+            Peek::True | Peek::False => Self::BOOLEAN,
+            Peek::String => Self::STRING,
+            Peek::Array => Self::LIST,
+            Peek::Object => Self::OBJECT,
+            _ => Self::NUMBER,
+        }
+    }
+
+    #[inline]
+    pub(super) fn admits(self, any_of: Self) -> bool {
+        self.0 & any_of.0 != 0
+    }
+}
+
+impl BitOr for Kinds {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// What one value must look like.
+#[derive(Debug)]
+pub(crate) struct Rule {
+    pub(super) kinds: Kinds,
+    /// If set, one of its branches applies in place of everything below.
+    pub(super) union: Option<Box<Union>>,
+    /// The values that need no closer look, worked out from all that follows.
+    pub(super) plain: Plain,
+    pub(super) limits: Vec<Limit>,
+    pub(super) characters: Option<RangeInclusive<usize>>,
+    pub(super) choices: Option<Names>,
+    /// The scalar keywords that `jsonschema` checks: `pattern`, `format`, `multipleOf`, other enums.
+    pub(super) delegated: Option<Box<Validator>>,
+    pub(super) list: ListRule,
+    pub(super) object: ObjectRule,
+}
+
+/// Ranges in which every value is accepted. Most values are in one, and then cost two comparisons.
+#[derive(Debug)]
+pub(super) struct Plain {
+    ints: (i64, i64),
+    floats: (f64, f64),
+    /// For a string's length in bytes.
+    bytes: (usize, usize),
+}
+
+impl Plain {
+    const NOTHING: Self = Self { ints: (1, 0), floats: (1.0, 0.0), bytes: (1, 0) };
+
+    pub(super) fn of(rule: &Rule) -> Self {
+        let (ints, floats) = super::number::inside(&rule.limits);
+        let (fewest, most) = rule.characters.clone().map_or((0, usize::MAX), RangeInclusive::into_inner);
+        let takes = |kind| rule.kinds.admits(kind) && rule.delegated.is_none();
+        Self {
+            ints: if takes(Kinds::INTEGER) { ints.into_inner() } else { Self::NOTHING.ints },
+            floats: if takes(Kinds::FLOAT) { floats.into_inner() } else { Self::NOTHING.floats },
+            // A character has one to four bytes.
+            bytes: if takes(Kinds::STRING) && rule.choices.is_none() {
+                (fewest.saturating_mul(4).saturating_sub(3), most)
+            } else {
+                Self::NOTHING.bytes
+            },
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct ListRule {
+    pub(super) prefix: Vec<RuleId>,
+    pub(super) items: RuleId,
+    pub(super) length: RangeInclusive<usize>,
+    pub(super) unique: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct ObjectRule {
+    pub(super) names: Names,
+    /// In the order of `names`.
+    pub(super) properties: Vec<Property>,
+    pub(super) required: usize,
+    pub(super) patterned: Option<Box<Patterned>>,
+    /// For keys that nothing above names. `None` closes the object.
+    pub(super) others: Option<RuleId>,
+    pub(super) size: RangeInclusive<usize>,
+}
+
+#[derive(Debug)]
+pub(super) struct Property {
+    /// Its name and the colon, as JSON.
+    pub(super) written_key: Box<[u8]>,
+    pub(super) rule: RuleId,
+    pub(super) required: bool,
+}
+
+/// The values of keys that match a pattern, as in a map with integer keys.
+#[derive(Debug)]
+pub(super) struct Patterned {
+    pub(super) pattern: String,
+    pub(super) keys: Validator,
+    pub(super) rule: RuleId,
+}
+
+/// Why a scalar was refused.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Violation<'a> {
+    Kind,
+    Limit(&'a Limit),
+    Infinite,
+    Characters(&'a RangeInclusive<usize>),
+    Choice,
+    Delegated(&'a Validator),
+}
+
+impl Rule {
+    pub(super) fn accepting(kinds: Kinds) -> Self {
+        Self {
+            kinds,
+            union: None,
+            plain: Plain::NOTHING,
+            limits: Vec::new(),
+            characters: None,
+            choices: None,
+            delegated: None,
+            list: ListRule { prefix: Vec::new(), items: ANYTHING, length: 0..=usize::MAX, unique: false },
+            object: ObjectRule {
+                names: Names::default(),
+                properties: Vec::new(),
+                required: 0,
+                patterned: None,
+                others: Some(ANYTHING),
+                size: 0..=usize::MAX,
+            },
+        }
+    }
+
+    #[inline]
+    pub(super) fn check_kind(&self, kind: Kinds) -> Result<(), Violation<'_>> {
+        if self.kinds.admits(kind) { Ok(()) } else { Err(Violation::Kind) }
+    }
+
+    #[inline]
+    pub(super) fn check_bool(&self, value: bool) -> Result<(), Violation<'_>> {
+        self.check_kind(Kinds::BOOLEAN)?;
+        self.delegate(|| value.into())
+    }
+
+    #[inline]
+    pub(super) fn check_number(&self, number: Number) -> Result<(), Violation<'_>> {
+        match (number, &self.plain) {
+            (Number::Int(int), Plain { ints: (low, high), .. }) if (*low..=*high).contains(&int) => Ok(()),
+            (Number::Float(float), Plain { floats: (low, high), .. }) if (*low..=*high).contains(&float) => {
+                Ok(())
+            }
+            _ => self.examine_number(number),
+        }
+    }
+
+    fn examine_number(&self, number: Number) -> Result<(), Violation<'_>> {
+        match number {
+            Number::Float(float) if !float.is_finite() => return Err(Violation::Infinite),
+            Number::Float(_) => self.check_kind(Kinds::FLOAT)?,
+            _ => self.check_kind(Kinds::INTEGER)?,
+        }
+        self.check_limits(number)?;
+        self.delegate(|| number.to_value())
+    }
+
+    #[inline]
+    pub(super) fn check_limits(&self, number: Number) -> Result<(), Violation<'_>> {
+        self.limits
+            .iter()
+            .find(|limit| !limit.admits(number))
+            .map_or(Ok(()), |limit| Err(Violation::Limit(limit)))
+    }
+
+    /// `scratch` is a buffer that one call reuses for all its strings.
+    #[inline]
+    pub(super) fn check_string(&self, text: &str, scratch: &mut Value) -> Result<(), Violation<'_>> {
+        let (low, high) = self.plain.bytes;
+        if (low..=high).contains(&text.len()) { Ok(()) } else { self.examine_string(text, scratch) }
+    }
+
+    fn examine_string(&self, text: &str, scratch: &mut Value) -> Result<(), Violation<'_>> {
+        self.check_kind(Kinds::STRING)?;
+        if self.choices.as_ref().is_some_and(|choices| choices.find(text).is_none()) {
+            return Err(Violation::Choice);
+        }
+        if let Some(range) = self.characters.as_ref().filter(|range| !range.contains(&text.chars().count())) {
+            return Err(Violation::Characters(range));
+        }
+        match &self.delegated {
+            Some(validator) if !is_valid_string(validator, text, scratch) => {
+                Err(Violation::Delegated(validator))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn delegate(&self, value: impl FnOnce() -> Value) -> Result<(), Violation<'_>> {
+        match &self.delegated {
+            Some(validator) if !validator.is_valid(&value()) => Err(Violation::Delegated(validator)),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Property {
+    #[inline]
+    pub(super) fn takes_null_as_absent(&self, rules: &Rules) -> bool {
+        !self.required && !rules[self.rule].kinds.admits(Kinds::NULL)
+    }
+}
+
+impl ListRule {
+    #[inline]
+    pub(super) fn item(&self, index: usize) -> RuleId {
+        self.prefix.get(index).copied().unwrap_or(self.items)
+    }
+}
+
+impl ObjectRule {
+    /// The rule for a key that is not a property, or `None` if the key is refused.
+    pub(super) fn other(&self, key: &str, scratch: &mut Value) -> Option<RuleId> {
+        match &self.patterned {
+            Some(patterned) if is_valid_string(&patterned.keys, key, scratch) => Some(patterned.rule),
+            _ => self.others,
+        }
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.others.is_none() && self.patterned.is_none()
+    }
+}
+
+fn is_valid_string(validator: &Validator, text: &str, scratch: &mut Value) -> bool {
+    match scratch {
+        Value::String(buffer) => text.clone_into(buffer),
+        _ => *scratch = text.into(),
+    }
+    validator.is_valid(scratch)
+}

@@ -1,0 +1,299 @@
+//! Hands a call's arguments to a function's parameters.
+//!
+//! Generated code declares one [`Slot`] per parameter and passes them to [`Arguments::read`]. So the code
+//! that reads a type is compiled once per type, and none of it once per tool.
+
+use jiter::Peek;
+use schemars::{JsonSchema, SchemaGenerator};
+use serde::de::{DeserializeOwned, Deserializer, Visitor};
+use serde_json::Value;
+
+use super::deserializer::Mismatch;
+use super::explain;
+use super::reader::Reader;
+use super::rules::{ANYTHING, Rules};
+use crate::codec::write::Returns;
+use crate::json::{Segment, locate};
+use crate::{Repair, RepairKind, ToolError};
+
+/// A type that a model can send.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a tool's argument",
+    label = "needs `Deserialize` and `JsonSchema`",
+    note = "add `#[derive(serde::Deserialize, schemars::JsonSchema)]` to the type, with schemars 1",
+    note = "if the host supplies this value, take `#[state] name: &Type` or `#[context] name: &Type`"
+)]
+pub trait Argument: Sized {
+    /// The type's raw schema.
+    fn schema(generator: &mut SchemaGenerator) -> Value;
+    /// Reads the next value.
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Mismatch>;
+    /// What the type makes of being left out.
+    fn absent() -> Option<Self>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: DeserializeOwned + JsonSchema> Argument for T {
+    fn schema(generator: &mut SchemaGenerator) -> Value {
+        generator.subschema_for::<T>().into()
+    }
+
+    #[inline]
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Mismatch> {
+        T::deserialize(reader)
+    }
+
+    #[inline]
+    fn absent() -> Option<Self> {
+        T::deserialize(Absent).ok()
+    }
+}
+
+/// A missing value, which only an `Option` or a `Patch` accepts, under whatever alias.
+struct Absent;
+
+impl<'de> Deserializer<'de> for Absent {
+    type Error = Mismatch;
+
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Mismatch> {
+        Err(Mismatch::UNEXPLAINED)
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mismatch> {
+        visitor.visit_none()
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit unit_struct
+        newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
+    }
+}
+
+/// Holds one parameter's value between reading and calling.
+#[derive(Debug)]
+pub struct Slot<T>(pub Option<T>);
+
+impl<T> Slot<T> {
+    /// The value, once [`Arguments::read`] has succeeded.
+    #[inline]
+    pub fn take(&mut self) -> T {
+        self.0.take().expect("a successful read fills every slot")
+    }
+
+    /// As [`take`](Self::take), by reference.
+    pub fn get(&self) -> &T {
+        self.0.as_ref().expect("a successful read fills every slot")
+    }
+}
+
+/// A [`Slot`] of any type.
+pub trait Fill {
+    /// The type's raw schema.
+    fn schema(&self, generator: &mut SchemaGenerator) -> Value;
+    /// Fills the slot with the next value.
+    fn fill(&mut self, reader: &mut Reader<'_>) -> Result<(), Mismatch>;
+    /// Fills the slot with what its type makes of being left out, and says whether it could.
+    fn fill_absent(&mut self) -> bool;
+    /// Whether the slot has a value.
+    fn is_filled(&self) -> bool;
+}
+
+impl<T: Argument> Fill for Slot<T> {
+    fn schema(&self, generator: &mut SchemaGenerator) -> Value {
+        T::schema(generator)
+    }
+
+    fn fill(&mut self, reader: &mut Reader<'_>) -> Result<(), Mismatch> {
+        self.0 = Some(T::read(reader)?);
+        Ok(())
+    }
+
+    fn fill_absent(&mut self) -> bool {
+        self.0 = T::absent();
+        self.0.is_some()
+    }
+
+    fn is_filled(&self) -> bool {
+        self.0.is_some()
+    }
+}
+
+/// Where one slot's value comes from.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Place {
+    /// One argument, or what the type makes of its absence.
+    Named,
+    /// One argument, or this JSON.
+    Defaulted(&'static str),
+    /// One argument, or an expression that the generated code evaluates.
+    Computed,
+    /// Several arguments, as the fields of a struct.
+    Flattened,
+}
+
+/// How a tool's arguments map to its slots.
+#[derive(Clone, Debug)]
+pub(crate) struct Layout {
+    pub(crate) places: Vec<Place>,
+    /// For each of the schema's properties, its slot.
+    pub(crate) slot_of: Vec<usize>,
+}
+
+/// Looks at a tool's slots and at its result's schema function, in place of a call.
+pub(crate) type Probe<'a> = &'a mut dyn FnMut(&mut [&mut dyn Fill], Returns);
+
+/// One call's arguments, on their way into slots.
+pub struct Arguments<'a> {
+    mode: Mode<'a>,
+    /// If set, a null for an optional argument is dropped in the same pass, and noted here. Models send
+    /// those all the time, and OpenAI's strict mode always does.
+    pub(crate) dropped_nulls: Option<Vec<Repair>>,
+}
+
+enum Mode<'a> {
+    Reading { text: &'a str, rules: &'a Rules, layout: &'a Layout, max_depth: usize, is_repaired: bool },
+    Refused(ToolError),
+    Probing(Probe<'a>),
+}
+
+impl<'a> Arguments<'a> {
+    /// `is_repaired` says that `text` comes from the repairer, so only a Rust type can still refuse it.
+    #[inline]
+    pub(crate) fn new(
+        text: &'a str,
+        rules: &'a Rules,
+        layout: &'a Layout,
+        max_depth: usize,
+        is_repaired: bool,
+    ) -> Self {
+        Self { mode: Mode::Reading { text, rules, layout, max_depth, is_repaired }, dropped_nulls: None }
+    }
+
+    pub(crate) fn probing(probe: Probe<'a>) -> Self {
+        Self { mode: Mode::Probing(probe), dropped_nulls: None }
+    }
+
+    /// Why repaired arguments could not be read.
+    pub(crate) fn into_refusal(self) -> Option<ToolError> {
+        if let Mode::Refused(error) = self.mode { Some(error) } else { None }
+    }
+
+    /// Fills `slots`, and says whether the function can be called.
+    pub fn read(&mut self, slots: &mut [&mut dyn Fill], returns: Returns) -> bool {
+        match &mut self.mode {
+            &mut Mode::Reading { text, rules, layout, max_depth, is_repaired } => {
+                let mut reader = Reader::new(text, rules, rules.root, max_depth);
+                let (text, offset, mismatch) = match read(&mut reader, layout, slots, &mut self.dropped_nulls)
+                {
+                    Ok(parts) if is_repaired || passes_whole(text, rules) => {
+                        match complete(parts, rules, layout, slots) {
+                            Ok(()) => return true,
+                            Err(failure) => failure,
+                        }
+                    }
+                    Err(mismatch) if is_repaired => (text.to_owned(), reader.position(), mismatch),
+                    _ => return false,
+                };
+                if is_repaired {
+                    let (path, written) = locate(&text, offset);
+                    self.mode = Mode::Refused(ToolError::invalid_at(
+                        path,
+                        explain::but_got(&mismatch.to_string(), written),
+                    ));
+                }
+            }
+            Mode::Probing(probe) => probe(slots, returns),
+            Mode::Refused(_) => {}
+        }
+        false
+    }
+}
+
+impl std::fmt::Debug for Arguments<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Arguments").finish_non_exhaustive()
+    }
+}
+
+/// The members that belong to each flattened slot, as JSON text without the braces.
+type Parts = Vec<String>;
+
+#[inline]
+fn read(
+    reader: &mut Reader<'_>,
+    layout: &Layout,
+    slots: &mut [&mut dyn Fill],
+    dropped_nulls: &mut Option<Vec<Repair>>,
+) -> Result<Parts, Mismatch> {
+    let mut parts = Parts::new();
+    if reader.peek()? != Peek::Object {
+        return Err(Mismatch::UNEXPLAINED);
+    }
+    if let [Place::Flattened] = layout.places[..] {
+        slots[0].fill(reader)?;
+    } else {
+        let mut members = reader.members()?;
+        while let Some((key, position)) = members.step()? {
+            let position = position.ok_or(Mismatch::UNEXPLAINED)?;
+            let slot = layout.slot_of[position];
+            if matches!(layout.places[slot], Place::Flattened) {
+                parts.resize(slots.len(), String::new());
+                let key = serde_json::to_string(key).expect("a string serialises");
+                parts[slot].extend([&key, ":", members.reader.skip()?, ","]);
+            } else if let Some(repairs) = dropped_nulls
+                && let Some(name) = members.reader.skip_absent(position)?
+            {
+                let mut path = String::with_capacity(name.len());
+                Segment::Key(name).append_to(&mut path);
+                repairs.push(Repair { path, kind: RepairKind::NullDropped });
+            } else {
+                slots[slot].fill(members.reader)?;
+            }
+        }
+        members.finish()?;
+    }
+    reader.finish()?;
+    Ok(parts)
+}
+
+fn passes_whole(text: &str, rules: &Rules) -> bool {
+    rules
+        .whole
+        .as_ref()
+        .is_none_or(|whole| Reader::parse(text, rules).is_ok_and(|value| whole.is_valid(&value)))
+}
+
+/// Fills the slots that no single argument filled. A failure has the text, and the offset in it.
+#[inline]
+fn complete(
+    parts: Parts,
+    rules: &Rules,
+    layout: &Layout,
+    slots: &mut [&mut dyn Fill],
+) -> Result<(), (String, usize, Mismatch)> {
+    for (index, (slot, place)) in slots.iter_mut().zip(&layout.places).enumerate() {
+        match place {
+            _ if slot.is_filled() => {}
+            Place::Computed => {}
+            Place::Named => drop(slot.fill_absent()),
+            Place::Defaulted(json) => rules.fill_unchecked(*slot, json)?,
+            Place::Flattened => {
+                let members = parts.get(index).map_or("", |part| part.trim_end_matches(','));
+                rules.fill_unchecked(*slot, &format!("{{{members}}}"))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+impl Rules {
+    /// Fills `slot` from text that has been checked already.
+    pub(crate) fn fill_unchecked(
+        &self,
+        slot: &mut dyn Fill,
+        text: &str,
+    ) -> Result<(), (String, usize, Mismatch)> {
+        let mut reader = Reader::new(text, self, ANYTHING, usize::MAX);
+        slot.fill(&mut reader).map_err(|mismatch| (text.to_owned(), reader.position(), mismatch))
+    }
+}

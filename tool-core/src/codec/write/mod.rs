@@ -1,0 +1,188 @@
+//! From a function's return value to the JSON that the model reads.
+
+pub(crate) mod content;
+mod serializer;
+
+use std::marker::PhantomData;
+
+use schemars::{JsonSchema, SchemaGenerator};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::json::locate;
+use crate::vocabulary::outcome::Success;
+use crate::{ToolError, codes};
+use serializer::{Unwritable, Writer};
+
+/// What one run of a tool gives.
+pub(crate) type Reply = Result<Success, ToolError>;
+
+/// Where a tool's value goes in `{"ok": true}`. Its type decides, never the value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Envelope {
+    Beside,
+    UnderResult,
+    Omitted,
+}
+
+/// How one tool's results are written.
+#[derive(Clone, Copy, Debug)]
+pub struct Form {
+    pub(crate) envelope: Envelope,
+    pub(crate) max_bytes: usize,
+    pub(crate) max_media: usize,
+}
+
+/// A type that a tool can return.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a tool's result",
+    label = "needs `Serialize` and `JsonSchema`",
+    note = "add `#[derive(serde::Serialize, schemars::JsonSchema)]` to the type, with schemars 1"
+)]
+pub trait Output {
+    /// The type's raw schema.
+    fn schema(generator: &mut SchemaGenerator) -> Value;
+    /// Writes the value.
+    fn reply(self, form: &Form) -> Reply;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize + JsonSchema> Output for T {
+    fn schema(generator: &mut SchemaGenerator) -> Value {
+        generator.subschema_for::<T>().into()
+    }
+
+    fn reply(self, form: &Form) -> Reply {
+        form.write(&mut |writer| self.serialize(writer))
+    }
+}
+
+impl Form {
+    const OK: &str = r#"{"ok":true"#;
+
+    fn write(&self, value: &mut dyn FnMut(&mut Writer<'_>) -> Result<(), Unwritable>) -> Reply {
+        let mut json = Vec::with_capacity(512);
+        json.extend_from_slice(Self::OK.as_bytes());
+        if self.envelope == Envelope::UnderResult {
+            json.extend_from_slice(br#","result":"#);
+        }
+        let mut writer = Writer::new(&mut json, self.max_bytes);
+        let written = value(&mut writer);
+        let not_finite = writer.finish();
+        match written {
+            Ok(()) => {}
+            Err(Unwritable::TooLarge) => return Err(too_large(self.max_bytes)),
+            Err(other) => return Err(ToolError::internal(other)),
+        }
+        match (self.envelope, &json[Self::OK.len()..]) {
+            (Envelope::UnderResult, _) => json.push(b'}'),
+            (Envelope::Omitted, b"null") | (Envelope::Beside, b"{}") => {
+                json.truncate(Self::OK.len());
+                json.push(b'}');
+            }
+            (Envelope::Beside, [b'{', ..]) => json[Self::OK.len()] = b',',
+            _ => return Err(ToolError::internal("the result does not serialise as its schema says")),
+        }
+        if json.len() > self.max_bytes {
+            return Err(too_large(self.max_bytes));
+        }
+        let json = into_string(json)?;
+        if let Some(offset) = not_finite {
+            let (path, _) = locate(&json, offset);
+            let message = format!(
+                "The tool ran, but `{path}` in its result is NaN or infinite, which JSON cannot hold."
+            );
+            return Err(ToolError::new(codes::INTERNAL_ERROR, message));
+        }
+        Ok(Success { json, content: None })
+    }
+}
+
+/// Outside ASCII, std's check is several times slower than a SIMD check and a copy together.
+fn into_string(json: Vec<u8>) -> Result<String, ToolError> {
+    if json.is_ascii() {
+        String::from_utf8(json).map_err(ToolError::internal)
+    } else {
+        simdutf8::basic::from_utf8(&json).map(str::to_owned).map_err(ToolError::internal)
+    }
+}
+
+fn too_large(limit: usize) -> ToolError {
+    let message = format!(
+        "The tool did run, but its result is over the limit of {limit} bytes. Ask for less, and do not repeat a call that changes something."
+    );
+    ToolError::new(codes::OUTPUT_TOO_LARGE, message)
+}
+
+/// An error type that a tool can return.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a tool's error",
+    label = "needs `Into<ToolError>`",
+    note = "return `Result<_, ToolError>`, and convert with `.or_internal()?` or `.or_tool_error(code, message)?`",
+    note = "or, if the type is your own, write `impl From<{Self}> for ToolError`"
+)]
+pub trait Failure {
+    /// Converts the error.
+    fn into_tool_error(self) -> ToolError;
+}
+
+#[diagnostic::do_not_recommend]
+impl<E: Into<ToolError>> Failure for E {
+    fn into_tool_error(self) -> ToolError {
+        self.into()
+    }
+}
+
+/// Makes the raw schema of a tool's success value.
+pub(crate) type Returns = fn(&mut SchemaGenerator) -> Value;
+
+/// How to describe and write a function's return type `R`.
+#[derive(Debug)]
+pub struct Finish<R> {
+    /// Describes the success value.
+    pub returns: Returns,
+    /// Writes a return value.
+    pub reply: fn(R, &Form) -> Reply,
+}
+
+/// Tells a `Result` from a plain value, under any alias: the inherent `finish` wins over [`Plain`]'s.
+#[derive(Debug)]
+pub struct Returned<R>(pub PhantomData<R>);
+
+impl<T, E> Returned<Result<T, E>> {
+    /// For a function that can fail.
+    pub fn finish(self) -> Finish<Result<T, E>>
+    where
+        T: Output,
+        E: Failure,
+    {
+        Finish { returns: T::schema, reply: |result, form| result.map_err(E::into_tool_error)?.reply(form) }
+    }
+}
+
+/// See [`Returned`].
+pub trait Plain<T> {
+    /// For a function that cannot fail.
+    fn finish(self) -> Finish<T>
+    where
+        T: Output;
+}
+
+impl<T> Plain<T> for Returned<T> {
+    fn finish(self) -> Finish<T>
+    where
+        T: Output,
+    {
+        Finish { returns: T::schema, reply: T::reply }
+    }
+}
+
+/// `value` as JSON text, for a value that cannot fail to be.
+#[cfg(feature = "mcp")]
+pub(crate) fn to_text(value: &impl Serialize) -> String {
+    let mut json = Vec::with_capacity(256);
+    let mut writer = Writer::new(&mut json, usize::MAX);
+    value.serialize(&mut writer).expect("the value is plain JSON");
+    writer.finish();
+    String::from_utf8(json).expect("JSON is UTF-8")
+}

@@ -1,0 +1,263 @@
+//! Builds the schema of a function's arguments.
+
+use schemars::generate::Contract;
+use serde_json::{Value, json};
+
+use super::docs;
+use super::trial::{self, Findings};
+use crate::codec::{Fill, Layout, Place, Rules};
+use crate::json;
+use crate::json::text::{code, listed, nearest};
+use crate::schema::{self, validator};
+use crate::tool::generated::{Given, Parameter};
+
+const KEY_DESCRIPTION: &str =
+    "A new unique string for each action. Send the same one again only to retry that action.";
+
+/// A function's arguments, described.
+pub(crate) struct Parameters {
+    /// In the exact form.
+    pub(crate) schema: Value,
+    pub(crate) layout: Layout,
+}
+
+/// `documented` is the function's `# Arguments` list. What is wrong goes to `problems`.
+pub(crate) fn describe(
+    parameters: &'static [Parameter],
+    slots: &mut [&mut dyn Fill],
+    documented: &[(String, String)],
+    problems: &mut Vec<String>,
+) -> Parameters {
+    let mut generator = schema::generator(Contract::Deserialize);
+    let raw: Vec<Value> = slots.iter().map(|slot| slot.schema(&mut generator)).collect();
+    let is_patch: Vec<bool> =
+        raw.iter().map(|raw| raw.get(crate::vocabulary::patch::MARKER).is_some()).collect();
+    // One document, so that the parameters share their `$defs`.
+    let inlined = schema::inlined(json!({"prefixItems": raw}), generator);
+    let mut types = agree_with_serde(inlined, parameters, slots, problems);
+
+    let mut root = json!({"type": "object", "properties": {}, "required": [], "additionalProperties": false});
+    let mut layout = Layout { places: Vec::new(), slot_of: Vec::new() };
+    let owns = json::take_list(&mut types, "prefixItems");
+    for (position, (parameter, mut own)) in parameters.iter().zip(owns).enumerate() {
+        let mut report =
+            |problem: String| problems.push(format!("argument `{}`: {problem}", parameter.ident));
+        let (place, fields) = if let Some(name) = parameter.name {
+            let is_optional = slots[position].fill_absent();
+            if is_optional && !is_patch[position] {
+                schema::refuse_null(&mut own);
+            }
+            let listed = documented.iter().find(|(listed, _)| listed == parameter.ident || listed == name);
+            set_description(&mut own, parameter.docs, listed.map(|(_, text)| text.as_str()));
+            let place = apply_options(parameter, &mut own, &mut report);
+            let required = if is_optional || place != Place::Named { json!([]) } else { json!([name]) };
+            (place, json!({"properties": {name: own}, "required": required}))
+        } else {
+            let own = schema::unfold(&own, &types);
+            if !schema::is_struct(&own) {
+                report(
+                    "only a struct with fixed fields can be flattened, not a map, an enum or an option"
+                        .to_owned(),
+                );
+            }
+            let properties: schema::Keywords =
+                schema::properties(&own).map(|(name, field)| (name.clone(), field.clone())).collect();
+            (Place::Flattened, json!({"properties": properties, "required": json::items(&own["required"])}))
+        };
+        for (name, _) in schema::properties(&fields) {
+            if root["properties"].get(name).is_some() {
+                report(format!("the name `{name}` is taken by another argument"));
+            } else {
+                layout.slot_of.push(position);
+            }
+        }
+        schema::absorb(&mut root, fields);
+        layout.places.push(place);
+    }
+    if let Some(definitions) = json::take(&mut types, "$defs") {
+        root["$defs"] = definitions;
+    }
+    Parameters { schema: root, layout }
+}
+
+/// The exact form of the parameters' types. One that would lose part of a valid call is a problem.
+fn agree_with_serde(
+    mut types: Value,
+    parameters: &[Parameter],
+    slots: &mut [&mut dyn Fill],
+    problems: &mut Vec<String>,
+) -> Value {
+    let arguments = parameters
+        .iter()
+        .map(|parameter| ("argument", parameter.ident))
+        .zip(json::items(&types["prefixItems"]));
+    let recursive =
+        types["$defs"].as_object().into_iter().flatten().map(|(name, own)| (("type", &**name), own));
+    for ((kind, name), own) in arguments.chain(recursive) {
+        if let Some(field) = super::shadow::shadowed_field(own, &types) {
+            problems.push(format!(
+                "{kind} `{name}`: serde would read an untagged variant as an earlier one, and drop `{field}`; \
+                 put the larger variant first, or add `#[serde(deny_unknown_fields)]`"
+            ));
+        }
+    }
+    let suspects = trial::suspects(&types);
+    schema::normalise(&mut types, &Contract::Deserialize);
+    for (position, (parameter, slot)) in parameters.iter().zip(slots).enumerate() {
+        let findings = Findings::of(*slot, &types, &format!("/prefixItems/{position}"), &suspects);
+        findings.list_keys(&mut types);
+        if let Some(group) = findings.optional_group {
+            problems.push(format!(
+                "argument `{}`: serde would drop {} if only some came, as they are in a flattened `Option`; \
+                 remove `#[serde(flatten)]` or the `Option`",
+                parameter.ident,
+                listed(group.iter().map(|name| code(name)), "and"),
+            ));
+        }
+    }
+    types
+}
+
+/// The parameter's docs stand in for its type's, but the meaning of each enum value stays.
+fn set_description(own: &mut Value, docs: &str, listed: Option<&str>) {
+    let docs = Some(docs::clean(docs)).filter(|docs| !docs.is_empty());
+    let Some(docs) = docs.or(listed.map(str::to_owned)) else { return };
+    let of_type = std::mem::replace(&mut own["description"], docs.into());
+    let names: Vec<String> = json::strings(&own["enum"]).map(|name| format!("- {name}: ")).collect();
+    let lines = of_type.as_str().unwrap_or_default().lines();
+    let legend: Vec<&str> = lines.filter(|line| names.iter().any(|name| line.starts_with(name))).collect();
+    schema::add_to_description(own, &legend.join("\n"));
+}
+
+fn apply_options(parameter: &'static Parameter, own: &mut Value, report: &mut impl FnMut(String)) -> Place {
+    let mut place = Place::Named;
+    for (option, given) in parameter.options {
+        let value = match given {
+            Given::Json(json) => serde_json::from_str(json),
+            Given::Lazy(evaluate) => evaluate(),
+        };
+        match (*option, value) {
+            (_, Err(error)) => report(format!("its `{option}` is not JSON: {error}")),
+            ("default", Ok(value)) => {
+                place = if let Given::Json(json) = given { Place::Defaulted(json) } else { Place::Computed };
+                if !value.is_null() {
+                    own["default"] = value;
+                }
+            }
+            ("idempotency_key", _) => {
+                // `build()` reports a key that is not a string.
+                constrain(own, "min_len", 1.into()).unwrap_or_default();
+                if own.get("description").is_none() {
+                    own["description"] = KEY_DESCRIPTION.into();
+                }
+            }
+            ("example", Ok(value)) => {
+                own["examples"] = json::items(&own["examples"]).iter().cloned().chain([value]).collect()
+            }
+            (_, Ok(value)) => constrain(own, option, value).unwrap_or_else(&mut *report),
+        }
+    }
+    place
+}
+
+fn constrain(own: &mut Value, option: &str, value: Value) -> Result<(), String> {
+    let is = |name| schema::has_type(own, name);
+    let is_number = is("number") || is("integer");
+    let keyword = match option {
+        "min" if is_number => "minimum",
+        "max" if is_number => "maximum",
+        "exclusive_min" if is_number => "exclusiveMinimum",
+        "exclusive_max" if is_number => "exclusiveMaximum",
+        "multiple_of" if is_number => "multipleOf",
+        "min_len" if is("string") => "minLength",
+        "max_len" if is("string") => "maxLength",
+        "min_len" if is("array") => "minItems",
+        "max_len" if is("array") => "maxItems",
+        "pattern" | "format" if is("string") => option,
+        "min_len" | "max_len" => return Err(format!("`{option}` applies to strings and lists only")),
+        "pattern" | "format" => return Err(format!("`{option}` applies to strings only")),
+        _ => return Err(format!("`{option}` applies to numbers only")),
+    };
+    let is_sound = match keyword {
+        "format" => value.as_str().is_some_and(validator::checks_format),
+        "pattern" => validator::compile(&json!({"pattern": value})).is_ok(),
+        "multipleOf" => value.as_f64() > Some(0.0),
+        _ if option.ends_with("_len") => value.is_u64(),
+        _ => value.is_number(),
+    };
+    if !is_sound {
+        let expected = match keyword {
+            "format" => "a format that can be checked, such as \"email\", \"uri\", \"uuid\" or \"date\"",
+            "pattern" => "a regular expression",
+            "multipleOf" => "above zero",
+            _ => "a number that can be a limit",
+        };
+        return Err(format!("`{option} = {value}` is not {expected}"));
+    }
+    let (stated, known) = (value.as_f64(), |keyword: &str| own[keyword].as_f64());
+    let type_is_stricter = match keyword {
+        "pattern" | "format" | "multipleOf" if own.get(keyword).is_some_and(|own| *own != value) => {
+            return Err(format!("its type has a `{keyword}` already, and a schema holds only one"));
+        }
+        _ if option.contains("min") => known(keyword) > stated,
+        _ => known(keyword).is_some() && known(keyword) < stated,
+    };
+    match keyword {
+        "exclusiveMinimum" if known("minimum") <= stated => drop(json::take(own, "minimum")),
+        "exclusiveMaximum" if known("maximum") >= stated => drop(json::take(own, "maximum")),
+        _ => {}
+    }
+    if !type_is_stricter {
+        own[keyword] = value;
+    }
+    Ok(())
+}
+
+/// Finds names under `# Arguments` that the function does not have.
+pub(crate) fn check_documented(
+    documented: &[(String, String)],
+    known: impl Iterator<Item = impl AsRef<str>>,
+    problems: &mut Vec<String>,
+) {
+    let known: Vec<_> = known.collect();
+    let known = || known.iter().map(AsRef::as_ref);
+    for (name, _) in documented.iter().filter(|(name, _)| !known().any(|known| known == name)) {
+        let hint = nearest(name, known()).first().map(|near| format!("; did you mean `{near}`?"));
+        problems.push(format!(
+            "its docs list the argument `{name}`, which does not exist{}",
+            hint.unwrap_or_default()
+        ));
+    }
+}
+
+/// Checks each default and example as if a call had sent it.
+pub(crate) fn check_values(
+    described: &Parameters,
+    rules: &Rules,
+    slots: &mut [&mut dyn Fill],
+    problems: &mut Vec<String>,
+) {
+    for name in rules.impossible_arguments() {
+        problems
+            .push(format!("argument `{name}`: its lower limit is above its upper limit, so no value fits"));
+    }
+    for (position, (name, own)) in schema::properties(&described.schema).enumerate() {
+        let slot = described.layout.slot_of[position];
+        let place = &described.layout.places[slot];
+        let defaults = own.get("default").map(|value| ("default", value));
+        for (option, value) in
+            defaults.into_iter().chain(json::items(&own["examples"]).iter().map(|value| ("example", value)))
+        {
+            let text = value.to_string();
+            let refusal = match rules.check_argument(position, &text) {
+                Err(reason) => reason,
+                Ok(()) if *place == Place::Flattened || *place == Place::Computed => continue,
+                Ok(()) => match rules.fill_unchecked(slots[slot], &text) {
+                    Err((_, _, mismatch)) => mismatch.to_string(),
+                    Ok(()) => continue,
+                },
+            };
+            problems.push(format!("argument `{name}`: its {option} {refusal}"));
+        }
+    }
+}

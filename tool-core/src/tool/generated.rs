@@ -1,0 +1,259 @@
+//! What the macros generate: static data, and one function that starts a call.
+
+use std::any::{Any, type_name};
+pub use std::borrow::ToOwned;
+pub use std::boxed::Box;
+use std::fmt;
+pub use std::marker::PhantomData;
+pub use std::option::Option::{self, None, Some};
+use std::pin::Pin;
+pub use std::string::String;
+use std::sync::Arc;
+pub use std::vec::Vec;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+
+use crate::codec::write::{Finish, Form, Reply};
+pub use crate::codec::write::{Plain, Returned};
+pub use crate::codec::{Argument, Arguments, Fill, Slot};
+use crate::vocabulary::context::view_as;
+use crate::{Confirm, Context};
+
+pub(crate) type Shared = Arc<dyn Any + Send + Sync>;
+
+/// An expression of the user's, as JSON.
+pub(crate) type Lazy = fn() -> serde_json::Result<Value>;
+
+/// Reads the arguments and, if they fit, gives the work of one attempt, not yet begun.
+pub(super) type Start = for<'a> fn(&mut Arguments<'_>, Env<'a>) -> Option<Work<'a>>;
+
+/// Implemented by the type that [`agent_tool`](crate::agent_tool) declares beside a function.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a tool",
+    label = "needs `#[agent_tool]`",
+    note = "`tools![]` takes the paths of functions marked `#[agent_tool]`; give a `#[toolset]` to the builder's `.toolset(..)`"
+)]
+pub trait Declared {
+    /// The function, as data.
+    const SPEC: &'static Spec;
+}
+
+/// One annotated function.
+#[derive(Debug)]
+pub struct Spec {
+    /// The tool's name.
+    pub name: &'static str,
+    /// The function's module.
+    pub module: &'static str,
+    /// The function's name, file and line.
+    pub source: &'static str,
+    /// Its rustdoc.
+    pub docs: &'static str,
+    /// The options that are literals, as a JSON object.
+    pub options: &'static str,
+    /// The options that are expressions.
+    pub computed: &'static [(&'static str, Lazy)],
+    /// The parameters that the model fills, in the order of their slots.
+    pub parameters: &'static [Parameter],
+    /// The parameters that the host fills.
+    pub needs: &'static [Need],
+    /// Starts a call.
+    pub start: Start,
+}
+
+impl Spec {
+    /// Stands in for a function that has a compile error, so that no second error follows.
+    pub const BROKEN: Self = Self {
+        name: "",
+        module: "",
+        source: "",
+        docs: "",
+        options: "",
+        computed: &[],
+        parameters: &[],
+        needs: &[],
+        start: |_, _| None,
+    };
+}
+
+/// One parameter that the model fills.
+#[derive(Debug)]
+pub struct Parameter {
+    /// Its name in Rust.
+    pub ident: &'static str,
+    /// Its name in JSON, or `None` if it is flattened.
+    pub name: Option<&'static str>,
+    /// Its rustdoc.
+    pub docs: &'static str,
+    /// Each option of `#[arg(..)]` that goes into the schema.
+    pub options: &'static [(&'static str, Given)],
+}
+
+/// An option's value.
+#[derive(Debug)]
+pub enum Given {
+    /// A literal, as JSON.
+    Json(&'static str),
+    /// Any other expression.
+    Lazy(Lazy),
+}
+
+/// A type whose values can be shown in a schema.
+#[diagnostic::on_unimplemented(
+    message = "this value cannot be shown in the schema, because `{Self}` is not `Serialize`",
+    label = "needs `Serialize`",
+    note = "add `#[derive(serde::Serialize)]` to the type, or give the value as a literal, as the model would send it"
+)]
+pub trait Shown {
+    /// The value as JSON.
+    fn shown(&self) -> serde_json::Result<Value>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: serde::Serialize> Shown for T {
+    fn shown(&self) -> serde_json::Result<Value> {
+        // Through text, so that an `f32` of 0.1 does not show as 0.10000000149011612.
+        serde_json::from_str(&serde_json::to_string(self)?)
+    }
+}
+
+/// A type that concurrent calls can share.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be shared between a tool's calls",
+    label = "needs `Send`, `Sync` and `'static`",
+    note = "calls run on any thread; use `Arc` for `Rc`, and put a `Cell`, a `RefCell` or a connection behind a `Mutex`"
+)]
+pub trait Shareable: Any + Send + Sync {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Any + Send + Sync> Shareable for T {}
+
+/// One parameter that the host fills.
+#[derive(Clone, Copy, Debug)]
+pub struct Need {
+    pub(crate) ident: &'static str,
+    pub(crate) type_name: fn() -> &'static str,
+    pub(crate) kind: NeedKind,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum NeedKind {
+    /// Says whether a value is of the right type.
+    State(fn(&dyn Any) -> bool),
+    /// Says whether a context has the value.
+    Context(fn(&Context) -> bool),
+}
+
+impl Need {
+    /// For `#[state] x: &T`, and for `&self`.
+    ///
+    /// `T` need not be `Sync` here: a future that holds it gives that error, and a second would only repeat it.
+    pub const fn state<T: Any>(ident: &'static str) -> Self {
+        Self {
+            ident,
+            type_name: type_name::<T>,
+            kind: NeedKind::State(|given| view_as::<T>(given).is_some()),
+        }
+    }
+
+    /// For `#[context] x: &T`.
+    pub const fn context<T: Any>(ident: &'static str) -> Self {
+        Self {
+            ident,
+            type_name: type_name::<T>,
+            kind: NeedKind::Context(|context| context.get::<T>().is_some()),
+        }
+    }
+
+    pub(crate) fn is<T>(&self) -> bool {
+        (self.type_name)() == type_name::<T>()
+    }
+}
+
+/// What a registry binds a tool to.
+#[derive(Debug)]
+pub(crate) struct Binding {
+    /// A value for each of the tool's state parameters, in order.
+    pub(crate) states: Vec<Shared>,
+    pub(crate) form: Form,
+}
+
+/// What a call has besides its arguments.
+#[derive(Clone, Copy, Debug)]
+pub struct Env<'a> {
+    pub(crate) binding: &'a Binding,
+    pub(crate) context: &'a Context,
+    pub(crate) is_asking: bool,
+}
+
+impl<'a> Env<'a> {
+    /// The tool's state parameter at `position`.
+    pub fn state<T: Any>(self, position: usize) -> &'a T {
+        view_as(&*self.binding.states[position]).expect("`build()` checked the state's type")
+    }
+
+    /// A context parameter.
+    pub fn context<T: Any>(self) -> &'a T {
+        self.context.get().expect("the dispatcher checked the context")
+    }
+
+    /// Whether the `confirm_with` function is wanted, in place of the tool.
+    pub fn is_asking(self) -> bool {
+        self.is_asking
+    }
+
+    /// The attempt that awaits `future` and writes its value.
+    pub fn work<R: 'a>(self, finish: Finish<R>, future: Box<dyn Future<Output = R> + Send + 'a>) -> Work<'a> {
+        let (reply, form, future) = (finish.reply, self.form(), Box::into_pin(future));
+        Work::Async(Box::pin(future.map(move |value| reply(value, form))))
+    }
+
+    /// How to write the result.
+    #[inline]
+    pub fn form(self) -> &'a Form {
+        &self.binding.form
+    }
+}
+
+/// One attempt at a call, holding its typed arguments.
+pub enum Work<'a> {
+    /// An `async fn`.
+    Async(Pin<Box<dyn Future<Output = Reply> + Send + 'a>>),
+    /// A plain `fn`, for the blocking pool.
+    Blocking(Box<dyn FnOnce(Env<'_>) -> Reply + Send>),
+    /// The `confirm_with` function.
+    Confirm(Pin<Box<dyn Future<Output = crate::Confirm> + Send + 'a>>),
+}
+
+impl fmt::Debug for Work<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Work").finish_non_exhaustive()
+    }
+}
+
+/// What a `confirm_with` function returns, so that generated code can await it whether or not it is `async`.
+#[diagnostic::on_unimplemented(
+    message = "a `confirm_with` function must return `Confirm`",
+    label = "returns `{Self}`",
+    note = "return `Confirm::Allow`, `Confirm::ask(..)` or `Confirm::refuse(..)`; the function may be `async`"
+)]
+pub trait Decided<'a> {
+    /// The decision.
+    fn decided(self) -> BoxFuture<'a, Confirm>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a> Decided<'a> for Confirm {
+    fn decided(self) -> BoxFuture<'a, Confirm> {
+        Box::pin(std::future::ready(self))
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a, F: Future<Output = Confirm> + Send + 'a> Decided<'a> for F {
+    fn decided(self) -> BoxFuture<'a, Confirm> {
+        Box::pin(self)
+    }
+}

@@ -1,0 +1,192 @@
+//! What a tool tells the world about itself.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::json;
+use crate::schema::Keywords;
+use crate::{RateLimit, Timeout};
+
+/// A tool's name, description and schemas, and the options that are set on it.
+///
+/// It serialises to the JSON that snapshots hold, with the same bytes on every run.
+///
+/// ```
+/// use tool_core::{agent_tool, tools};
+///
+/// /// Tells how long the service has run, in seconds.
+/// #[agent_tool(read_only)]
+/// async fn get_uptime() -> u64 {
+///     42
+/// }
+///
+/// let definitions = tools![get_uptime].definitions();
+/// assert_eq!(definitions[0].name(), "get_uptime");
+/// assert_eq!(definitions[0].parameters()["properties"], serde_json::json!({}));
+/// assert!(definitions[0].options().read_only);
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Definition {
+    pub(crate) name: String,
+    #[serde(default)]
+    pub(crate) description: String,
+    pub(crate) parameters: Value,
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub(crate) returns: Value,
+    #[serde(flatten)]
+    pub(crate) options: Options,
+    /// What another server's MCP tool says that no option can.
+    #[serde(default, skip_serializing_if = "Keywords::is_empty")]
+    pub(crate) mcp: Keywords,
+}
+
+impl Definition {
+    /// The name that a model calls.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What the model reads to choose the tool.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    /// The JSON Schema of the arguments.
+    pub fn parameters(&self) -> &Value {
+        &self.parameters
+    }
+
+    /// The JSON Schema of the ok/error union.
+    pub fn returns(&self) -> &Value {
+        &self.returns
+    }
+
+    /// The success half of [`returns`](Self::returns), or `None` if nothing is known of the result.
+    pub fn success_schema(&self) -> Option<Value> {
+        match json::items(&self.returns["oneOf"]) {
+            [success, failure] if failure["properties"]["ok"]["const"] == false => {
+                let mut success = success.clone();
+                if let Some(definitions) = self.returns.get("$defs") {
+                    success["$defs"] = definitions.clone();
+                }
+                Some(success)
+            }
+            _ => Some(self.returns.clone()).filter(|returns| !returns.is_null()),
+        }
+    }
+
+    /// Whether the tool returns [`Content`](crate::Content).
+    pub fn returns_content(&self) -> bool {
+        self.returns["oneOf"][0]["properties"]["result"]["description"]
+            == crate::codec::write::content::DESCRIPTION
+    }
+
+    /// The effect and guards.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// The strongest thing that a call can do.
+    pub fn effect(&self) -> Effect {
+        match self.options {
+            Options { destructive: true, .. } => Effect::Destructive,
+            Options { read_only: true, .. } => Effect::ReadOnly,
+            Options { idempotent: true, .. } => Effect::Idempotent,
+            _ => Effect::Mutating,
+        }
+    }
+}
+
+/// What calling a tool does to the world, mildest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Effect {
+    /// It changes nothing.
+    ReadOnly,
+    /// It changes something, and a repeat changes nothing more.
+    Idempotent,
+    /// It changes something. This is the default.
+    Mutating,
+    /// It deletes or overwrites something.
+    Destructive,
+}
+
+/// The options of [`agent_tool`](crate::agent_tool), as a definition shows them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Options {
+    /// A name for people.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// It changes nothing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub read_only: bool,
+    /// A repeat changes nothing more.
+    #[serde(skip_serializing_if = "is_default")]
+    pub idempotent: bool,
+    /// It deletes or overwrites something.
+    #[serde(skip_serializing_if = "is_default")]
+    pub destructive: bool,
+    /// It writes, but deletes and overwrites nothing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub additive: bool,
+    /// It touches nothing outside the application.
+    #[serde(skip_serializing_if = "is_default")]
+    pub closed_world: bool,
+    /// Labels for views.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+    /// What a caller must hold, all of it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub scopes: Vec<String>,
+    /// The question that a person must approve before each call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirm: Option<String>,
+    /// The function that decides, per call, whether to ask.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirm_with: Option<String>,
+    /// The limit for all callers together.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rate_limit: Option<RateLimit>,
+    /// The limit for each principal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caller_rate_limit: Option<RateLimit>,
+    /// The argument that holds the idempotency key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idempotency_key: Option<String>,
+    /// How many further attempts follow a retryable failure.
+    #[serde(skip_serializing_if = "is_default")]
+    pub retries: u32,
+    /// The agent loop stops once it succeeds.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ends_turn: bool,
+    /// The deadline of one attempt, if not the registry's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<Timeout>,
+    /// The output limit in bytes, if not the registry's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_output: Option<usize>,
+    /// MCP's `_meta`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub meta: Option<Value>,
+    /// The lint rules that do not apply to this tool.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allow: Vec<String>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl Options {
+    /// Whether a call may need approval.
+    pub fn may_ask(&self) -> bool {
+        self.confirm.is_some() || self.confirm_with.is_some()
+    }
+
+    /// Whether running a call twice does no harm.
+    pub fn is_repeatable(&self) -> bool {
+        self.read_only || self.idempotent
+    }
+}

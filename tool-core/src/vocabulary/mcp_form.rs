@@ -1,0 +1,66 @@
+//! A definition as MCP writes a tool, and back.
+
+use serde_json::{Value, json};
+
+use crate::schema::{self, Keywords};
+use crate::{Definition, Options};
+
+impl Definition {
+    /// The tool as `tools/list` gives it. Its `outputSchema` is the success half of the result.
+    pub fn to_mcp(&self) -> Value {
+        let options = &self.options;
+        let mut annotations = json!({
+            "readOnlyHint": options.read_only,
+            "idempotentHint": options.is_repeatable(),
+            "openWorldHint": !options.closed_world,
+        });
+        // Left out, the hint is true: a tool that does not say what it does is not advertised as harmless.
+        if options.read_only || options.additive || options.destructive {
+            annotations["destructiveHint"] = options.destructive.into();
+        }
+        let portable = |mut schema| {
+            schema::walk::rewrite(&mut schema, &mut schema::replace_booleans);
+            schema
+        };
+        let fields = [
+            ("name", Some(json!(self.name))),
+            ("title", options.title.as_deref().map(Value::from)),
+            ("description", Some(json!(self.description))),
+            ("inputSchema", Some(portable(self.parameters.clone()))),
+            ("outputSchema", self.success_schema().filter(|_| !self.returns_content()).map(portable)),
+            ("annotations", Some(annotations)),
+            ("icons", self.mcp.get("icons").cloned()),
+            ("_meta", options.meta.clone()),
+        ];
+        fields.into_iter().filter_map(|(field, value)| Some((field, value?))).collect()
+    }
+
+    /// Reads an MCP tool, and takes its hints at their word.
+    pub fn from_mcp(tool: &Value) -> Self {
+        let text = |value: &Value| value.as_str().map(str::to_owned);
+        let hints = &tool["annotations"];
+        let read_only = hints["readOnlyHint"] == true;
+        let mut mcp = Keywords::new();
+        mcp.extend(tool.get("icons").map(|icons| ("icons".to_owned(), icons.clone())));
+        if hints["destructiveHint"] == false && !read_only {
+            mcp.insert("destructiveHint".to_owned(), false.into());
+        }
+        Self {
+            name: text(&tool["name"]).unwrap_or_default(),
+            description: text(&tool["description"]).unwrap_or_default(),
+            parameters: tool["inputSchema"].clone(),
+            returns: tool["outputSchema"].clone(),
+            options: Options {
+                title: text(&tool["title"]).or_else(|| text(&hints["title"])),
+                read_only,
+                // These two hints only mean something for a tool that writes.
+                idempotent: !read_only && hints["idempotentHint"] == true,
+                destructive: !read_only && hints["destructiveHint"] == true,
+                closed_world: hints["openWorldHint"] == false,
+                meta: tool.get("_meta").cloned(),
+                ..Options::default()
+            },
+            mcp,
+        }
+    }
+}
