@@ -21,10 +21,13 @@
 //! # Ok(()) }
 //! ```
 //!
-//! Start with [`agent_tool`] and [`Registry`]. [`provider`] and [`agent`] connect a registry to a model API.
+//! Start with [`agent_tool`] and [`Registry`]. The modules `provider` and `agent` connect a registry to a model API.
 //!
 //! | Feature | Adds |
 //! |---|---|
+//! | `provider` (default) | Tools, calls and results in the JSON of each model API |
+//! | `search` (default) | Finding tools by what they do, and the `search_tools` tool |
+//! | `agent` (default) | The agent loop |
 //! | `review` | The diff and the lint, as library calls |
 //! | `snapshot` | `assert_tools_snapshot!` |
 //! | `cli` | Commands for your own binary |
@@ -52,15 +55,18 @@ pub mod store;
 mod registry;
 
 // The features, which use only the core's public API.
+#[cfg(feature = "agent")]
 pub mod agent;
 #[cfg(feature = "cli")]
 pub mod cli;
 #[cfg(any(feature = "mcp", feature = "mcp-client"))]
 pub mod mcp;
+#[cfg(feature = "provider")]
 pub mod provider;
 #[cfg(feature = "review")]
 pub mod review;
-mod search;
+#[cfg(feature = "search")]
+pub mod search;
 
 pub use monitor::{Alert, CallEvent, Monitor, Observer, Totals};
 pub use registry::{Batch, BuildError, Next, Registry, RegistryBuilder, ToolCall, View};

@@ -1,11 +1,11 @@
 //! What an agent has said and done so far.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::json;
 use crate::provider::{Provider, ProviderError};
-use crate::{Batch, PendingApproval, schema};
+use crate::{Batch, PendingApproval};
 
 /// Leaves room under the 128 tools that OpenAI takes in one request.
 const MOST_FOUND: usize = 64;
@@ -27,7 +27,7 @@ pub struct Conversation {
     version: Version,
     pub(super) provider: Provider,
     /// The request, without its history and our tools.
-    settings: schema::Keywords,
+    settings: Map<String, Value>,
     pub(super) history: Vec<Value>,
     /// The number of the next step. It outlasts a failed run, so that a step's forced tool is not forced again.
     pub(super) step: usize,
@@ -60,10 +60,10 @@ impl Conversation {
             None | Some(Value::Null) => Vec::new(),
             Some(Value::Array(history)) => history,
             Some(Value::String(text)) => vec![provider.user_message(&text)],
-            Some(_) => return Err(ProviderError(format!("the request's `{field}` must be an array"))),
+            Some(_) => return Err(ProviderError::new(format!("the request's `{field}` must be an array"))),
         };
         let Value::Object(settings) = request else {
-            return Err(ProviderError("a request must be a JSON object".to_owned()));
+            return Err(ProviderError::new("a request must be a JSON object"));
         };
         Ok(Self {
             version: Version::One,

@@ -1,7 +1,8 @@
 //! The part of a system prompt that says how to use a view's tools.
 
-use super::search::is_search;
-use crate::json::text::{clip, printable};
+use super::listing::is_always_listed;
+use crate::search::summary;
+use crate::search::tool::is_search;
 use crate::{Definition, View};
 
 impl View {
@@ -21,7 +22,7 @@ impl View {
         // Listing hundreds of tools here would undo what the search saves.
         let searches = self.definitions().any(is_search);
         let (tools, unlisted): (Vec<&Definition>, Vec<&Definition>) =
-            self.definitions().partition(|tool| !searches || is_search(tool) || tool.options().ends_turn);
+            self.definitions().partition(|tool| !searches || is_always_listed(tool));
         if tools.is_empty() {
             return String::new();
         }
@@ -65,17 +66,4 @@ impl View {
         rule(|tool| tool.options().ends_turn, "ends a turn", "Calling {} ends your turn.");
         text
     }
-}
-
-/// The first sentence of a tool's description, on one line.
-pub(super) fn summary(tool: &Definition) -> String {
-    // The descriptions of dynamic tools may be wrapped.
-    let paragraph = tool.description().trim().lines().take_while(|line| !line.trim().is_empty());
-    let words: Vec<&str> = paragraph.flat_map(str::split_whitespace).collect();
-    let ends_sentence = |pair: &[&str]| {
-        let is_abbreviation = matches!(pair[0].trim_start_matches('('), "e.g." | "i.e." | "vs." | "U.S.");
-        pair[0].ends_with('.') && pair[1].starts_with(char::is_uppercase) && !is_abbreviation
-    };
-    let length = words.windows(2).position(ends_sentence).map_or(words.len(), |last| last + 1);
-    printable(&clip(&words[..length].join(" "), 200))
 }

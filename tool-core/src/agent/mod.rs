@@ -20,8 +20,9 @@
 //! ```
 
 mod conversation;
+mod error;
 mod guidance;
-mod search;
+mod listing;
 
 use std::fmt;
 use std::sync::Arc;
@@ -30,9 +31,12 @@ use serde_json::Value;
 
 pub use conversation::Conversation;
 use conversation::Paused;
-pub use search::{Ranker, search_tools, search_tools_with};
+pub use error::AgentError;
 
-use crate::provider::{Ending, ProviderError, ToolChoice, Turn};
+use crate::provider::{Ending, ToolChoice, Turn};
+use crate::search::tool::is_search;
+#[doc(no_inline)]
+pub use crate::search::{Ranker, search_tools, search_tools_with};
 use crate::{Batch, Decision, Outcome, PendingApproval, ToolCall, ToolError, View, codes};
 
 type StepHook = dyn Fn(&mut Step<'_>) + Send + Sync;
@@ -82,19 +86,6 @@ pub enum Stop {
     Refused(String),
     /// The view's context was cancelled, or its deadline passed.
     Cancelled,
-}
-
-/// Why a run failed. The conversation keeps all that happened before, and can be run again.
-#[derive(Debug)]
-#[non_exhaustive]
-pub enum AgentError<E> {
-    /// `send` failed.
-    Send(E),
-    /// The request could not be written, or the response could not be read.
-    Provider(ProviderError),
-    /// The approval was not taken: it is void, expired or used, or a guard refuses it for now. Nothing ran, and
-    /// the conversation is still paused. Declining gets it past an approval that can no longer be given.
-    NotResumed(ToolError),
 }
 
 impl Agent {
@@ -162,10 +153,11 @@ impl Agent {
                 break Stop::StepLimit;
             }
             let (view, choice) = self.plan(conversation.step, conversation);
-            let export = view.export_as(conversation.provider, self.is_strict);
+            let provider = conversation.provider;
+            let export = if self.is_strict { view.export_strict(provider) } else { view.export(provider) };
             let mut request = conversation.request();
             export.apply(&mut request, &choice).map_err(AgentError::Provider)?;
-            let Ok(response) = context.race(send(request), None).await else { break Stop::Cancelled };
+            let Ok(response) = context.until_interrupted(send(request)).await else { break Stop::Cancelled };
             let turn = export.read(&response.map_err(AgentError::Send)?).map_err(AgentError::Provider)?;
             if let Some(hook) = &self.each_turn {
                 hook(&turn);
@@ -174,9 +166,9 @@ impl Agent {
 
             // Some servers ignore the choice of none.
             let view = if choice == ToolChoice::None { view.filter(|_| false) } else { view };
-            let batch = call(&view, &turn, conversation).await;
+            let batch = run_calls(&view, &turn, conversation).await;
             let has_calls = !turn.calls.is_empty();
-            match (absorb(&view, turn.messages, batch, conversation), turn.ending) {
+            match (record_turn(&view, turn.messages, batch, conversation), turn.ending) {
                 (Some(stop), _) => break stop,
                 (_, Ending::Refused) => break Stop::Refused(turn.text),
                 // A call that does not fit twice would use up every step, each at the full price.
@@ -216,7 +208,7 @@ impl Agent {
             }
             Err((_, refusal)) => return Err(AgentError::NotResumed(refusal)),
         };
-        match absorb(&view, turn, batch, conversation) {
+        match record_turn(&view, turn, batch, conversation) {
             Some(stop) => Ok(stopped(stop, conversation)),
             None => self.run(conversation, send).await,
         }
@@ -237,13 +229,13 @@ impl Agent {
             conversation.found.iter().chain(&self.always_offered).any(|wanted| wanted == name)
                 || matches!(&choice, ToolChoice::Tool(chosen) if chosen == name)
         };
-        (search::narrowed(view, is_wanted), choice)
+        (listing::narrowed(view, is_wanted), choice)
     }
 }
 
 /// Runs a turn's calls. Meanwhile the history holds what it must say if the run is dropped: with no trace of
 /// the turn, the model would repeat calls that took effect.
-async fn call(view: &View, turn: &Turn, conversation: &mut Conversation) -> Batch {
+async fn run_calls(view: &View, turn: &Turn, conversation: &mut Conversation) -> Batch {
     let message = "The run was stopped during this turn, so the call may or may not have taken effect. Check before you call it again.";
     let unknown = Outcome::from(ToolError::new(codes::OUTCOME_UNKNOWN, message));
     let results = conversation.provider.results_of(turn.calls.iter().map(|call| (call, &unknown)));
@@ -255,7 +247,7 @@ async fn call(view: &View, turn: &Turn, conversation: &mut Conversation) -> Batc
 }
 
 /// Puts a turn and its batch into the conversation, and says whether they end the run.
-fn absorb(view: &View, turn: Vec<Value>, batch: Batch, conversation: &mut Conversation) -> Option<Stop> {
+fn record_turn(view: &View, turn: Vec<Value>, batch: Batch, conversation: &mut Conversation) -> Option<Stop> {
     let said = conversation.paused.take().map(|paused| paused.said).unwrap_or_default();
     if let Some(pending) = batch.pending().cloned() {
         conversation.paused = Some(Paused { turn, batch, said });
@@ -264,8 +256,8 @@ fn absorb(view: &View, turn: Vec<Value>, batch: Batch, conversation: &mut Conver
     conversation.history.extend(turn.into_iter().chain(conversation.provider.results(&batch)).chain(said));
     let mut stop = None;
     for (call, outcome) in batch.calls().iter().zip(batch.outcomes()).filter(|(_, outcome)| outcome.is_ok()) {
-        match view.registry.definition(&call.name) {
-            Some(tool) if search::is_search(tool) => conversation.remember(search::found(outcome)),
+        match view.registry().definition(&call.name) {
+            Some(tool) if is_search(tool) => conversation.remember(listing::found(outcome)),
             Some(tool) if tool.options().ends_turn => {
                 stop.get_or_insert_with(|| Stop::EndedTurn(call.clone(), outcome.clone()));
             }
@@ -291,15 +283,3 @@ impl fmt::Debug for Agent {
             .finish_non_exhaustive()
     }
 }
-
-impl<E: fmt::Display> fmt::Display for AgentError<E> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Send(error) => write!(f, "the request failed: {error}"),
-            Self::Provider(error) => error.fmt(f),
-            Self::NotResumed(error) => write!(f, "the conversation was not resumed: {error}"),
-        }
-    }
-}
-
-impl<E: fmt::Display + fmt::Debug> std::error::Error for AgentError<E> {}

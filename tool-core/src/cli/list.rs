@@ -3,10 +3,11 @@
 use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
-use super::{Verdict, print, print_json};
+use super::output::{CommandError, print, print_json};
 use crate::json;
 use crate::json::text::{clip, code, counted, estimated_tokens, printable};
 use crate::provider::{Export, Provider};
+use crate::search::summary;
 use crate::{Definition, Effect, schema};
 
 #[derive(Debug, Args)]
@@ -32,33 +33,31 @@ enum Format {
 }
 
 impl List {
-    pub(super) fn run(self, tools: &[Definition]) -> Verdict {
+    pub(super) fn run(self, tools: &[Definition]) -> Result<(), CommandError> {
         let provider = match self.format {
             Some(Format::OpenaiChat) => Provider::OpenAiChat,
             Some(Format::OpenaiResponses) => Provider::OpenAiResponses,
             Some(Format::Anthropic) => Provider::Anthropic,
             Some(Format::Gemini) => Provider::Gemini,
             Some(Format::Bedrock) => Provider::Bedrock,
-            _ if self.strict => return Err("--strict needs a provider's format".into()),
-            None => return done(print(table(tools))),
-            Some(Format::Json) => return done(print_json(&tools)),
+            _ if self.strict => {
+                return Err(CommandError::Usage("--strict needs a provider's format".to_owned()));
+            }
+            None => return print(table(tools)),
+            Some(Format::Json) => return print_json(&tools),
             Some(Format::Markdown) => {
-                return done(print(tools.iter().map(markdown).collect::<Vec<_>>().join("\n").trim_end()));
+                return print(tools.iter().map(markdown).collect::<Vec<_>>().join("\n").trim_end());
             }
             Some(Format::Mcp) => {
-                return done(print_json(&tools.iter().map(Definition::to_mcp).collect::<Value>()));
+                return print_json(&tools.iter().map(Definition::to_mcp).collect::<Value>());
             }
         };
         let export = Export::new(provider, tools, self.strict);
         for loose in export.not_strict() {
             eprintln!("{} is not strict: {}", code(&loose.tool), loose.reason);
         }
-        done(print_json(&export.tools()))
+        print_json(&export.tools())
     }
-}
-
-fn done(printed: std::io::Result<()>) -> Verdict {
-    Ok(printed.map(|()| true)?)
 }
 
 fn effect(tool: &Definition) -> &'static str {
@@ -84,7 +83,7 @@ pub(super) fn table<'a>(tools: impl IntoIterator<Item = &'a Definition> + Clone)
     let (mut count, mut total) = (0, 0);
     for tool in tools {
         let (name, size) = (printable(tool.name()), tokens(tool));
-        let summary = printable(&clip(tool.description().lines().next().unwrap_or_default(), 70));
+        let summary = clip(&summary(tool), 70).into_owned();
         text.push_str(&format!("{name:width$}  {:11}  {size:>7}  {summary}\n", effect(tool)));
         (count, total) = (count + 1, total + size);
     }

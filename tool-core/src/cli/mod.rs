@@ -14,19 +14,19 @@
 
 mod call;
 mod list;
+mod output;
 mod review;
 mod search;
 #[cfg(feature = "mcp")]
 mod serve;
 
 use std::borrow::Borrow;
-use std::fmt::Display;
-use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
 use crate::{Definition, Registry};
+use output::exit;
 
 /// Every command of [`run`], to flatten into a clap parser that has commands of its own.
 #[derive(Debug, Subcommand)]
@@ -72,37 +72,4 @@ impl Command {
             Self::Serve(serve) => serve.run(registry).await,
         })
     }
-}
-
-/// Whether all is well, or what kept the command from running.
-type Verdict = Result<bool, Box<dyn std::error::Error + Send + Sync>>;
-
-fn exit(verdict: Verdict) -> ExitCode {
-    match verdict {
-        Ok(true) => ExitCode::SUCCESS,
-        Ok(false) => ExitCode::FAILURE,
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::from(2)
-        }
-    }
-}
-
-/// Prints `data`, in colour at a terminal. A reader that stops early, such as `head`, is no error.
-fn print(data: impl Display) -> std::io::Result<()> {
-    let mut stdout = anstream::stdout();
-    let text = match stdout.current_choice() {
-        anstream::ColorChoice::Never => return write_all(&mut std::io::stdout(), &format!("{data}\n")),
-        _ => format!("{data:#}\n"),
-    };
-    write_all(&mut stdout, &text)
-}
-
-fn write_all(out: &mut impl Write, text: &str) -> std::io::Result<()> {
-    out.write_all(text.as_bytes())
-        .or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
-}
-
-fn print_json(data: &impl serde::Serialize) -> std::io::Result<()> {
-    print(serde_json::to_string_pretty(data)?)
 }

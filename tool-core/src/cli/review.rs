@@ -1,12 +1,13 @@
 //! The commands that need only definitions.
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use clap::{Subcommand, ValueEnum};
 
 use super::list::List;
+use super::output::{CommandError, CommandResult, failure_if, print, print_json};
 use super::search::Search;
-use super::{Verdict, print, print_json};
 use crate::Definition;
 use crate::json::text::{code, listed};
 use crate::review::{self, load};
@@ -54,9 +55,9 @@ pub enum LintFormat {
 }
 
 impl Command {
-    pub(super) fn run(self, own: Vec<Definition>) -> Verdict {
+    pub(super) fn run(self, own: Vec<Definition>) -> CommandResult {
         match self {
-            Self::List(list) => list.run(&own),
+            Self::List(list) => list.run(&own).map(|()| ExitCode::SUCCESS),
             Self::Search(search) => search.run(&own),
             Self::Diff { old, new, format } => {
                 let diff = review::diff(&load(old)?, &new.map_or(Ok(own), load)?);
@@ -65,33 +66,43 @@ impl Command {
                     DiffFormat::Markdown => print(diff.to_markdown().trim_end())?,
                     DiffFormat::Json => print_json(&diff)?,
                 }
-                Ok(!diff.is_breaking())
+                Ok(failure_if(diff.is_breaking()))
             }
             Self::Lint { file, format, allow } => {
-                let mut tools = file.map_or(Ok(own), load)?;
-                for exemption in &allow {
-                    exempt(&mut tools, exemption)?;
-                }
-                let lint = review::lint(&tools);
+                let tools = file.map_or(Ok(own), load)?;
+                let exemptions: Vec<_> =
+                    allow.iter().map(|text| Exemption::parse(text, &tools)).collect::<Result<_, _>>()?;
+                let lint = review::lint::lint_except(&tools, |tool, rule| {
+                    exemptions.iter().any(|exemption| exemption.tool == tool && exemption.rule == rule)
+                });
                 match format {
                     LintFormat::Text => print(&lint)?,
                     LintFormat::Json => print_json(&lint)?,
                 }
-                Ok(!lint.has_errors())
+                Ok(failure_if(lint.has_errors()))
             }
         }
     }
 }
 
-fn exempt(tools: &mut [Definition], exemption: &str) -> Result<(), String> {
-    let (name, rule) = exemption.rsplit_once(':').ok_or("write `--allow TOOL:RULE`")?;
-    if !review::lint_rules().any(|known| known == rule) {
-        return Err(format!("there is no rule {}; use {}", code(rule), listed(review::lint_rules(), "or")));
+/// One `--allow`.
+struct Exemption<'a> {
+    tool: &'a str,
+    rule: &'a str,
+}
+
+impl<'a> Exemption<'a> {
+    fn parse(text: &'a str, tools: &[Definition]) -> Result<Self, CommandError> {
+        let Some((tool, rule)) = text.rsplit_once(':') else {
+            return Err(CommandError::Usage("write `--allow TOOL:RULE`".to_owned()));
+        };
+        if !review::lint_rules().any(|known| known == rule) {
+            let rules = listed(review::lint_rules(), "or");
+            return Err(CommandError::Usage(format!("there is no rule {}; use {rules}", code(rule))));
+        }
+        if !tools.iter().any(|known| known.name() == tool) {
+            return Err(CommandError::Usage(format!("there is no tool {}", code(tool))));
+        }
+        Ok(Self { tool, rule })
     }
-    let tool = tools
-        .iter_mut()
-        .find(|tool| tool.name() == name)
-        .ok_or_else(|| format!("there is no tool {}", code(name)))?;
-    tool.options.allow.push(rule.to_owned());
-    Ok(())
 }

@@ -1,10 +1,12 @@
 //! `search`: the tools that best match a question.
 
 use std::num::NonZeroUsize;
+use std::process::ExitCode;
 
 use clap::Args;
 
-use super::{Verdict, list, print};
+use super::list;
+use super::output::{CommandResult, print};
 use crate::Definition;
 use crate::search::Index;
 
@@ -19,9 +21,9 @@ pub struct Search {
 }
 
 impl Search {
-    pub(super) fn run(self, tools: &[Definition]) -> Verdict {
+    pub(super) fn run(self, tools: &[Definition]) -> CommandResult {
         let found = Index::new(tools).search(&self.query.join(" "), self.limit.get(), |_| true);
         print(list::table(found.iter().map(|position| &tools[*position])))?;
-        Ok(true)
+        Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,9 +1,11 @@
 //! `serve`: the registry over MCP.
 
+use std::process::ExitCode;
+
 use clap::Args;
 
-use super::Verdict;
 use super::call::Caller;
+use super::output::{CommandError, CommandResult};
 use crate::Registry;
 use crate::mcp::Server;
 
@@ -22,18 +24,20 @@ pub struct Serve {
 }
 
 impl Serve {
-    pub(super) async fn run(self, registry: Registry) -> Verdict {
+    pub(super) async fn run(self, registry: Registry) -> CommandResult {
         let server = Server::new(registry).context(self.caller.context());
         #[cfg(feature = "mcp-http")]
         if let Some(address) = self.http {
             let http = if self.stateless { server.http().stateless() } else { server.http() };
-            let listener =
-                http.bind(&address).await.map_err(|error| format!("cannot serve on {address}: {error}"))?;
-            eprintln!("Serving MCP at http://{}/mcp", listener.local_addr()?);
-            http.serve_until_signal(listener).await?;
-            return Ok(true);
+            let serving = async {
+                let listener = http.bind(&address).await?;
+                eprintln!("Serving MCP at http://{}/mcp", listener.local_addr()?);
+                http.serve_until_signal(listener).await
+            };
+            serving.await.map_err(CommandError::cannot(format!("serve on {address}")))?;
+            return Ok(ExitCode::SUCCESS);
         }
-        server.serve_stdio().await?;
-        Ok(true)
+        server.serve_stdio().await.map_err(CommandError::cannot("serve over stdio"))?;
+        Ok(ExitCode::SUCCESS)
     }
 }

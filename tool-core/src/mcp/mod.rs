@@ -7,24 +7,15 @@
 //! # Ok(()) }
 //! ```
 
-#[cfg(feature = "mcp")]
-mod approval;
-mod blocks;
-#[cfg(feature = "mcp-http")]
-mod http;
 #[cfg(feature = "mcp-client")]
 mod import;
 #[cfg(feature = "mcp")]
 mod server;
-#[cfg(feature = "mcp")]
-mod shutdown;
-#[cfg(feature = "mcp")]
-mod stdio;
 
-#[cfg(feature = "mcp-http")]
-pub use self::http::{Http, HttpService};
 #[cfg(feature = "mcp-client")]
 pub use import::{Import, ImportError, Imported, Skipped};
 pub use rmcp;
 #[cfg(feature = "mcp")]
 pub use server::Server;
+#[cfg(feature = "mcp-http")]
+pub use server::http::{Http, HttpService};

@@ -3,6 +3,7 @@
 use std::borrow::Borrow;
 use std::sync::{Arc, OnceLock};
 
+use foldhash::HashMap;
 use serde_json::Value;
 
 use super::dialect::{Budget, Dialect, WayBack};
@@ -38,12 +39,15 @@ struct Exported {
     way_back: WayBack,
 }
 
-/// One tool's forms for one provider, each made when first needed.
+/// One tool converted for one provider, in each mode when that is first needed.
 #[derive(Default)]
-struct Forms {
+struct Conversions {
     plain: OnceLock<Arc<Exported>>,
     strict: OnceLock<Result<Arc<Exported>, String>>,
 }
+
+/// A registry's conversions, by the tool's name and then by provider.
+struct Cache(HashMap<String, [Conversions; Provider::ALL.len()]>);
 
 impl View {
     /// The tools on offer, for `provider`. Each tool is converted once per registry.
@@ -56,10 +60,12 @@ impl View {
         self.export_as(provider, true)
     }
 
-    pub(crate) fn export_as(&self, provider: Provider, is_strict: bool) -> Export {
-        let tools = self
-            .with_memos::<[Forms; Provider::ALL.len()]>()
-            .map(|(tool, forms)| (tool, &forms[provider as usize]));
+    fn export_as(&self, provider: Provider, is_strict: bool) -> Export {
+        let registry = self.registry();
+        let Cache(by_name) = registry.cached(|| {
+            Cache(registry.iter().map(|tool| (tool.name().to_owned(), Default::default())).collect())
+        });
+        let tools = self.definitions().map(|tool| (tool, &by_name[tool.name()][provider as usize]));
         Export::assemble(provider, is_strict, tools)
     }
 }
@@ -71,36 +77,35 @@ impl Export {
         definitions: impl IntoIterator<Item: Borrow<Definition>>,
         strict: bool,
     ) -> Self {
-        let tools: Vec<_> = definitions.into_iter().map(|tool| (tool, Forms::default())).collect();
-        Self::assemble(provider, strict, tools.iter().map(|(tool, forms)| (tool.borrow(), forms)))
+        let tools: Vec<_> = definitions.into_iter().map(|tool| (tool, Conversions::default())).collect();
+        Self::assemble(provider, strict, tools.iter().map(|(tool, conversions)| (tool.borrow(), conversions)))
     }
 
     fn assemble<'a>(
         provider: Provider,
         is_strict: bool,
-        tools: impl Iterator<Item = (&'a Definition, &'a Forms)>,
+        tools: impl Iterator<Item = (&'a Definition, &'a Conversions)>,
     ) -> Self {
         let mut export = Self { provider, is_strict, tools: Vec::new(), not_strict: Vec::new() };
         let mut left = Budget::of_request(provider);
-        for (tool, forms) in tools {
+        for (tool, conversions) in tools {
             // Gemini's strict mode is a setting of the request, and takes the same schemas.
-            let strict = (is_strict && provider != Provider::Gemini).then(|| {
-                let strict =
-                    forms.strict.get_or_init(|| convert(tool, Dialect { provider, is_strict })).clone()?;
-                left.take(strict.cost).map(|()| strict)
-            });
-            let strict = strict.and_then(|strict| {
-                strict
-                    .map_err(|reason| {
-                        export.not_strict.push(NotStrict { tool: tool.name().to_owned(), reason })
-                    })
-                    .ok()
-            });
-            let plain = || {
+            if is_strict && provider != Provider::Gemini {
+                let converted =
+                    conversions.strict.get_or_init(|| convert(tool, Dialect { provider, is_strict })).clone();
+                match converted.and_then(|strict| left.take(strict.cost).map(|()| strict)) {
+                    Ok(strict) => {
+                        export.tools.push(strict);
+                        continue;
+                    }
+                    Err(reason) => export.not_strict.push(NotStrict { tool: tool.name().to_owned(), reason }),
+                }
+            }
+            let plain = conversions.plain.get_or_init(|| {
                 convert(tool, Dialect { provider, is_strict: false })
                     .expect("only strict mode refuses a schema")
-            };
-            export.tools.push(strict.unwrap_or_else(|| Arc::clone(forms.plain.get_or_init(plain))));
+            });
+            export.tools.push(Arc::clone(plain));
         }
         let most = match provider {
             Provider::OpenAiChat | Provider::OpenAiResponses => 128,
@@ -130,7 +135,7 @@ impl Export {
 
     /// Adds the tools to `request`, after any others that it has, and sets the tool choice.
     pub fn apply(&self, request: &mut Value, choice: &ToolChoice) -> Result<(), ProviderError> {
-        let refuse = |why: String| Err(ProviderError(why));
+        let refuse = |why: String| Err(ProviderError::new(why));
         match choice {
             _ if !request.is_object() => refuse("a request must be a JSON object".to_owned()),
             ToolChoice::Tool(name) if !self.tools.iter().any(|tool| tool.name == *name) => {
@@ -149,7 +154,7 @@ impl Export {
             let reported = ["/error/message", "/0/error/message", "/error", "/message"]
                 .iter()
                 .find_map(|field| response.pointer(field)?.as_str());
-            ProviderError(match reported {
+            ProviderError::new(match reported {
                 Some(message) => {
                     format!("the provider answered with an error: {}", code(&clip(message, 500)))
                 }

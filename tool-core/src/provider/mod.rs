@@ -145,11 +145,19 @@ pub enum Ending {
 
 /// A request that cannot be written, or a response that cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ProviderError(pub(crate) String);
+pub struct ProviderError {
+    message: String,
+}
+
+impl ProviderError {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into() }
+    }
+}
 
 impl fmt::Display for ProviderError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.message)
     }
 }
 

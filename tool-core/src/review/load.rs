@@ -1,8 +1,10 @@
 //! Reads definitions from snapshots, `list` output and anyone's MCP tools.
 
 use std::collections::HashSet;
-use std::fmt;
+use std::error::Error;
 use std::path::{Path, PathBuf};
+use std::string::FromUtf8Error;
+use std::{fmt, io};
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -16,28 +18,69 @@ pub(super) const SNAPSHOT_LABEL: &str = "tool definition";
 /// What a removed tool's snapshot becomes, so that the removal can be reviewed like any other change.
 pub(super) const REMOVED: &str = "removed";
 
-/// A file that holds no readable tools.
+/// A file that holds no readable tools. Its [`source`](Error::source) is the error of the file system or the parser.
 #[derive(Debug)]
 pub struct LoadError {
     path: PathBuf,
-    cause: String,
+    problem: Problem,
+}
+
+#[derive(Debug)]
+enum Problem {
+    Io(io::Error),
+    NotUtf8(FromUtf8Error),
+    NotJson(serde_json::Error),
+    CutOffHeader,
+    Empty,
+    NotTools,
+    NoFiles,
+    /// `number` counts from 1.
+    Unnamed {
+        number: usize,
+    },
+    Malformed {
+        number: usize,
+        source: serde_json::Error,
+    },
+    RepeatedName(String),
+}
+
+impl Problem {
+    fn at(self, path: &Path) -> LoadError {
+        LoadError { path: path.to_owned(), problem: self }
+    }
 }
 
 impl fmt::Display for LoadError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "cannot read tools from {}: {}",
-            printable(&self.path.to_string_lossy()),
-            printable(&self.cause)
-        )
+        write!(f, "cannot read tools from {}", printable(&self.path.to_string_lossy()))?;
+        match &self.problem {
+            Problem::Io(_) => Ok(()),
+            Problem::NotUtf8(_) => f.write_str(": it is not UTF-8"),
+            Problem::NotJson(error) if error.is_eof() => f.write_str(": it is cut off"),
+            Problem::NotJson(_) => f.write_str(": it is not JSON"),
+            Problem::CutOffHeader => f.write_str(": the snapshot is cut off in its header"),
+            Problem::Empty => f.write_str(": it is empty"),
+            Problem::NotTools => {
+                f.write_str(": it is JSON, but not a tool, an array of tools or a `tools/list` result")
+            }
+            Problem::NoFiles => f.write_str(": it holds no tool snapshots or JSON files"),
+            Problem::Unnamed { number } => write!(f, ": tool {number}: it has no name"),
+            Problem::Malformed { number, .. } => write!(f, ": tool {number} is malformed"),
+            Problem::RepeatedName(name) => write!(f, ": it holds two tools named {}", code(name)),
+        }
     }
 }
 
-impl std::error::Error for LoadError {}
-
-fn failure(path: &Path, cause: impl fmt::Display) -> LoadError {
-    LoadError { path: path.to_owned(), cause: cause.to_string() }
+impl Error for LoadError {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        match &self.problem {
+            Problem::Io(source) => Some(source),
+            Problem::NotUtf8(source) => Some(source),
+            Problem::NotJson(source) | Problem::Malformed { source, .. } => Some(source),
+            _ => None,
+        }
+    }
 }
 
 /// Reads the tools in a file, or in the `.snap` and `.json` files of a folder and its subfolders.
@@ -55,14 +98,14 @@ pub fn load(path: impl AsRef<Path>) -> Result<Vec<Definition>, LoadError> {
     let path = path.as_ref();
     let mut tools = Vec::new();
     for file in files(path)? {
-        tools.extend(read(&file).map_err(|cause| failure(&file, cause))?);
+        tools.extend(read(&file)?);
     }
     if tools.is_empty() && (path.is_dir() || is_snapshot(path)) {
-        return Err(failure(path, "it holds no tool snapshots or JSON files"));
+        return Err(Problem::NoFiles.at(path));
     }
     let mut names = HashSet::new();
     match tools.iter().find(|tool| !names.insert(tool.name())) {
-        Some(twice) => Err(failure(path, format!("it holds two tools named {}", code(twice.name())))),
+        Some(twice) => Err(Problem::RepeatedName(twice.name().to_owned()).at(path)),
         None => Ok(tools),
     }
 }
@@ -77,8 +120,8 @@ pub(super) fn files(path: &Path) -> Result<Vec<PathBuf>, LoadError> {
         return Ok(vec![path.to_owned()]);
     }
     let mut found = Vec::new();
-    for entry in path.read_dir().map_err(|error| failure(path, error))? {
-        let entry = entry.map_err(|error| failure(path, error))?;
+    for entry in path.read_dir().map_err(|error| Problem::Io(error).at(path))? {
+        let entry = entry.map_err(|error| Problem::Io(error).at(path))?;
         let path = entry.path();
         if entry.file_name().as_encoded_bytes().starts_with(b".") {
             continue;
@@ -94,29 +137,29 @@ pub(super) fn files(path: &Path) -> Result<Vec<PathBuf>, LoadError> {
     Ok(found)
 }
 
-pub(super) fn read(file: &Path) -> Result<Vec<Definition>, String> {
-    let text = std::fs::read_to_string(file).map_err(|error| error.to_string())?;
+pub(super) fn read(file: &Path) -> Result<Vec<Definition>, LoadError> {
+    std::fs::read(file).map_err(Problem::Io).and_then(parse).map_err(|problem| problem.at(file))
+}
+
+fn parse(bytes: Vec<u8>) -> Result<Vec<Definition>, Problem> {
+    let text = String::from_utf8(bytes).map_err(Problem::NotUtf8)?;
     let mut body = text.trim_start_matches('\u{feff}').trim();
     if let Some(snapshot) = body.strip_prefix("---") {
-        let (header, rest) = snapshot.split_once("\n---").ok_or("the snapshot is cut off in its header")?;
+        let (header, rest) = snapshot.split_once("\n---").ok_or(Problem::CutOffHeader)?;
         body = rest.trim();
         if !header.contains(SNAPSHOT_LABEL) || body == REMOVED {
             return Ok(Vec::new());
         }
     }
     if body.is_empty() {
-        return Err("it is empty".to_owned());
+        return Err(Problem::Empty);
     }
-    let document: Value = serde_json::from_str(body)
-        .map_err(|error| format!("it is {}: {error}", if error.is_eof() { "cut off" } else { "not JSON" }))?;
+    let document: Value = serde_json::from_str(body).map_err(Problem::NotJson)?;
     let entries = entries(&document);
     if !entries.is_empty() && entries.iter().all(|entry| parameters(entry).is_none()) {
-        return Err("it is JSON, but not a tool, an array of tools or a `tools/list` result".to_owned());
+        return Err(Problem::NotTools);
     }
-    let numbered = entries.into_iter().zip(1..);
-    numbered
-        .map(|(entry, number)| definition(entry).map_err(|cause| format!("tool {number}: {cause}")))
-        .collect()
+    entries.into_iter().zip(1..).map(|(entry, number)| definition(entry.clone(), number)).collect()
 }
 
 /// The tools inside whatever a protocol or provider wraps them in.
@@ -135,19 +178,17 @@ fn parameters(entry: &Value) -> Option<&Value> {
     fields.iter().find_map(|field| entry.pointer(field))
 }
 
-fn definition(entry: &Value) -> Result<Definition, String> {
+fn definition(mut entry: Value, number: usize) -> Result<Definition, Problem> {
     if entry["name"].as_str().is_none_or(str::is_empty) {
-        return Err("it has no name".to_owned());
+        return Err(Problem::Unnamed { number });
     }
     if entry.get("parameters").is_some() {
-        let mut entry = entry.clone();
         if entry["description"].is_null() {
             json::take(&mut entry, "description");
         }
-        return Definition::deserialize(entry).map_err(|error| error.to_string());
+        return Definition::deserialize(entry).map_err(|source| Problem::Malformed { number, source });
     }
-    Ok(Definition {
-        parameters: parameters(entry).cloned().unwrap_or_default(),
-        ..Definition::from_mcp(entry)
-    })
+    // Apart from where they keep the schema, the other providers' tools read as MCP's do.
+    entry["inputSchema"] = parameters(&entry).cloned().unwrap_or_default();
+    Ok(Definition::from_mcp(&entry))
 }

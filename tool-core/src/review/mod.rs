@@ -1,7 +1,7 @@
 //! Reviews tool definitions: what a change breaks, and what is badly designed.
 
 mod diff;
-mod lint;
+pub(crate) mod lint;
 mod load;
 #[cfg(feature = "snapshot")]
 pub(crate) mod snapshot;

@@ -8,7 +8,7 @@ use std::path::Path;
 use super::diff;
 use super::load::{self, REMOVED, SNAPSHOT_LABEL};
 use crate::Definition;
-use crate::json::text::{counted, listed};
+use crate::json::text::{chain, counted, listed};
 
 /// Locks tool definitions with one insta snapshot each, to be reviewed with `cargo insta review`.
 ///
@@ -59,7 +59,7 @@ pub fn assert_snapshots(
         .join("tests/snapshots")
         .join(test.replace("::{{closure}}", "").replace("::", "__"));
     let files = if folder.is_dir() {
-        load::files(&folder).unwrap_or_else(|error| panic!("{error}"))
+        load::files(&folder).unwrap_or_else(|error| panic!("{}", chain(&error)))
     } else {
         Vec::new()
     };

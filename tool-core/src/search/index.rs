@@ -7,9 +7,9 @@ use crate::Definition;
 use crate::search::words;
 
 /// BM25's `k1`: how long repeats of a term keep adding to its score.
-const SATURATION: f32 = 2.0;
+const K1: f32 = 2.0;
 /// BM25's `b`: how far a long field dilutes its terms.
-const DILUTION: f32 = 0.75;
+const B: f32 = 0.75;
 
 /// The number of a stem.
 pub(super) type Term = usize;
@@ -28,9 +28,9 @@ impl Postings {
 
     /// Turns frequencies into scores, for a term that is in `holders` of the `tools`.
     fn score(&mut self, holders: usize, tools: usize) {
-        let rarity = ((tools.saturating_sub(holders) as f32 + 0.5) / (holders as f32 + 0.5)).ln_1p();
+        let idf = ((tools.saturating_sub(holders) as f32 + 0.5) / (holders as f32 + 0.5)).ln_1p();
         for (_, value) in &mut self.0 {
-            *value *= rarity * (SATURATION + 1.0) / (*value + SATURATION);
+            *value *= idf * (K1 + 1.0) / (*value + K1);
         }
     }
 }
@@ -47,8 +47,8 @@ pub(crate) struct Index {
     pub(super) pieces: HashMap<String, Postings>,
     /// The terms that begin with a prefix.
     pub(super) longer: HashMap<String, Vec<Term>>,
-    /// The terms of the words that give a slip.
-    pub(super) slips: HashMap<String, Vec<Term>>,
+    /// By each of a word's [deletions](terms::deletions), the word's term. Typos are found through it.
+    pub(super) deletions: HashMap<String, Vec<Term>>,
 }
 
 impl Index {
@@ -92,7 +92,7 @@ impl Index {
         });
         for (position, tool) in tools.iter().enumerate() {
             for ((weight, texts), average) in tool.iter().zip(averages) {
-                let frequency = weight / (1.0 - DILUTION + DILUTION * length(texts) as f32 / average);
+                let frequency = weight / (1.0 - B + B * length(texts) as f32 / average);
                 for term in texts.iter().flatten() {
                     self.postings[*term].add(position, frequency);
                 }
@@ -112,8 +112,8 @@ impl Index {
             }
             term
         });
-        for slip in terms::slips(word) {
-            self.slips.entry(slip).or_default().push(term);
+        for deletion in terms::deletions(word) {
+            self.deletions.entry(deletion).or_default().push(term);
         }
         term
     }

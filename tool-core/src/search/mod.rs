@@ -1,15 +1,26 @@
-//! Lexical search: which tools a question is about.
+//! Which tools a question is about.
 //!
-//! Tools are scored by BM25F. A word of the query counts once for each tool, by its best match there: the
-//! word itself or, for less, a piece of a glued name, a synonym, a near spelling, or a longer or shorter form.
+//! A host asks with [`View::search`](crate::View::search), and a model with the tool that [`search_tools`] makes.
+//! A [`Ranker`] ranks some other way.
+//!
+//! By default, tools are scored by BM25F. A word of the query counts once for each tool, by its best match
+//! there: the word itself or, for less, a piece of a glued name, a synonym, a typo, or a longer or shorter form.
 
 mod fields;
 mod index;
 mod lexicon;
 mod query;
 mod rank;
+mod ranker;
 mod registry;
+mod summary;
 mod terms;
+pub(crate) mod tool;
 pub(crate) mod words;
 
 pub(crate) use index::Index;
+pub use ranker::{Ranker, WordRanker};
+#[cfg(feature = "review")]
+pub(crate) use summary::first_sentence;
+pub(crate) use summary::summary;
+pub use tool::{search_tools, search_tools_with};

@@ -10,7 +10,7 @@ use crate::search::words;
 // What each kind of match is worth, beside 1 for the word itself.
 const PIECE: f32 = 0.8;
 const SYNONYM: f32 = 0.6;
-const SLIP: f32 = 0.6;
+const TYPO: f32 = 0.6;
 const PREFIX: f32 = 0.4;
 const PAIR: f32 = 0.35;
 
@@ -84,8 +84,10 @@ impl Index {
             offer(self.postings.get(*term), PREFIX);
         }
         if exact.is_none() && synonyms.is_none() {
-            for term in terms::slips(&word.text).iter().filter_map(|slip| self.slips.get(slip)).flatten() {
-                offer(self.postings.get(*term), SLIP);
+            for term in
+                terms::deletions(&word.text).iter().filter_map(|key| self.deletions.get(key)).flatten()
+            {
+                offer(self.postings.get(*term), TYPO);
             }
         }
         matches

@@ -61,8 +61,8 @@ pub(super) fn prefixes(stem: &str) -> impl Iterator<Item = &str> {
     stem.char_indices().skip(shortest).map(|(end, _)| &stem[..end])
 }
 
-/// `word`, whole and less each letter but the first. Two words one slip apart have one of these in common.
-pub(super) fn slips(word: &str) -> Vec<String> {
+/// `word`, whole and less each letter but the first. Two words one typo apart have one of these in common.
+pub(super) fn deletions(word: &str) -> Vec<String> {
     if !is_word(word) || word.chars().count() < 5 {
         return Vec::new();
     }

@@ -8,6 +8,7 @@ use std::process::ExitCode;
 
 use serde_json::{Value, json};
 use tool_core::agent::{Agent, AgentError, Conversation, Stop};
+use tool_core::json::text::chain;
 use tool_core::provider::{Provider, Turn};
 use tool_core::{Context, Decision, Registry};
 
@@ -66,7 +67,7 @@ async fn talk(agent: Agent, client: Client, mut conversation: Conversation) -> E
         has_failed = stop.is_err();
         match stop {
             Ok(stop) => show_stop(stop),
-            Err(error) => eprintln!("error: {}\nPress Enter to try again.", printable(&error.to_string())),
+            Err(error) => eprintln!("error: {}\nPress Enter to try again.", printable(&chain(&error))),
         }
     }
     ExitCode::from(u8::from(has_failed))
@@ -80,7 +81,7 @@ async fn reply(
     let send = |request| client.send(request);
     let mut stop = agent.run(conversation, send).await?;
     while let Stop::Paused(pending) = &stop {
-        let answer = ask(&format!("{} [y/N] ", pending.question())).unwrap_or_default();
+        let answer = ask(&format!("{} [y/N] ", pending.prompt())).unwrap_or_default();
         let decision = match answer.to_lowercase().as_str() {
             "y" | "yes" => Decision::Approve,
             "" | "n" | "no" => Decision::Decline,

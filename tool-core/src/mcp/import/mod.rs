@@ -1,5 +1,7 @@
 //! Another server's tools, as our own.
 
+mod blocks;
+mod error;
 mod remote;
 
 use std::collections::{HashMap, HashSet};
@@ -16,10 +18,11 @@ use serde_json::{Value, json};
 
 use crate::Tools;
 use crate::json;
-use crate::json::text::{clip, printable};
+use crate::json::text::printable;
+pub use error::ImportError;
+use error::{Failure, RemoteError};
 
 type Client = RunningService<RoleClient, ()>;
-type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 /// Connects to an MCP server, so that its tools can join a registry and get its validation, guards and exports.
 ///
@@ -72,26 +75,6 @@ pub struct Skipped {
     pub reason: String,
 }
 
-/// A server that could not be started, reached or listed.
-#[derive(Debug)]
-pub struct ImportError {
-    prefix: String,
-    cause: Failure,
-}
-
-impl fmt::Display for ImportError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "cannot import the tools of `{}`: {}",
-            self.prefix,
-            printable(&clip(&crate::json::text::chain(&*self.cause), 1000))
-        )
-    }
-}
-
-impl std::error::Error for ImportError {}
-
 impl Import {
     /// A server that `command` starts and that speaks over stdio. It inherits the environment unless
     /// `command` clears it.
@@ -131,10 +114,8 @@ impl Import {
             let client = Arc::new(target.connect(&headers).await?);
             Ok((list(&client).await?, client))
         };
-        let listing = tokio::time::timeout(timeout, listing)
-            .await
-            .unwrap_or_else(|_| Err("the server did not answer in time".into()));
-        let (listed, client) = listing.map_err(|cause| ImportError { prefix: prefix.clone(), cause })?;
+        let listing = tokio::time::timeout(timeout, listing).await.unwrap_or(Err(Failure::Timeout));
+        let (listed, client) = listing.map_err(|failure| ImportError { prefix: prefix.clone(), failure })?;
 
         let (mut tools, mut skipped, mut names) = (Vec::new(), Vec::new(), HashSet::new());
         for listed in &listed {
@@ -159,24 +140,33 @@ impl Target {
             preferred_versions: vec![ProtocolVersion::V_2026_07_28],
             legacy_version: None,
         };
-        Ok(match self {
+        let connected = match self {
             Self::Command(command) => {
                 let mut command = tokio::process::Command::from(*command);
                 command.kill_on_drop(true);
-                ().serve_with_lifecycle(TokioChildProcess::new(command)?, lifecycle).await?
+                ().serve_with_lifecycle(TokioChildProcess::new(command).map_err(Failure::Spawn)?, lifecycle)
+                    .await
             }
             Self::Url(url) => {
-                let mut all = HashMap::new();
-                for (name, value) in headers {
-                    let mut value = http::HeaderValue::from_str(value)?;
-                    value.set_sensitive(true);
-                    all.insert(name.parse()?, value);
-                }
-                let config = StreamableHttpClientTransportConfig::with_uri(url).custom_headers(all);
-                ().serve_with_lifecycle(StreamableHttpClientTransport::from_config(config), lifecycle).await?
+                let headers = secret_headers(headers).map_err(Failure::Header)?;
+                let config = StreamableHttpClientTransportConfig::with_uri(url).custom_headers(headers);
+                ().serve_with_lifecycle(StreamableHttpClientTransport::from_config(config), lifecycle).await
             }
-        })
+        };
+        connected.map_err(|error| Failure::Connect(RemoteError::new(&error)))
     }
+}
+
+fn secret_headers(
+    headers: &[(String, String)],
+) -> Result<HashMap<http::HeaderName, http::HeaderValue>, http::Error> {
+    let mut all = HashMap::new();
+    for (name, value) in headers {
+        let mut value = http::HeaderValue::from_str(value)?;
+        value.set_sensitive(true);
+        all.insert(name.parse()?, value);
+    }
+    Ok(all)
 }
 
 /// Every tool, as JSON: read as rmcp's types, one malformed tool would fail its whole page.
@@ -184,14 +174,16 @@ async fn list(client: &Client) -> Result<Vec<Value>, Failure> {
     let (mut tools, mut cursors, mut parameters) = (Vec::new(), HashSet::new(), json!({}));
     loop {
         let request = ClientRequest::CustomRequest(CustomRequest::new("tools/list", Some(parameters)));
-        let mut page = serde_json::to_value(client.send_request(request).await?)?;
+        let page =
+            client.send_request(request).await.map_err(|error| Failure::List(RemoteError::new(&error)))?;
+        let mut page = json!(page);
         if !page["tools"].is_array() {
-            return Err("its answer to `tools/list` has no tools".into());
+            return Err(Failure::NoTools);
         }
         tools.extend(json::take_list(&mut page, "tools"));
         let Some(cursor) = page["nextCursor"].as_str() else { return Ok(tools) };
         if !cursors.insert(cursor.to_owned()) || tools.len() > 100_000 {
-            return Err("its pages of tools do not end".into());
+            return Err(Failure::EndlessPages);
         }
         parameters = json!({"cursor": cursor});
     }

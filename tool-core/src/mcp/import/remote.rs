@@ -8,9 +8,8 @@ use schemars::SchemaGenerator;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Client;
+use super::{Client, blocks};
 use crate::codec::write::{Form, Output, Reply};
-use crate::mcp::blocks;
 use crate::{Block, Content, Definition, Options, Tool, ToolError, codes};
 
 /// Makes a tool of one entry of `tools/list`, or says why it cannot be used.

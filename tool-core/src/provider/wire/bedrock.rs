@@ -1,6 +1,7 @@
 //! Bedrock Converse.
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use super::{
     Part, Wire, add_tools, call, ending_of_claude, exact_value, id, named, object_at, parts,
@@ -8,20 +9,32 @@ use super::{
 };
 use crate::json::{items, take};
 use crate::provider::{ProviderError, ToolChoice, Turn};
-use crate::store::Id;
 use crate::{Definition, Media, Outcome, ToolCall};
 
 pub(super) struct Bedrock;
 
-/// How many more of one kind of media a message takes, and the most bytes in each.
-struct Room(usize, usize);
+/// What one message can still take of one kind of media.
+struct Allowance {
+    left: usize,
+    max_bytes: usize,
+}
 
-impl Room {
+impl Allowance {
     fn takes(&mut self, media: &Media) -> bool {
-        let fits = self.0 > 0 && media.size() <= self.1;
-        self.0 -= usize::from(fits);
+        let fits = self.left > 0 && media.size() <= self.max_bytes;
+        if fits {
+            self.left -= 1;
+        }
         fits
     }
+}
+
+/// A name for one of a call's documents. Names must differ across the whole conversation, and cannot hold every
+/// character that an id can.
+fn document_name(call_id: &str, number: usize) -> String {
+    let digest =
+        Sha256::new().chain_update((call_id.len() as u64).to_le_bytes()).chain_update(call_id).finalize();
+    format!("result-{}-{number}", data_encoding::HEXLOWER.encode(&digest[..6]))
 }
 
 impl Wire for Bedrock {
@@ -88,7 +101,8 @@ impl Wire for Bedrock {
     }
 
     fn results(&self, answered: &[(&ToolCall, &Outcome)]) -> Vec<Value> {
-        let (mut images, mut documents) = (Room(20, 3_750_000), Room(5, 4_500_000));
+        let mut images = Allowance { left: 20, max_bytes: 3_750_000 };
+        let mut documents = Allowance { left: 5, max_bytes: 4_500_000 };
         let results = answered.iter().map(|(call, outcome)| {
             let blocks = parts(outcome, |part| match part {
                 Part::Text(text) => Some(json!({"text": text})),
@@ -96,8 +110,7 @@ impl Wire for Bedrock {
                     Some(json!({"image": {"format": format, "source": {"bytes": media.base64}}}))
                 }
                 Part::Pdf(media) if documents.takes(media) => {
-                    // Document names must differ across the whole conversation.
-                    let name = format!("result-{:.12}-{}", Id::of([id(call)]).to_string(), documents.0);
+                    let name = document_name(id(call), documents.left);
                     let source = json!({"bytes": media.base64});
                     Some(json!({"document": {"format": "pdf", "name": name, "source": source}}))
                 }

@@ -59,7 +59,7 @@ fn object_at<'a>(parent: &'a mut Value, field: &str) -> Result<&'a mut Value, Pr
             *missing = json!({});
             Ok(missing)
         }
-        _ => Err(ProviderError(format!("the request's `{field}` must be an object"))),
+        _ => Err(ProviderError::new(format!("the request's `{field}` must be an object"))),
     }
 }
 
@@ -67,7 +67,7 @@ fn object_at<'a>(parent: &'a mut Value, field: &str) -> Result<&'a mut Value, Pr
 /// providers refuse one, and a tool choice without one.
 fn add_tools(holder: &mut Value, tools: Vec<Value>) -> Result<bool, ProviderError> {
     if !matches!(holder["tools"], Value::Null | Value::Array(_)) {
-        return Err(ProviderError("the request's `tools` must be an array".to_owned()));
+        return Err(ProviderError::new("the request's `tools` must be an array"));
     }
     let mut all = take_list(holder, "tools");
     // A request that is used for every step has these already, and a name that comes twice fails it.

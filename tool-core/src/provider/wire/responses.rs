@@ -5,15 +5,16 @@ use serde_json::{Value, json};
 use super::{Part, Wire, call_with_text, chat, data_url, ending, id, parts};
 use crate::json::items;
 use crate::provider::{Ending, ProviderError, ToolChoice, Turn};
-use crate::schema::absorb;
 use crate::{Definition, Outcome, ToolCall};
 
 pub(super) struct Responses;
 
 impl Wire for Responses {
     fn tool(&self, tool: &Definition, parameters: Value, is_strict: bool) -> Value {
-        let mut flat = json!({"type": "function"});
-        absorb(&mut flat, chat::function(tool, parameters, is_strict));
+        let mut flat = chat::function(tool, parameters, is_strict);
+        if let Value::Object(fields) = &mut flat {
+            fields.shift_insert(0, "type".to_owned(), "function".into());
+        }
         flat
     }
 

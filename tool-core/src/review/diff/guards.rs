@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{Change, Severity, wording};
 use crate::{Definition, Options, RateLimit, Timeout};
@@ -24,14 +24,18 @@ pub(super) fn changes(old: &Definition, new: &Definition) -> Vec<Change> {
 }
 
 fn settings(tool: &Definition) -> Value {
-    let mut settings = json!({"description": tool.description()});
-    crate::schema::absorb(&mut settings, json!(tool.options()));
-    crate::schema::absorb(&mut settings, tool.mcp.clone().into());
-    // One claim has two spellings, since another server's is only a hint.
-    if crate::json::take(&mut settings, "additive").is_some() {
-        settings["destructiveHint"] = false.into();
+    let mut settings = Map::from_iter([("description".to_owned(), tool.description().into())]);
+    if let Value::Object(options) = json!(tool.options()) {
+        settings.extend(options);
     }
-    settings
+    for (name, value) in &tool.mcp {
+        settings.entry(name).or_insert_with(|| value.clone());
+    }
+    // One claim has two spellings, since another server's is only a hint.
+    if settings.shift_remove("additive").is_some() {
+        settings.insert("destructiveHint".to_owned(), false.into());
+    }
+    settings.into()
 }
 
 fn weakens(name: &str, before: &Value, after: &Value, old: &Options, new: &Options) -> bool {

@@ -13,11 +13,7 @@ fn can_state_guards(tool: &Subject<'_>) -> bool {
     tool.definition.returns()["oneOf"][1]["properties"]["ok"]["const"] == false
         || !options.scopes.is_empty()
         || !options.tags.is_empty()
-        || asks(tool)
-}
-
-fn asks(tool: &Subject<'_>) -> bool {
-    tool.options().confirm.is_some() || tool.options().confirm_with.is_some()
+        || options.may_ask()
 }
 
 /// Whether the words say that it only reads, as in `order_search` or "Gets the status of an order".
@@ -95,7 +91,7 @@ fn exists_once(tool: &Subject<'_>) -> bool {
 pub(super) fn unconfirmed_destructive(tool: &Subject<'_>) -> Option<String> {
     static STORES: Vocabulary = Vocabulary::new("collection database db index schema table");
     let options = tool.options();
-    if asks(tool) || options.read_only {
+    if options.may_ask() || options.read_only {
         return None;
     }
     if options.destructive {

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::secrets::redact;
 use super::subject::{MAX_DEPTH, Subject, shown};
 use super::{leaks, lint_rules};
 use crate::json::text::{clip, code, listed, nearest};
@@ -60,5 +61,5 @@ pub(super) fn not_strict(tool: &Subject<'_>) -> Option<String> {
     }
     let (provider, reason) = crate::provider::why_not_strict(tool.definition.parameters()).next()?;
     let provider = if provider == crate::provider::Provider::Anthropic { "Anthropic's" } else { "OpenAI's" };
-    Some(format!("it cannot use {provider} strict mode: {}", leaks::redact(&reason)))
+    Some(format!("it cannot use {provider} strict mode: {}", redact(&reason)))
 }

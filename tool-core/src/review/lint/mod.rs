@@ -18,6 +18,7 @@ mod overlap;
 mod purpose;
 mod report;
 mod rules;
+mod secrets;
 mod subject;
 mod verbs;
 
@@ -46,10 +47,18 @@ use crate::Definition;
 /// assert_eq!(rules, ["vague-name", "vague-description"]);
 /// ```
 pub fn lint(definitions: &[Definition]) -> Lint {
+    lint_except(definitions, |_, _| false)
+}
+
+/// As [`lint`], where a tool also allows each rule for which `is_exempt(tool, rule)` holds.
+pub(crate) fn lint_except(definitions: &[Definition], is_exempt: impl Fn(&str, &str) -> bool) -> Lint {
     let tools: Vec<Subject<'_>> = definitions.iter().map(Subject::new).collect();
     let mut found = Vec::new();
     for rule in RULES {
-        let allows = |tool: &Subject<'_>| tool.options().allow.iter().any(|name| name == rule.name);
+        let allows = |tool: &Subject<'_>| {
+            tool.options().allow.iter().any(|name| name == rule.name)
+                || is_exempt(tool.definition.name(), rule.name)
+        };
         let checked: Vec<_> = tools.iter().enumerate().filter(|(_, tool)| !allows(tool)).collect();
         let messages: Vec<Option<String>> = match rule.check {
             Check::Each(check) => checked.iter().map(|(_, tool)| check(tool)).collect(),

@@ -53,6 +53,7 @@ pub struct Finding {
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Level {
     /// Certainly wrong or dangerous.
     Error,

@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use super::leaks::redact;
+use super::secrets::redact;
 use super::verbs::{self, Verb};
 use crate::json;
 use crate::json::text::{ECHO, clip, code};
 use crate::schema::{self, walk};
-use crate::search::words;
+use crate::search::{first_sentence, words};
 use crate::{Definition, Options};
 
 /// As deep as `serde_json` parses. Only a value built in code can be deeper.
@@ -28,9 +28,7 @@ pub(super) struct Subject<'a> {
 
 impl<'a> Subject<'a> {
     pub(super) fn new(definition: &'a Definition) -> Self {
-        let description = definition.description().trim();
-        let end = pattern!(r"[.!?]\s+\p{Lu}|\n\s*\n").find(description);
-        let summary = &description[..end.map_or(description.len(), |end| end.start())];
+        let summary = first_sentence(definition.description());
         let root = definition.parameters();
         let too_deep = [root, definition.returns()].iter().any(|schema| is_deeper(schema, MAX_DEPTH));
         let arguments = schema::properties(root).filter(|_| !too_deep);

@@ -39,7 +39,7 @@ impl Server {
             select(pin!(server.finish_running()), pin!(second_signal)).await;
         };
         let (reader, writer) = take_stdio()?;
-        let transport = Lingering {
+        let transport = GracefulTransport {
             transport: AsyncRwTransport::new_server(reader, writer)
                 .with_max_line_length(self.max_message().max(DEFAULT_MAX_LINE_LENGTH)),
             server: self.clone(),
@@ -56,7 +56,7 @@ impl Server {
 }
 
 /// Holds back the end of input until running calls have finished, since rmcp cancels them soon after it.
-struct Lingering<T> {
+struct GracefulTransport<T> {
     transport: T,
     server: Server,
     /// Whether the client has been sent anything to respond to.
@@ -66,7 +66,7 @@ struct Lingering<T> {
     finished: Option<BoxFuture<'static, ()>>,
 }
 
-impl<T: Transport<RoleServer>> Transport<RoleServer> for Lingering<T> {
+impl<T: Transport<RoleServer>> Transport<RoleServer> for GracefulTransport<T> {
     type Error = T::Error;
 
     fn send(
@@ -91,7 +91,7 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for Lingering<T> {
                     ..
                 }) if self.server.has_tool(&call.params.name) => {
                     // Input may end before the task that handles this call has started.
-                    call.extensions.insert(self.server.shutdown.running());
+                    call.extensions.insert(self.server.shutdown.calls.token());
                 }
                 _ => {}
             }

@@ -14,16 +14,16 @@ use axum::serve::ListenerExt;
 use futures_util::future::{BoxFuture, select};
 use futures_util::{FutureExt, StreamExt};
 use http::request::Parts;
-use http::{HeaderValue, Method, Request, StatusCode, header};
+use http::{Method, Request, StatusCode, header};
 use rmcp::ServerHandler;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::net::{TcpListener, ToSocketAddrs};
 
 use super::Server;
+use super::session::SessionSigner;
 use super::shutdown::{Shutdown, signal};
 use crate::Context;
-use crate::store::Id;
 
 const SESSION: &str = "mcp-session-id";
 
@@ -158,7 +158,7 @@ impl<H: ServerHandler + Clone> Http<H> {
             server.finish_running().await;
             // A request that was still arriving may start one more call. A slow reader is not waited for.
             if tokio::time::timeout(Duration::from_secs(5), &mut serving).await.is_ok()
-                || server.shutdown.is_idle()
+                || server.shutdown.calls.is_empty()
             {
                 break;
             }
@@ -180,7 +180,12 @@ impl<H: ServerHandler + Clone> Http<H> {
         self.require_hook(is_exposed)?;
         let Self { server, handler, config, hook, .. } = self;
         let protocol = StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config);
-        Ok(HttpService(Arc::new(Shared { protocol, hook, secret: Id::random(), shutdown: server.shutdown })))
+        Ok(HttpService(Arc::new(Shared {
+            protocol,
+            hook,
+            signer: SessionSigner::new()?,
+            shutdown: server.shutdown,
+        })))
     }
 }
 
@@ -190,7 +195,7 @@ pub struct HttpService<H = Server>(Arc<Shared<H>>);
 struct Shared<H> {
     protocol: StreamableHttpService<H, LocalSessionManager>,
     hook: Option<Arc<Hook>>,
-    secret: Id,
+    signer: SessionSigner,
     shutdown: Shutdown,
 }
 
@@ -215,27 +220,19 @@ impl<H: ServerHandler> Shared<H> {
             return (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], "Unauthorized")
                 .into_response();
         };
-        // A session's id is tied to its principal, so that nobody else can answer its questions or read its events.
-        let owner = Id::of(context.get_principal());
-        let tied =
-            |session: &str| format!("{session}.{}", Id::of([&self.secret.0, &owner.0, session.as_bytes()]));
-        if let Some(sent) = parts.headers.remove(SESSION) {
-            let sent = sent.to_str().unwrap_or_default();
-            let session = sent
-                .rsplit_once('.')
-                .map(|(session, _)| session)
-                .filter(|session| Id::of([tied(session)]) == Id::of([sent]));
-            let Some(session) = session.and_then(|session| HeaderValue::from_str(session).ok()) else {
+        let principal = context.get_principal();
+        if let Some(signed) = parts.headers.remove(SESSION) {
+            let Some(session) = self.signer.verify(&signed, principal) else {
                 return (StatusCode::NOT_FOUND, "Session not found").into_response();
             };
             parts.headers.insert(SESSION, session);
         }
-        parts.extensions.insert(context);
+        parts.extensions.insert(context.clone());
         let mut response = self.protocol.handle(Request::from_parts(parts, body)).await.into_response();
         if let Some(session) = response.headers_mut().get_mut(SESSION)
-            && let Ok(own) = HeaderValue::from_str(&tied(session.to_str().unwrap_or_default()))
+            && let Some(signed) = self.signer.sign(session, principal)
         {
-            *session = own;
+            *session = signed;
         }
         response
     }
