@@ -4,5 +4,6 @@
 mod docs;
 pub mod foreign;
 pub mod random;
+pub mod repricing;
 pub mod served;
 pub mod zoo;

@@ -1,9 +1,11 @@
+use std::error::Error;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 use tool_core::agent::{Agent, AgentError, Conversation, Stop};
+use tool_core::json::text::chain;
 use tool_core::provider::{Provider, ToolChoice};
 use tool_core::{CancellationToken, Context, Decision};
 
@@ -295,4 +297,33 @@ async fn a_run_can_be_spawned() {
         (stop, agent.resume(&mut conversation, Decision::Approve, send).await)
     });
     assert!(matches!(task.await.unwrap(), (Ok(Stop::Answered(_)), Err(AgentError::NotResumed(_)))));
+}
+
+#[tokio::test]
+async fn a_failed_request_gives_its_cause_once_whatever_its_type() {
+    async fn failed<E>(error: E) -> AgentError<E> {
+        let mut error = Some(error);
+        let send = |_| std::future::ready(Err(error.take().unwrap()));
+        agent().0.run(&mut conversation(), send).await.unwrap_err()
+    }
+    let io = anyhow::Error::from(failed(std::io::Error::other("offline")).await);
+    assert!(io.source().unwrap().is::<std::io::Error>());
+    assert_eq!(format!("{io:#}"), "the request failed: offline");
+
+    let nested = failed(anyhow::anyhow!("offline").context("no route")).await;
+    assert_eq!(format!("{:#}", anyhow::Error::from(nested)), "the request failed: no route: offline");
+    let boxed: Box<dyn Error> = failed(Box::<dyn Error>::from("offline")).await.into();
+    assert_eq!([boxed.to_string(), boxed.source().unwrap().to_string()], ["the request failed", "offline"]);
+    let text: Box<dyn Error> = failed("offline".to_owned()).await.into();
+    assert_eq!(chain(&*text), "the request failed: offline");
+}
+
+#[tokio::test]
+async fn a_refused_resume_has_the_refusal_as_its_source() {
+    let error =
+        agent().0.resume(&mut conversation(), Decision::Approve, Model::new([]).send()).await.unwrap_err();
+    assert_eq!(
+        chain(&error),
+        "the conversation was not resumed: CONFIRMATION_REQUIRED: No call waits for approval."
+    );
 }

@@ -56,3 +56,20 @@ fn a_bad_file_is_named_with_its_cause() {
         review::load(empty.path().join("missing.json")).unwrap_err().to_string().contains("missing.json")
     );
 }
+
+#[test]
+fn the_cause_of_a_bad_file_is_the_source_and_is_not_repeated() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("tools.json");
+    let missing = anyhow::Error::from(review::load(&path).unwrap_err());
+    assert_eq!(
+        missing.root_cause().downcast_ref::<std::io::Error>().unwrap().kind(),
+        std::io::ErrorKind::NotFound
+    );
+    std::fs::write(&path, "[1,\n2 3]").unwrap();
+    let malformed = anyhow::Error::from(review::load(&path).unwrap_err());
+    assert_eq!(malformed.root_cause().downcast_ref::<serde_json::Error>().unwrap().line(), 2);
+    for error in [missing, malformed] {
+        assert!(!error.to_string().contains(&error.root_cause().to_string()), "{error}");
+    }
+}

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use tool_core::agent::{Agent, AgentError, Conversation, Stop};
 use tool_core::{CancellationToken, Context, Decision, Registry};
+use tool_core_tests::repricing;
 
 use crate::scripted::{Model, Ran, answer, calls, conversation, outline};
 
@@ -161,4 +162,19 @@ async fn a_conversation_saved_as_version_1_still_resumes() {
     );
     let later = saved.replace(r#""version": "1""#, r#""version": "2""#);
     assert!(serde_json::from_str::<Conversation>(&later).is_err());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_question_that_has_changed_pauses_the_turn_again() {
+    let ran = Ran::default();
+    let tools = [repricing::charge(2), ran.tool("mail")];
+    let registry = Registry::builder().tools(tools).approver(|_| async { Decision::Defer }).build().unwrap();
+    let (agent, mut conversation) = (Agent::new(registry.view(&ann())), conversation());
+    agent.run(&mut conversation, Model::new([calls(&["charge", "mail"])]).send()).await.unwrap();
+    assert_eq!(conversation.pending().unwrap().question(), "Charge $1?");
+    assert_eq!(resume(&agent, &mut conversation, Decision::Approve).await, "Paused");
+    assert_eq!(conversation.pending().unwrap().question(), "Charge $2?");
+    assert!(ran.names().is_empty());
+    assert_eq!(resume(&agent, &mut conversation, Decision::Approve).await, "Answered");
+    assert_eq!(outline(&conversation)[2..4], ["charge: ok", "mail: ok"]);
 }

@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
-use tool_core::agent::{Agent, Conversation, Ranker, search_tools, search_tools_with};
+use tool_core::agent::{Agent, Conversation};
 use tool_core::provider::{Provider, ToolChoice};
+use tool_core::search::{Ranker, WordRanker, search_tools, search_tools_with};
 use tool_core::{Context, Definition, Effect, Outcome, Registry, Tool, ToolCall, ToolError, View};
 
 use crate::scripted::{Model, answer, calls, conversation, outline};
@@ -210,4 +211,26 @@ fn a_rule_names_every_tool_that_it_applies_to() {
     let tools = (0..40).map(|n| tool(&format!("drop_{n}"), "Drops a table.").destructive());
     let guidance = registry(tools).view(&Context::new()).guidance();
     assert!(guidance.contains("`drop_39` only after the user has clearly agreed"), "{guidance}");
+}
+
+#[tokio::test]
+async fn the_word_ranker_orders_as_the_built_in_search_does() {
+    let view = office([]).view(&admin());
+    for (query, matches) in [("delete my note", 3), ("will it rain?", 1), ("xylophone", 0)] {
+        let ranked = view.search_with(&WordRanker, query, 3).await.unwrap();
+        assert_eq!((ranked.len(), ranked), (matches, view.search(query, 3)), "{query}");
+    }
+}
+
+#[test]
+fn a_summary_ends_with_the_first_sentence_or_paragraph() {
+    for (description, summary) in [
+        ("Is it open? Ask before a visit.", "Is it open?"),
+        ("Reads v1.2 files, i.e. Old ones. Slowly.", "Reads v1.2 files, i.e. Old ones."),
+        ("Reads a\r\nnote\r\n \r\nand more", "Reads a note"),
+        ("Читает заметку. Медленно.", "Читает заметку."),
+    ] {
+        let guidance = registry([tool("read", description)]).view(&Context::new()).guidance();
+        assert!(guidance.contains(&format!("- `read`: {summary}\n")), "{guidance}");
+    }
 }

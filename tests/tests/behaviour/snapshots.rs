@@ -78,3 +78,10 @@ fn review_loop() {
     assert!(!run("a=5 b=9", ci).0, "a removed tool must fail");
     std::fs::remove_dir_all(folder).unwrap();
 }
+
+#[test]
+#[should_panic(expected = "fortnight")]
+fn a_tool_with_a_bad_option_has_no_snapshot() {
+    let tool = echo("a", json!({"type": "object"})).rate_limit("1/fortnight");
+    tool_core::assert_tools_snapshot!([tool.definition()]);
+}

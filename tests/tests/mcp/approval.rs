@@ -5,6 +5,7 @@ use data_encoding::BASE64URL_NOPAD;
 use serde_json::{Value, json};
 use tool_core::Decision;
 use tool_core::store::MemoryStore;
+use tool_core_tests::repricing;
 
 use crate::client::{Client, NEWEST, OLDER, all, all_with, failure, success};
 use crate::servers::{bearer, fixture, server, server_with, start};
@@ -246,4 +247,48 @@ async fn replicas_that_share_a_store_answer_one_approval_once() {
     older.url = second.url;
     assert_eq!(older.books().await["payments"], 1);
     assert_eq!(failure(&older.request("tools/call", payment()).await)["code"], "CONFIRMATION_REQUIRED");
+}
+
+#[tokio::test]
+async fn the_form_shows_the_arguments_that_the_question_leaves_out() {
+    for mut client in all().await {
+        let call = json!({"name": "pay", "arguments": {"to": "Bob", "cents": 250, "note": "for Eve"}});
+        let (message, _) = converse(&mut client, call, "decline").await;
+        let lines: Vec<&str> = message.as_str().unwrap().lines().collect();
+        assert!(
+            matches!(lines[..], ["Pay 250 cents to Bob?", note] if note.contains("for Eve")),
+            "{message}"
+        );
+    }
+}
+
+/// Calls `charge` and accepts every question. Gives the questions and the response.
+async fn accept_every_price(version: &'static str, highest: u32) -> (Vec<Value>, Value) {
+    let url = start(server_with(|builder| builder.tool(repricing::charge(highest))).http()).await;
+    let (mut client, call) = (Client::http(version, &url).open().await, json!({"name": "charge"}));
+    client.begin("tools/call", call.clone()).await;
+    let (mut questions, mut message) = (Vec::new(), client.next().await);
+    loop {
+        if message["method"] == "elicitation/create" {
+            questions.push(message["params"]["message"].take());
+            client.send(json!({"jsonrpc": "2.0", "id": message["id"], "result": {"action": "accept"}})).await;
+            message = client.next().await;
+        } else if message["result"]["resultType"] == "input_required" {
+            questions.push(message["result"]["inputRequests"]["approval"]["params"]["message"].take());
+            message = answer(&mut client, call.clone(), &message["result"]["requestState"], "accept").await;
+        } else {
+            return (questions, message);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_question_that_has_changed_is_asked_again() {
+    for version in [OLDER, NEWEST] {
+        let (questions, response) = accept_every_price(version, 2).await;
+        assert_eq!(questions, ["Charge $1?", "Charge $2?"], "{version}");
+        assert_eq!(success(&response)["result"], "charged");
+    }
+    let (questions, response) = accept_every_price(OLDER, 1000).await;
+    assert_eq!((questions.len(), &failure(&response)["code"]), (5, &json!("CONFIRMATION_REQUIRED")));
 }

@@ -210,3 +210,32 @@ async fn a_child_ends_with_the_last_of_its_tools() {
     drop(registry);
     soon(async { while is_alive().await {} }).await;
 }
+
+#[tokio::test]
+async fn the_cause_of_a_failed_import_is_its_source() {
+    let error = Import::command("far", Command::new("no-such-program")).connect().await.unwrap_err();
+    let error = anyhow::Error::from(error);
+    assert_eq!(error.to_string(), "cannot import the tools of `far`: its command could not be started");
+    assert_eq!(
+        error.root_cause().downcast_ref::<std::io::Error>().unwrap().kind(),
+        std::io::ErrorKind::NotFound
+    );
+}
+
+#[tokio::test]
+async fn the_registrys_definition_decides_whether_a_lost_call_may_be_repeated() {
+    for (is_idempotent, code) in [(true, "INTERNAL_ERROR"), (false, "OUTCOME_UNKNOWN")] {
+        for import in [child("serve"), child("serve").trust_hints()] {
+            let registry = Registry::builder()
+                .tools(import.connect().await.unwrap().tools)
+                .configure("far_die_idempotently", move |tool| {
+                    tool.edit_options(|options| options.idempotent = is_idempotent)
+                })
+                .build()
+                .unwrap();
+            let outcome = call(&registry, "far_die_idempotently", json!({})).await;
+            let error = outcome.error().unwrap();
+            assert_eq!((error.code(), error.is_retryable()), (code, is_idempotent));
+        }
+    }
+}

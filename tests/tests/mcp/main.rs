@@ -3,6 +3,7 @@
 mod approval;
 mod calls;
 mod client;
+mod command_line;
 mod conformance;
 mod embedding;
 mod http;

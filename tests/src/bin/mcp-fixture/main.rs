@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use tool_core::mcp::Server;
 use tool_core::{agent_tool, tools};
-use tool_core_tests::{foreign, served};
+use tool_core_tests::{foreign, repricing, served};
 
 /// Ends the server in the middle of this call.
 #[agent_tool]
@@ -18,11 +18,23 @@ async fn die() {
     std::process::exit(1)
 }
 
+/// As `die`, with the hint that it is safe to repeat.
+#[agent_tool(idempotent)]
+async fn die_idempotently() {
+    std::process::exit(1)
+}
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
-    let mut builder = served::builder().tools(conformance::tools()).tools(tools![die]);
+    let mut builder = served::builder().tools(conformance::tools()).tools(tools![die, die_idempotently]);
     if let Ok(bytes) = std::env::var("MAX_INPUT") {
         builder = builder.max_input(bytes.parse()?);
+    }
+    if let Ok(price) = std::env::var("HIGHEST_PRICE") {
+        builder = builder.tool(repricing::charge(price.parse()?));
+    }
+    if let Ok(limit) = std::env::var("REVIEW_WITH_RATE_LIMIT") {
+        return Ok(tool_core::cli::review([repricing::charge(1).rate_limit(limit.as_str()).definition()]));
     }
     let registry = builder.build()?;
     let server = Server::new(registry.clone());

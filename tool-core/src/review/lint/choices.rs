@@ -1,6 +1,6 @@
 //! Finds allowed values that are listed in prose, where nothing checks them.
 
-use super::leaks::redact;
+use super::secrets::redact;
 use super::subject::{Field, Subject, shown};
 use crate::json::text::listed;
 use crate::search::words::Vocabulary;

@@ -20,7 +20,7 @@ pub(super) enum Check {
 
 impl Rule {
     pub(super) fn finding(&self, tool: &str, message: String) -> Finding {
-        let tool = leaks::redact(tool).into_owned();
+        let tool = super::secrets::redact(tool).into_owned();
         Finding { tool, rule: self.name, level: self.level, message, help: self.help.to_owned() }
     }
 }
