@@ -214,7 +214,8 @@ fn start(tool: &Tool, place: Place) -> TokenStream {
     let confirm = tool.settings.path("confirm_with").map(|decide| {
         let inputs = inputs(tool, &slots, &env, quote!(get));
         let future = quote_spanned!(here(decide)=> __tc::Box::pin(async move { __tc::Decided::decided(#decide(#(#inputs),*)).await }));
-        quote!(if #env.is_asking() { return __tc::Some(__tc::Work::Confirm(#future)); })
+        let decision = local("__decision");
+        quote!(if let __tc::Some(#decision) = #arguments.decision() { *#decision = __tc::Some(#future); return __tc::None; })
     });
     let inputs = inputs(tool, &slots, &env, quote!(take));
     let borrows = |argument: &Parameter| {
@@ -235,7 +236,7 @@ fn start(tool: &Tool, place: Place) -> TokenStream {
         }
     };
     quote! {
-        |#arguments, #env| {
+        |mut #arguments, #env| {
             #(let mut #slots = __tc::Slot::<#owned>(__tc::None);)*
             if !#arguments.read(&mut [#(#filled),*], #finish.returns) {
                 return __tc::None;

@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 
 use super::guidance::summary;
 use crate::json;
-use crate::tool::Need;
 use crate::{Context, Definition, Outcome, Tool, ToolError, View};
 
 /// Marks this tool under any name or prefix, and tells it from a user's own of the same name.
@@ -96,9 +95,11 @@ where
             arguments["limit"].as_f64().unwrap_or(5.0) as usize,
         )
     };
-    let mut tool = Tool::dynamic("search_tools", description, parameters, handler);
-    tool.needs = &[const { Need::context::<View>("view") }];
-    tool.read_only().closed_world().tags([TAG])
+    Tool::dynamic("search_tools", description, parameters, handler)
+        .requires::<View>()
+        .read_only()
+        .closed_world()
+        .tags([TAG])
 }
 
 fn matches(tools: Vec<&Definition>) -> Value {

@@ -20,8 +20,8 @@ pub(crate) mod write;
 
 pub(crate) use repair::{Repaired, repair};
 pub(crate) use rules::Rules;
-pub use slot::{Argument, Arguments, Fill, Slot};
-pub(crate) use slot::{Layout, Place};
+pub use slot::{Argument, Fill, Slot};
+pub(crate) use slot::{Arguments, Defaults, Layout, Place};
 
 /// How arguments are read, for every tool of a registry.
 #[derive(Clone, Debug)]

@@ -1,6 +1,6 @@
 //! Hands a call's arguments to a function's parameters.
 //!
-//! Generated code declares one [`Slot`] per parameter and passes them to [`Arguments::read`]. So the code
+//! Generated code declares one [`Slot`] per parameter and passes them to [`Arguments::fill`]. So the code
 //! that reads a type is compiled once per type, and none of it once per tool.
 
 use jiter::Peek;
@@ -12,7 +12,6 @@ use super::deserializer::Mismatch;
 use super::explain;
 use super::reader::Reader;
 use super::rules::{ANYTHING, Rules};
-use crate::codec::write::Returns;
 use crate::json::{Segment, locate};
 use crate::{Repair, RepairKind, ToolError};
 
@@ -74,7 +73,7 @@ impl<'de> Deserializer<'de> for Absent {
 pub struct Slot<T>(pub Option<T>);
 
 impl<T> Slot<T> {
-    /// The value, once [`Arguments::read`] has succeeded.
+    /// The value, once the arguments have been read.
     #[inline]
     pub fn take(&mut self) -> T {
         self.0.take().expect("a successful read fills every slot")
@@ -139,79 +138,79 @@ pub(crate) struct Layout {
     pub(crate) slot_of: Vec<usize>,
 }
 
-/// Looks at a tool's slots and at its result's schema function, in place of a call.
-pub(crate) type Probe<'a> = &'a mut dyn FnMut(&mut [&mut dyn Fill], Returns);
+/// What becomes of an omitted argument whose default is an expression.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Defaults {
+    /// The expression is evaluated.
+    Evaluate,
+    /// The defaults were written into the text, all but the nulls. So the argument is `None`.
+    Fixed,
+}
 
 /// One call's arguments, on their way into slots.
-pub struct Arguments<'a> {
-    mode: Mode<'a>,
+pub(crate) struct Arguments<'a> {
+    text: &'a str,
+    rules: &'a Rules,
+    layout: &'a Layout,
+    max_depth: usize,
+    /// The text fits the schema, so only a Rust type can still refuse it.
+    is_valid: bool,
+    defaults: Defaults,
     /// If set, a null for an optional argument is dropped in the same pass, and noted here. Models send
     /// those all the time, and OpenAI's strict mode always does.
     pub(crate) dropped_nulls: Option<Vec<Repair>>,
-}
-
-enum Mode<'a> {
-    Reading { text: &'a str, rules: &'a Rules, layout: &'a Layout, max_depth: usize, is_repaired: bool },
-    Refused(ToolError),
-    Probing(Probe<'a>),
+    /// `Err(None)` until they are read, and if the repairer is to say what is wrong.
+    result: Result<(), Option<ToolError>>,
 }
 
 impl<'a> Arguments<'a> {
-    /// `is_repaired` says that `text` comes from the repairer, so only a Rust type can still refuse it.
+    /// For text as a model sent it.
     #[inline]
-    pub(crate) fn new(
-        text: &'a str,
-        rules: &'a Rules,
-        layout: &'a Layout,
-        max_depth: usize,
-        is_repaired: bool,
-    ) -> Self {
-        Self { mode: Mode::Reading { text, rules, layout, max_depth, is_repaired }, dropped_nulls: None }
+    pub(crate) fn unchecked(text: &'a str, rules: &'a Rules, layout: &'a Layout, max_depth: usize) -> Self {
+        Self { max_depth, is_valid: false, ..Self::valid(text, rules, layout, Defaults::Evaluate) }
     }
 
-    pub(crate) fn probing(probe: Probe<'a>) -> Self {
-        Self { mode: Mode::Probing(probe), dropped_nulls: None }
+    /// For text that is known to fit the schema.
+    #[inline]
+    pub(crate) fn valid(text: &'a str, rules: &'a Rules, layout: &'a Layout, defaults: Defaults) -> Self {
+        let (max_depth, is_valid) = (usize::MAX, true);
+        Self { text, rules, layout, max_depth, is_valid, defaults, dropped_nulls: None, result: Err(None) }
     }
 
-    /// Why repaired arguments could not be read.
-    pub(crate) fn into_refusal(self) -> Option<ToolError> {
-        if let Mode::Refused(error) = self.mode { Some(error) } else { None }
+    pub(crate) fn were_read(&self) -> bool {
+        self.result.is_ok()
+    }
+
+    /// Why valid arguments could not be read.
+    pub(crate) fn into_refusal(self) -> ToolError {
+        let explained = self.result.err().flatten();
+        explained.unwrap_or_else(|| ToolError::invalid_at(String::new(), Mismatch::UNEXPLAINED.to_string()))
     }
 
     /// Fills `slots`, and says whether the function can be called.
-    pub fn read(&mut self, slots: &mut [&mut dyn Fill], returns: Returns) -> bool {
-        match &mut self.mode {
-            &mut Mode::Reading { text, rules, layout, max_depth, is_repaired } => {
-                let mut reader = Reader::new(text, rules, rules.root, max_depth);
-                let (text, offset, mismatch) = match read(&mut reader, layout, slots, &mut self.dropped_nulls)
-                {
-                    Ok(parts) if is_repaired || passes_whole(text, rules) => {
-                        match complete(parts, rules, layout, slots) {
-                            Ok(()) => return true,
-                            Err(failure) => failure,
-                        }
+    #[inline]
+    pub(crate) fn fill(&mut self, slots: &mut [&mut dyn Fill]) -> bool {
+        let Self { text, rules, layout, is_valid, .. } = *self;
+        let mut reader = Reader::new(text, rules, rules.root, self.max_depth);
+        let (text, offset, mismatch) = match read(&mut reader, layout, slots, &mut self.dropped_nulls) {
+            Ok(parts) if is_valid || passes_whole(text, rules) => {
+                match complete(parts, rules, layout, self.defaults, slots) {
+                    Ok(()) => {
+                        self.result = Ok(());
+                        return true;
                     }
-                    Err(mismatch) if is_repaired => (text.to_owned(), reader.position(), mismatch),
-                    _ => return false,
-                };
-                if is_repaired {
-                    let (path, written) = locate(&text, offset);
-                    self.mode = Mode::Refused(ToolError::invalid_at(
-                        path,
-                        explain::but_got(&mismatch.to_string(), written),
-                    ));
+                    Err(failure) => failure,
                 }
             }
-            Mode::Probing(probe) => probe(slots, returns),
-            Mode::Refused(_) => {}
+            Err(mismatch) if is_valid => (text.to_owned(), reader.position(), mismatch),
+            _ => return false,
+        };
+        if is_valid {
+            let (path, written) = locate(&text, offset);
+            self.result =
+                Err(Some(ToolError::invalid_at(path, explain::but_got(&mismatch.to_string(), written))));
         }
         false
-    }
-}
-
-impl std::fmt::Debug for Arguments<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Arguments").finish_non_exhaustive()
     }
 }
 
@@ -269,12 +268,18 @@ fn complete(
     parts: Parts,
     rules: &Rules,
     layout: &Layout,
+    defaults: Defaults,
     slots: &mut [&mut dyn Fill],
 ) -> Result<(), (String, usize, Mismatch)> {
     for (index, (slot, place)) in slots.iter_mut().zip(&layout.places).enumerate() {
         match place {
             _ if slot.is_filled() => {}
-            Place::Computed => {}
+            // A slot that stays empty is filled by the generated code.
+            Place::Computed => {
+                if defaults == Defaults::Fixed && !slot.fill_absent() {
+                    rules.fill_unchecked(*slot, "null").ok();
+                }
+            }
             Place::Named => drop(slot.fill_absent()),
             Place::Defaulted(json) => rules.fill_unchecked(*slot, json)?,
             Place::Flattened => {
@@ -287,6 +292,11 @@ fn complete(
 }
 
 impl Rules {
+    /// Parses text that has been checked already, however deep it is.
+    pub(crate) fn to_value(&self, valid: &str) -> Result<Value, ToolError> {
+        Reader::parse(valid, self).map_err(ToolError::internal)
+    }
+
     /// Fills `slot` from text that has been checked already.
     pub(crate) fn fill_unchecked(
         &self,

@@ -30,7 +30,6 @@ impl Entry {
         let mut running = match work {
             Work::Async(future) => future,
             Work::Blocking(function) => self.on_blocking_pool(function, context),
-            Work::Confirm(_) => unreachable!("only a question gives this"),
         };
         // Most calls never wait, and those need no timer.
         if let Poll::Ready(reply) =
@@ -53,9 +52,8 @@ impl Entry {
         context: &Context,
     ) -> BoxFuture<'static, Reply> {
         let (binding, context, span) = (Arc::clone(&self.binding), context.clone(), tracing::Span::current());
-        let task = tokio::task::spawn_blocking(move || {
-            span.in_scope(|| function(Env { binding: &binding, context: &context, is_asking: false }))
-        });
+        let task =
+            tokio::task::spawn_blocking(move || span.in_scope(|| function(Env::new(&binding, &context))));
         // Aborting keeps a call that is still queued from starting after its caller was answered.
         let abort = AbortOnDrop(task.abort_handle());
         Box::pin(async move {

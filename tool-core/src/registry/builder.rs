@@ -174,7 +174,7 @@ impl RegistryBuilder {
     fn bind(&self, tool: Tool, problems: &mut Vec<String>) -> Option<Entry> {
         let mut own = tool.problems();
         let (mut states, mut context_needs) = (Vec::new(), Vec::new());
-        for need in tool.needs {
+        for need in &tool.needs {
             let NeedKind::State(fits) = need.kind else {
                 context_needs.push(*need);
                 continue;
@@ -188,7 +188,7 @@ impl RegistryBuilder {
                 )),
             }
         }
-        let Tool { definition, source, body, rules, layout, envelope, confirm_with, .. } = tool;
+        let Tool { definition, source, handler, envelope, .. } = tool;
         problems
             .extend(own.iter().map(|problem| format!("tool `{}` ({source}): {problem}", definition.name())));
         let options = definition.options();
@@ -206,12 +206,9 @@ impl RegistryBuilder {
         Some(Entry {
             memos: Memos::default(),
             needs_view: context_needs.iter().any(Need::is::<View>),
-            confirm_with,
             is_guarded,
             definition,
-            body,
-            rules: rules?,
-            layout,
+            handler,
             binding: Arc::new(Binding { states, form }),
             context_needs,
             timeout,

@@ -1,7 +1,6 @@
 //! The pipeline that every entry point runs: find, permit, validate, guard, run, record.
 
 use std::any::Any;
-use std::borrow::Cow;
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::{Pin, pin};
@@ -10,10 +9,9 @@ use std::task::Poll;
 use super::record::Recorder;
 use super::{Entry, Registry};
 use crate::codec::write::Reply;
-use crate::codec::{Arguments, Repaired, repair};
 use crate::json::text::chain;
 use crate::json::text::{listed, nearest, quoted};
-use crate::tool::{Env, NeedKind, Work};
+use crate::tool::{Env, NeedKind};
 use crate::vocabulary::outcome::Notes;
 use crate::{Context, Decision, Outcome, PendingApproval, ToolError, codes};
 
@@ -124,36 +122,18 @@ impl Registry {
         }
         entry.check_context(request.context)?;
         let context = entry.context_for_attempt(request.context);
-        let (work, arguments) = self.accept(entry, request.arguments, &context, notes)?;
         if entry.is_guarded || request.resumed.is_some() {
-            // A guard may wait, so each attempt reads the arguments again, with a deadline of its own.
-            drop(work);
+            let checked = entry.handler.check(request.arguments, &self.0.settings, entry.env(&context))?;
+            notes.repairs = checked.repairs;
+            let arguments = match entry.definition.options().may_ask() {
+                true => entry.handler.fix_defaults(&checked.text)?,
+                false => checked.text,
+            };
             return Box::pin(self.guarded(entry, Request { arguments: &arguments, ..request }, notes)).await;
         }
-        entry.attempt(work, &context, || notes.attempts = 1).await
-    }
-
-    /// Validates and deserialises, with repairs if need be, and gives the text that was accepted.
-    #[inline]
-    fn accept<'a, 't>(
-        &self,
-        entry: &'a Entry,
-        text: &'t str,
-        context: &'a Context,
-        notes: &mut Notes,
-    ) -> Result<(Work<'a>, Cow<'t, str>), ToolError> {
-        let env = entry.env(context);
-        let mut arguments =
-            Arguments::new(text, &entry.rules, &entry.layout, self.0.settings.max_depth, false);
-        // Guards go by the repaired text, and only the repairer writes that.
-        arguments.dropped_nulls = (!entry.is_guarded).then(Vec::new);
-        if let Some(work) = (entry.body)(&mut arguments, env) {
-            notes.repairs = arguments.dropped_nulls.unwrap_or_default();
-            return Ok((work, Cow::Borrowed(text)));
-        }
-        let Repaired { text, repairs } = repair(text, &entry.rules, &self.0.settings)?;
+        let (work, repairs) = entry.handler.read(request.arguments, &self.0.settings, entry.env(&context))?;
         notes.repairs = repairs;
-        Ok((entry.prepare(&text, env)?, Cow::Owned(text)))
+        entry.attempt(work, &context, || notes.attempts = 1).await
     }
 
     fn unknown_tool(&self, request: Request<'_>) -> ToolError {
@@ -230,14 +210,7 @@ impl Entry {
 
     #[inline]
     pub(super) fn env<'a>(&'a self, context: &'a Context) -> Env<'a> {
-        Env { binding: &self.binding, context, is_asking: false }
-    }
-
-    /// Deserialises arguments that have passed validation.
-    pub(super) fn prepare<'a>(&self, valid: &str, env: Env<'a>) -> Result<Work<'a>, ToolError> {
-        let mut arguments = Arguments::new(valid, &self.rules, &self.layout, usize::MAX, true);
-        (self.body)(&mut arguments, env)
-            .ok_or_else(|| arguments.into_refusal().expect("valid arguments are refused with a reason"))
+        Env::new(&self.binding, context)
     }
 }
 

@@ -5,7 +5,6 @@ use std::any::Any;
 use serde_json::Value;
 
 use super::Registry;
-use crate::codec::repair;
 use crate::{Definition, Outcome, PendingApproval, ToolError};
 
 impl Registry {
@@ -16,11 +15,15 @@ impl Registry {
 
     /// Whether `arguments`, once repaired, are those that `pending` is for.
     pub fn is_same_call(&self, pending: &PendingApproval, arguments: &str) -> bool {
-        let repaired = self
-            .entry(pending.tool())
-            .and_then(|entry| repair(arguments, &entry.rules, &self.0.settings).ok());
+        let repaired = self.entry(pending.tool()).and_then(|entry| {
+            entry
+                .handler
+                .check(arguments, &self.0.settings, entry.env(&crate::Context::new()))
+                .and_then(|checked| entry.handler.fix_defaults(&checked.text))
+                .ok()
+        });
         let parse = |text: &str| serde_json::from_str::<Value>(text).ok();
-        let both = repaired.and_then(|repaired| Some((parse(&repaired.text)?, parse(pending.arguments())?)));
+        let both = repaired.and_then(|repaired| Some((parse(&repaired)?, parse(pending.arguments())?)));
         both.is_some_and(|(sent, approved)| jsonschema::json::cmp::equal(&sent, &approved))
     }
 

@@ -3,6 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiter::Jiter;
+use serde_json::Value;
+
 use super::dispatch::{Request, contained};
 use super::middleware::Run;
 use super::{Entry, Registry};
@@ -11,7 +14,7 @@ use crate::guard::approval::{Verdict, awaiting, obey};
 use crate::guard::rate::Admission;
 use crate::json::text::printable;
 use crate::store::Claim;
-use crate::tool::{Env, Work, question};
+use crate::tool::question;
 use crate::vocabulary::outcome::Notes;
 use crate::{Confirm, Decision, Outcome, ToolError};
 
@@ -105,30 +108,18 @@ impl Entry {
     /// What to ask a person about this call, if anything.
     async fn question(&self, request: Request<'_>) -> Result<Option<String>, ToolError> {
         let options = self.definition.options();
-        let decided = match (&options.confirm_with, &self.confirm_with) {
-            (None, _) => Confirm::Allow,
-            (_, Some(decide)) => {
-                self.in_time(decide(serde_json::from_str(request.arguments)?, request.context.clone()))
-                    .await?
-            }
-            (_, None) => {
-                match self.prepare(request.arguments, Env { is_asking: true, ..self.env(request.context) })? {
-                    Work::Confirm(decision) => self.in_time(decision).await?,
-                    _ => {
-                        return Err(ToolError::internal(
-                            "`confirm_with` is set, but the tool has no such function",
-                        ));
-                    }
-                }
-            }
-        };
+        let mut decided = Confirm::Allow;
+        if options.confirm_with.is_some()
+            && let Some(decision) = self.handler.decide(request.arguments, self.env(request.context))?
+        {
+            decided = self.in_time(decision).await?;
+        }
         match (decided, &options.confirm) {
             (Confirm::Refuse(error), _) => Err(error),
             (Confirm::Ask(question), _) => Ok(Some(printable(&question))),
             (Confirm::Allow, None) => Ok(None),
             (Confirm::Allow, Some(template)) => {
-                let shown =
-                    |name: &str| Some(question::shown(name, request.arguments, self.definition.parameters()));
+                let shown = |name: &str| Some(shown(name, request.arguments, self.definition.parameters()));
                 question::fill(template, shown).map(Some).map_err(ToolError::internal)
             }
         }
@@ -140,5 +131,30 @@ impl Entry {
         tokio::time::timeout(limit, decision)
             .await
             .map_err(|_| crate::vocabulary::context::Interruption::Deadline.harmless())
+    }
+}
+
+/// The argument `name` of a valid call, as a question shows it: whole, on one line, and unable to close a quote.
+fn shown(name: &str, arguments: &str, parameters: &Value) -> String {
+    let default = parameters["properties"][name].get("default").map(Value::to_string);
+    let Some(written) = member(arguments, name).or(default.as_deref()) else { return "(none)".to_owned() };
+    printable(&match serde_json::from_str(written) {
+        Ok(Value::String(text)) => text.replace('\\', "\\\\").replace('"', "\\\""),
+        Ok(container @ (Value::Array(_) | Value::Object(_))) => container.to_string(),
+        _ => written.to_owned(),
+    })
+}
+
+/// The text of one member of `object`.
+fn member<'t>(object: &'t str, name: &str) -> Option<&'t str> {
+    let mut json = Jiter::new(object.as_bytes());
+    let mut is_wanted = json.next_object().ok()?? == name;
+    loop {
+        let start = json.current_index();
+        json.next_skip().ok()?;
+        if is_wanted {
+            return Some(object[start..json.current_index()].trim_start());
+        }
+        is_wanted = json.next_key().ok()?? == name;
     }
 }

@@ -161,7 +161,12 @@ impl Run {
         let mut retried = 0;
         loop {
             let own = entry.context_for_attempt(context);
-            let work = entry.prepare(arguments, entry.env(&own))?;
+            let defaults = if entry.definition.options().may_ask() {
+                crate::tool::Defaults::Fixed
+            } else {
+                crate::tool::Defaults::Evaluate
+            };
+            let work = entry.handler.prepare(arguments, defaults, entry.env(&own))?;
             let is_blocking = matches!(work, Work::Blocking(_));
             let error = match entry
                 .attempt(work, &own, || self.attempts.store(retried + 1, Ordering::Relaxed))

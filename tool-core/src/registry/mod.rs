@@ -19,9 +19,9 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use crate::codec::{Layout, Rules, Settings};
+use crate::codec::Settings;
 use crate::guard::Guards;
-use crate::tool::{Binding, Body, ConfirmWith, Need};
+use crate::tool::{Binding, Handler, Need};
 use crate::{Definition, Observer, ToolError};
 pub use batch::{Batch, ToolCall};
 pub use builder::{BuildError, RegistryBuilder};
@@ -95,14 +95,11 @@ type MapError = Box<dyn Fn(ToolError) -> ToolError + Send + Sync>;
 /// A tool, bound to its state and limits.
 struct Entry {
     definition: Definition,
-    body: Arc<Body>,
-    rules: Arc<Rules>,
-    layout: Layout,
+    handler: Handler,
     binding: Arc<Binding>,
     /// Its `#[context]` parameters.
     context_needs: Vec<Need>,
     timeout: Option<Duration>,
-    confirm_with: Option<Arc<ConfirmWith>>,
     /// Whether anything stands between its valid arguments and its one attempt.
     is_guarded: bool,
     /// Whether it takes its caller's [`View`] as context.

@@ -4,30 +4,20 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::generated::{Binding, Env, Spec};
+use super::defaults::DefaultSource;
+use super::generated::Spec;
+use super::handler::{Decider, Handler};
 use super::{Definition, Tool};
-use crate::Context;
-use crate::codec::write::{Envelope, Form, Returns};
-use crate::codec::{Arguments, Fill, Rules};
+use crate::Options;
+use crate::codec::write::Returns;
+use crate::codec::{Fill, Rules};
 use crate::json;
 use crate::schema;
 use crate::schema::derive::{docs, parameters, returns};
 
 impl Tool {
     pub(crate) fn declared(spec: &'static Spec) -> Self {
-        // The function's types are named once, where it is called. So a call that stops at reading its
-        // arguments is the way to see them.
-        let mut tool = None;
-        let binding = Binding {
-            states: Vec::new(),
-            form: Form { envelope: Envelope::Omitted, max_bytes: 0, max_media: 0 },
-        };
-        let mut probe = |slots: &mut [&mut dyn Fill], returns| tool = Some(describe(spec, slots, returns));
-        (spec.start)(
-            &mut Arguments::probing(&mut probe),
-            Env { binding: &binding, context: &Context::new(), is_asking: false },
-        );
-        tool.expect("generated code reads its arguments first")
+        spec.describe(|slots, returns| describe(spec, slots, returns))
     }
 }
 
@@ -53,7 +43,7 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: Returns) 
 
     let mut options: Value = serde_json::from_str(spec.options).expect("the macro writes JSON");
     for (option, evaluate) in spec.computed {
-        match evaluate() {
+        match evaluate().and_then(|text| serde_json::from_str(&text)) {
             Ok(value) => options[option] = value,
             Err(error) => problems.push(format!("its `{option}` is not JSON: {error}")),
         }
@@ -68,6 +58,16 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: Returns) 
     };
     let options = serde_json::from_value(options)
         .map_err(|error| problems.push(format!("an option is wrong: {error}")));
+    let options: Options = options.unwrap_or_default();
+    let in_fields = described.has_field_defaults;
+    let has_defaults = in_fields || spec.parameters.iter().any(|parameter| parameter.default().is_some());
+    let handler = Handler {
+        body: Arc::new(spec.start),
+        rules: Arc::new(rules.unwrap_or_else(super::no_rules)),
+        layout: Arc::new(described.layout),
+        defaults: has_defaults.then(|| Arc::new(DefaultSource::Function { spec, in_fields })),
+        decider: options.confirm_with.is_some().then_some(Decider::Generated),
+    };
     let (returns, envelope) = returns::describe(returns);
     Tool {
         definition: Definition {
@@ -75,17 +75,14 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: Returns) 
             description,
             parameters: schema::publish(&described.schema),
             returns,
-            options: options.unwrap_or_default(),
+            options,
             mcp: schema::Keywords::new(),
         },
         source: format!("{}::{}", spec.module, spec.source),
-        body: Arc::new(spec.start),
-        rules: rules.map(Arc::new),
-        layout: described.layout,
+        handler,
         envelope,
-        needs: spec.needs,
+        needs: spec.needs.to_vec(),
         receiver: None,
-        confirm_with: None,
         problems,
     }
 }

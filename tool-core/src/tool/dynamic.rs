@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Body, Definition, Need, Tool, Work};
+use super::defaults::DefaultSource;
+use super::handler::{Body, Handler};
+use super::{Definition, Need, Tool, Work};
 use crate::codec::write::Output;
 use crate::codec::{Layout, Place, Rules, Slot};
 use crate::schema::derive::returns;
 use crate::schema::{self, validator};
 use crate::{Context, Options, ToolError};
-
-const NEEDS: &[Need] = &[Need::context::<Context>("context")];
 
 impl Tool {
     /// A tool whose schema is data. Calls are validated against `parameters` as given, and repaired as any
@@ -60,9 +60,9 @@ impl Tool {
         Fut: Future<Output = Result<T, ToolError>> + Send + 'static,
     {
         let handler = Arc::new(handler);
-        let body: Arc<Body> = Arc::new(move |arguments, env| {
+        let body: Arc<Body> = Arc::new(move |mut request, env| {
             let mut all = Slot::<Value>(None);
-            arguments.read(&mut [&mut all], T::schema).then(|| {
+            request.read(&mut [&mut all], T::schema).then(|| {
                 // The handler may act before it gives its future, so it is only called inside the attempt.
                 let handler = Arc::clone(&handler);
                 Work::Async(Box::pin(async move {
@@ -72,6 +72,8 @@ impl Tool {
         });
         let (returns, envelope) = returns::describe(T::schema);
         let (parameters, rules) = compile(parameters);
+        let has_defaults = schema::walk::any(&parameters, |inner| !inner["default"].is_null());
+        let defaults = has_defaults.then(|| Arc::new(DefaultSource::Schema(parameters.clone())));
         Self {
             definition: Definition {
                 name,
@@ -82,7 +84,6 @@ impl Tool {
                 mcp: schema::Keywords::new(),
             },
             source: format!("the dynamic tool at {}", Location::caller()),
-            body,
             problems: rules
                 .as_ref()
                 .err()
@@ -90,12 +91,16 @@ impl Tool {
                 .flatten()
                 .map(|problem| format!("its `parameters` schema is invalid: {problem}"))
                 .collect(),
-            rules: rules.ok().map(Arc::new),
-            layout: Layout { places: vec![Place::Flattened], slot_of: Vec::new() },
+            handler: Handler {
+                body,
+                rules: Arc::new(rules.unwrap_or_else(|_| super::no_rules())),
+                layout: Arc::new(Layout { places: vec![Place::Flattened], slot_of: Vec::new() }),
+                defaults,
+                decider: None,
+            },
             envelope,
-            needs: NEEDS,
+            needs: vec![Need::context::<Context>("context")],
             receiver: None,
-            confirm_with: None,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What the macros generate: static data, and one function that starts a call.
 
-use std::any::{Any, type_name};
+use std::any::{Any, TypeId, type_name};
 pub use std::borrow::ToOwned;
 pub use std::boxed::Box;
 use std::fmt;
@@ -13,21 +13,62 @@ pub use std::vec::Vec;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use serde_json::Value;
 
-use crate::codec::write::{Finish, Form, Reply};
+use crate::codec::Arguments;
+use crate::codec::write::{Envelope, Finish, Form, Reply, Returns};
 pub use crate::codec::write::{Plain, Returned};
-pub use crate::codec::{Argument, Arguments, Fill, Slot};
+pub use crate::codec::{Argument, Fill, Slot};
 use crate::vocabulary::context::view_as;
 use crate::{Confirm, Context};
 
 pub(crate) type Shared = Arc<dyn Any + Send + Sync>;
 
-/// An expression of the user's, as JSON.
-pub(crate) type Lazy = fn() -> serde_json::Result<Value>;
+/// An expression of the user's, as JSON text.
+pub(crate) type Lazy = fn() -> serde_json::Result<String>;
 
 /// Reads the arguments and, if they fit, gives the work of one attempt, not yet begun.
-pub(super) type Start = for<'a> fn(&mut Arguments<'_>, Env<'a>) -> Option<Work<'a>>;
+pub(super) type Start = for<'a> fn(Request<'_, '_, 'a>, Env<'a>) -> Option<Work<'a>>;
+
+/// Why a tool's closure is called. One closure serves them all, since each more would slow the user's build.
+pub(super) enum Purpose<'r, 't, 'a> {
+    /// To look at its empty slots, and at its result's schema function.
+    Describe(&'r mut dyn FnMut(&mut [&mut dyn Fill], Returns)),
+    /// To see whether its Rust types take the arguments.
+    Check(&'r mut Arguments<'t>),
+    /// To call its `confirm_with` function, whose future goes in the second field.
+    Decide(&'r mut Arguments<'t>, &'r mut Option<BoxFuture<'a, Confirm>>),
+    /// To get the work of one attempt.
+    Run(&'r mut Arguments<'t>),
+}
+
+/// What a tool's closure is asked to do.
+pub struct Request<'r, 't, 'a>(pub(super) Purpose<'r, 't, 'a>);
+
+impl<'a> Request<'_, '_, 'a> {
+    /// Fills `slots`, and says whether the closure is to go on.
+    pub fn read(&mut self, slots: &mut [&mut dyn Fill], returns: Returns) -> bool {
+        let (arguments, goes_on) = match &mut self.0 {
+            Purpose::Describe(look) => {
+                look(slots, returns);
+                return false;
+            }
+            Purpose::Check(arguments) => (arguments, false),
+            Purpose::Decide(arguments, _) | Purpose::Run(arguments) => (arguments, true),
+        };
+        arguments.fill(slots) && goes_on
+    }
+
+    /// Where to put the future of the `confirm_with` function, if that is wanted in place of the tool.
+    pub fn decision(&mut self) -> Option<&mut Option<BoxFuture<'a, Confirm>>> {
+        if let Purpose::Decide(_, decision) = &mut self.0 { Some(decision) } else { None }
+    }
+}
+
+impl fmt::Debug for Request<'_, '_, '_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Request").finish_non_exhaustive()
+    }
+}
 
 /// Implemented by the type that [`agent_tool`](crate::agent_tool) declares beside a function.
 #[diagnostic::on_unimplemented(
@@ -76,6 +117,17 @@ impl Spec {
         needs: &[],
         start: |_, _| None,
     };
+
+    /// Shows `look` the function's types, which are named only inside `start`.
+    pub(super) fn describe<T>(&self, mut look: impl FnMut(&mut [&mut dyn Fill], Returns) -> T) -> T {
+        let form = Form { envelope: Envelope::Omitted, max_bytes: 0, max_media: 0 };
+        let mut seen = None;
+        (self.start)(
+            Request(Purpose::Describe(&mut |slots, returns| seen = Some(look(slots, returns)))),
+            Env::new(&Binding { states: Vec::new(), form }, &Context::new()),
+        );
+        seen.expect("generated code reads its arguments first")
+    }
 }
 
 /// One parameter that the model fills.
@@ -91,6 +143,12 @@ pub struct Parameter {
     pub options: &'static [(&'static str, Given)],
 }
 
+impl Parameter {
+    pub(super) fn default(&self) -> Option<&Given> {
+        self.options.iter().find(|(option, _)| *option == "default").map(|(_, given)| given)
+    }
+}
+
 /// An option's value.
 #[derive(Debug)]
 pub enum Given {
@@ -98,6 +156,16 @@ pub enum Given {
     Json(&'static str),
     /// Any other expression.
     Lazy(Lazy),
+}
+
+impl Given {
+    /// The value as JSON text, evaluated now.
+    pub(crate) fn text(&self) -> serde_json::Result<String> {
+        match self {
+            Self::Json(json) => Ok((*json).to_owned()),
+            Self::Lazy(evaluate) => evaluate(),
+        }
+    }
 }
 
 /// A type whose values can be shown in a schema.
@@ -108,14 +176,13 @@ pub enum Given {
 )]
 pub trait Shown {
     /// The value as JSON.
-    fn shown(&self) -> serde_json::Result<Value>;
+    fn shown(&self) -> serde_json::Result<String>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: serde::Serialize> Shown for T {
-    fn shown(&self) -> serde_json::Result<Value> {
-        // Through text, so that an `f32` of 0.1 does not show as 0.10000000149011612.
-        serde_json::from_str(&serde_json::to_string(self)?)
+    fn shown(&self) -> serde_json::Result<String> {
+        serde_json::to_string(self)
     }
 }
 
@@ -135,6 +202,7 @@ impl<T: Any + Send + Sync> Shareable for T {}
 pub struct Need {
     pub(crate) ident: &'static str,
     pub(crate) type_name: fn() -> &'static str,
+    type_id: TypeId,
     pub(crate) kind: NeedKind,
 }
 
@@ -154,6 +222,7 @@ impl Need {
         Self {
             ident,
             type_name: type_name::<T>,
+            type_id: TypeId::of::<T>(),
             kind: NeedKind::State(|given| view_as::<T>(given).is_some()),
         }
     }
@@ -163,12 +232,13 @@ impl Need {
         Self {
             ident,
             type_name: type_name::<T>,
+            type_id: TypeId::of::<T>(),
             kind: NeedKind::Context(|context| context.get::<T>().is_some()),
         }
     }
 
-    pub(crate) fn is<T>(&self) -> bool {
-        (self.type_name)() == type_name::<T>()
+    pub(crate) fn is<T: Any>(&self) -> bool {
+        self.type_id == TypeId::of::<T>()
     }
 }
 
@@ -185,10 +255,14 @@ pub(crate) struct Binding {
 pub struct Env<'a> {
     pub(crate) binding: &'a Binding,
     pub(crate) context: &'a Context,
-    pub(crate) is_asking: bool,
 }
 
 impl<'a> Env<'a> {
+    #[inline]
+    pub(crate) fn new(binding: &'a Binding, context: &'a Context) -> Self {
+        Self { binding, context }
+    }
+
     /// The tool's state parameter at `position`.
     pub fn state<T: Any>(self, position: usize) -> &'a T {
         view_as(&*self.binding.states[position]).expect("`build()` checked the state's type")
@@ -197,11 +271,6 @@ impl<'a> Env<'a> {
     /// A context parameter.
     pub fn context<T: Any>(self) -> &'a T {
         self.context.get().expect("the dispatcher checked the context")
-    }
-
-    /// Whether the `confirm_with` function is wanted, in place of the tool.
-    pub fn is_asking(self) -> bool {
-        self.is_asking
     }
 
     /// The attempt that awaits `future` and writes its value.
@@ -223,8 +292,6 @@ pub enum Work<'a> {
     Async(Pin<Box<dyn Future<Output = Reply> + Send + 'a>>),
     /// A plain `fn`, for the blocking pool.
     Blocking(Box<dyn FnOnce(Env<'_>) -> Reply + Send>),
-    /// The `confirm_with` function.
-    Confirm(Pin<Box<dyn Future<Output = crate::Confirm> + Send + 'a>>),
 }
 
 impl fmt::Debug for Work<'_> {

@@ -1,28 +1,26 @@
 //! A tool before it joins a registry: its definition, and the way to run it.
 
 mod declared;
+mod defaults;
 mod dynamic;
 pub(crate) mod generated;
+pub(crate) mod handler;
 mod options;
 pub(crate) mod question;
 mod set;
 
 use std::fmt;
-use std::sync::Arc;
 
-use futures_util::future::BoxFuture;
 use serde_json::Value;
 
+pub(crate) use crate::codec::Defaults;
+use crate::codec::Rules;
 use crate::codec::write::Envelope;
-use crate::codec::{Arguments, Layout, Rules};
-use crate::{Confirm, Context, Definition, schema};
+use crate::{Definition, schema};
 pub(crate) use generated::{Binding, NeedKind, Shared};
 pub(crate) use generated::{Env, Need, Spec, Work};
+pub(crate) use handler::Handler;
 pub use set::{Tools, Toolset};
-
-pub(crate) type Body = dyn for<'a> Fn(&mut Arguments<'_>, Env<'a>) -> Option<Work<'a>> + Send + Sync;
-
-pub(crate) type ConfirmWith = dyn Fn(Value, Context) -> BoxFuture<'static, Confirm> + Send + Sync;
 
 /// One tool. [`tools!`](crate::tools) makes them from functions, and [`Tool::dynamic`] at run time.
 ///
@@ -34,16 +32,11 @@ pub struct Tool {
     pub(crate) definition: Definition,
     /// Where it was written, for error messages.
     pub(crate) source: String,
-    pub(crate) body: Arc<Body>,
-    /// `None` only if there are problems.
-    pub(crate) rules: Option<Arc<Rules>>,
-    pub(crate) layout: Layout,
+    pub(crate) handler: Handler,
     pub(crate) envelope: Envelope,
-    pub(crate) needs: &'static [Need],
+    pub(crate) needs: Vec<Need>,
     /// The value of `&self`.
     pub(crate) receiver: Option<Shared>,
-    /// A `confirm_with` function that was given at run time. A macro's is part of `body`.
-    pub(crate) confirm_with: Option<Arc<ConfirmWith>>,
     problems: Vec<String>,
 }
 
@@ -53,8 +46,8 @@ impl Tool {
         &self.definition
     }
 
-    /// Everything that is wrong with the tool on its own.
-    pub(crate) fn problems(&self) -> Vec<String> {
+    /// Everything that is wrong with the tool on its own. [`build()`](crate::RegistryBuilder::build) fails with these.
+    pub fn problems(&self) -> Vec<String> {
         let Definition { name, description, parameters, options, .. } = &self.definition;
         let mut problems = self.problems.clone();
         let mut require = |holds: bool, problem: &str| problems.extend((!holds).then(|| problem.to_owned()));
@@ -70,6 +63,10 @@ impl Tool {
         require(
             !(options.additive && (options.read_only || options.destructive)),
             "an `additive` tool cannot be `read_only` or `destructive`",
+        );
+        require(
+            options.confirm_with.is_none() || self.handler.decider.is_some(),
+            "`confirm_with` is set, but the tool has no such function",
         );
         require(options.meta.as_ref().is_none_or(Value::is_object), "its `meta` must be a JSON object");
         require(
@@ -90,6 +87,11 @@ impl Tool {
         }
         problems
     }
+}
+
+/// Stands in for the rules of a tool whose schema has a problem. No registry takes such a tool.
+fn no_rules() -> Rules {
+    Rules::compile(&serde_json::json!({})).expect("the empty schema compiles")
 }
 
 /// Whether every provider accepts `name`.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::Tool;
+use super::handler::Decider;
+use super::{Need, Tool};
 use crate::{Confirm, Context, Options, RateLimit, Timeout};
 
 impl Tool {
@@ -82,7 +83,8 @@ impl Tool {
         Fut: Future<Output = Confirm> + Send + 'static,
     {
         self.definition.options.confirm_with = Some("(closure)".to_owned());
-        self.confirm_with = Some(Arc::new(move |arguments, context| Box::pin(decide(arguments, context))));
+        self.handler.decider =
+            Some(Decider::Given(Arc::new(move |arguments, context| Box::pin(decide(arguments, context)))));
         self
     }
 
@@ -143,6 +145,13 @@ impl Tool {
     /// Exempts the tool from these lint rules.
     pub fn allow(mut self, rules: impl IntoIterator<Item: Into<String>>) -> Self {
         add_new(&mut self.definition.options.allow, rules);
+        self
+    }
+
+    /// Refuses a call whose context has no `T`, as a `#[context]` parameter does. With `T` as
+    /// [`View`](crate::View), the registry puts the caller's view in the context.
+    pub fn requires<T: std::any::Any>(mut self) -> Self {
+        self.needs.push(Need::context::<T>("context"));
         self
     }
 

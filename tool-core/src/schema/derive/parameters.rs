@@ -19,6 +19,8 @@ pub(crate) struct Parameters {
     /// In the exact form.
     pub(crate) schema: Value,
     pub(crate) layout: Layout,
+    /// Whether a field of one of the types has `#[serde(default)]`.
+    pub(crate) has_field_defaults: bool,
 }
 
 /// `documented` is the function's `# Arguments` list. What is wrong goes to `problems`.
@@ -34,6 +36,7 @@ pub(crate) fn describe(
         raw.iter().map(|raw| raw.get(crate::vocabulary::patch::MARKER).is_some()).collect();
     // One document, so that the parameters share their `$defs`.
     let inlined = schema::inlined(json!({"prefixItems": raw}), generator);
+    let has_field_defaults = schema::walk::any(&inlined, |inner| inner.get("default").is_some());
     let mut types = agree_with_serde(inlined, parameters, slots, problems);
 
     let mut root = json!({"type": "object", "properties": {}, "required": [], "additionalProperties": false});
@@ -77,7 +80,22 @@ pub(crate) fn describe(
     if let Some(definitions) = json::take(&mut types, "$defs") {
         root["$defs"] = definitions;
     }
-    Parameters { schema: root, layout }
+    Parameters { schema: root, layout, has_field_defaults }
+}
+
+/// The schema of the arguments by their types alone, without what `#[arg(..)]` adds.
+pub(crate) fn of_types(parameters: &[Parameter], slots: &[&mut dyn Fill]) -> Value {
+    let mut generator = schema::generator(Contract::Deserialize);
+    let raw: Vec<Value> = slots.iter().map(|slot| slot.schema(&mut generator)).collect();
+    let mut root = schema::exact(json!({"prefixItems": raw}), generator);
+    for (parameter, own) in parameters.iter().zip(json::take_list(&mut root, "prefixItems")) {
+        let fields = match parameter.name {
+            Some(name) => json!({name: own}),
+            None => schema::unfold(&own, &root)["properties"].take(),
+        };
+        schema::absorb(&mut root, json!({"properties": fields}));
+    }
+    root
 }
 
 /// The exact form of the parameters' types. One that would lose part of a valid call is a problem.
@@ -132,10 +150,7 @@ fn set_description(own: &mut Value, docs: &str, listed: Option<&str>) {
 fn apply_options(parameter: &'static Parameter, own: &mut Value, report: &mut impl FnMut(String)) -> Place {
     let mut place = Place::Named;
     for (option, given) in parameter.options {
-        let value = match given {
-            Given::Json(json) => serde_json::from_str(json),
-            Given::Lazy(evaluate) => evaluate(),
-        };
+        let value = given.text().and_then(|text| serde_json::from_str::<Value>(&text));
         match (*option, value) {
             (_, Err(error)) => report(format!("its `{option}` is not JSON: {error}")),
             ("default", Ok(value)) => {

@@ -1,0 +1,113 @@
+//! Takes a call from argument text to work that is ready to run.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+
+use super::defaults::DefaultSource;
+use super::generated::{Env, Purpose, Request, Work};
+use crate::codec::{Arguments, Defaults, Layout, Repaired, Rules, Settings, repair};
+use crate::{Confirm, Context, Repair, ToolError};
+
+/// The one closure that names a tool's Rust types. The [`Purpose`] in its request says how far it goes.
+pub(super) type Body = dyn for<'a> Fn(Request<'_, '_, 'a>, Env<'a>) -> Option<Work<'a>> + Send + Sync;
+
+/// A tool's `confirm_with` function.
+#[derive(Clone)]
+pub(super) enum Decider {
+    /// The macro's, which is part of the body.
+    Generated,
+    Given(Arc<dyn Fn(Value, Context) -> BoxFuture<'static, Confirm> + Send + Sync>),
+}
+
+/// How to read a tool's arguments and start it. Cloning it is cheap.
+#[derive(Clone)]
+pub(crate) struct Handler {
+    pub(super) body: Arc<Body>,
+    pub(super) rules: Arc<Rules>,
+    pub(super) layout: Arc<Layout>,
+    /// `None` if no argument has a default.
+    pub(super) defaults: Option<Arc<DefaultSource>>,
+    pub(super) decider: Option<Decider>,
+}
+
+/// Arguments that fit the schema and the Rust types.
+pub(crate) struct Checked {
+    pub(crate) text: String,
+    pub(crate) repairs: Vec<Repair>,
+}
+
+impl Handler {
+    /// Validates and deserialises in one pass, or in three if `text` needs repair.
+    #[inline]
+    pub(crate) fn read<'a>(
+        &self,
+        text: &str,
+        settings: &Settings,
+        env: Env<'a>,
+    ) -> Result<(Work<'a>, Vec<Repair>), ToolError> {
+        let mut arguments = Arguments::unchecked(text, &self.rules, &self.layout, settings.max_depth);
+        arguments.dropped_nulls = Some(Vec::new());
+        if let Some(work) = (self.body)(Request(Purpose::Run(&mut arguments)), env) {
+            return Ok((work, arguments.dropped_nulls.unwrap_or_default()));
+        }
+        let Repaired { text, repairs } = repair(text, &self.rules, settings)?;
+        Ok((self.prepare(&text, Defaults::Evaluate, env)?, repairs))
+    }
+
+    /// Validates `text`, and gives it back repaired if need be. It evaluates no `#[arg(default)]`.
+    pub(crate) fn check(&self, text: &str, settings: &Settings, env: Env<'_>) -> Result<Checked, ToolError> {
+        let mut arguments = Arguments::unchecked(text, &self.rules, &self.layout, settings.max_depth);
+        (self.body)(Request(Purpose::Check(&mut arguments)), env);
+        if arguments.were_read() {
+            return Ok(Checked { text: text.to_owned(), repairs: Vec::new() });
+        }
+        let Repaired { text, repairs } = repair(text, &self.rules, settings)?;
+        let mut arguments = Arguments::valid(&text, &self.rules, &self.layout, Defaults::Fixed);
+        (self.body)(Request(Purpose::Check(&mut arguments)), env);
+        if arguments.were_read() { Ok(Checked { text, repairs }) } else { Err(arguments.into_refusal()) }
+    }
+
+    /// `valid`, with the present default of each omitted argument written out. A null default is left out.
+    pub(crate) fn fix_defaults(&self, valid: &str) -> Result<String, ToolError> {
+        match &self.defaults {
+            Some(defaults) => defaults.write_into(valid, &self.rules),
+            None => Ok(valid.to_owned()),
+        }
+    }
+
+    /// Deserialises arguments that [`check`](Self::check) or [`fix_defaults`](Self::fix_defaults) gave.
+    pub(crate) fn prepare<'a>(
+        &self,
+        valid: &str,
+        defaults: Defaults,
+        env: Env<'a>,
+    ) -> Result<Work<'a>, ToolError> {
+        if let (Defaults::Fixed, Some(source)) = (defaults, &self.defaults) {
+            source.check_still_null(valid)?;
+        }
+        let mut arguments = Arguments::valid(valid, &self.rules, &self.layout, defaults);
+        (self.body)(Request(Purpose::Run(&mut arguments)), env).ok_or_else(|| arguments.into_refusal())
+    }
+
+    /// Calls the `confirm_with` function, if the tool has one. It only applies while `Options::confirm_with` is set.
+    pub(crate) fn decide<'a>(
+        &self,
+        valid: &str,
+        env: Env<'a>,
+    ) -> Result<Option<BoxFuture<'a, Confirm>>, ToolError> {
+        match &self.decider {
+            None => Ok(None),
+            Some(Decider::Given(decide)) => {
+                Ok(Some(decide(self.rules.to_value(valid)?, env.context.clone())))
+            }
+            Some(Decider::Generated) => {
+                let mut arguments = Arguments::valid(valid, &self.rules, &self.layout, Defaults::Fixed);
+                let mut decision = None;
+                (self.body)(Request(Purpose::Decide(&mut arguments, &mut decision)), env);
+                decision.map(Some).ok_or_else(|| arguments.into_refusal())
+            }
+        }
+    }
+}
