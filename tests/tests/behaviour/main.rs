@@ -6,6 +6,7 @@ mod bfcl;
 mod building;
 mod diff;
 mod docs;
+mod json;
 mod lint;
 mod loading;
 mod lossy_types;

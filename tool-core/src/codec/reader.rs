@@ -12,6 +12,7 @@ use super::hashes::Hashes;
 use super::number::Number;
 use super::rules::{ANYTHING, Kinds, ListRule, ObjectRule, Property, Rule, RuleId, Rules};
 use super::union::{Union, trial_budget};
+use crate::json;
 
 /// A cursor over argument text, and a serde `Deserializer`.
 #[derive(Debug)]
@@ -62,11 +63,6 @@ impl<'a> Reader<'a> {
             scratch: Value::Null,
             refused: false,
         }
-    }
-
-    /// Parses text that is known to be well formed and within the depth limit.
-    pub(super) fn parse(text: &str, rules: &Rules) -> Result<Value, Mismatch> {
-        Value::deserialize(&mut Reader::new(text, rules, ANYTHING, usize::MAX))
     }
 
     #[inline]
@@ -219,12 +215,6 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Whether the items of the well-formed `list` all differ.
-pub(super) fn is_set(list: &str, rules: &Rules) -> bool {
-    Reader::parse(list, rules)
-        .is_ok_and(|list| jsonschema::json::unique::is_unique(crate::json::items(&list)))
-}
-
 /// The items of the list being read.
 pub(super) struct Items<'r, 'a> {
     pub(super) reader: &'r mut Reader<'a>,
@@ -279,7 +269,7 @@ impl Items<'_, '_> {
         if self.rule.unique {
             let all_hashed = reader.hashes.len() - self.hashes == self.count;
             let proven = reader.hashes.pop_distinct(self.hashes) && all_hashed;
-            reader.require(proven || is_set(&reader.text[self.start..reader.position()], reader.rules))?;
+            reader.require(proven || json::is_set(&reader.text[self.start..reader.position()]))?;
         }
         Ok(())
     }

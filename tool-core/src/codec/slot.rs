@@ -260,7 +260,7 @@ fn passes_whole(text: &str, rules: &Rules) -> bool {
     rules
         .whole
         .as_ref()
-        .is_none_or(|whole| Reader::parse(text, rules).is_ok_and(|value| whole.is_valid(&value)))
+        .is_none_or(|whole| crate::json::parse(text).is_ok_and(|value| whole.is_valid(&value)))
 }
 
 /// Fills the slots that no single argument filled. A failure has the text, and the offset in it.

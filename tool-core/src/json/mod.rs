@@ -1,11 +1,27 @@
 //! Helpers for JSON text and values.
+//!
+//! ```
+//! use tool_core::json;
+//!
+//! let arguments = r#"{"id": 18446744073709551617, "count": 1.0}"#;
+//! let id = json::members(arguments).find(|member| member.name == "id").unwrap();
+//! assert_eq!(id.text, "18446744073709551617");
+//! assert!(json::same(arguments, r#"{"count":1,"id":18446744073709551617}"#));
+//! assert!(!json::same(arguments, r#"{"count":1,"id":18446744073709551616}"#));
+//! ```
 
+mod cursor;
+mod equality;
 mod locate;
 mod path;
 pub mod text;
 mod value;
 
+pub use cursor::{Member, elements, members};
+pub(crate) use equality::is_set;
+pub use equality::{digest, same};
 pub(crate) use locate::locate;
 pub(crate) use path::Path;
 pub use path::Segment;
+pub(crate) use value::parse;
 pub use value::{items, strings, take, take_list};

@@ -1,6 +1,30 @@
 //! Reading and taking apart a `Value` whose shape is not certain.
 
-use serde_json::Value;
+use jiter::JsonValue;
+use serde::de::Error as _;
+use serde_json::{Error, Number, Value};
+
+/// Parses text of up to 200 levels, which is as deep as arguments may be. serde_json stops at 128.
+pub(crate) fn parse(text: &str) -> Result<Value, Error> {
+    fn convert(value: &JsonValue<'_>) -> Result<Value, Error> {
+        Ok(match value {
+            JsonValue::Null => Value::Null,
+            JsonValue::Bool(flag) => Value::Bool(*flag),
+            JsonValue::Int(int) => Value::from(*int),
+            JsonValue::BigInt(int) => Value::Number(int.to_string().parse()?),
+            JsonValue::Float(float) => {
+                Value::Number(Number::from_f64(*float).ok_or_else(|| Error::custom("number out of range"))?)
+            }
+            JsonValue::Str(text) => Value::from(text.as_ref()),
+            JsonValue::Array(items) => items.iter().map(convert).collect::<Result<_, _>>()?,
+            JsonValue::Object(members) => members
+                .iter()
+                .map(|(key, member)| Ok((key.as_ref(), convert(member)?)))
+                .collect::<Result<_, Error>>()?,
+        })
+    }
+    convert(&JsonValue::parse(text.as_bytes(), false).map_err(Error::custom)?)
+}
 
 /// The items of `list`, or none if it is not one.
 pub fn items(list: &Value) -> &[Value] {

@@ -4,14 +4,12 @@ use std::borrow::Cow;
 
 use foldhash::{HashMap, HashMapExt};
 use jiter::{Jiter, Peek};
-use serde_json::Value;
 
 use super::{Repairer, Source, too_large};
 use crate::codec::explain;
-use crate::codec::reader::is_set;
 use crate::codec::rules::{ListRule, ObjectRule, Rule};
-use crate::json::Path;
 use crate::json::text::quoted;
+use crate::json::{self, Path};
 use crate::{RepairKind, ToolError, codes};
 
 impl<'a> Repairer<'a> {
@@ -50,7 +48,7 @@ impl<'a> Repairer<'a> {
             count += 1;
         }
         self.out.push(']');
-        if rule.unique && self.issues.total == issues && !is_set(&self.out[out..], self.rules) {
+        if rule.unique && self.issues.total == issues && !json::is_set(&self.out[out..]) {
             self.issue(path, || explain::but_got("must not repeat an item", source.since(start)));
         }
         if !rule.length.contains(&count) {
@@ -137,10 +135,7 @@ impl<'a> Repairer<'a> {
 
     fn repeated(&mut self, source: &mut Source<'_>, earlier: &str, path: &Path<'_>) -> Result<(), ToolError> {
         let again = self.skip(source, path)?;
-        let parse = serde_json::from_str::<Value>;
-        if earlier == again
-            || matches!((parse(earlier), parse(again)), (Ok(earlier), Ok(again)) if earlier == again)
-        {
+        if earlier == again || json::same(earlier, again) {
             self.repair(path, RepairKind::RepeatedKey);
             return Ok(());
         }

@@ -7,11 +7,10 @@ mod unions;
 use jiter::{Jiter, JiterError, Peek};
 use serde_json::Value;
 
-use super::reader::Reader;
 use super::rules::{ANYTHING, Kinds, Rule, Rules, Violation};
 use super::union::trial_budget;
 use super::{Settings, explain};
-use crate::json::Path;
+use crate::json::{self, Path};
 use crate::{Issue, Repair, RepairKind, ToolError, codes};
 
 const LISTED_ISSUES: usize = 10;
@@ -46,7 +45,7 @@ pub(crate) fn repair(text: &str, rules: &Rules, settings: &Settings) -> Result<R
 
     let Repairer { out, mut issues, repairs, .. } = repairer;
     if let (Some(whole), 0) = (&rules.whole, issues.total) {
-        let arguments = Reader::parse(&out, rules).map_err(ToolError::internal)?;
+        let arguments = json::parse(&out).map_err(ToolError::internal)?;
         for error in whole.iter_errors(&arguments) {
             issues.add(LISTED_ISSUES, || explain::issue(&error));
         }
