@@ -62,6 +62,7 @@ pub mod provider;
 pub mod review;
 mod search;
 
+pub use codec::write::content::Structured;
 pub use monitor::{Alert, CallEvent, Monitor, Observer, Totals};
 pub use registry::{Batch, BuildError, Next, Registry, RegistryBuilder, ToolCall, View};
 pub use tokio_util::sync::CancellationToken;
@@ -70,9 +71,9 @@ pub use vocabulary::approval::{ApprovalRequest, Confirm, Decision, PendingApprov
 pub use vocabulary::codes;
 pub use vocabulary::content::{Block, Content, Media};
 pub use vocabulary::context::{Amount, Context, Interruption, Progress};
-pub use vocabulary::definition::{Definition, Effect, Options};
+pub use vocabulary::definition::{Definition, Effect, Options, Returns};
 pub use vocabulary::error::{Issue, OrInternal, OrToolError, ToolError};
-pub use vocabulary::limits::{RateLimit, Timeout};
+pub use vocabulary::limits::{ParseLimitError, RateLimit, Timeout};
 pub use vocabulary::outcome::{Outcome, Repair, RepairKind};
 pub use vocabulary::patch::Patch;
 pub use {schemars, serde, serde_json};

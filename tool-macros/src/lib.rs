@@ -33,3 +33,10 @@ pub fn agent_tool(options: TokenStream, item: TokenStream) -> TokenStream {
 pub fn toolset(options: TokenStream, item: TokenStream) -> TokenStream {
     toolset::expand(options.into(), item.into()).into()
 }
+
+/// Gives `tool-core` the source of `rules`.
+#[doc(hidden)]
+#[proc_macro]
+pub fn option_rules(_: TokenStream) -> TokenStream {
+    include_str!("rules.rs").parse().expect("this crate compiles the same file")
+}

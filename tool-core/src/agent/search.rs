@@ -9,9 +9,6 @@ use super::guidance::summary;
 use crate::json;
 use crate::{Context, Definition, Outcome, Tool, ToolError, View};
 
-/// Marks this tool under any name or prefix, and tells it from a user's own of the same name.
-const TAG: &str = "tool-core:search";
-
 /// Ranks tools for a query some other way, such as by embeddings.
 ///
 /// ```
@@ -99,7 +96,7 @@ where
         .requires::<View>()
         .read_only()
         .closed_world()
-        .tags([TAG])
+        .finds_tools()
 }
 
 fn matches(tools: Vec<&Definition>) -> Value {
@@ -107,7 +104,7 @@ fn matches(tools: Vec<&Definition>) -> Value {
 }
 
 pub(super) fn is_search(tool: &Definition) -> bool {
-    tool.options().tags.iter().any(|tag| tag == TAG)
+    tool.options().finds_tools
 }
 
 /// The whole of an agent's view, and the part of it that one step lists.

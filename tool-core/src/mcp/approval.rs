@@ -41,7 +41,8 @@ pub(super) async fn call(
     request: &Request,
     shutdown: &Shutdown,
 ) -> Result<Answered, ErrorData> {
-    let arguments = call.arguments.as_ref().map_or_else(|| "{}".to_owned(), crate::codec::write::to_text);
+    let arguments =
+        call.arguments.as_ref().map_or_else(|| "{}".to_owned(), |sent| serde_json::json!(sent).to_string());
     let outcome = match &call.request_state {
         // An answer that comes without its question is ignored.
         None => view.call(&call.name, &arguments).await,
@@ -74,7 +75,7 @@ pub(super) async fn call(
         .is_some_and(|version| version.as_str() >= ProtocolVersion::V_2026_07_28.as_str())
     {
         let questions = [(KEY.to_owned(), InputRequest::Elicitation(ElicitRequest::new(form)))];
-        let state = BASE64URL_NOPAD.encode(crate::codec::write::to_text(pending).as_bytes());
+        let state = BASE64URL_NOPAD.encode(serde_json::json!(pending).to_string().as_bytes());
         return Ok(Answered::Question(InputRequiredResult::new(Some(questions.into()), Some(state))));
     }
     let time_left = pending.expires_at().duration_since(SystemTime::now()).unwrap_or_default();

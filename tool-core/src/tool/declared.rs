@@ -9,7 +9,7 @@ use super::generated::Spec;
 use super::handler::{Decider, Handler};
 use super::{Definition, Tool};
 use crate::Options;
-use crate::codec::write::Returns;
+use crate::codec::write::ResultType;
 use crate::codec::{Fill, Rules};
 use crate::json;
 use crate::schema;
@@ -21,7 +21,7 @@ impl Tool {
     }
 }
 
-fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: Returns) -> Tool {
+fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: ResultType) -> Tool {
     let mut problems = Vec::new();
     let docs = docs::of_function(spec.docs);
     let described = parameters::describe(spec.parameters, slots, &docs.arguments, &mut problems);
@@ -68,21 +68,20 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: Returns) 
         defaults: has_defaults.then(|| Arc::new(DefaultSource::Function { spec, in_fields })),
         decider: options.confirm_with.is_some().then_some(Decider::Generated),
     };
+    let result_kind = returns.kind;
     let (returns, envelope) = returns::describe(returns);
     Tool {
         definition: Definition {
-            name: spec.name.to_owned(),
-            description,
-            parameters: schema::publish(&described.schema),
             returns,
+            result_kind,
             options,
-            mcp: schema::Keywords::new(),
+            problems,
+            ..Definition::new(spec.name, description, schema::publish(&described.schema))
         },
         source: format!("{}::{}", spec.module, spec.source),
         handler,
         envelope,
         needs: spec.needs.to_vec(),
         receiver: None,
-        problems,
     }
 }

@@ -8,15 +8,18 @@ use serde_json::{Value, json};
 use super::defaults::DefaultSource;
 use super::handler::{Body, Handler};
 use super::{Definition, Need, Tool, Work};
-use crate::codec::write::Output;
+use crate::codec::write::{Envelope, Output, ResultType};
 use crate::codec::{Layout, Place, Rules, Slot};
 use crate::schema::derive::returns;
 use crate::schema::{self, validator};
-use crate::{Context, Options, ToolError};
+use crate::{Context, Returns, ToolError};
 
 impl Tool {
     /// A tool whose schema is data. Calls are validated against `parameters` as given, and repaired as any
-    /// other tool's are. The value that `handler` gives goes under `result`.
+    /// other tool's are.
+    ///
+    /// `handler` gives a `Value`, which goes under `result`, or [`Content`](crate::Content), or both as
+    /// [`Structured`](crate::Structured). Any other type that a tool can return works too.
     ///
     /// ```
     /// use serde_json::{Value, json};
@@ -34,23 +37,9 @@ impl Tool {
     /// # Ok(()) }
     /// ```
     #[track_caller]
-    pub fn dynamic<F, Fut>(
+    pub fn dynamic<T, F, Fut>(
         name: impl Into<String>,
         description: impl Into<String>,
-        parameters: Value,
-        handler: F,
-    ) -> Self
-    where
-        F: Fn(Value, Context) -> Fut + Send + Sync + 'static,
-        Fut: Future<Output = Result<Value, ToolError>> + Send + 'static,
-    {
-        Self::with_handler(name.into(), description.into(), parameters, handler)
-    }
-
-    #[track_caller]
-    pub(crate) fn with_handler<T, F, Fut>(
-        name: String,
-        description: String,
         parameters: Value,
         handler: F,
     ) -> Self
@@ -59,10 +48,31 @@ impl Tool {
         F: Fn(Value, Context) -> Fut + Send + Sync + 'static,
         Fut: Future<Output = Result<T, ToolError>> + Send + 'static,
     {
+        Self::from_definition(Definition::new(name, description, parameters), handler)
+    }
+
+    /// As [`dynamic`](Self::dynamic), with the options and the output schema of a definition that
+    /// [`Definition::from_mcp`] read.
+    ///
+    /// ```
+    /// use serde_json::json;
+    /// use tool_core::{Content, Definition, Tool};
+    ///
+    /// let listed = json!({"name": "ping", "description": "Pings.", "inputSchema": {}, "annotations": {"readOnlyHint": true}});
+    /// let tool = Tool::from_definition(Definition::from_mcp(&listed), |_, _| async { Ok(Content::text("pong")) });
+    /// assert!(tool.origin("imported from `network`").definition().options().read_only);
+    /// ```
+    #[track_caller]
+    pub fn from_definition<T, F, Fut>(mut definition: Definition, handler: F) -> Self
+    where
+        T: Output,
+        F: Fn(Value, Context) -> Fut + Send + Sync + 'static,
+        Fut: Future<Output = Result<T, ToolError>> + Send + 'static,
+    {
         let handler = Arc::new(handler);
         let body: Arc<Body> = Arc::new(move |mut request, env| {
             let mut all = Slot::<Value>(None);
-            request.read(&mut [&mut all], T::schema).then(|| {
+            request.read(&mut [&mut all], ResultType::of::<T>()).then(|| {
                 // The handler may act before it gives its future, so it is only called inside the attempt.
                 let handler = Arc::clone(&handler);
                 Work::Async(Box::pin(async move {
@@ -70,49 +80,59 @@ impl Tool {
                 }))
             })
         });
-        let (returns, envelope) = returns::describe(T::schema);
-        let (parameters, rules) = compile(parameters);
-        let has_defaults = schema::walk::any(&parameters, |inner| !inner["default"].is_null());
-        let defaults = has_defaults.then(|| Arc::new(DefaultSource::Schema(parameters.clone())));
-        Self {
-            definition: Definition {
-                name,
-                description,
-                parameters,
-                returns,
-                options: Options::default(),
-                mcp: schema::Keywords::new(),
-            },
+        let (returns, envelope) = returns::describe(ResultType::of::<T>());
+        let stated = std::mem::replace(&mut definition.returns, returns);
+        let has_output_schema = definition.result_kind == Returns::Foreign && stated.is_object();
+        definition.result_kind = T::KIND;
+        let rules = compile(&mut definition.parameters).unwrap_or_else(|problems| {
+            let explained =
+                problems.iter().map(|problem| format!("its `parameters` schema is invalid: {problem}"));
+            definition.problems.extend(explained);
+            super::no_rules()
+        });
+        let has_defaults = schema::walk::any(&definition.parameters, |inner| !inner["default"].is_null());
+        let tool = Self {
             source: format!("the dynamic tool at {}", Location::caller()),
-            problems: rules
-                .as_ref()
-                .err()
-                .into_iter()
-                .flatten()
-                .map(|problem| format!("its `parameters` schema is invalid: {problem}"))
-                .collect(),
             handler: Handler {
                 body,
-                rules: Arc::new(rules.unwrap_or_else(|_| super::no_rules())),
+                rules: Arc::new(rules),
                 layout: Arc::new(Layout { places: vec![Place::Flattened], slot_of: Vec::new() }),
-                defaults,
+                defaults: has_defaults
+                    .then(|| Arc::new(DefaultSource::Schema(definition.parameters.clone()))),
                 decider: None,
             },
+            definition,
             envelope,
             needs: vec![Need::context::<Context>("context")],
             receiver: None,
+        };
+        if has_output_schema { tool.returns(stated) } else { tool }
+    }
+
+    /// Describes the tool's value, which then goes under `result`. Results are not checked against `schema`,
+    /// and one that is invalid or that refers outside its `$defs` counts as `{}`.
+    pub fn returns(mut self, schema: Value) -> Self {
+        if self.definition.returns_content() {
+            self.definition.problems.push("`Content` takes no result schema; return `Structured`".to_owned());
         }
+        self.definition.returns = returns::of_schema(schema);
+        self.envelope = Envelope::UnderResult;
+        self
+    }
+
+    /// Says where the tool comes from, for the messages of [`build()`](crate::RegistryBuilder::build).
+    pub fn origin(mut self, origin: impl Into<String>) -> Self {
+        self.source = origin.into();
+        self
     }
 }
 
-fn compile(mut parameters: Value) -> (Value, Result<Rules, Vec<String>>) {
+fn compile(parameters: &mut Value) -> Result<Rules, Vec<String>> {
     if !parameters.is_object() || parameters.get("type").is_some_and(|kind| kind != "object") {
-        return (parameters, Err(vec![r#"its root must be `"type": "object"`"#.to_owned()]));
+        return Err(vec![r#"its root must be `"type": "object"`"#.to_owned()]);
     }
     // Several providers refuse an object that does not say so, or that has no `properties`.
-    schema::absorb(&mut parameters, json!({"type": "object", "properties": {}}));
-    let rules = validator::compile(&parameters)
-        .map_err(|problem| vec![problem])
-        .and_then(|_| Rules::compile(&parameters));
-    (parameters, rules)
+    schema::absorb(parameters, json!({"type": "object", "properties": {}}));
+    validator::compile(parameters).map_err(|problem| vec![problem])?;
+    Rules::compile(parameters)
 }

@@ -15,7 +15,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use crate::codec::Arguments;
-use crate::codec::write::{Envelope, Finish, Form, Reply, Returns};
+use crate::codec::write::{Envelope, Finish, Form, Reply, ResultType};
 pub use crate::codec::write::{Plain, Returned};
 pub use crate::codec::{Argument, Fill, Slot};
 use crate::vocabulary::context::view_as;
@@ -32,7 +32,7 @@ pub(super) type Start = for<'a> fn(Request<'_, '_, 'a>, Env<'a>) -> Option<Work<
 /// Why a tool's closure is called. One closure serves them all, since each more would slow the user's build.
 pub(super) enum Purpose<'r, 't, 'a> {
     /// To look at its empty slots, and at its result's schema function.
-    Describe(&'r mut dyn FnMut(&mut [&mut dyn Fill], Returns)),
+    Describe(&'r mut dyn FnMut(&mut [&mut dyn Fill], ResultType)),
     /// To see whether its Rust types take the arguments.
     Check(&'r mut Arguments<'t>),
     /// To call its `confirm_with` function, whose future goes in the second field.
@@ -46,7 +46,7 @@ pub struct Request<'r, 't, 'a>(pub(super) Purpose<'r, 't, 'a>);
 
 impl<'a> Request<'_, '_, 'a> {
     /// Fills `slots`, and says whether the closure is to go on.
-    pub fn read(&mut self, slots: &mut [&mut dyn Fill], returns: Returns) -> bool {
+    pub fn read(&mut self, slots: &mut [&mut dyn Fill], returns: ResultType) -> bool {
         let (arguments, goes_on) = match &mut self.0 {
             Purpose::Describe(look) => {
                 look(slots, returns);
@@ -119,7 +119,7 @@ impl Spec {
     };
 
     /// Shows `look` the function's types, which are named only inside `start`.
-    pub(super) fn describe<T>(&self, mut look: impl FnMut(&mut [&mut dyn Fill], Returns) -> T) -> T {
+    pub(super) fn describe<T>(&self, mut look: impl FnMut(&mut [&mut dyn Fill], ResultType) -> T) -> T {
         let form = Form { envelope: Envelope::Omitted, max_bytes: 0, max_media: 0 };
         let mut seen = None;
         (self.start)(

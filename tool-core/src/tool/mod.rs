@@ -16,6 +16,7 @@ use serde_json::Value;
 pub(crate) use crate::codec::Defaults;
 use crate::codec::Rules;
 use crate::codec::write::Envelope;
+use crate::vocabulary::rules::Claims;
 use crate::{Definition, schema};
 pub(crate) use generated::{Binding, NeedKind, Shared};
 pub(crate) use generated::{Env, Need, Spec, Work};
@@ -37,7 +38,6 @@ pub struct Tool {
     pub(crate) needs: Vec<Need>,
     /// The value of `&self`.
     pub(crate) receiver: Option<Shared>,
-    problems: Vec<String>,
 }
 
 impl Tool {
@@ -48,29 +48,32 @@ impl Tool {
 
     /// Everything that is wrong with the tool on its own. [`build()`](crate::RegistryBuilder::build) fails with these.
     pub fn problems(&self) -> Vec<String> {
-        let Definition { name, description, parameters, options, .. } = &self.definition;
-        let mut problems = self.problems.clone();
+        let Definition { description, parameters, options, .. } = &self.definition;
+        let mut problems = self.definition.problems.clone();
         let mut require = |holds: bool, problem: &str| problems.extend((!holds).then(|| problem.to_owned()));
         require(
-            is_portable_name(name),
+            self.definition.has_portable_name(),
             "a name has 1 to 64 ASCII letters, digits, `_` or `-`, and starts with a letter or `_`",
         );
         require(!description.trim().is_empty(), "it has no description, and a model chooses a tool by that");
-        require(
-            !(options.read_only && options.destructive),
-            "it cannot be both `read_only` and `destructive`",
-        );
-        require(
-            !(options.additive && (options.read_only || options.destructive)),
-            "an `additive` tool cannot be `read_only` or `destructive`",
-        );
+        let claims = Claims {
+            read_only: options.read_only,
+            idempotent: options.idempotent,
+            destructive: options.destructive,
+            // The host's own word overrules another server's hint.
+            additive: options.additive && !self.definition.additive_is_hint,
+            has_key: options.idempotency_key.is_some(),
+        };
+        if let Some([first, second]) = claims.conflict() {
+            require(false, &format!("it cannot be both `{first}` and `{second}`"));
+        }
         require(
             options.confirm_with.is_none() || self.handler.decider.is_some(),
             "`confirm_with` is set, but the tool has no such function",
         );
         require(options.meta.as_ref().is_none_or(Value::is_object), "its `meta` must be a JSON object");
         require(
-            options.retries == 0 || options.is_repeatable() || options.idempotency_key.is_some(),
+            claims.allow_retries(options.retries),
             "`retries` could repeat its effect; it must be `read_only`, `idempotent` or have an idempotency key",
         );
         require(
@@ -92,13 +95,6 @@ impl Tool {
 /// Stands in for the rules of a tool whose schema has a problem. No registry takes such a tool.
 fn no_rules() -> Rules {
     Rules::compile(&serde_json::json!({})).expect("the empty schema compiles")
-}
-
-/// Whether every provider accepts `name`.
-pub(crate) fn is_portable_name(name: &str) -> bool {
-    name.len() <= 64
-        && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
 }
 
 impl fmt::Debug for Tool {

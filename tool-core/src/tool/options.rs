@@ -49,6 +49,7 @@ impl Tool {
     /// Says that the tool writes, but deletes and overwrites nothing.
     pub fn additive(mut self) -> Self {
         self.definition.options.additive = true;
+        self.definition.additive_is_hint = false;
         self
     }
 
@@ -118,6 +119,12 @@ impl Tool {
         self
     }
 
+    /// Marks a tool that searches the others. An agent lists those only once it has found them.
+    pub fn finds_tools(mut self) -> Self {
+        self.definition.options.finds_tools = true;
+        self
+    }
+
     /// Edits the options directly, which can also remove one: `.edit_options(|options| options.rate_limit = None)`.
     pub fn edit_options(mut self, edit: impl FnOnce(&mut Options)) -> Self {
         edit(&mut self.definition.options);
@@ -157,7 +164,7 @@ impl Tool {
 
     /// Converts an option's value, or keeps the reason for `build()`.
     fn accept<T>(&mut self, value: impl TryInto<T, Error: Display>) -> Option<T> {
-        value.try_into().map_err(|problem| self.problems.push(problem.to_string())).ok()
+        value.try_into().map_err(|problem| self.definition.problems.push(problem.to_string())).ok()
     }
 }
 

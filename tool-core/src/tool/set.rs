@@ -50,9 +50,13 @@ impl Tools {
         self
     }
 
-    /// The definitions, in order. This needs no state and no runtime.
+    /// The definitions, in order. This needs no state and no runtime. Each has its tool's
+    /// [`problems`](Definition::problems).
     pub fn definitions(&self) -> Vec<Definition> {
-        self.0.iter().map(|tool| tool.definition.clone()).collect()
+        self.0
+            .iter()
+            .map(|tool| Definition { problems: tool.problems(), ..tool.definition.clone() })
+            .collect()
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::json;
+use super::saved::Saved;
 use crate::schema::Keywords;
 use crate::{RateLimit, Timeout};
 
@@ -26,24 +26,61 @@ use crate::{RateLimit, Timeout};
 /// assert!(definitions[0].options().read_only);
 /// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Saved", into = "Saved")]
 pub struct Definition {
     pub(crate) name: String,
-    #[serde(default)]
     pub(crate) description: String,
     pub(crate) parameters: Value,
-    #[serde(default, skip_serializing_if = "Value::is_null")]
     pub(crate) returns: Value,
-    #[serde(flatten)]
+    pub(crate) result_kind: Returns,
     pub(crate) options: Options,
-    /// What another server's MCP tool says that no option can.
-    #[serde(default, skip_serializing_if = "Keywords::is_empty")]
+    /// `options.additive` is only another server's hint, which is not passed on to clients.
+    pub(crate) additive_is_hint: bool,
     pub(crate) mcp: Keywords,
+    pub(crate) problems: Vec<String>,
+}
+
+/// What a definition's [`returns`](Definition::returns) schema describes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Returns {
+    /// This crate's ok/error union, around a JSON value.
+    Json,
+    /// The same union, around [`Content`](crate::Content).
+    Content,
+    /// Whatever another program's tool says of its result, which may be nothing.
+    Foreign,
 }
 
 impl Definition {
+    /// A definition with no options, that says nothing of its result.
+    pub fn new(name: impl Into<String>, description: impl Into<String>, parameters: Value) -> Self {
+        Self {
+            name: name.into(),
+            description: description.into(),
+            parameters,
+            returns: Value::Null,
+            result_kind: Returns::Foreign,
+            options: Options::default(),
+            additive_is_hint: false,
+            mcp: Keywords::new(),
+            problems: Vec::new(),
+        }
+    }
+
+    /// The same definition, with another schema for its arguments.
+    pub fn with_parameters(self, parameters: Value) -> Self {
+        Self { parameters, ..self }
+    }
+
     /// The name that a model calls.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Whether every provider accepts the name.
+    pub fn has_portable_name(&self) -> bool {
+        super::rules::is_portable_name(&self.name)
     }
 
     /// What the model reads to choose the tool.
@@ -63,27 +100,46 @@ impl Definition {
 
     /// The success half of [`returns`](Self::returns), or `None` if nothing is known of the result.
     pub fn success_schema(&self) -> Option<Value> {
-        match json::items(&self.returns["oneOf"]) {
-            [success, failure] if failure["properties"]["ok"]["const"] == false => {
-                let mut success = success.clone();
-                if let Some(definitions) = self.returns.get("$defs") {
-                    success["$defs"] = definitions.clone();
-                }
-                Some(success)
-            }
-            _ => Some(self.returns.clone()).filter(|returns| !returns.is_null()),
+        if self.result_kind == Returns::Foreign {
+            return (!self.returns.is_null()).then(|| self.returns.clone());
         }
+        let mut success = self.returns["oneOf"][0].clone();
+        if let (Some(success), Some(definitions)) = (success.as_object_mut(), self.returns.get("$defs")) {
+            success.insert("$defs".to_owned(), definitions.clone());
+        }
+        Some(success)
+    }
+
+    /// What [`returns`](Self::returns) describes.
+    pub fn result_kind(&self) -> Returns {
+        self.result_kind
     }
 
     /// Whether the tool returns [`Content`](crate::Content).
     pub fn returns_content(&self) -> bool {
-        self.returns["oneOf"][0]["properties"]["result"]["description"]
-            == crate::codec::write::content::DESCRIPTION
+        self.result_kind == Returns::Content
     }
 
     /// The effect and guards.
     pub fn options(&self) -> &Options {
         &self.options
+    }
+
+    /// The options, to edit. No registry sees the change.
+    pub fn options_mut(&mut self) -> &mut Options {
+        &mut self.options
+    }
+
+    /// What another server's MCP tool says that no option can, such as its `icons`.
+    pub fn mcp(&self) -> &serde_json::Map<String, Value> {
+        &self.mcp
+    }
+
+    /// Why the tool that this describes would fail `build()`. If there is any, the rest may be incomplete.
+    ///
+    /// They are not serialised.
+    pub fn problems(&self) -> &[String] {
+        &self.problems
     }
 
     /// The strongest thing that a call can do.
@@ -161,6 +217,9 @@ pub struct Options {
     /// The agent loop stops once it succeeds.
     #[serde(skip_serializing_if = "is_default")]
     pub ends_turn: bool,
+    /// It searches the other tools, so an agent lists those only once they are found.
+    #[serde(skip_serializing_if = "is_default")]
+    pub finds_tools: bool,
     /// The deadline of one attempt, if not the registry's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<Timeout>,

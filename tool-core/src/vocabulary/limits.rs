@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::rules::{self, LimitFault};
+
 /// How long one attempt may take. It is written as `"5s"`, `"1m 30s"` or `"none"`.
 ///
 /// ```
@@ -27,21 +29,18 @@ impl Timeout {
     }
 }
 
+/// Zero becomes one nanosecond, the shortest timeout that can be written.
 impl From<Duration> for Timeout {
     fn from(duration: Duration) -> Self {
-        Self(Some(duration))
+        Self(Some(duration.max(Duration::from_nanos(1))))
     }
 }
 
 impl std::str::FromStr for Timeout {
-    type Err = String;
+    type Err = ParseLimitError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        match humantime::parse_duration(text) {
-            Ok(duration) if !duration.is_zero() => Ok(duration.into()),
-            _ if text == "none" => Ok(Self::NONE),
-            _ => Err(format!(r#"{text:?} is not a timeout: write "500ms", "5s", "2m" or "none""#)),
-        }
+    fn from_str(text: &str) -> Result<Self, ParseLimitError> {
+        rules::timeout(text).map(Self).map_err(|fault| ParseLimitError { text: text.to_owned(), fault })
     }
 }
 
@@ -61,47 +60,61 @@ impl std::fmt::Display for Timeout {
 ///
 /// let limit: tool_core::RateLimit = "10/hour".parse()?;
 /// assert_eq!((limit.calls(), limit.window()), (10, Duration::from_secs(3600)));
-/// # Ok::<(), String>(())
+/// # Ok::<(), tool_core::ParseLimitError>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub struct RateLimit {
-    calls: u32,
-    /// A position in `UNITS`.
-    unit: usize,
-}
-
-const UNITS: [(&str, u64); 4] = [("second", 1), ("minute", 60), ("hour", 3600), ("day", 86_400)];
+pub struct RateLimit(rules::Rate);
 
 impl RateLimit {
     /// The most calls in one window.
     pub fn calls(self) -> u32 {
-        self.calls
+        self.0.calls
     }
 
     /// The window's length.
     pub fn window(self) -> Duration {
-        Duration::from_secs(UNITS[self.unit].1)
+        Duration::from_secs(self.0.seconds)
     }
 }
 
 impl std::str::FromStr for RateLimit {
-    type Err = String;
+    type Err = ParseLimitError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let limit = text.split_once('/').and_then(|(calls, unit)| {
-            let calls = calls.trim().parse().ok().filter(|calls| *calls > 0)?;
-            Some(Self { calls, unit: UNITS.iter().position(|(name, _)| *name == unit.trim())? })
-        });
-        limit.ok_or_else(|| {
-            format!(r#"{text:?} is not a rate limit: write "10/hour", with second, minute, hour or day"#)
-        })
+    fn from_str(text: &str) -> Result<Self, ParseLimitError> {
+        rules::rate_limit(text).map(Self).map_err(|fault| ParseLimitError { text: text.to_owned(), fault })
     }
 }
 
 impl std::fmt::Display for RateLimit {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}/{}", self.calls, UNITS[self.unit].0)
+        write!(f, "{}/{}", self.0.calls, self.0.unit)
+    }
+}
+
+/// Text that is not a [`Timeout`], or not a [`RateLimit`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct ParseLimitError {
+    text: String,
+    fault: LimitFault,
+}
+
+impl std::fmt::Display for ParseLimitError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:?} is not a {}: write {}", self.text, self.fault.limit(), self.fault.forms())
+    }
+}
+
+impl std::error::Error for ParseLimitError {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        if let LimitFault::Timeout(Some(cause)) = &self.fault { Some(cause) } else { None }
+    }
+}
+
+/// For `?` in a function whose error is a `String`.
+impl From<ParseLimitError> for String {
+    fn from(error: ParseLimitError) -> Self {
+        error.to_string()
     }
 }
 
@@ -109,17 +122,17 @@ impl std::fmt::Display for RateLimit {
 macro_rules! written_as_text {
     ($name:ty) => {
         impl TryFrom<&str> for $name {
-            type Error = String;
+            type Error = ParseLimitError;
 
-            fn try_from(text: &str) -> Result<Self, String> {
+            fn try_from(text: &str) -> Result<Self, ParseLimitError> {
                 text.parse()
             }
         }
 
         impl TryFrom<String> for $name {
-            type Error = String;
+            type Error = ParseLimitError;
 
-            fn try_from(text: String) -> Result<Self, String> {
+            fn try_from(text: String) -> Result<Self, ParseLimitError> {
                 text.parse()
             }
         }

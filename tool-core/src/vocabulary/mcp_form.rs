@@ -15,7 +15,7 @@ impl Definition {
             "openWorldHint": !options.closed_world,
         });
         // Left out, the hint is true: a tool that does not say what it does is not advertised as harmless.
-        if options.read_only || options.additive || options.destructive {
+        if options.read_only || (options.additive && !self.additive_is_hint) || options.destructive {
             annotations["destructiveHint"] = options.destructive.into();
         }
         let portable = |mut schema| {
@@ -42,25 +42,28 @@ impl Definition {
         let read_only = hints["readOnlyHint"] == true;
         let mut mcp = Keywords::new();
         mcp.extend(tool.get("icons").map(|icons| ("icons".to_owned(), icons.clone())));
-        if hints["destructiveHint"] == false && !read_only {
-            mcp.insert("destructiveHint".to_owned(), false.into());
-        }
+        let additive = !read_only && hints["destructiveHint"] == false;
+        let (name, description) = (text(&tool["name"]), text(&tool["description"]));
         Self {
-            name: text(&tool["name"]).unwrap_or_default(),
-            description: text(&tool["description"]).unwrap_or_default(),
-            parameters: tool["inputSchema"].clone(),
             returns: tool["outputSchema"].clone(),
             options: Options {
                 title: text(&tool["title"]).or_else(|| text(&hints["title"])),
                 read_only,
-                // These two hints only mean something for a tool that writes.
+                // These three hints only mean something for a tool that writes.
                 idempotent: !read_only && hints["idempotentHint"] == true,
                 destructive: !read_only && hints["destructiveHint"] == true,
+                additive,
                 closed_world: hints["openWorldHint"] == false,
                 meta: tool.get("_meta").cloned(),
                 ..Options::default()
             },
+            additive_is_hint: additive,
             mcp,
+            ..Self::new(
+                name.unwrap_or_default(),
+                description.unwrap_or_default(),
+                tool["inputSchema"].clone(),
+            )
         }
     }
 }

@@ -10,3 +10,10 @@ pub(crate) mod limits;
 mod mcp_form;
 pub(crate) mod outcome;
 pub(crate) mod patch;
+pub(crate) mod saved;
+
+/// The rules about options, which the macros apply at compile time and `build()` applies again. Their one
+/// source is `tool-macros/src/rules.rs`: a macro crate can export only macros, so this one pastes it here.
+pub(crate) mod rules {
+    tool_core_macros::option_rules!();
+}

@@ -2,9 +2,14 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::marker::PhantomData;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::de::Visitor;
+use serde::de::value::{
+    BorrowedBytesDeserializer, BorrowedStrDeserializer, EnumAccessDeserializer, MapAccessDeserializer,
+    SeqAccessDeserializer,
+};
+use serde::de::{self, IntoDeserializer, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// Marks a `Patch` in a raw schema, so that it stays nullable and is never required.
@@ -64,18 +69,30 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Patch<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         // Asked for an option, serde answers a missing field as it does `null`, which would clear the
         // value. Asked for a newtype, it fails without calling the visitor, and that tells them apart.
-        let mut present = false;
-        match deserializer
-            .deserialize_newtype_struct("Patch", Presence(&mut present, std::marker::PhantomData))
-        {
+        let mut is_present = false;
+        let visitor = Presence { is_present: &mut is_present, value: PhantomData };
+        match deserializer.deserialize_newtype_struct("Patch", visitor) {
             Ok(value) => Ok(value.map_or(Self::Null, Self::Value)),
-            Err(error) if present => Err(error),
+            Err(error) if is_present => Err(error),
             Err(_) => Ok(Self::Absent),
         }
     }
 }
 
-struct Presence<'a, T>(&'a mut bool, std::marker::PhantomData<T>);
+/// Reads a value or null, and notes that there was one.
+struct Presence<'a, T> {
+    is_present: &'a mut bool,
+    value: PhantomData<T>,
+}
+
+/// Some deserializers answer a request for a newtype with the value itself. These methods pass it on to `T`.
+macro_rules! pass_on {
+    ($wrap:path: $($method:ident($value:ty)),*) => {$(
+        fn $method<E: de::Error>(self, value: $value) -> Result<Option<T>, E> {
+            self.visit_some($wrap(value))
+        }
+    )*};
+}
 
 impl<'de, T: Deserialize<'de>> Visitor<'de> for Presence<'_, T> {
     type Value = Option<T>;
@@ -85,8 +102,40 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for Presence<'_, T> {
     }
 
     fn visit_newtype_struct<D: Deserializer<'de>>(self, deserializer: D) -> Result<Option<T>, D::Error> {
-        *self.0 = true;
+        *self.is_present = true;
         Option::deserialize(deserializer)
+    }
+
+    fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<Option<T>, D::Error> {
+        *self.is_present = true;
+        T::deserialize(deserializer).map(Some)
+    }
+
+    fn visit_none<E>(self) -> Result<Option<T>, E> {
+        Ok(None)
+    }
+
+    fn visit_unit<E>(self) -> Result<Option<T>, E> {
+        Ok(None)
+    }
+
+    pass_on!(IntoDeserializer::into_deserializer:
+        visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_i128(i128), visit_u128(u128), visit_f64(f64),
+        visit_str(&str), visit_bytes(&[u8])
+    );
+    pass_on!(BorrowedStrDeserializer::new: visit_borrowed_str(&'de str));
+    pass_on!(BorrowedBytesDeserializer::new: visit_borrowed_bytes(&'de [u8]));
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<Option<T>, A::Error> {
+        self.visit_some(SeqAccessDeserializer::new(items))
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, members: A) -> Result<Option<T>, A::Error> {
+        self.visit_some(MapAccessDeserializer::new(members))
+    }
+
+    fn visit_enum<A: de::EnumAccess<'de>>(self, variant: A) -> Result<Option<T>, A::Error> {
+        self.visit_some(EnumAccessDeserializer::new(variant))
     }
 }
 

@@ -6,18 +6,63 @@ use serde_json::{Value, json};
 use super::{Form, Output, Reply};
 use crate::json;
 use crate::vocabulary::outcome::Success;
-use crate::{Block, Content};
+use crate::vocabulary::saved::BLOCK_TYPES;
+use crate::{Block, Content, Returns};
 
-/// Tells a content result's schema from any other.
-pub(crate) const DESCRIPTION: &str =
-    "Content blocks. Media is shown by its size here, and reaches the model natively.";
+const DESCRIPTION: &str = "Content blocks. Media is shown by its size here, and reaches the model natively.";
+
+/// A JSON result together with blocks, such as a table's rows and a chart of them.
+///
+/// [`Outcome::json`](crate::Outcome::json) has the value under `result`. A model gets the blocks, after the
+/// value as text unless one of them repeats it.
+///
+/// ```
+/// use serde_json::json;
+/// use tool_core::{Content, Structured, Tool};
+///
+/// let tool = Tool::dynamic("count_boats", "Counts the boats.", json!({}), |_, _| async {
+///     Ok(Structured { value: json!(2), content: Content::text("One is for sale.") })
+/// });
+/// assert!(tool.returns(json!({"type": "integer"})).problems().is_empty());
+/// ```
+#[derive(Clone, Debug)]
+pub struct Structured {
+    /// The result for programs.
+    pub value: Value,
+    /// What goes with it.
+    pub content: Content,
+}
+
+#[diagnostic::do_not_recommend]
+impl Output for Structured {
+    fn schema(generator: &mut SchemaGenerator) -> Value {
+        <Value as Output>::schema(generator)
+    }
+
+    fn reply(self, form: &Form) -> Reply {
+        let Self { value, mut content } = self;
+        let mut success = (&value).reply(form)?;
+        if !content.0.is_empty() {
+            if !content
+                .0
+                .iter()
+                .any(|block| matches!(block, Block::Text { text: own } if serde_json::from_str::<Value>(own).is_ok_and(|own| own == value)))
+            {
+                content.0.insert(0, Block::Text { text: value.to_string() });
+            }
+            success.content = content.reply(form)?.content;
+        }
+        Ok(success)
+    }
+}
 
 #[diagnostic::do_not_recommend]
 impl Output for Content {
+    const KIND: Returns = Returns::Content;
+
     fn schema(_: &mut SchemaGenerator) -> Value {
         let text = json!({"type": "string"});
-        let kinds = ["text", "image", "audio", "text_resource", "binary_resource"];
-        let properties = json!({"type": {"type": "string", "enum": kinds}, "uri": text, "mime_type": text, "text": text, "bytes": {"type": "integer"}});
+        let properties = json!({"type": {"type": "string", "enum": BLOCK_TYPES}, "uri": text, "mime_type": text, "text": text, "bytes": {"type": "integer"}});
         json!({"type": "array", "items": {"type": "object", "properties": properties, "required": ["type"]}, "description": DESCRIPTION})
     }
 

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::json::locate;
 use crate::vocabulary::outcome::Success;
-use crate::{ToolError, codes};
+use crate::{Returns, ToolError, codes};
 use serializer::{Unwritable, Writer};
 
 /// What one run of a tool gives.
@@ -40,6 +40,8 @@ pub struct Form {
     note = "add `#[derive(serde::Serialize, schemars::JsonSchema)]` to the type, with schemars 1"
 )]
 pub trait Output {
+    /// Whether the model gets it as JSON or as blocks.
+    const KIND: Returns = Returns::Json;
     /// The type's raw schema.
     fn schema(generator: &mut SchemaGenerator) -> Value;
     /// Writes the value.
@@ -133,14 +135,24 @@ impl<E: Into<ToolError>> Failure for E {
     }
 }
 
-/// Makes the raw schema of a tool's success value.
-pub(crate) type Returns = fn(&mut SchemaGenerator) -> Value;
+/// The type of a tool's success value.
+#[derive(Clone, Copy, Debug)]
+pub struct ResultType {
+    pub(crate) kind: Returns,
+    pub(crate) schema: fn(&mut SchemaGenerator) -> Value,
+}
+
+impl ResultType {
+    pub(crate) const fn of<T: Output>() -> Self {
+        Self { kind: T::KIND, schema: T::schema }
+    }
+}
 
 /// How to describe and write a function's return type `R`.
 #[derive(Debug)]
 pub struct Finish<R> {
     /// Describes the success value.
-    pub returns: Returns,
+    pub returns: ResultType,
     /// Writes a return value.
     pub reply: fn(R, &Form) -> Reply,
 }
@@ -156,7 +168,10 @@ impl<T, E> Returned<Result<T, E>> {
         T: Output,
         E: Failure,
     {
-        Finish { returns: T::schema, reply: |result, form| result.map_err(E::into_tool_error)?.reply(form) }
+        Finish {
+            returns: const { ResultType::of::<T>() },
+            reply: |result, form| result.map_err(E::into_tool_error)?.reply(form),
+        }
     }
 }
 
@@ -173,16 +188,6 @@ impl<T> Plain<T> for Returned<T> {
     where
         T: Output,
     {
-        Finish { returns: T::schema, reply: T::reply }
+        Finish { returns: const { ResultType::of::<T>() }, reply: T::reply }
     }
-}
-
-/// `value` as JSON text, for a value that cannot fail to be.
-#[cfg(feature = "mcp")]
-pub(crate) fn to_text(value: &impl Serialize) -> String {
-    let mut json = Vec::with_capacity(256);
-    let mut writer = Writer::new(&mut json, usize::MAX);
-    value.serialize(&mut writer).expect("the value is plain JSON");
-    writer.finish();
-    String::from_utf8(json).expect("JSON is UTF-8")
 }

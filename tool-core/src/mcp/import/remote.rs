@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
+use futures_util::TryFutureExt;
 use rmcp::ServiceError;
 use rmcp::model::{CallToolRequestParams, CallToolResult, ErrorCode};
-use schemars::SchemaGenerator;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::Client;
-use crate::codec::write::{Form, Output, Reply};
 use crate::mcp::blocks;
-use crate::{Block, Content, Definition, Options, Tool, ToolError, codes};
+use crate::{Block, Content, Definition, Structured, Tool, ToolError, codes};
 
 /// Makes a tool of one entry of `tools/list`, or says why it cannot be used.
 pub(super) fn tool(
@@ -20,13 +19,14 @@ pub(super) fn tool(
     trusts_hints: bool,
     client: Arc<Client>,
 ) -> Result<Tool, String> {
-    let Definition { name, description, parameters, returns, mut options, mcp } =
-        Definition::from_mcp(listed);
+    let definition = Definition::from_mcp(listed);
+    let (name, description) = (definition.name().to_owned(), definition.description().to_owned());
+    let mut options = definition.options().clone();
     if name.is_empty() {
         return Err("it has no name".to_owned());
     }
     if !trusts_hints {
-        options = Options { read_only: false, idempotent: false, closed_world: false, ..options };
+        (options.read_only, options.idempotent, options.closed_world) = (false, false, false);
     }
     options.meta = options.meta.filter(Value::is_object);
     let portable: String =
@@ -34,33 +34,31 @@ pub(super) fn tool(
     let description =
         [Some(description), options.title.clone()].into_iter().flatten().find(|text| !text.trim().is_empty());
     let description = description.unwrap_or_else(|| name.clone());
-    let remote = Arc::new(Remote {
-        client,
-        name,
-        is_structured: returns.is_object(),
-        is_repeatable: options.is_repeatable(),
-    });
+    let remote = Arc::new(Remote { client, name, is_repeatable: options.is_repeatable() });
 
-    let call = move |arguments, _| Arc::clone(&remote).call(arguments);
-    let mut tool = Tool::with_handler(format!("{prefix}_{portable}"), description, parameters, call)
-        .edit_options(|own| *own = options);
-    tool.source = format!("imported from `{prefix}`");
-    tool.definition.mcp = mcp;
-    if returns.is_object() {
-        tool.definition.returns = crate::schema::derive::returns::of_foreign(returns);
-    }
+    let tool = if definition.returns().is_object() {
+        Tool::from_definition(definition, move |arguments, _| Arc::clone(&remote).call_structured(arguments))
+    } else {
+        Tool::from_definition(definition, move |arguments, _| {
+            Arc::clone(&remote).call(arguments).map_ok(|(content, _)| content)
+        })
+    };
+    let tool = tool
+        .name(format!("{prefix}_{portable}"))
+        .description(description)
+        .edit_options(|own| *own = options)
+        .origin(format!("imported from `{prefix}`"));
     Some(tool.problems().join("; ")).filter(|problems| !problems.is_empty()).map_or(Ok(tool), Err)
 }
 
 struct Remote {
     client: Arc<Client>,
     name: String,
-    is_structured: bool,
     is_repeatable: bool,
 }
 
 impl Remote {
-    async fn call(self: Arc<Self>, arguments: Value) -> Result<Answer, ToolError> {
+    async fn call(self: Arc<Self>, arguments: Value) -> Result<(Content, Option<Value>), ToolError> {
         if self.client.is_transport_closed() {
             return Err(ToolError::new(
                 codes::INTERNAL_ERROR,
@@ -80,15 +78,19 @@ impl Remote {
         if is_error == Some(true) {
             return Err(reported(&content));
         }
-        match (self.is_structured, structured_content) {
-            (true, None) => Err(ToolError::new(
-                codes::INTERNAL_ERROR,
-                "The tool ran, but its server sent no result of the promised form.",
-            )),
-            (is_structured, structured) => {
-                Ok(Answer { structured: structured.filter(|_| is_structured), content })
-            }
+        Ok((content, structured_content))
+    }
+
+    async fn call_structured(self: Arc<Self>, arguments: Value) -> Result<Structured, ToolError> {
+        let (mut content, Some(value)) = self.call(arguments).await? else {
+            let message = "The tool ran, but its server sent no result of the promised form.";
+            return Err(ToolError::new(codes::INTERNAL_ERROR, message));
+        };
+        // Text beside a structured result only repeats it. Anything else would be lost without its blocks.
+        if content.blocks().iter().all(|block| matches!(block, Block::Text { .. })) {
+            content = Content::default();
         }
+        Ok(Structured { value, content })
     }
 
     fn failure(&self, error: ServiceError) -> ToolError {
@@ -123,26 +125,4 @@ fn reported(content: &Content) -> ToolError {
     ours.unwrap_or_else(|| {
         ToolError::new(codes::TOOL_ERROR, if text.is_empty() { "The tool failed.".to_owned() } else { text })
     })
-}
-
-struct Answer {
-    /// Set exactly if the tool has an output schema.
-    structured: Option<Value>,
-    content: Content,
-}
-
-impl Output for Answer {
-    fn schema(generator: &mut SchemaGenerator) -> Value {
-        Content::schema(generator)
-    }
-
-    fn reply(self, form: &Form) -> Reply {
-        let Some(structured) = self.structured else { return self.content.reply(form) };
-        let mut success = structured.reply(form)?;
-        // Text beside a structured result only repeats it. Anything else would be lost without its blocks.
-        if self.content.blocks().iter().any(|block| !matches!(block, Block::Text { .. })) {
-            success.content = self.content.reply(form)?.content;
-        }
-        Ok(success)
-    }
 }

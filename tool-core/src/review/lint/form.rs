@@ -6,7 +6,6 @@ use super::subject::{MAX_DEPTH, Subject, shown};
 use super::{leaks, lint_rules};
 use crate::json::text::{clip, code, listed, nearest};
 use crate::schema::validator;
-use crate::tool::is_portable_name;
 
 pub(super) fn invalid_schema(tool: &Subject<'_>) -> Option<String> {
     if tool.too_deep {
@@ -28,7 +27,7 @@ pub(super) fn invalid_schema(tool: &Subject<'_>) -> Option<String> {
 }
 
 pub(super) fn non_portable_name(tool: &Subject<'_>) -> Option<String> {
-    (!is_portable_name(tool.definition.name()))
+    (!tool.definition.has_portable_name())
         .then(|| "some providers refuse a whole request that holds this name".to_owned())
 }
 

@@ -3,14 +3,14 @@
 use schemars::generate::Contract;
 use serde_json::{Value, json};
 
-use crate::codec::write::{Envelope, Returns};
+use crate::codec::write::{Envelope, ResultType};
 use crate::json;
 use crate::schema;
 
 /// The published union for a success type, and where that type's value goes.
-pub(crate) fn describe(returns: Returns) -> (Value, Envelope) {
+pub(crate) fn describe(returns: ResultType) -> (Value, Envelope) {
     let mut generator = schema::generator(Contract::Serialize);
-    let raw = returns(&mut generator);
+    let raw = (returns.schema)(&mut generator);
     let mut value = schema::exact(raw, generator);
     let unfolded = schema::unfold(&value, &value);
     let definitions = json::take(&mut value, "$defs");
@@ -33,9 +33,8 @@ pub(crate) fn describe(returns: Returns) -> (Value, Envelope) {
     )
 }
 
-/// The union for another server's output schema, whose value goes under `result`.
-#[cfg(feature = "mcp-client")]
-pub(crate) fn of_foreign(mut value: Value) -> Value {
+/// The union for a schema that is given at run time, whose value goes under `result`.
+pub(crate) fn of_schema(mut value: Value) -> Value {
     schema::inline(&mut value);
     // Moved under `result`, a reference only still holds if it points into `$defs`.
     let would_dangle =
