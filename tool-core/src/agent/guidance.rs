@@ -2,7 +2,6 @@
 
 use super::listing::is_always_listed;
 use crate::search::summary;
-use crate::search::tool::is_search;
 use crate::{Definition, View};
 
 impl View {
@@ -20,7 +19,7 @@ impl View {
     /// ```
     pub fn guidance(&self) -> String {
         // Listing hundreds of tools here would undo what the search saves.
-        let searches = self.definitions().any(is_search);
+        let searches = self.definitions().any(|tool| tool.options().finds_tools);
         let (tools, unlisted): (Vec<&Definition>, Vec<&Definition>) =
             self.definitions().partition(|tool| !searches || is_always_listed(tool));
         if tools.is_empty() {
@@ -47,7 +46,11 @@ impl View {
                 text.push_str(&format!("- {}\n", rule.replace("{}", &names.join(" or "))));
             }
         };
-        rule(is_search, "searches", "If no tool on offer fits, look for one with {} before you give up.");
+        rule(
+            |tool| tool.options().finds_tools,
+            "searches",
+            "If no tool on offer fits, look for one with {} before you give up.",
+        );
         rule(
             |tool| tool.options().may_ask(),
             "has consequences",

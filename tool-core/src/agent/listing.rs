@@ -1,16 +1,16 @@
 //! Which tools a request lists, where the model can search for the others.
 
-use crate::search::tool::{Searchable, is_search};
+use crate::search::tool::Searchable;
 use crate::{Definition, Outcome, View, json};
 
 /// Whether `tool` is listed without having been found.
 pub(super) fn is_always_listed(tool: &Definition) -> bool {
-    is_search(tool) || tool.options().ends_turn
+    tool.options().finds_tools || tool.options().ends_turn
 }
 
 /// If `view` has a search tool: only that, `ends_turn` tools and the wanted ones, with all of `view` searchable.
 pub(super) fn narrowed(view: View, is_wanted: impl Fn(&str) -> bool) -> View {
-    if !view.definitions().any(is_search) {
+    if !view.definitions().any(|tool| tool.options().finds_tools) {
         return view;
     }
     let listed = view.clone().filter(|tool| is_always_listed(tool) || is_wanted(tool.name()));

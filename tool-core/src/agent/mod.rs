@@ -34,7 +34,6 @@ use conversation::Paused;
 pub use error::AgentError;
 
 use crate::provider::{Ending, ToolChoice, Turn};
-use crate::search::tool::is_search;
 #[doc(no_inline)]
 pub use crate::search::{Ranker, search_tools, search_tools_with};
 use crate::{Batch, Decision, Outcome, PendingApproval, ToolCall, ToolError, View, codes};
@@ -257,7 +256,7 @@ fn record_turn(view: &View, turn: Vec<Value>, batch: Batch, conversation: &mut C
     let mut stop = None;
     for (call, outcome) in batch.calls().iter().zip(batch.outcomes()).filter(|(_, outcome)| outcome.is_ok()) {
         match view.registry().definition(&call.name) {
-            Some(tool) if is_search(tool) => conversation.remember(listing::found(outcome)),
+            Some(tool) if tool.options().finds_tools => conversation.remember(listing::found(outcome)),
             Some(tool) if tool.options().ends_turn => {
                 stop.get_or_insert_with(|| Stop::EndedTurn(call.clone(), outcome.clone()));
             }

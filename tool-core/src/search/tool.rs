@@ -5,11 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{Ranker, summary};
-use crate::tool::Need;
 use crate::{Context, Definition, Tool, ToolError, View};
-
-/// Marks this tool under any name or prefix, and tells it from a user's own of the same name.
-const TAG: &str = "tool-core:search";
 
 /// A `search_tools` tool, which ranks the caller's view by words.
 ///
@@ -47,7 +43,7 @@ where
     let description =
         "Finds more tools for a task. The tools that it finds can be called from your next turn on.";
     let handler = move |arguments: Value, context: Context| {
-        let view = searchable(&context).filter(|tool| !is_search(tool));
+        let view = searchable(&context).filter(|tool| !tool.options().finds_tools);
         search(
             view,
             arguments["query"].as_str().unwrap_or_default().to_owned(),
@@ -55,17 +51,15 @@ where
             arguments["limit"].as_f64().unwrap_or(5.0) as usize,
         )
     };
-    let mut tool = Tool::dynamic("search_tools", description, parameters, handler);
-    tool.needs = &[const { Need::context::<View>("view") }];
-    tool.read_only().closed_world().tags([TAG])
+    Tool::dynamic("search_tools", description, parameters, handler)
+        .requires::<View>()
+        .read_only()
+        .closed_world()
+        .finds_tools()
 }
 
 fn matches(tools: Vec<&Definition>) -> Value {
     tools.into_iter().map(|tool| json!({"name": tool.name(), "description": summary(tool)})).collect()
-}
-
-pub(crate) fn is_search(tool: &Definition) -> bool {
-    tool.options().tags.iter().any(|tag| tag == TAG)
 }
 
 /// In the context of a view that lists only some of the tools that a search may find.

@@ -1,28 +1,27 @@
 //! A tool before it joins a registry: its definition, and the way to run it.
 
 mod declared;
+mod defaults;
 mod dynamic;
 pub(crate) mod generated;
+pub(crate) mod handler;
 mod options;
 pub(crate) mod question;
 mod set;
 
 use std::fmt;
-use std::sync::Arc;
 
-use futures_util::future::BoxFuture;
 use serde_json::Value;
 
+pub(crate) use crate::codec::Defaults;
+use crate::codec::Rules;
 use crate::codec::write::Envelope;
-use crate::codec::{Arguments, Layout, Rules};
-use crate::{Confirm, Context, Definition, schema};
+use crate::vocabulary::rules::Claims;
+use crate::{Definition, schema};
 pub(crate) use generated::{Binding, NeedKind, Shared};
 pub(crate) use generated::{Env, Need, Spec, Work};
+pub(crate) use handler::Handler;
 pub use set::{Tools, Toolset};
-
-pub(crate) type Body = dyn for<'a> Fn(&mut Arguments<'_>, Env<'a>) -> Option<Work<'a>> + Send + Sync;
-
-pub(crate) type ConfirmWith = dyn Fn(Value, Context) -> BoxFuture<'static, Confirm> + Send + Sync;
 
 /// One tool. [`tools!`](crate::tools) makes them from functions, and [`Tool::dynamic`] at run time.
 ///
@@ -34,17 +33,11 @@ pub struct Tool {
     pub(crate) definition: Definition,
     /// Where it was written, for error messages.
     pub(crate) source: String,
-    pub(crate) body: Arc<Body>,
-    /// `None` only if there are problems.
-    pub(crate) rules: Option<Arc<Rules>>,
-    pub(crate) layout: Layout,
+    pub(crate) handler: Handler,
     pub(crate) envelope: Envelope,
-    pub(crate) needs: &'static [Need],
+    pub(crate) needs: Vec<Need>,
     /// The value of `&self`.
     pub(crate) receiver: Option<Shared>,
-    /// A `confirm_with` function that was given at run time. A macro's is part of `body`.
-    pub(crate) confirm_with: Option<Arc<ConfirmWith>>,
-    problems: Vec<String>,
 }
 
 impl Tool {
@@ -53,27 +46,34 @@ impl Tool {
         &self.definition
     }
 
-    /// Everything that is wrong with the tool on its own.
-    pub(crate) fn problems(&self) -> Vec<String> {
-        let Definition { name, description, parameters, options, .. } = &self.definition;
-        let mut problems = self.problems.clone();
+    /// Everything that is wrong with the tool on its own. [`build()`](crate::RegistryBuilder::build) fails with these.
+    pub fn problems(&self) -> Vec<String> {
+        let Definition { description, parameters, options, .. } = &self.definition;
+        let mut problems = self.definition.problems.clone();
         let mut require = |holds: bool, problem: &str| problems.extend((!holds).then(|| problem.to_owned()));
         require(
-            is_portable_name(name),
+            self.definition.has_portable_name(),
             "a name has 1 to 64 ASCII letters, digits, `_` or `-`, and starts with a letter or `_`",
         );
         require(!description.trim().is_empty(), "it has no description, and a model chooses a tool by that");
+        let claims = Claims {
+            read_only: options.read_only,
+            idempotent: options.idempotent,
+            destructive: options.destructive,
+            // The host's own word overrules another server's hint.
+            additive: options.additive && !self.definition.additive_is_hint,
+            has_key: options.idempotency_key.is_some(),
+        };
+        if let Some([first, second]) = claims.conflict() {
+            require(false, &format!("it cannot be both `{first}` and `{second}`"));
+        }
         require(
-            !(options.read_only && options.destructive),
-            "it cannot be both `read_only` and `destructive`",
-        );
-        require(
-            !(options.additive && (options.read_only || options.destructive)),
-            "an `additive` tool cannot be `read_only` or `destructive`",
+            options.confirm_with.is_none() || self.handler.decider.is_some(),
+            "`confirm_with` is set, but the tool has no such function",
         );
         require(options.meta.as_ref().is_none_or(Value::is_object), "its `meta` must be a JSON object");
         require(
-            options.retries == 0 || options.is_repeatable() || options.idempotency_key.is_some(),
+            claims.allow_retries(options.retries),
             "`retries` could repeat its effect; it must be `read_only`, `idempotent` or have an idempotency key",
         );
         require(
@@ -92,11 +92,9 @@ impl Tool {
     }
 }
 
-/// Whether every provider accepts `name`.
-pub(crate) fn is_portable_name(name: &str) -> bool {
-    name.len() <= 64
-        && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
+/// Stands in for the rules of a tool whose schema has a problem. No registry takes such a tool.
+fn no_rules() -> Rules {
+    Rules::compile(&serde_json::json!({})).expect("the empty schema compiles")
 }
 
 impl fmt::Debug for Tool {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::Tool;
+use super::handler::Decider;
+use super::{Need, Tool};
 use crate::{Confirm, Context, Options, RateLimit, Timeout};
 
 impl Tool {
@@ -48,6 +49,7 @@ impl Tool {
     /// Says that the tool writes, but deletes and overwrites nothing.
     pub fn additive(mut self) -> Self {
         self.definition.options.additive = true;
+        self.definition.additive_is_hint = false;
         self
     }
 
@@ -82,7 +84,8 @@ impl Tool {
         Fut: Future<Output = Confirm> + Send + 'static,
     {
         self.definition.options.confirm_with = Some("(closure)".to_owned());
-        self.confirm_with = Some(Arc::new(move |arguments, context| Box::pin(decide(arguments, context))));
+        self.handler.decider =
+            Some(Decider::Given(Arc::new(move |arguments, context| Box::pin(decide(arguments, context)))));
         self
     }
 
@@ -116,6 +119,12 @@ impl Tool {
         self
     }
 
+    /// Marks a tool that searches the others. An agent lists those only once it has found them.
+    pub fn finds_tools(mut self) -> Self {
+        self.definition.options.finds_tools = true;
+        self
+    }
+
     /// Edits the options directly, which can also remove one: `.edit_options(|options| options.rate_limit = None)`.
     pub fn edit_options(mut self, edit: impl FnOnce(&mut Options)) -> Self {
         edit(&mut self.definition.options);
@@ -146,9 +155,16 @@ impl Tool {
         self
     }
 
+    /// Refuses a call whose context has no `T`, as a `#[context]` parameter does. With `T` as
+    /// [`View`](crate::View), the registry puts the caller's view in the context.
+    pub fn requires<T: std::any::Any>(mut self) -> Self {
+        self.needs.push(Need::context::<T>("context"));
+        self
+    }
+
     /// Converts an option's value, or keeps the reason for `build()`.
     fn accept<T>(&mut self, value: impl TryInto<T, Error: Display>) -> Option<T> {
-        value.try_into().map_err(|problem| self.problems.push(problem.to_string())).ok()
+        value.try_into().map_err(|problem| self.definition.problems.push(problem.to_string())).ok()
     }
 }
 
