@@ -56,11 +56,19 @@ pub enum LintFormat {
 
 impl Command {
     pub(super) fn run(self, own: Vec<Definition>) -> CommandResult {
+        let own = || match review::problems(&own) {
+            Some(problems) => Err(CommandError::Usage(problems)),
+            None => Ok(own),
+        };
         match self {
-            Self::List(list) => list.run(&own).map(|()| ExitCode::SUCCESS),
-            Self::Search(search) => search.run(&own),
+            Self::List(list) => list.run(&own()?).map(|()| ExitCode::SUCCESS),
+            Self::Search(search) => search.run(&own()?),
             Self::Diff { old, new, format } => {
-                let diff = review::diff(&load(old)?, &new.map_or(Ok(own), load)?);
+                let new = match new {
+                    Some(file) => load(file)?,
+                    None => own()?,
+                };
+                let diff = review::diff(&load(old)?, &new);
                 match format {
                     DiffFormat::Text => print(&diff)?,
                     DiffFormat::Markdown => print(diff.to_markdown().trim_end())?,
@@ -69,7 +77,10 @@ impl Command {
                 Ok(failure_if(diff.is_breaking()))
             }
             Self::Lint { file, format, allow } => {
-                let tools = file.map_or(Ok(own), load)?;
+                let tools = match file {
+                    Some(file) => load(file)?,
+                    None => own()?,
+                };
                 let exemptions: Vec<_> =
                     allow.iter().map(|text| Exemption::parse(text, &tools)).collect::<Result<_, _>>()?;
                 let lint = review::lint::lint_except(&tools, |tool, rule| {

@@ -13,7 +13,8 @@ use crate::json::text::{chain, counted, listed};
 /// Locks tool definitions with one insta snapshot each, to be reviewed with `cargo insta review`.
 ///
 /// The files go to `tests/snapshots/<module>__<test>/` in your crate. A changed, added or removed tool fails
-/// the test, as does a missing baseline, and one run reports them all with a graded summary.
+/// the test, as does a missing baseline, and one run reports them all with a graded summary. So does a tool
+/// with [problems](Definition::problems), before any file is written.
 ///
 /// ```no_run
 /// # use tool_core::{agent_tool, assert_tools_snapshot, tools};
@@ -47,6 +48,9 @@ pub fn assert_snapshots(
     assert_one: &dyn Fn(&str, &str, &str),
 ) {
     let tools: Vec<Definition> = definitions.into_iter().map(|tool| tool.borrow().clone()).collect();
+    if let Some(problems) = super::problems(&tools) {
+        panic!("no snapshot was taken: {problems}");
+    }
     let mut names = HashSet::new();
     for tool in &tools {
         assert!(

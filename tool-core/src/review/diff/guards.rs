@@ -28,10 +28,10 @@ fn settings(tool: &Definition) -> Value {
     if let Value::Object(options) = json!(tool.options()) {
         settings.extend(options);
     }
-    for (name, value) in &tool.mcp {
+    for (name, value) in tool.mcp() {
         settings.entry(name).or_insert_with(|| value.clone());
     }
-    // One claim has two spellings, since another server's is only a hint.
+    // Reported by MCP's name, whether it is our option or another server's hint.
     if settings.shift_remove("additive").is_some() {
         settings.insert("destructiveHint".to_owned(), false.into());
     }

@@ -5,12 +5,13 @@
 
 use super::subject::{Field, Subject, shown};
 use super::verbs::{self, Kind};
+use crate::Returns;
 use crate::search::words::{Vocabulary, is_stop_word};
 
 /// Whether the definition is in this crate's own form, where guards can be stated.
 fn can_state_guards(tool: &Subject<'_>) -> bool {
     let options = tool.options();
-    tool.definition.returns()["oneOf"][1]["properties"]["ok"]["const"] == false
+    tool.definition.result_kind() != Returns::Foreign
         || !options.scopes.is_empty()
         || !options.tags.is_empty()
         || options.may_ask()
@@ -55,9 +56,7 @@ fn duplicates(tool: &Subject<'_>) -> bool {
          page payment post record refund reply reservation row subscription task ticket transaction user",
     );
     let Some(verb) = tool.verb() else { return false };
-    let declared_write = tool.options().destructive
-        || tool.options().additive
-        || tool.definition.mcp.contains_key("destructiveHint");
+    let declared_write = tool.options().destructive || tool.options().additive;
     let overwrites = tool.name.windows(2).any(|pair| pair == ["or", "update"] || pair == ["or", "replace"]);
     match verb.kind {
         // `book_flight`, and not `book_summary` or `heat_transfer`.

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::secrets::redact;
 use super::subject::{MAX_DEPTH, Subject, shown};
 use super::{leaks, lint_rules};
+use crate::Returns;
 use crate::json::text::{clip, code, listed, nearest};
 use crate::schema::validator;
 
@@ -52,10 +53,7 @@ pub(super) fn unknown_allow(tool: &Subject<'_>) -> Option<String> {
 
 pub(super) fn not_strict(tool: &Subject<'_>) -> Option<String> {
     // Another server's tools may never be sent in strict mode, and a broken schema has its own finding.
-    if tool.definition.success_schema().as_ref() == Some(tool.definition.returns())
-        || tool.definition.returns().is_null()
-        || invalid_schema(tool).is_some()
-    {
+    if tool.definition.result_kind() == Returns::Foreign || invalid_schema(tool).is_some() {
         return None;
     }
     let (provider, reason) = crate::provider::why_not_strict(tool.definition.parameters()).next()?;
