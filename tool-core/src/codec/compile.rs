@@ -6,10 +6,13 @@ use foldhash::{HashMap, HashMapExt};
 use serde_json::{Value, json};
 
 use super::number::Limit;
-use super::rules::{ANYTHING, Kinds, ListRule, ObjectRule, Patterned, Plain, Property, Rule, RuleId, Rules};
+use super::rules::{
+    ANYTHING, INTEGER_KEYS, Kinds, ListRule, ObjectRule, Patterned, Plain, Property, Rule, RuleId, Rules,
+};
 use super::union::Union;
 use crate::json;
-use crate::schema::{self, Keywords, validator, walk};
+use crate::schema::validator::{self, Validator};
+use crate::schema::{self, Keywords, walk};
 
 /// The keywords that hold schemas and that rules express in full.
 const EXPRESSED: &[&str] = &[
@@ -44,7 +47,10 @@ impl Rules {
             problems: Vec::new(),
         };
         let root = compiler.rule(schema);
-        let Compiler { mut rules, unions, is_complete, problems, .. } = compiler;
+        let needs_whole = !compiler.is_complete && compiler.problems.is_empty();
+        let whole = if needs_whole { compiler.validator(schema) } else { None };
+        let Compiler { mut rules, unions, mut problems, .. } = compiler;
+        problems.dedup();
         if !problems.is_empty() {
             return Err(problems);
         }
@@ -56,10 +62,6 @@ impl Rules {
             rules[id].kinds = branches.iter().fold(Kinds::NONE, |kinds, branch| kinds | rules[*branch].kinds);
             rules[id].union = Some(Box::new(Union::new(branches, &rules)));
         }
-        let whole = (!is_complete)
-            .then(|| validator::compile(schema))
-            .transpose()
-            .map_err(|problem| vec![problem])?;
         Ok(Self { rules, root, whole })
     }
 
@@ -91,8 +93,7 @@ struct Compiler<'s> {
 
 impl<'s> Compiler<'s> {
     fn rule(&mut self, schema: &'s Value) -> RuleId {
-        let mut leaves = Vec::new();
-        self.collect_leaves(schema, &mut Vec::new(), &mut leaves);
+        let leaves = self.leaves(schema);
         if let [only] = leaves[..] {
             return self.once(only, |compiler, id| compiler.rules[id] = compiler.leaf(only));
         }
@@ -115,34 +116,26 @@ impl<'s> Compiler<'s> {
     }
 
     /// Follows references and unions to the schemas, one of which a value must fit.
-    fn collect_leaves(
-        &mut self,
-        schema: &'s Value,
-        seen: &mut Vec<*const Value>,
-        leaves: &mut Vec<&'s Value>,
-    ) {
+    fn leaves(&mut self, schema: &'s Value) -> Vec<&'s Value> {
         static ACCEPTS_ALL: Value = Value::Bool(true);
-        if seen.contains(&std::ptr::from_ref(schema)) {
-            return;
-        }
-        seen.push(schema);
-        let stands_alone = |keyword: &str| schema::says_only(schema, &[keyword]);
-        let union = ["anyOf", "oneOf", "allOf"].into_iter().find(|keyword| {
-            let branches = json::items(&schema[keyword]).len();
-            branches > 0 && (*keyword != "allOf" || branches == 1) && stands_alone(keyword)
-        });
-        if let Some(reference) = schema["$ref"].as_str() {
-            let target = schema::resolve(self.root, reference).filter(|_| self.follows_references);
-            self.is_complete &= target.is_some() && stands_alone("$ref");
-            self.collect_leaves(target.unwrap_or(&ACCEPTS_ALL), seen, leaves);
-        } else if let Some(keyword) = union {
-            self.is_complete &= keyword != "oneOf";
-            for branch in json::items(&schema[keyword]) {
-                self.collect_leaves(branch, seen, leaves);
+        let (root, follows_references) = (self.root, self.follows_references);
+        let enters = |parent: &Value, keyword: &str| {
+            defers_to(parent) == Some(keyword) && (follows_references || keyword != "$ref")
+        };
+        let mut leaves = Vec::new();
+        for inner in schema::follow(schema, root, enters) {
+            match defers_to(inner) {
+                None => leaves.push(inner),
+                Some("$ref") if !follows_references || schema::target(inner, root).is_none() => {
+                    self.is_complete = false;
+                    leaves.push(&ACCEPTS_ALL);
+                }
+                Some(keyword) => {
+                    self.is_complete &= keyword != "oneOf" && schema::says_only(inner, &[keyword])
+                }
             }
-        } else {
-            leaves.push(schema);
         }
+        leaves
     }
 
     fn leaf(&mut self, schema: &'s Value) -> Rule {
@@ -153,7 +146,8 @@ impl<'s> Compiler<'s> {
         self.is_complete &= keywords.keys().map(String::as_str).all(|keyword| {
             !UNEXPRESSED.contains(&keyword) && (EXPRESSED.contains(&keyword) || !walk::is_applicator(keyword))
         });
-        let mut rule = Rule::accepting(kinds(schema));
+        let kinds = schema::types(schema).map(kind_named).reduce(|all, kind| all | kind);
+        let mut rule = Rule::accepting(kinds.unwrap_or(Kinds::ALL));
         let mut delegated: Keywords = ["pattern", "multipleOf", "format"]
             .into_iter()
             .filter_map(|keyword| Some((keyword.to_owned(), keywords.get(keyword)?.clone())))
@@ -161,9 +155,7 @@ impl<'s> Compiler<'s> {
                 keyword != "format" || value.as_str().is_some_and(validator::checks_format)
             })
             .collect();
-        let listed =
-            keywords.get("const").map(std::slice::from_ref).or(schema["enum"].as_array().map(Vec::as_slice));
-        if let Some(values) = listed {
+        if let Some(values) = schema::listed_values(schema) {
             let kinds = values.iter().fold(Kinds::NONE, |kinds, value| kinds | kind_of(value));
             rule.kinds.0 &= kinds.0;
             rule.choices = Some(values.iter().filter_map(Value::as_str).collect());
@@ -212,9 +204,11 @@ impl<'s> Compiler<'s> {
         let patterns: Vec<_> = schema["patternProperties"].as_object().into_iter().flatten().collect();
         let patterned = match patterns[..] {
             [] => None,
-            [(pattern, values)] if named.is_empty() => self
-                .validator(&json!({"pattern": pattern}))
-                .map(|keys| Box::new(Patterned { pattern: pattern.clone(), keys, rule: self.rule(values) })),
+            [(pattern, values)] if named.is_empty() => {
+                let is_integer = INTEGER_KEYS.contains(&pattern.as_str());
+                let keys = if is_integer { None } else { self.validator(&json!({"pattern": pattern})) };
+                Some(Box::new(Patterned { pattern: pattern.clone(), keys, rule: self.rule(values) }))
+            }
             _ => {
                 self.is_complete = false;
                 others = Some(ANYTHING);
@@ -238,13 +232,24 @@ impl<'s> Compiler<'s> {
         }
     }
 
-    fn validator(&mut self, schema: &Value) -> Option<jsonschema::Validator> {
-        validator::compile(schema).map_err(|problem| self.problems.push(problem)).ok()
+    fn validator(&mut self, schema: &Value) -> Option<Validator> {
+        validator::compile(schema).map_err(|problem| self.problems.push(problem.to_string())).ok()
     }
 }
 
-fn kinds(schema: &Value) -> Kinds {
-    let named = schema::types(schema).map(|name| match name {
+/// The keyword through which `schema` hands a value on to other schemas, if it is a reference or only a union.
+fn defers_to(schema: &Value) -> Option<&'static str> {
+    if schema["$ref"].is_string() {
+        return Some("$ref");
+    }
+    ["anyOf", "oneOf", "allOf"].into_iter().find(|keyword| {
+        let branches = json::items(&schema[keyword]).len();
+        branches > 0 && (*keyword != "allOf" || branches == 1) && schema::says_only(schema, &[keyword])
+    })
+}
+
+fn kind_named(name: &str) -> Kinds {
+    match name {
         "null" => Kinds::NULL,
         "boolean" => Kinds::BOOLEAN,
         "integer" => Kinds::INTEGER,
@@ -253,19 +258,12 @@ fn kinds(schema: &Value) -> Kinds {
         "array" => Kinds::LIST,
         "object" => Kinds::OBJECT,
         _ => Kinds::ALL,
-    });
-    named.reduce(|all, kind| all | kind).unwrap_or(Kinds::ALL)
+    }
 }
 
+/// A listed number may be sent in any spelling, such as `1.0` for `1`.
 fn kind_of(value: &Value) -> Kinds {
-    match value {
-        Value::Null => Kinds::NULL,
-        Value::Bool(_) => Kinds::BOOLEAN,
-        Value::Number(_) => Kinds::NUMBER,
-        Value::String(_) => Kinds::STRING,
-        Value::Array(_) => Kinds::LIST,
-        Value::Object(_) => Kinds::OBJECT,
-    }
+    if value.is_number() { Kinds::NUMBER } else { kind_named(json::type_of(value)) }
 }
 
 fn range(schema: &Value, min: &str, max: &str) -> RangeInclusive<usize> {

@@ -16,17 +16,37 @@ const RAW_VALUE: &str = "$serde_json::private::RawValue";
 
 /// A value that does not fit. It holds a reason only if a `Deserialize` impl wrote one.
 #[derive(Debug)]
-#[expect(clippy::box_collection, reason = "every step of a read returns this, so it stays one word")]
-pub struct Mismatch(Option<Box<String>>);
+pub struct Mismatch(Option<Box<Reason>>);
+
+/// Boxed, because every step of a read returns a [`Mismatch`], which so stays one word.
+#[derive(Debug)]
+enum Reason {
+    Custom(String),
+    UnknownVariant { sent: String, expected: &'static [&'static str] },
+}
 
 impl Mismatch {
-    pub(super) const UNEXPLAINED: Self = Self(None);
+    pub(crate) const UNEXPLAINED: Self = Self(None);
+
+    /// The variants of the enum that refused `name`, if that is the reason.
+    pub(crate) fn variants_in_place_of(&self, name: &str) -> Option<&'static [&'static str]> {
+        match self.0.as_deref()? {
+            Reason::UnknownVariant { sent, expected: expected @ [_, ..] } if sent == name => Some(expected),
+            _ => None,
+        }
+    }
 }
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("is not a valid value")?;
-        self.0.as_ref().map_or(Ok(()), |reason| write!(f, " ({})", clip(reason, 300)))
+        let reason = match self.0.as_deref() {
+            None => return f.write_str("is not a valid value"),
+            Some(Reason::Custom(text)) => text,
+            Some(Reason::UnknownVariant { sent, expected }) => {
+                &<de::value::Error as de::Error>::unknown_variant(sent, expected).to_string()
+            }
+        };
+        write!(f, "is not a valid value ({})", clip(reason, 300))
     }
 }
 
@@ -40,7 +60,12 @@ impl de::Error for Mismatch {
         let names_a_type = ["data did not match any variant", "no variant of enum"]
             .iter()
             .any(|start| reason.starts_with(start));
-        Self((!names_a_type).then(|| Box::new(reason)))
+        Self((!names_a_type).then(|| Box::new(Reason::Custom(reason))))
+    }
+
+    #[cold]
+    fn unknown_variant(sent: &str, expected: &'static [&'static str]) -> Self {
+        Self(Some(Box::new(Reason::UnknownVariant { sent: sent.to_owned(), expected })))
     }
 
     fn invalid_type(_: Unexpected<'_>, _: &dyn Expected) -> Self {

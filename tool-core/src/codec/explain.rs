@@ -3,16 +3,12 @@
 use std::ops::RangeInclusive;
 
 use jiter::{JiterError, JiterErrorType, JsonErrorType};
-use jsonschema::ValidationError;
-use jsonschema::error::ValidationErrorKind;
-use jsonschema::paths::LocationSegment;
 
 use super::names::Names;
 use super::rules::{Kinds, ObjectRule, Rule, Rules, Violation};
-use crate::json;
-use crate::json::Segment;
+pub(super) use crate::json::text::but_got;
 use crate::json::text::{ECHO, clip, counted, listed, nearest, quoted};
-use crate::{Issue, ToolError, codes, schema};
+use crate::{ToolError, codes};
 
 /// "an integer", "one of "a" or "b"", "a string or a list".
 pub(super) fn expected(rules: &Rules, rule: &Rule) -> String {
@@ -62,11 +58,6 @@ pub(super) fn one_of(choices: &Names) -> String {
     if let [only] = &names[..] { only.clone() } else { format!("one of {}", listed(names, "or")) }
 }
 
-/// `requirement`, then the start of the JSON text that came.
-pub(super) fn but_got(requirement: &str, written: &str) -> String {
-    format!("{requirement}, got {}", clip(written, ECHO))
-}
-
 pub(super) fn violation(rules: &Rules, rule: &Rule, violation: Violation<'_>, written: &str) -> String {
     let requirement = match violation {
         Violation::Kind | Violation::Choice => format!("must be {}", expected(rules, rule)),
@@ -85,8 +76,7 @@ pub(super) fn violation(rules: &Rules, rule: &Rule, violation: Violation<'_>, wr
             return format!("{}: {}", length(range, count, "character"), clip(written, ECHO));
         }
         Violation::Delegated(validator) => {
-            let value = serde_json::from_str(written).unwrap_or_default();
-            listed(validator.iter_errors(&value).map(|error| requirement(&error)), "and")
+            validator.requirements(&serde_json::from_str(written).unwrap_or_default())
         }
     };
     but_got(&requirement, written)
@@ -111,57 +101,6 @@ pub(super) fn unknown_key(object: &ObjectRule, key: &str) -> String {
         allowed if allowed.is_empty() => "is not a known key: none are allowed here".to_owned(),
         allowed => format!("is not a known key.{} Allowed: {allowed}", hint.unwrap_or_default()),
     }
-}
-
-fn requirement(error: &ValidationError<'_>) -> String {
-    match error.kind() {
-        ValidationErrorKind::Pattern { pattern } => format!("must match the pattern {pattern}"),
-        ValidationErrorKind::Format { format } => format!("must be a valid {format}"),
-        ValidationErrorKind::MultipleOf { multiple_of } => format!("must be a multiple of {multiple_of}"),
-        ValidationErrorKind::Enum { options } => {
-            format!("must be one of {}", listed(json::items(options), "or"))
-        }
-        ValidationErrorKind::Not { schema }
-            if schema["enum"].is_array() && schema::says_only(schema, &["enum"]) =>
-        {
-            format!("must not be {}", listed(json::items(&schema["enum"]), "or"))
-        }
-        ValidationErrorKind::AnyOf { context } | ValidationErrorKind::OneOfNotValid { context } => {
-            let reasons = context.iter().filter_map(|errors| errors.first()).map(|error| {
-                let (path, requirement) = located(error);
-                format!("{path} {requirement}").trim_start().to_owned()
-            });
-            format!("must fit one of its forms ({})", clip(&listed(reasons, "or"), 4 * ECHO))
-        }
-        _ => clip(&error.masked_with("the value").to_string(), 4 * ECHO).into_owned(),
-    }
-}
-
-/// An error of the whole-schema validator.
-pub(super) fn issue(error: &ValidationError<'_>) -> Issue {
-    let (path, requirement) = located(error);
-    let message = match error.kind() {
-        ValidationErrorKind::Required { .. } => requirement,
-        _ => but_got(&requirement, &error.instance().to_string()),
-    };
-    Issue { path, message }
-}
-
-/// The path of the value at fault, and what is required of it.
-fn located(error: &ValidationError<'_>) -> (String, String) {
-    let mut path = String::new();
-    for segment in error.instance_path().segments() {
-        match &segment {
-            LocationSegment::Property(key) => Segment::Key(key),
-            LocationSegment::Index(index) => Segment::Index(*index),
-        }
-        .append_to(&mut path);
-    }
-    if let ValidationErrorKind::Required { property } = error.kind() {
-        Segment::Key(property.as_str().unwrap_or_default()).append_to(&mut path);
-        return (path, "is required".to_owned());
-    }
-    (path, requirement(error))
 }
 
 pub(super) fn malformed(error: &JiterError, text: &str) -> ToolError {

@@ -18,6 +18,7 @@ mod slot;
 mod union;
 pub(crate) mod write;
 
+pub(crate) use deserializer::Mismatch;
 pub(crate) use repair::{Repaired, repair};
 pub(crate) use rules::Rules;
 pub use slot::{Argument, Arguments, Fill, Slot};

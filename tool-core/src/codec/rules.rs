@@ -3,12 +3,12 @@
 use std::ops::{BitOr, Index, RangeInclusive};
 
 use jiter::Peek;
-use jsonschema::Validator;
 use serde_json::Value;
 
 use super::names::Names;
 use super::number::{Limit, Number};
 use super::union::Union;
+use crate::schema::validator::Validator;
 
 /// The position of a [`Rule`] in its [`Rules`].
 pub(super) type RuleId = usize;
@@ -88,7 +88,7 @@ pub(crate) struct Rule {
     pub(super) limits: Vec<Limit>,
     pub(super) characters: Option<RangeInclusive<usize>>,
     pub(super) choices: Option<Names>,
-    /// The scalar keywords that `jsonschema` checks: `pattern`, `format`, `multipleOf`, other enums.
+    /// The scalar keywords that the validator checks: `pattern`, `format`, `multipleOf`, other enums.
     pub(super) delegated: Option<Box<Validator>>,
     pub(super) list: ListRule,
     pub(super) object: ObjectRule,
@@ -155,8 +155,23 @@ pub(super) struct Property {
 #[derive(Debug)]
 pub(super) struct Patterned {
     pub(super) pattern: String,
-    pub(super) keys: Validator,
+    /// `None` for one of the [`INTEGER_KEYS`], which need no validator.
+    pub(super) keys: Option<Validator>,
     pub(super) rule: RuleId,
+}
+
+/// The patterns that schemars gives the keys of a map with unsigned and with signed integer keys.
+pub(super) const INTEGER_KEYS: [&str; 2] = [r"^\d+$", SIGNED_KEYS];
+const SIGNED_KEYS: &str = r"^-?\d+$";
+
+impl Patterned {
+    fn matches(&self, key: &str, scratch: &mut Value) -> bool {
+        if let Some(validator) = &self.keys {
+            return is_valid_string(validator, key, scratch);
+        }
+        let digits = key.strip_prefix('-').filter(|_| self.pattern == SIGNED_KEYS).unwrap_or(key);
+        !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())
+    }
 }
 
 /// Why a scalar was refused.
@@ -282,7 +297,7 @@ impl ObjectRule {
     /// The rule for a key that is not a property, or `None` if the key is refused.
     pub(super) fn other(&self, key: &str, scratch: &mut Value) -> Option<RuleId> {
         match &self.patterned {
-            Some(patterned) if is_valid_string(&patterned.keys, key, scratch) => Some(patterned.rule),
+            Some(patterned) if patterned.matches(key, scratch) => Some(patterned.rule),
             _ => self.others,
         }
     }

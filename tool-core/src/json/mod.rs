@@ -23,5 +23,4 @@ pub use equality::{digest, same};
 pub(crate) use locate::locate;
 pub(crate) use path::Path;
 pub use path::Segment;
-pub(crate) use value::parse;
-pub use value::{items, strings, take, take_list};
+pub use value::{items, parse, strings, take, take_list, type_of};

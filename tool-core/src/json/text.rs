@@ -20,6 +20,11 @@ pub fn quoted(text: &str) -> String {
     serde_json::Value::from(clip(text, ECHO)).to_string()
 }
 
+/// `requirement`, then the start of the JSON text that came.
+pub(crate) fn but_got(requirement: &str, written: &str) -> String {
+    format!("{requirement}, got {}", clip(written, ECHO))
+}
+
 /// Joins as a sentence does: "a, b or c". A long list ends in a count.
 pub fn listed(items: impl IntoIterator<Item: Display>, conjunction: &str) -> String {
     const SHOWN: usize = 30;

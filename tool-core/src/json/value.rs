@@ -5,7 +5,7 @@ use serde::de::Error as _;
 use serde_json::{Error, Number, Value};
 
 /// Parses text of up to 200 levels, which is as deep as arguments may be. serde_json stops at 128.
-pub(crate) fn parse(text: &str) -> Result<Value, Error> {
+pub fn parse(text: &str) -> Result<Value, Error> {
     fn convert(value: &JsonValue<'_>) -> Result<Value, Error> {
         Ok(match value {
             JsonValue::Null => Value::Null,
@@ -46,5 +46,18 @@ pub fn take_list(object: &mut Value, key: &str) -> Vec<Value> {
     match take(object, key) {
         Some(Value::Array(list)) => list,
         _ => Vec::new(),
+    }
+}
+
+/// JSON Schema's name for the type of `value`. A whole number is an `integer`, however it is written.
+pub fn type_of(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "boolean",
+        Value::Number(number) if number.as_f64().is_some_and(|number| number.fract() == 0.0) => "integer",
+        Value::Number(_) => "number",
+        Value::String(_) => "string",
+        Value::Array(_) => "array",
+        Value::Object(_) => "object",
     }
 }

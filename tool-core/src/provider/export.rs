@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-use super::dialect::{Budget, Dialect, WayBack};
+use super::dialect::{ArgumentMapping, Budget, Dialect};
 use super::{Ending, Provider, ProviderError, ToolChoice, Turn};
 use crate::json::text::{clip, code};
 use crate::{Definition, View};
@@ -35,7 +35,7 @@ struct Exported {
     json: Value,
     /// What it takes of a request's budget for strict tools.
     cost: Budget,
-    way_back: WayBack,
+    mapping: ArgumentMapping,
 }
 
 /// One tool's forms for one provider, each made when first needed.
@@ -163,7 +163,7 @@ impl Export {
         for call in &mut turn.calls {
             call.incomplete |= !matches!(turn.ending, Ending::Complete | Ending::Paused);
             let tool = self.tools.iter().find(|tool| tool.name == call.name);
-            if let Some(arguments) = tool.and_then(|tool| tool.way_back.restore(&call.arguments)) {
+            if let Some(arguments) = tool.and_then(|tool| tool.mapping.restore(&call.arguments)) {
                 call.arguments = arguments;
             }
         }
@@ -172,8 +172,8 @@ impl Export {
 }
 
 fn convert(tool: &Definition, dialect: Dialect) -> Result<Arc<Exported>, String> {
-    let (parameters, way_back) = dialect.convert(tool.parameters())?;
+    let (parameters, mapping) = dialect.convert(tool.parameters())?;
     let cost = Budget::of_schema(&parameters);
     let json = dialect.provider.wire().tool(tool, parameters, dialect.is_strict);
-    Ok(Arc::new(Exported { name: tool.name().to_owned(), json, cost, way_back }))
+    Ok(Arc::new(Exported { name: tool.name().to_owned(), json, cost, mapping }))
 }

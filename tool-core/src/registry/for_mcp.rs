@@ -2,8 +2,6 @@
 
 use std::any::Any;
 
-use serde_json::Value;
-
 use super::Registry;
 use crate::codec::repair;
 use crate::{Definition, Outcome, PendingApproval, ToolError};
@@ -19,9 +17,7 @@ impl Registry {
         let repaired = self
             .entry(pending.tool())
             .and_then(|entry| repair(arguments, &entry.rules, &self.0.settings).ok());
-        let parse = |text: &str| serde_json::from_str::<Value>(text).ok();
-        let both = repaired.and_then(|repaired| Some((parse(&repaired.text)?, parse(pending.arguments())?)));
-        both.is_some_and(|(sent, approved)| jsonschema::json::cmp::equal(&sent, &approved))
+        repaired.is_some_and(|repaired| crate::json::same(&repaired.text, pending.arguments()))
     }
 
     /// `error` as the model may see it.

@@ -1,64 +1,46 @@
-//! From what schemars generates to a schema that a careful person would have written.
+//! Reads and rewrites JSON Schemas: what a provider dialect or a lint rule is built from.
 //!
-//! There are two forms. The *exact* one, from [`exact`], is what calls are checked against. The *published*
-//! one, from [`publish`], says the same in the words that every client accepts.
+//! ```
+//! use serde_json::json;
+//! use tool_core::schema;
+//!
+//! let mut root = json!({
+//!     "properties": {"size": {"anyOf": [{"$ref": "#/$defs/Size"}, {"type": "null"}]}},
+//!     "$defs": {"Size": {"type": "integer", "minimum": 3}}
+//! });
+//! let size = &root["properties"]["size"];
+//! assert!(schema::is_nullable(size, &root));
+//! assert_eq!(schema::Sampler::new(&root).samples(size)[0], 3);
+//!
+//! schema::inline(&mut root);
+//! assert!(!schema::walk::any(&root, |inner| inner.get("$ref").is_some()));
+//! ```
+
+// A schema that is derived from Rust types has two forms. Calls are checked against the *exact* one, from
+// `exact`. The *published* one, from `publish`, says the same in the words that every client accepts.
 
 pub(crate) mod derive;
-mod inline;
 mod normalise;
 mod publish;
-pub(crate) mod validator;
-pub(crate) mod walk;
+mod queries;
+mod references;
+mod sample;
+pub mod validator;
+pub mod walk;
 
 use schemars::SchemaGenerator;
 use schemars::generate::{Contract, SchemaSettings};
 use serde_json::{Map, Value};
 
-use crate::json::{items, strings, take, take_list};
-use derive::docs;
-pub(crate) use inline::{has_inner_id, inline, resolve, unfold};
-pub(crate) use normalise::{allow_null, fold_enum, normalise, refuse_null};
-pub(crate) use publish::{add_to_description, publish, replace_booleans};
+pub(crate) use normalise::normalise;
+pub use normalise::{allow_null, fold_enum, refuse_null};
+pub use publish::{add_to_description, publish, replace_booleans};
+pub use queries::*;
+pub use references::{follow, has_inner_id, inline, resolve, target, unfold};
+pub use sample::Sampler;
 
 /// The keywords of one schema.
-pub(crate) type Keywords = Map<String, Value>;
-
-/// The keywords that describe a value and refuse none.
-pub(crate) const ANNOTATIONS: &[&str] =
-    &["description", "title", "default", "examples", "deprecated", "readOnly", "writeOnly", "$comment"];
-
-/// The keywords that can refuse a value and hold no schema. Any keyword that JSON Schema does not define, such
-/// as OpenAPI's `discriminator`, refuses nothing.
-const ASSERTIONS: &[&str] = &[
-    "$ref",
-    "$dynamicRef",
-    "$recursiveRef",
-    "type",
-    "const",
-    "enum",
-    "format",
-    "pattern",
-    "minimum",
-    "maximum",
-    "exclusiveMinimum",
-    "exclusiveMaximum",
-    "multipleOf",
-    "minLength",
-    "maxLength",
-    "contentEncoding",
-    "contentMediaType",
-    "minItems",
-    "maxItems",
-    "uniqueItems",
-    "required",
-    "minProperties",
-    "maxProperties",
-    "dependentRequired",
-    "dependencies",
-];
-
-/// The keywords that hold schemas for references to name.
-pub(crate) const HOLDERS: [&str; 2] = ["$defs", "definitions"];
+pub type Keywords = Map<String, Value>;
 
 pub(crate) fn generator(contract: Contract) -> SchemaGenerator {
     SchemaSettings::draft2020_12().with(|settings| settings.contract = contract).into_generator()
@@ -105,44 +87,8 @@ fn keep_null_in_maps(parent: &mut Value) {
     }
 }
 
-/// Whether `schema` has no keyword that refuses a value, other than `keywords`.
-pub(crate) fn says_only(schema: &Value, keywords: &[&str]) -> bool {
-    let mut own = schema.as_object().into_iter().flatten().map(|(keyword, _)| keyword.as_str());
-    let refuses = |keyword| {
-        ASSERTIONS.contains(&keyword) || walk::is_applicator(keyword) && !HOLDERS.contains(&keyword)
-    };
-    own.all(|keyword| keywords.contains(&keyword) || !refuses(keyword))
-}
-
-/// The names under `type`, which holds one or a list.
-pub(crate) fn types(schema: &Value) -> impl Iterator<Item = &str> {
-    let named = &schema["type"];
-    named.as_str().into_iter().chain(strings(named))
-}
-
-pub(crate) fn has_type(schema: &Value, name: &str) -> bool {
-    types(schema).any(|own| own == name)
-}
-
-/// The name and schema of each property, in order.
-pub(crate) fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    schema["properties"].as_object().into_iter().flatten()
-}
-
-pub(crate) fn is_required(schema: &Value, name: &str) -> bool {
-    strings(&schema["required"]).any(|required| required == name)
-}
-
-/// Whether `schema` is one object with fixed properties.
-pub(crate) fn is_struct(schema: &Value) -> bool {
-    schema["type"] == "object"
-        && schema["properties"].is_object()
-        && schema["additionalProperties"] == false
-        && schema.get("patternProperties").is_none()
-}
-
 /// Adds what `other` says to `schema`. Properties and required names join; otherwise `schema` wins.
-pub(crate) fn absorb(schema: &mut Value, other: Value) {
+pub fn merge(schema: &mut Value, other: Value) {
     let (Value::Object(schema), Value::Object(other)) = (schema, other) else { return };
     for (keyword, theirs) in other {
         match (keyword.as_str(), schema.get_mut(&keyword), theirs) {

@@ -3,16 +3,14 @@
 use schemars::generate::Contract;
 use serde_json::{Value, json};
 
-use super::{
-    ANNOTATIONS, absorb, add_to_description, docs, has_type, is_required, items, properties, take, take_list,
-    types, walk,
-};
+use super::derive::docs;
+use super::publish::make_object;
+use super::{ANNOTATIONS, add_to_description, has_type, is_required, merge, properties, types, walk};
+use crate::json::{items, strings, take, take_list};
 use crate::vocabulary::patch;
 
 pub(crate) fn normalise(schema: &mut Value, contract: &Contract) {
-    if !schema.is_object() {
-        *schema = if *schema == false { json!({"not": {}}) } else { json!({}) };
-    }
+    make_object(schema);
     let nullable = refuse_null(schema);
     flatten_unions(schema);
     clean_docs(schema);
@@ -43,7 +41,7 @@ pub(crate) fn normalise(schema: &mut Value, contract: &Contract) {
 }
 
 /// Takes `null` out of what `schema` accepts, and says whether it was in.
-pub(crate) fn refuse_null(schema: &mut Value) -> bool {
+pub fn refuse_null(schema: &mut Value) -> bool {
     let is_null = |branch: &Value| *branch == json!({"type": "null"});
     if let Some(Value::Array(branches)) = schema.get_mut("anyOf")
         && branches.len() > 1
@@ -52,7 +50,7 @@ pub(crate) fn refuse_null(schema: &mut Value) -> bool {
         branches.retain(|branch| !is_null(branch));
         if branches.len() == 1 {
             let only = take_list(schema, "anyOf").remove(0);
-            absorb(schema, only);
+            merge(schema, only);
             refuse_null(schema);
         }
         return true;
@@ -69,7 +67,7 @@ pub(crate) fn refuse_null(schema: &mut Value) -> bool {
 }
 
 /// Makes `schema` accept `null` too.
-pub(crate) fn allow_null(schema: &mut Value) {
+pub fn allow_null(schema: &mut Value) {
     if schema.get("type").is_some() {
         if !has_type(schema, "null") {
             schema["type"] = types(schema).chain(["null"]).collect();
@@ -104,13 +102,14 @@ fn flatten_unions(schema: &mut Value) {
     }
     let mut branches = alternatives(schema.take());
     if branches.len() == 1 && branches[0].get("const").is_none() {
-        absorb(&mut outer, branches.remove(0));
+        merge(&mut outer, branches.remove(0));
     } else {
         outer["anyOf"] = branches.into();
     }
     *schema = outer;
 }
 
+/// The branches of `schema`, with its unions and `allOf` multiplied out. Each has the keywords beside them too.
 pub(super) fn alternatives(mut schema: Value) -> Vec<Value> {
     let mut choices: Vec<Vec<Value>> = Vec::new();
     for keyword in ["oneOf", "anyOf"] {
@@ -129,7 +128,7 @@ pub(super) fn alternatives(mut schema: Value) -> Vec<Value> {
                 if branch.get("description").is_some() {
                     take(&mut joined, "description");
                 }
-                absorb(&mut joined, branch.clone());
+                merge(&mut joined, branch.clone());
                 joined
             })
             .collect()
@@ -149,7 +148,7 @@ fn clean_docs(schema: &mut Value) {
 }
 
 /// Turns the string branches of a union into one `enum`, with their docs in the description.
-pub(crate) fn fold_enum(schema: &mut Value) {
+pub fn fold_enum(schema: &mut Value) {
     let is_names = |branch: &Value| branch["type"] == "string" && branch["enum"].is_array();
     let (units, mut others): (Vec<Value>, Vec<Value>) =
         take_list(schema, "anyOf").into_iter().partition(is_names);
@@ -159,13 +158,13 @@ pub(crate) fn fold_enum(schema: &mut Value) {
             units.iter().flat_map(|unit| items(&unit["enum"])).filter(|name| seen.insert(*name)).collect();
         let mut folded = json!({"type": "string", "enum": names});
         let documented = units.iter().filter_map(|unit| {
-            let names: Vec<&str> = super::strings(&unit["enum"]).collect();
+            let names: Vec<&str> = strings(&unit["enum"]).collect();
             let docs = unit["description"].as_str()?.split_whitespace().collect::<Vec<_>>().join(" ");
             Some(format!("- {}: {docs}", names.join(", ")))
         });
         let legend = documented.collect::<Vec<_>>().join("\n");
         if others.is_empty() {
-            absorb(schema, folded);
+            merge(schema, folded);
             return add_to_description(schema, &legend);
         }
         add_to_description(&mut folded, &legend);

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{items, take, take_list, types, validator, walk};
+use super::{types, validator, walk};
 use crate::json::text::listed;
+use crate::json::{items, take, take_list};
 
 /// The order in which a person writes keywords. Others go where `*` is.
 const ORDER: &[&str] = &[
@@ -38,7 +39,8 @@ const ORDER: &[&str] = &[
     "$defs",
 ];
 
-pub(crate) fn publish(exact: &Value) -> Value {
+/// `exact` with its keywords in the usual order, and tuples and unchecked formats put into words.
+pub fn publish(exact: &Value) -> Value {
     let mut schema = exact.clone();
     walk::rewrite(&mut schema, &mut |schema| {
         spell_out_format(schema);
@@ -58,7 +60,7 @@ pub(crate) fn publish(exact: &Value) -> Value {
 }
 
 /// Appends `text` to the description: a sentence on the same line, a list on the next.
-pub(crate) fn add_to_description(schema: &mut Value, text: &str) {
+pub fn add_to_description(schema: &mut Value, text: &str) {
     if text.is_empty() {
         return;
     }
@@ -123,13 +125,18 @@ fn sort(schema: &mut Value) {
     }
 }
 
+/// Writes each `true` or `false` directly inside `schema` as an object, unless it opens or closes `schema`.
 /// One `true` where a schema belongs makes some clients drop every tool.
-pub(crate) fn replace_booleans(schema: &mut Value) {
+pub fn replace_booleans(schema: &mut Value) {
     for child in walk::children_mut(schema) {
-        match (child.keyword, child.schema.as_bool()) {
-            ("additionalProperties" | "unevaluatedProperties", _) | (_, None) => {}
-            (_, Some(true)) => *child.schema = json!({}),
-            (_, Some(false)) => *child.schema = json!({"not": {}}),
+        if !matches!(child.keyword, "additionalProperties" | "unevaluatedProperties") {
+            make_object(child.schema);
         }
+    }
+}
+
+pub(super) fn make_object(schema: &mut Value) {
+    if !schema.is_object() {
+        *schema = if *schema == false { json!({"not": {}}) } else { json!({}) };
     }
 }

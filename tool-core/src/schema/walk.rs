@@ -42,16 +42,19 @@ pub(crate) fn is_applicator(keyword: &str) -> bool {
 }
 
 /// A schema directly inside another.
-pub(crate) struct Child<'a, S> {
-    pub(crate) keyword: &'a str,
-    pub(crate) schema: S,
+#[derive(Debug)]
+pub struct Child<'a, S> {
+    /// The parent's keyword that holds it, such as `items` or `properties`.
+    pub keyword: &'a str,
+    /// The schema, by shared or mutable reference.
+    pub schema: S,
 }
 
 /// Writes the shared and the mutable form of one function.
 macro_rules! children {
     ($(#[$docs:meta])* $name:ident, $as_object:ident $(, $mutable:tt)?) => {
         $(#[$docs])*
-        pub(crate) fn $name(schema: &$($mutable)? Value) -> Vec<Child<'_, &$($mutable)? Value>> {
+        pub fn $name(schema: &$($mutable)? Value) -> Vec<Child<'_, &$($mutable)? Value>> {
             let mut found = Vec::new();
             for (keyword, value) in schema.$as_object().into_iter().flatten() {
                 match (holds(keyword), value) {
@@ -80,7 +83,7 @@ children!(
 );
 
 /// Visits `schema` and every schema in it, parents first.
-pub(crate) fn visit<'a>(schema: &'a Value, visitor: &mut impl FnMut(&'a Value)) {
+pub fn visit<'a>(schema: &'a Value, visitor: &mut impl FnMut(&'a Value)) {
     visitor(schema);
     for child in children(schema) {
         visit(child.schema, visitor);
@@ -88,7 +91,7 @@ pub(crate) fn visit<'a>(schema: &'a Value, visitor: &mut impl FnMut(&'a Value)) 
 }
 
 /// Rewrites `schema` and every schema in it that is an object, parents first.
-pub(crate) fn rewrite(schema: &mut Value, change: &mut impl FnMut(&mut Value)) {
+pub fn rewrite(schema: &mut Value, change: &mut impl FnMut(&mut Value)) {
     if schema.is_object() {
         change(schema);
     }
@@ -98,7 +101,7 @@ pub(crate) fn rewrite(schema: &mut Value, change: &mut impl FnMut(&mut Value)) {
 }
 
 /// Whether `test` holds for `schema` or any schema in it.
-pub(crate) fn any(schema: &Value, test: impl Fn(&Value) -> bool) -> bool {
+pub fn any(schema: &Value, test: impl Fn(&Value) -> bool) -> bool {
     let mut found = false;
     visit(schema, &mut |schema| found = found || test(schema));
     found

@@ -105,9 +105,9 @@ fn compile(mut parameters: Value) -> (Value, Result<Rules, Vec<String>>) {
         return (parameters, Err(vec![r#"its root must be `"type": "object"`"#.to_owned()]));
     }
     // Several providers refuse an object that does not say so, or that has no `properties`.
-    schema::absorb(&mut parameters, json!({"type": "object", "properties": {}}));
+    schema::merge(&mut parameters, json!({"type": "object", "properties": {}}));
     let rules = validator::compile(&parameters)
-        .map_err(|problem| vec![problem])
+        .map_err(|problem| vec![problem.to_string()])
         .and_then(|_| Rules::compile(&parameters));
     (parameters, rules)
 }

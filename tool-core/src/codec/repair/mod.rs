@@ -43,17 +43,14 @@ pub(crate) fn repair(text: &str, rules: &Rules, settings: &Settings) -> Result<R
     repairer.value(&mut source, root, &path)?;
     source.read(Jiter::finish)?;
 
-    let Repairer { out, mut issues, repairs, .. } = repairer;
-    if let (Some(whole), 0) = (&rules.whole, issues.total) {
-        let arguments = json::parse(&out).map_err(ToolError::internal)?;
-        for error in whole.iter_errors(&arguments) {
-            issues.add(LISTED_ISSUES, || explain::issue(&error));
-        }
+    let Repairer { out, issues, repairs, .. } = repairer;
+    if issues.total > 0 {
+        return Err(ToolError::invalid(issues.first, issues.total));
     }
-    match issues.total {
-        0 => Ok(Repaired { text: out, repairs: repairs.first }),
-        total => Err(ToolError::invalid(issues.first, total)),
+    if let Some(whole) = &rules.whole {
+        whole.check(&json::parse(&out).map_err(ToolError::internal)?, LISTED_ISSUES)?;
     }
+    Ok(Repaired { text: out, repairs: repairs.first })
 }
 
 impl Rules {

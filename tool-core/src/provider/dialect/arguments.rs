@@ -1,30 +1,34 @@
-//! Argument names and nulls that a dialect makes the model send, and the way back from them.
+//! Argument names and nulls that a dialect makes the model send, and how they are undone.
 
-use jiter::{Jiter, JiterError, Peek};
 use serde_json::{Value, json};
 
 use super::portable::is_of_type;
-use super::strict::is_nullable;
-use crate::json::{self, items};
-use crate::schema::{self};
+use crate::json::{self, Member, items};
+use crate::schema;
 
 /// What turns the arguments that fit an exported schema into those that the tool takes.
 #[derive(Debug, Default)]
-pub(in crate::provider) struct WayBack {
-    /// The name sent and the real name of each argument whose name the provider would refuse.
-    pub(super) aliases: Vec<(String, String)>,
+pub(in crate::provider) struct ArgumentMapping {
+    pub(super) aliases: Vec<Alias>,
     /// The portable schema, if the exported one has null stand for absent.
     pub(super) optional_in: Option<Value>,
 }
 
-impl WayBack {
+/// An argument whose name the provider would refuse.
+#[derive(Debug)]
+pub(super) struct Alias {
+    sent: String,
+    real: String,
+}
+
+impl ArgumentMapping {
     /// `None` leaves the arguments as they are, for the dispatcher to judge.
     pub(in crate::provider) fn restore(&self, arguments: &str) -> Option<String> {
         let root = self.optional_in.as_ref().filter(|_| arguments.contains("null"));
         if self.aliases.is_empty() && root.is_none() {
             return None;
         }
-        let sent = serde_json::from_str(arguments).ok().filter(Value::is_object)?;
+        let sent = json::parse(arguments).ok().filter(Value::is_object)?;
         let kept = match root {
             Some(root) => {
                 Nulls { root, steps_left: 100_000 + 20 * arguments.len() }.without(&sent, root, 0)?
@@ -32,55 +36,37 @@ impl WayBack {
             None => sent,
         };
         let mut restored = String::with_capacity(arguments.len());
-        copy(&mut Jiter::new(arguments.as_bytes()), arguments, &kept, &self.aliases, &mut restored).ok()?;
+        copy(arguments.trim(), &kept, &self.aliases, &mut restored);
         Some(restored)
     }
 }
 
-/// Copies the next value without the null members that `kept` lacks. It works on the text, so that numbers
+/// Copies a well-formed value without the null members that `kept` lacks. It works on the text, so that numbers
 /// stay exact and a repeated key still reaches the dispatcher.
-fn copy(
-    json: &mut Jiter<'_>,
-    text: &str,
-    kept: &Value,
-    aliases: &[(String, String)],
-    out: &mut String,
-) -> Result<(), JiterError> {
+fn copy(text: &str, kept: &Value, aliases: &[Alias], out: &mut String) {
     let separate = |out: &mut String| out.extend((!out.ends_with(['{', '['])).then_some(','));
-    match json.peek()? {
-        Peek::Object => {
-            out.push('{');
-            let mut next = json.known_object()?.map(str::to_owned);
-            while let Some(key) = next {
-                if json.peek()? == Peek::Null && kept.get(&key).is_none() {
-                    json.known_null()?;
-                } else {
-                    let name = aliases.iter().find(|(alias, _)| *alias == key).map_or(&key, |(_, name)| name);
-                    separate(out);
-                    out.push_str(&format!("{}:", json!(name)));
-                    copy(json, text, &kept[&key], &[], out)?;
-                }
-                next = json.next_key()?.map(str::to_owned);
-            }
-            out.push('}');
-        }
-        Peek::Array => {
-            out.push('[');
-            let (mut next, mut position) = (json.known_array()?, 0);
-            while next.is_some() {
+    if text.starts_with('{') {
+        out.push('{');
+        for Member { name, text } in json::members(text) {
+            if text != "null" || kept.get(&*name).is_some() {
+                let real =
+                    aliases.iter().find(|alias| alias.sent == name).map_or(&*name, |alias| &alias.real);
                 separate(out);
-                copy(json, text, &kept[position], &[], out)?;
-                (next, position) = (json.array_step()?, position + 1);
+                out.push_str(&format!("{}:", json!(real)));
+                copy(text, &kept[&*name], &[], out);
             }
-            out.push(']');
         }
-        scalar => {
-            let start = json.current_index();
-            json.known_skip(scalar)?;
-            out.push_str(&text[start..json.current_index()]);
+        out.push('}');
+    } else if text.starts_with('[') {
+        out.push('[');
+        for (position, item) in json::elements(text).enumerate() {
+            separate(out);
+            copy(item, &kept[position], &[], out);
         }
+        out.push(']');
+    } else {
+        out.push_str(text);
     }
-    Ok(())
 }
 
 /// Finds the nulls that stand for absent. The dispatcher drops most of them too, but not those of an object
@@ -96,8 +82,8 @@ impl Nulls<'_> {
     /// references before the stack does.
     fn without(&mut self, value: &Value, schema: &Value, depth: usize) -> Option<Value> {
         self.steps_left = self.steps_left.checked_sub(1).filter(|_| depth < 400)?;
-        if let Some(reference) = schema["$ref"].as_str() {
-            return self.without(value, schema::resolve(self.root, reference)?, depth + 1);
+        if schema["$ref"].is_string() {
+            return self.without(value, schema::target(schema, self.root)?, depth + 1);
         }
         if let Some(branches) = schema["anyOf"].as_array() {
             return branches.iter().find_map(|branch| self.without(value, branch, depth + 1));
@@ -117,7 +103,7 @@ impl Nulls<'_> {
                     let property = schema["properties"].get(name)?;
                     if !member.is_null()
                         || schema::is_required(schema, name)
-                        || is_nullable(property, self.root)
+                        || schema::is_nullable(property, self.root)
                     {
                         kept[name] = self.without(member, property, depth + 1)?;
                     }
@@ -131,9 +117,9 @@ impl Nulls<'_> {
 }
 
 /// Anthropic refuses a whole request over one argument named like `filter[id]`.
-pub(super) fn rename(root: &mut Value) -> Vec<(String, String)> {
+pub(super) fn rename(root: &mut Value) -> Vec<Alias> {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
-    let mut aliases: Vec<(String, String)> = Vec::new();
+    let mut aliases: Vec<Alias> = Vec::new();
     for (name, _) in schema::properties(root)
         .filter(|(name, _)| !(1..=64).contains(&name.len()) || !name.chars().all(is_allowed))
     {
@@ -143,22 +129,22 @@ pub(super) fn rename(root: &mut Value) -> Vec<(String, String)> {
         let is_free = |alias: &String| {
             !alias.is_empty()
                 && root["properties"].get(alias).is_none()
-                && aliases.iter().all(|(taken, _)| taken != alias)
+                && aliases.iter().all(|taken| taken.sent != *alias)
         };
         let alias = candidates.into_iter().find(is_free);
-        aliases.extend(alias.map(|alias| (alias, name.clone())));
+        aliases.extend(alias.map(|sent| Alias { sent, real: name.clone() }));
     }
     if aliases.is_empty() {
         return aliases;
     }
     let sent = |name: &str| {
-        aliases.iter().find(|(_, real)| real == name).map_or(name, |(alias, _)| alias).to_owned()
+        aliases.iter().find(|alias| alias.real == name).map_or(name, |alias| &alias.sent).to_owned()
     };
     root["required"] = json::strings(&root["required"]).map(sent).collect();
     root["properties"] =
         schema::properties(root).map(|(name, property)| (sent(name), property.clone())).collect();
-    for (alias, name) in &aliases {
-        schema::add_to_description(&mut root["properties"][alias], &format!("Also called {}.", json!(name)));
+    for Alias { sent, real } in &aliases {
+        schema::add_to_description(&mut root["properties"][sent], &format!("Also called {}.", json!(real)));
     }
     aliases
 }

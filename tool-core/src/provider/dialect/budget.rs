@@ -6,20 +6,25 @@ use crate::json::{self, items};
 use crate::provider::Provider;
 use crate::schema::{self, walk};
 
-/// Strict tools, optional parameters and union-typed parameters: what one request may hold, or one tool uses.
+/// What one request may hold in strict mode, or what one tool uses of that.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::provider) struct Budget([usize; 3]);
-
-const CLAUDE: [(usize, &str); 3] =
-    [(20, "strict tools"), (24, "optional parameters"), (16, "union-typed parameters")];
+pub(in crate::provider) struct Budget {
+    tools: usize,
+    optional_parameters: usize,
+    union_parameters: usize,
+}
 
 impl Budget {
+    const CLAUDE: Self = Self { tools: 20, optional_parameters: 24, union_parameters: 16 };
+    const UNLIMITED: Self =
+        Self { tools: usize::MAX, optional_parameters: usize::MAX, union_parameters: usize::MAX };
+
     pub(in crate::provider) fn of_request(provider: Provider) -> Self {
-        Self(if matches!(provider, Provider::Anthropic | Provider::Bedrock) {
-            CLAUDE.map(|(most, _)| most)
+        if matches!(provider, Provider::Anthropic | Provider::Bedrock) {
+            Self::CLAUDE
         } else {
-            [usize::MAX; 3]
-        })
+            Self::UNLIMITED
+        }
     }
 
     pub(in crate::provider) fn of_schema(root: &Value) -> Self {
@@ -28,16 +33,20 @@ impl Budget {
             optional += schema::properties(schema).count().saturating_sub(items(&schema["required"]).len());
             unions += usize::from(schema["type"].is_array() || schema.get("anyOf").is_some());
         });
-        Self([1, optional, unions])
+        Self { tools: 1, optional_parameters: optional, union_parameters: unions }
     }
 
     /// Takes `cost` out of this budget, or says what has run out.
     pub(in crate::provider) fn take(&mut self, cost: Self) -> Result<(), String> {
-        if let Some((most, what)) = (0..3).find(|kind| cost.0[*kind] > self.0[*kind]).map(|kind| CLAUDE[kind])
-        {
-            return Err(format!("a request takes at most {most} {what}"));
-        }
-        self.0 = std::array::from_fn(|kind| self.0[kind] - cost.0[kind]);
+        let left = |count: fn(Self) -> usize, what: &str| {
+            let refusal = || format!("a request takes at most {} {what}", count(Self::CLAUDE));
+            count(*self).checked_sub(count(cost)).ok_or_else(refusal)
+        };
+        *self = Self {
+            tools: left(|budget| budget.tools, "strict tools")?,
+            optional_parameters: left(|budget| budget.optional_parameters, "optional parameters")?,
+            union_parameters: left(|budget| budget.union_parameters, "union-typed parameters")?,
+        };
         Ok(())
     }
 }

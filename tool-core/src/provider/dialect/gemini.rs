@@ -1,6 +1,5 @@
 //! Gemini only follows a cycle of references through a property that is not required.
 
-use foldhash::{HashSet, HashSetExt};
 use serde_json::Value;
 
 use crate::json;
@@ -38,12 +37,5 @@ fn cut_bare_cycles(schema: &mut Value, own: &str, root: &Value) {
 }
 
 fn leads_to(start: &Value, goal: &str, root: &Value) -> bool {
-    let (mut pending, mut seen) = (vec![start], HashSet::new());
-    while let Some(schema) = pending.pop() {
-        let reference = schema["$ref"].as_str().filter(|reference| seen.insert(*reference));
-        pending.extend(reference.and_then(|reference| schema::resolve(root, reference)));
-        let children = walk::children(schema).into_iter().filter(|child| child.keyword != "properties");
-        pending.extend(children.map(|child| child.schema));
-    }
-    seen.contains(goal)
+    schema::follow(start, root, |_, keyword| keyword != "properties").any(|inner| inner["$ref"] == goal)
 }

@@ -12,7 +12,7 @@ mod strict;
 
 use serde_json::{Value, json};
 
-pub(super) use arguments::WayBack;
+pub(super) use arguments::ArgumentMapping;
 pub(super) use budget::Budget;
 
 use super::Provider;
@@ -26,13 +26,13 @@ pub(super) struct Dialect {
 }
 
 impl Dialect {
-    /// The converted schema and the way back from its arguments, or why it cannot be strict.
-    pub(super) fn convert(self, original: &Value) -> Result<(Value, WayBack), String> {
+    /// The converted schema and how to restore its arguments, or why it cannot be strict.
+    pub(super) fn convert(self, original: &Value) -> Result<(Value, ArgumentMapping), String> {
         let mut schema = portable::portable(original);
-        let mut way_back = WayBack::default();
+        let mut mapping = ArgumentMapping::default();
         if self.is_strict {
             strict::check(&schema, self)?;
-            way_back.optional_in = self.is_openai().then(|| schema.clone());
+            mapping.optional_in = self.is_openai().then(|| schema.clone());
         }
         let is_gemini = self.provider == Provider::Gemini;
         walk::rewrite(&mut schema, &mut |inner| {
@@ -41,7 +41,7 @@ impl Dialect {
                 portable::split_types(inner);
             }
             if self.is_openai() && schema::has_type(inner, "object") {
-                schema::absorb(inner, json!({"properties": {}}));
+                schema::merge(inner, json!({"properties": {}}));
             }
             keywords::move_unsupported(inner, self);
             if self.is_strict {
@@ -58,9 +58,9 @@ impl Dialect {
             budget::check_openai(&schema)?;
         }
         if self.is_claude() {
-            way_back.aliases = arguments::rename(&mut schema);
+            mapping.aliases = arguments::rename(&mut schema);
         }
-        Ok((schema::publish(&schema), way_back))
+        Ok((schema::publish(&schema), mapping))
     }
 
     fn is_openai(self) -> bool {

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::Dialect;
+use crate::json;
 use crate::json::Segment;
 use crate::json::text::code;
-use crate::json::{self, items};
 use crate::schema::{self, walk};
 
 /// Says why `root`, a portable schema, cannot be strict.
@@ -40,7 +40,7 @@ fn check_at(schema: &Value, path: &str, root: &Value, dialect: Dialect) -> Resul
         // With a default, sending that says the same as leaving it out.
         if dialect.is_openai()
             && !schema::is_required(schema, name)
-            && is_nullable(property, root)
+            && schema::is_nullable(property, root)
             && property.get("default").is_none()
         {
             return Err(format!("{} tells null from absent", code(&path)));
@@ -53,22 +53,6 @@ fn check_at(schema: &Value, path: &str, root: &Value, dialect: Dialect) -> Resul
         "$defs" => check_at(child.schema, "(recursive type)", root, dialect),
         _ => Ok(()),
     })
-}
-
-/// Whether `schema`, a part of the portable schema `root`, takes null.
-pub(super) fn is_nullable(schema: &Value, root: &Value) -> bool {
-    let (mut pending, mut seen) = (vec![schema], Vec::new());
-    while let Some(schema) = pending.pop() {
-        if schema::has_type(schema, "null") {
-            return true;
-        }
-        pending.extend(items(&schema["anyOf"]));
-        if let Some(reference) = schema["$ref"].as_str().filter(|reference| !seen.contains(reference)) {
-            seen.push(reference);
-            pending.extend(schema::resolve(root, reference));
-        }
-    }
-    false
 }
 
 /// Rewrites one schema that [`check`] has passed.

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Part, Wire, call_with_text, chat, data_url, ending, id, parts};
 use crate::json::items;
 use crate::provider::{Ending, ProviderError, ToolChoice, Turn};
-use crate::schema::absorb;
+use crate::schema::merge;
 use crate::{Definition, Outcome, ToolCall};
 
 pub(super) struct Responses;
@@ -13,7 +13,7 @@ pub(super) struct Responses;
 impl Wire for Responses {
     fn tool(&self, tool: &Definition, parameters: Value, is_strict: bool) -> Value {
         let mut flat = json!({"type": "function"});
-        absorb(&mut flat, chat::function(tool, parameters, is_strict));
+        merge(&mut flat, chat::function(tool, parameters, is_strict));
         flat
     }
 

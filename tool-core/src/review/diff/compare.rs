@@ -12,7 +12,7 @@ use super::pairs::{self, Matcher, Pair, Step};
 use super::{Change, Severity, wording};
 use crate::json::text::{clip, code};
 use crate::json::{self, items};
-use crate::schema::{self, ANNOTATIONS, HOLDERS, validator, walk};
+use crate::schema::{self, ANNOTATIONS, DEFINITION_KEYWORDS, validator, walk};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Side {
@@ -32,7 +32,9 @@ impl Side {
 
 pub(super) fn schemas(side: Side, old: &Value, new: &Value) -> Vec<Change> {
     let problem = |schema: &Value| match schema {
-        Value::Object(_) => validator::compile(schema).err().map(|problem| code(&clip(&problem, 200))),
+        Value::Object(_) => {
+            validator::compile(schema).err().map(|problem| code(&clip(&problem.to_string(), 200)))
+        }
         _ => Some("it is missing, or not an object".to_owned()),
     };
     if old == new {
@@ -78,7 +80,7 @@ pub(super) fn schemas(side: Side, old: &Value, new: &Value) -> Vec<Change> {
 /// The old document, with the definitions that only the new one has.
 fn unedited(old_root: &Value, new_root: &Value) -> Value {
     let mut root = old_root.clone();
-    for keyword in HOLDERS {
+    for keyword in DEFINITION_KEYWORDS {
         for (name, definition) in new_root[keyword].as_object().into_iter().flatten() {
             if root[keyword].get(name).is_none() {
                 root[keyword][name] = definition.clone();

@@ -6,7 +6,7 @@ use jsonschema::canonical::{self, CanonicalSchema, Containment};
 use serde_json::{Value, json};
 
 use crate::json;
-use crate::schema::{self, HOLDERS, walk};
+use crate::schema::{self, DEFINITION_KEYWORDS, walk};
 
 /// `schema` with its references inlined and its silent objects closed.
 pub(super) fn prepared(schema: &Value) -> Value {
@@ -40,7 +40,7 @@ fn name_targets(root: &mut Value) {
     });
     for reference in targets {
         let Some(mut target) = schema::resolve(root, &reference).cloned() else { continue };
-        for keyword in HOLDERS.iter().chain(&["$schema", "$id"]) {
+        for keyword in DEFINITION_KEYWORDS.iter().chain(&["$schema", "$id"]) {
             json::take(&mut target, keyword);
         }
         root["$defs"][name(&reference)] = target;
@@ -70,19 +70,19 @@ fn fold_all_of(schema: &mut Value) {
             return;
         }
         for part in json::take_list(schema, "allOf") {
-            schema::absorb(schema, part);
+            schema::merge(schema, part);
         }
     }
 }
 
 /// Writes `oneOf` as `anyOf` where the forms' types differ, since the two then say the same.
 fn relax_one_of(schema: &mut Value) {
-    let mut seen = HashSet::new();
     let forms = json::items(&schema["oneOf"]);
-    let is_apart = |form: &Value| {
-        form["type"].as_str().is_some_and(|name| seen.insert(name.replace("integer", "number")))
+    let is_apart = |(at, form): (usize, &Value)| {
+        let differs = |earlier: &Value| schema::common_types(&earlier["type"], &form["type"]).is_empty();
+        form["type"].is_string() && forms[..at].iter().all(differs)
     };
-    if !forms.is_empty() && schema.get("anyOf").is_none() && forms.iter().all(is_apart) {
+    if !forms.is_empty() && schema.get("anyOf").is_none() && forms.iter().enumerate().all(is_apart) {
         schema["anyOf"] = json::take_list(schema, "oneOf").into();
     }
 }
@@ -175,7 +175,7 @@ impl Part<'_> {
         let mut document = self.schema.clone();
         let mut shared = vec!["$schema"];
         if walk::any(self.schema, |inner| inner.get("$ref").is_some()) {
-            shared.extend(HOLDERS);
+            shared.extend(DEFINITION_KEYWORDS);
         }
         for keyword in shared {
             if let (Some(value), true) = (self.root.get(keyword), document.is_object()) {

@@ -25,8 +25,8 @@ pub(super) fn changes(old: &Definition, new: &Definition) -> Vec<Change> {
 
 fn settings(tool: &Definition) -> Value {
     let mut settings = json!({"description": tool.description()});
-    crate::schema::absorb(&mut settings, json!(tool.options()));
-    crate::schema::absorb(&mut settings, tool.mcp.clone().into());
+    crate::schema::merge(&mut settings, json!(tool.options()));
+    crate::schema::merge(&mut settings, tool.mcp.clone().into());
     // One claim has two spellings, since another server's is only a hint.
     if crate::json::take(&mut settings, "additive").is_some() {
         settings["destructiveHint"] = false.into();

@@ -87,10 +87,8 @@ impl<'a> Matcher<'a> {
                 add(keyword, Step::Form(before), before, after);
             }
         }
-        let target = |schema: &'a Value, root| {
-            schema["$ref"].as_str().and_then(|reference| schema::resolve(root, reference))
-        };
-        if let (Some(before), Some(after)) = (target(old, self.old_root), target(new, self.new_root))
+        if let (Some(before), Some(after)) =
+            (schema::target(old, self.old_root), schema::target(new, self.new_root))
             && self.followed.insert((before, after))
         {
             add("$ref", Step::Form(before), before, after);
@@ -138,14 +136,9 @@ fn branches<'a>(old: &'a [Value], new: &'a [Value]) -> Vec<(&'a Value, &'a Value
     matched
 }
 
-/// The properties that have one allowed value, which tell a union's branches apart.
+/// The tags of a branch by name, so that the order of its properties does not count.
 pub(super) fn tag(branch: &Value) -> Vec<(&String, &Value)> {
-    let mut fixed: Vec<_> = schema::properties(branch)
-        .filter_map(|(name, property)| match items(&property["enum"]) {
-            [only] => Some((name, only)),
-            _ => Some((name, property.get("const")?)),
-        })
-        .collect();
+    let mut fixed: Vec<_> = schema::tags(branch).collect();
     fixed.sort_by_key(|(name, _)| *name);
     fixed
 }

@@ -13,7 +13,7 @@ pub(super) fn invalid_schema(tool: &Subject<'_>) -> Option<String> {
         return Some(format!("a schema nests more than {MAX_DEPTH} levels deep"));
     }
     let fault = |which: &str, schema: &Value| {
-        let cause = validator::compile(schema).err()?;
+        let cause = validator::compile(schema).err()?.to_string();
         // The validator quotes the schema, escaped in ways that could hide a secret from redaction.
         Some(match leaks::secret(tool) {
             Some(_) => format!("the schema of its {which} is invalid"),

@@ -130,15 +130,8 @@ pub(super) struct Field<'a> {
 
 impl<'a> Field<'a> {
     pub(super) fn new(name: &'a str, schema: &'a Value, root: &'a Value) -> Self {
-        // References can loop.
-        const MAX_FORMS: usize = 64;
-        let mut forms = vec![schema];
-        let mut next = 0;
-        while let Some(&form) = forms.get(next).filter(|_| forms.len() < MAX_FORMS) {
-            forms.extend(form["$ref"].as_str().and_then(|reference| schema::resolve(root, reference)));
-            forms.extend(["anyOf", "oneOf", "allOf"].iter().flat_map(|union| json::items(&form[union])));
-            next += 1;
-        }
+        let enters = |_: &Value, keyword: &str| matches!(keyword, "$ref" | "anyOf" | "oneOf" | "allOf");
+        let forms = schema::follow(schema, root, enters).collect();
         Self { name, words: words::split(name), forms }
     }
 

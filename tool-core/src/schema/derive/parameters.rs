@@ -71,7 +71,7 @@ pub(crate) fn describe(
                 layout.slot_of.push(position);
             }
         }
-        schema::absorb(&mut root, fields);
+        schema::merge(&mut root, fields);
         layout.places.push(place);
     }
     if let Some(definitions) = json::take(&mut types, "$defs") {
@@ -180,7 +180,10 @@ fn constrain(own: &mut Value, option: &str, value: Value) -> Result<(), String> 
     };
     let is_sound = match keyword {
         "format" => value.as_str().is_some_and(validator::checks_format),
-        "pattern" => validator::compile(&json!({"pattern": value})).is_ok(),
+        "pattern" => !matches!(
+            validator::compile(&json!({"pattern": value})),
+            Err(validator::SchemaError::Invalid { .. })
+        ),
         "multipleOf" => value.as_f64() > Some(0.0),
         _ if option.ends_with("_len") => value.is_u64(),
         _ => value.is_number(),

@@ -20,7 +20,7 @@ pub(crate) fn describe(returns: Returns) -> (Value, Envelope) {
     let envelope = if value["type"] == "null" {
         Envelope::Omitted
     } else if schema::is_struct(&unfolded) && !is_taken("ok") && !is_taken("error") {
-        schema::absorb(&mut success, unfolded);
+        schema::merge(&mut success, unfolded);
         json::take(&mut success, "$defs");
         Envelope::Beside
     } else {
@@ -50,16 +50,16 @@ pub(crate) fn of_foreign(mut value: Value) -> Value {
 
 fn under_result(value: Value) -> Value {
     let mut success = half(true);
-    schema::absorb(&mut success, json!({"properties": {"result": value}, "required": ["result"]}));
+    schema::merge(&mut success, json!({"properties": {"result": value}, "required": ["result"]}));
     success
 }
 
 fn union(success: &Value, definitions: Option<Value>) -> Value {
     let mut failure = half(false);
-    schema::absorb(&mut failure, json!({"properties": {"error": error()}, "required": ["error"]}));
+    schema::merge(&mut failure, json!({"properties": {"error": error()}, "required": ["error"]}));
     let mut union = json!({"type": "object", "oneOf": [success, failure]});
     if let Some(definitions) = definitions {
-        schema::absorb(&mut union, schema::publish(&definitions));
+        schema::merge(&mut union, schema::publish(&definitions));
     }
     union
 }

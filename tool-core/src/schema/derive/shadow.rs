@@ -6,10 +6,21 @@ use serde_json::Value;
 
 use crate::json::{items, strings};
 use crate::schema::normalise::alternatives;
-use crate::schema::{has_type, is_required, properties, types, unfold, walk};
+use crate::schema::{has_type, is_required, may_overlap, properties, unfold, walk};
 
 /// Recursive types never run out of levels to compare.
 const DEPTH: usize = 4;
+
+/// What serde does when it reads a later variant's values as an earlier variant. The worst case sorts last.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Reading {
+    /// It refuses them all, and so goes on to the right variant.
+    Refused,
+    /// It may take one, and keeps all of it.
+    Whole,
+    /// It may take one, and drop this field.
+    Drops(String),
+}
 
 /// A field that some union in `schema` accepts and then loses.
 pub(crate) fn shadowed_field(schema: &Value, root: &Value) -> Option<String> {
@@ -18,8 +29,10 @@ pub(crate) fn shadowed_field(schema: &Value, root: &Value) -> Option<String> {
         let variants = items(&union["anyOf"]);
         for (position, later) in variants.iter().enumerate() {
             for earlier in &variants[..position] {
-                if found.is_none() {
-                    found = read_as(earlier, later, root, DEPTH).flatten();
+                if found.is_none()
+                    && let Reading::Drops(field) = read_as(earlier, later, root, DEPTH)
+                {
+                    found = Some(field);
                 }
             }
         }
@@ -27,59 +40,47 @@ pub(crate) fn shadowed_field(schema: &Value, root: &Value) -> Option<String> {
     found
 }
 
-/// `None` if `earlier` reads no value of `later`, and otherwise a field that it may drop.
-fn read_as(earlier: &Value, later: &Value, root: &Value, depth: usize) -> Option<Option<String>> {
-    let Some(depth) = depth.checked_sub(1) else { return Some(None) };
-    let forms = |schema| alternatives(unfold(schema, root)).into_iter().map(|form| unfold(&form, root));
-    let laters: Vec<Value> = forms(later).collect();
-    // A dropped field outranks a harmless overlap.
-    forms(earlier)
-        .filter_map(|earlier| laters.iter().filter_map(|later| read_form(&earlier, later, root, depth)).max())
+/// The worst reading of any branch of `later` as any branch of `earlier`.
+fn read_as(earlier: &Value, later: &Value, root: &Value, depth: usize) -> Reading {
+    let Some(depth) = depth.checked_sub(1) else { return Reading::Whole };
+    let branches = |schema| alternatives(unfold(schema, root)).into_iter().map(|one| unfold(&one, root));
+    let laters: Vec<Value> = branches(later).collect();
+    branches(earlier)
+        .filter_map(|earlier| laters.iter().map(|later| read_branch(&earlier, later, root, depth)).max())
         .max()
+        .unwrap_or(Reading::Refused)
 }
 
-fn read_form(earlier: &Value, later: &Value, root: &Value, depth: usize) -> Option<Option<String>> {
-    if are_disjoint(earlier, later) {
-        return None;
+fn read_branch(earlier: &Value, later: &Value, root: &Value, depth: usize) -> Reading {
+    // A `Uuid` does not read a date, though both are strings.
+    let is_formatted = |schema| has_type(schema, "string") && schema["format"].is_string();
+    let formats_differ = is_formatted(earlier) && is_formatted(later) && earlier["format"] != later["format"];
+    if formats_differ || !may_overlap(earlier, later) {
+        return Reading::Refused;
     }
     if has_type(earlier, "array") && has_type(later, "array") {
-        return Some(read_as(&earlier["items"], &later["items"], root, depth).flatten());
+        // An empty list is read whatever the items are.
+        return read_as(&earlier["items"], &later["items"], root, depth).max(Reading::Whole);
     }
     if !has_type(earlier, "object") || !later["properties"].is_object() {
-        return Some(None);
+        return Reading::Whole;
     }
     if strings(&earlier["required"]).any(|name| later["properties"].get(name).is_none()) {
-        return None;
+        return Reading::Refused;
     }
     let others = earlier.get("additionalProperties").or(earlier.get("unevaluatedProperties"));
-    let mut dropped = None;
+    let mut object = Reading::Whole;
     for (name, field) in properties(later) {
-        let read = match earlier["properties"].get(name).or(others) {
-            None => Some(Some(name.clone())),
-            Some(Value::Bool(false)) => None,
+        let reading = match earlier["properties"].get(name).or(others) {
+            None => Reading::Drops(name.clone()),
+            Some(Value::Bool(false)) => Reading::Refused,
             Some(known) => read_as(known, field, root, depth),
         };
-        if read.is_none() && (is_required(earlier, name) || is_required(later, name)) {
-            return None;
+        match reading {
+            Reading::Refused if is_required(earlier, name) || is_required(later, name) => return reading,
+            Reading::Drops(_) if object == Reading::Whole => object = reading,
+            _ => {}
         }
-        dropped = dropped.or(read.flatten());
     }
-    Some(dropped)
-}
-
-/// Whether the types, the listed values or the strings' formats have nothing in common.
-fn are_disjoint(a: &Value, b: &Value) -> bool {
-    fn kinds(schema: &Value) -> Vec<&str> {
-        types(schema).map(|name| if name == "integer" { "number" } else { name }).collect()
-    }
-    fn values(schema: &Value) -> Vec<&Value> {
-        items(&schema["enum"]).iter().chain(schema.get("const")).collect()
-    }
-    fn formats(schema: &Value) -> Vec<&Value> {
-        schema.get("format").filter(|_| has_type(schema, "string")).into_iter().collect()
-    }
-    fn apart<T: PartialEq>(a: &[T], b: &[T]) -> bool {
-        !a.is_empty() && !b.is_empty() && !a.iter().any(|item| b.contains(item))
-    }
-    apart(&kinds(a), &kinds(b)) || apart(&values(a), &values(b)) || apart(&formats(a), &formats(b))
+    object
 }

@@ -1,5 +1,15 @@
 //! Learns what schemars leaves out of a parameter's schema, by giving its type values to read.
 //!
+//! Take `struct Order { id: u8, prices: Map<Speed, u8>, #[serde(flatten)] to: Option<Address> }`.
+//!
+//! - If `Speed` has docs, the schema lets `prices` have any key. So the type is given
+//!   `{"prices": {"?": null}, "id": 1}`. serde refuses the variant `?` and names those that it expects,
+//!   which are the map's keys.
+//! - The schema shows the fields of `Address` as optional, each on its own. So the type is given a `street`
+//!   that nothing could read: `{"street": [[{}], [[]], {}], "id": 1, "prices": {}}`. A real optional field
+//!   would refuse that. If it is read, serde has turned the whole `Address` into `None`, and would drop the
+//!   valid fields of an incomplete one too.
+//!
 //! A trial needs a made-up value for each required field on the way. If the type refuses one, it learns nothing.
 
 use std::collections::HashSet;
@@ -8,9 +18,12 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use crate::codec::{Fill, Rules};
+use crate::codec::{Fill, Mismatch, Rules};
 use crate::json;
-use crate::schema::{self, Keywords, walk};
+use crate::schema::{self, Keywords, Sampler, walk};
+
+/// A key that no enum has.
+const UNKNOWN_KEY: &str = "?";
 
 /// The names of fields that may be left out, though they take no `null` and show no default. The required
 /// fields of a flattened `Option` look like that, and so do a few others.
@@ -19,11 +32,7 @@ pub(super) fn suspects(inlined: &Value) -> HashSet<String> {
     walk::visit(inlined, &mut |object| {
         for (name, field) in schema::properties(object).filter(|(name, _)| !schema::is_required(object, name))
         {
-            let is_null = |schema: &Value| schema::has_type(schema, "null");
-            if field.get("default").is_none()
-                && !is_null(field)
-                && !json::items(&field["anyOf"]).iter().any(is_null)
-            {
+            if field.get("default").is_none() && !schema::is_nullable(field, inlined) {
                 found.insert(name.clone());
             }
         }
@@ -34,10 +43,15 @@ pub(super) fn suspects(inlined: &Value) -> HashSet<String> {
 /// What the trials of one parameter showed.
 #[derive(Default)]
 pub(super) struct Findings {
-    /// The pointer to each map whose keys are an enum, and those keys.
-    maps: Vec<(String, Vec<String>)>,
+    maps: Vec<EnumMap>,
     /// Fields that serde drops together if one of them is missing.
     pub(super) optional_group: Option<Vec<String>>,
+}
+
+/// A map whose keys are an enum.
+struct EnumMap {
+    pointer: String,
+    keys: &'static [&'static str],
 }
 
 impl Findings {
@@ -51,10 +65,10 @@ impl Findings {
     /// Gives each enum-keyed map the form that schemars writes only for enums without docs.
     pub(super) fn list_keys(&self, root: &mut Value) {
         // Inner maps first, since listing the keys moves them.
-        for (pointer, keys) in self.maps.iter().rev() {
+        for EnumMap { pointer, keys } in self.maps.iter().rev() {
             if let Some(map) = root.pointer_mut(pointer).filter(|map| map.get("properties").is_none()) {
                 let entry = std::mem::replace(&mut map["additionalProperties"], false.into());
-                map["properties"] = keys.iter().map(|key| (key, entry.clone())).collect();
+                map["properties"] = keys.iter().map(|key| (*key, entry.clone())).collect();
             }
         }
     }
@@ -79,6 +93,9 @@ impl Trial<'_> {
     /// `has_rival` says that serde may read the same object as another variant.
     fn visit_variant(&mut self, pointer: &str, embed: Embed<'_>, has_rival: bool) {
         let root = self.root;
+        let mut sampler = Sampler::new(root);
+        sampler.uses_examples = true;
+        let sample = |schema: &Value| sampler.samples(schema).into_iter().next().unwrap_or_default();
         let Some(own) = root.pointer(pointer) else { return };
         if let Some(target) = own["$ref"].as_str().and_then(|reference| reference.strip_prefix('#'))
             && self.entered.insert(target)
@@ -100,34 +117,36 @@ impl Trial<'_> {
         }
         for position in 0..json::items(&own["prefixItems"]).len() {
             self.visit(&format!("{pointer}/prefixItems/{position}"), &|item| {
-                let mut tuple: Value =
-                    json::items(&own["prefixItems"]).iter().map(|item| sample(item, root, 0)).collect();
+                let mut tuple: Value = json::items(&own["prefixItems"]).iter().map(sample).collect();
                 tuple[position] = item;
                 embed(tuple)
             });
         }
         let with = |name: &str, value| {
             let mut object = Keywords::from_iter([(name.to_owned(), value)]);
-            object.extend(required_fields(own, root, 0).filter(|(other, _)| other != name));
+            for other in json::strings(&own["required"]).filter(|other| *other != name) {
+                object.insert(other.to_owned(), sample(&own["properties"][other]));
+            }
             embed(object.into())
         };
         if own.get("properties").is_none()
             && own.get("additionalProperties").is_some_and(|entry| *entry != false)
         {
-            let keys = self.read(&with("?", Value::Null)).err().and_then(|refusal| expected_names(&refusal));
-            let key = keys.iter().flatten().next().map_or("a", String::as_str).to_owned();
-            self.findings.maps.extend(keys.map(|keys| (pointer.to_owned(), keys)));
-            self.visit(&format!("{pointer}/additionalProperties"), &|entry| with(&key, entry));
+            let refusal = self.read(&with(UNKNOWN_KEY, Value::Null)).err();
+            let keys = refusal.and_then(|refusal| refusal.variants_in_place_of(UNKNOWN_KEY));
+            let key = keys.and_then(<[_]>::first).copied().unwrap_or("a");
+            self.findings.maps.extend(keys.map(|keys| EnumMap { pointer: pointer.to_owned(), keys }));
+            self.visit(&format!("{pointer}/additionalProperties"), &|entry| with(key, entry));
         }
         let optional = || schema::properties(own).filter(|(name, _)| !schema::is_required(own, name));
-        // Another variant, of this union or one around it, can take what this object refuses. That looks the same.
+        // If another variant takes what this object refuses, every field would seem to swallow its value.
         if !has_rival
             && optional().any(|(name, _)| self.suspects.contains(name))
-            && mismatch(own).is_some_and(|value| self.read(&embed(value)).is_err())
+            && unreadable(own).is_some_and(|value| self.read(&embed(value)).is_err())
         {
             let swallowed: Vec<String> = optional()
                 .filter(|(name, field)| {
-                    mismatch(field).is_some_and(|value| self.read(&with(name, value)).is_ok())
+                    unreadable(field).is_some_and(|value| self.read(&with(name, value)).is_ok())
                 })
                 .map(|(name, _)| name.clone())
                 .collect();
@@ -141,68 +160,21 @@ impl Trial<'_> {
         }
     }
 
-    fn read(&mut self, value: &Value) -> Result<(), String> {
+    fn read(&mut self, value: &Value) -> Result<(), Mismatch> {
         static NO_RULES: LazyLock<Rules> =
             LazyLock::new(|| Rules::compile(&json!({})).expect("the empty schema compiles"));
         catch_unwind(AssertUnwindSafe(|| NO_RULES.fill_unchecked(self.slot, &value.to_string())))
-            .map_err(|_| String::new())?
-            .map_err(|(_, _, mismatch)| mismatch.to_string())
+            .map_err(|_| Mismatch::UNEXPLAINED)?
+            .map_err(|(_, _, mismatch)| mismatch)
     }
 }
 
 fn has_tag(variant: &Value) -> bool {
-    schema::properties(variant)
-        .any(|(name, field)| schema::is_required(variant, name) && json::items(&field["enum"]).len() == 1)
+    schema::tags(variant).any(|(name, _)| schema::is_required(variant, name))
 }
 
-/// The names in serde's refusal of the variant `?`, unless the list was clipped.
-fn expected_names(refusal: &str) -> Option<Vec<String>> {
-    let (_, list) = refusal.strip_suffix("`)")?.split_once("unknown variant `?`, expected ")?;
-    Some(list.split('`').skip(1).step_by(2).map(str::to_owned).collect())
-}
-
-/// A value that not even a lenient reader of `field` takes.
-fn mismatch(field: &Value) -> Option<Value> {
+/// A value of the wrong JSON type for `field`. It is nested and uneven, since serde reads a plain list as a struct.
+fn unreadable(field: &Value) -> Option<Value> {
     let is_list = schema::has_type(field, "array");
     field.get("type").map(|_| if is_list { json!({"?": [[]]}) } else { json!([[{}], [[]], {}]) })
-}
-
-fn required_fields<'a>(
-    object: &'a Value,
-    root: &'a Value,
-    depth: usize,
-) -> impl Iterator<Item = (String, Value)> + 'a {
-    json::strings(&object["required"])
-        .map(move |name| (name.to_owned(), sample(&object["properties"][name], root, depth + 1)))
-}
-
-/// A small value that most types with this schema accept.
-fn sample(own: &Value, root: &Value, depth: usize) -> Value {
-    if depth > 8 {
-        return Value::Null;
-    }
-    if let Some(inner) =
-        own["$ref"].as_str().and_then(|name| schema::resolve(root, name)).or(own["anyOf"].get(0))
-    {
-        return sample(inner, root, depth + 1);
-    }
-    if let Some(known) = own["enum"].get(0).or(own["examples"].get(0)) {
-        return known.clone();
-    }
-    match (schema::types(own).next(), own["format"].as_str()) {
-        (Some("object"), _) => required_fields(own, root, depth).collect(),
-        (Some("array"), _) => {
-            let item = |at| own["prefixItems"].get(at).unwrap_or(&own["items"]);
-            let length = own["minItems"].as_u64().unwrap_or(0).min(32) as usize;
-            (0..length).map(|at| sample(item(at), root, depth + 1)).collect()
-        }
-        (Some("boolean"), _) => false.into(),
-        (Some("integer" | "number"), _) => 1.into(),
-        (Some("string"), Some("uuid")) => "00000000-0000-0000-0000-000000000000".into(),
-        (Some("string"), Some("date")) => "2030-01-01".into(),
-        (Some("string"), Some("date-time")) => "2030-01-01T00:00:00Z".into(),
-        (Some("string"), Some("uri")) => "a:b".into(),
-        (Some("string"), _) => "a".into(),
-        _ => Value::Null,
-    }
 }

@@ -4,11 +4,10 @@ use std::collections::VecDeque;
 
 use serde_json::{Value, json};
 
-use super::shapes::common_types;
 use super::{Rewriter, impossible, is_impossible, take_constraints};
 use crate::json::{items, take, take_list};
 use crate::provider::dialect::keywords::{must_also_fit, take_together};
-use crate::schema::{self, ANNOTATIONS, absorb};
+use crate::schema::{self, ANNOTATIONS, merge};
 
 /// Keywords that only mean something together, so that two schemas cannot each give a part.
 const GROUPS: &[&[&str]] = &[&["if", "then", "else"], &["contains", "minContains", "maxContains"]];
@@ -44,7 +43,7 @@ impl Rewriter<'_> {
             if !schema::says_only(&others, &[]) {
                 must_also_fit(schema, others);
             }
-            absorb(schema, first);
+            merge(schema, first);
         }
         references.for_each(|reference| must_also_fit(schema, reference));
     }
@@ -78,7 +77,7 @@ fn conjoin(schema: &mut Value, mut other: Value) {
             _ if *ours == theirs => {}
             "description" => schema::add_to_description(schema, theirs.as_str().unwrap_or_default()),
             name if ANNOTATIONS.contains(&name) => {}
-            "required" => absorb(schema, json!({"required": theirs})),
+            "required" => merge(schema, json!({"required": theirs})),
             "properties" => {
                 for (name, property) in theirs.as_object().into_iter().flatten() {
                     ours[name] = ours.get(name).map_or_else(|| property.clone(), |own| both(own, property));
@@ -86,7 +85,7 @@ fn conjoin(schema: &mut Value, mut other: Value) {
             }
             "additionalProperties" if *ours == false || theirs == false => *ours = false.into(),
             "items" | "additionalProperties" => *ours = both(ours, &theirs),
-            "type" => *ours = common_types(ours, &theirs),
+            "type" => *ours = json!(schema::common_types(ours, &theirs)),
             "enum" => {
                 *ours = items(ours).iter().filter(|own| items(&theirs).contains(own)).cloned().collect()
             }

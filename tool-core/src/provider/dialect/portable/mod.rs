@@ -14,7 +14,7 @@ pub(super) use shapes::{is_of_type, split_types};
 
 use super::keywords::{describe, describe_together};
 use crate::json::take;
-use crate::schema::{self, ANNOTATIONS, Keywords, absorb, walk};
+use crate::schema::{self, ANNOTATIONS, Keywords, merge, walk};
 
 /// The most schemas that copying may add. Without a limit, a small schema can grow exponentially.
 const COPIES: usize = 5000;
@@ -34,7 +34,7 @@ pub(super) fn portable(original: &Value) -> Value {
     let definitions = take(&mut root, "$defs");
     rewriter.rewrite(&mut root, true);
     root["type"] = json!("object");
-    absorb(&mut root, json!({"properties": {}}));
+    merge(&mut root, json!({"properties": {}}));
     if let Some(Value::Object(mut definitions)) = definitions {
         definitions.values_mut().for_each(|definition| rewriter.rewrite(definition, false));
         root["$defs"] = definitions.into();

@@ -52,7 +52,7 @@ impl<'a> Gatherer<'a> {
                 _ => continue,
             };
             if schema::says_only(schema, &[]) {
-                schema::absorb(schema, part);
+                schema::merge(schema, part);
             } else {
                 schema["allOf"] = json::items(&schema["allOf"]).iter().cloned().chain([part]).collect();
             }

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{impossible, is_impossible, take_constraints};
-use crate::json::{self, items, take, take_list};
+use crate::json::{self, items, take, take_list, type_of};
 use crate::provider::dialect::keywords::{NUMERIC, describe_together};
-use crate::schema::{self, absorb, add_to_description, has_type, walk};
+use crate::schema::{self, add_to_description, has_type, merge};
 
 /// The keywords that say nothing about a value of another type.
 const OWNED: [(&[&str], &[&str]); 4] = [
@@ -63,12 +63,7 @@ pub(super) fn modernise(schema: &mut Value) {
         schema["prefixItems"] = take_list(schema, "items").into();
         rest.into_iter().for_each(|rest| schema["items"] = rest);
     }
-    // One `true` where a schema belongs makes some clients drop every tool.
-    for child in walk::children_mut(schema).into_iter().filter(|child| !child.schema.is_object()) {
-        if !matches!(child.keyword, "additionalProperties" | "unevaluatedProperties") {
-            *child.schema = if *child.schema == false { impossible() } else { json!({}) };
-        }
-    }
+    schema::replace_booleans(schema);
 }
 
 /// Rewrites a schema that has no `allOf` or `oneOf`, and says whether any value might fit it.
@@ -101,7 +96,7 @@ fn settle_object(object: &mut Value) {
         || object["minProperties"].as_f64() > Some(listed as f64)
         || listed == 0 && object.get("propertyNames").is_some();
     if wants_other_keys {
-        absorb(object, json!({"additionalProperties": true}));
+        merge(object, json!({"additionalProperties": true}));
     }
     // Few providers know `patternProperties`, and the others would see an object that takes no keys.
     let patterns: Vec<_> = object["patternProperties"].as_object().into_iter().flatten().collect();
@@ -125,7 +120,7 @@ fn settle_object(object: &mut Value) {
     };
     let required: Value = json::strings(&object["required"]).map(|name| (name, unlisted.clone())).collect();
     if required != json!({}) {
-        absorb(object, json!({"properties": required}));
+        merge(object, json!({"properties": required}));
     }
 }
 
@@ -192,29 +187,6 @@ pub(in crate::provider::dialect) fn is_of_type(value: &Value, kind: &str) -> boo
     kind == type_of(value) || kind == "number" && value.is_number()
 }
 
-fn type_of(value: &Value) -> &'static str {
-    match value {
-        Value::Null => "null",
-        Value::Bool(_) => "boolean",
-        Value::Number(number) if number.as_f64().is_some_and(|number| number.fract() == 0.0) => "integer",
-        Value::Number(_) => "number",
-        Value::String(_) => "string",
-        Value::Array(_) => "array",
-        Value::Object(_) => "object",
-    }
-}
-
-/// The list of types that two values of `type` both allow.
-pub(super) fn common_types(first: &Value, second: &Value) -> Value {
-    let [first, second] = [first, second].map(|kinds| json!({"type": kinds}));
-    let allows = |schema, kind| has_type(schema, kind) || kind == "integer" && has_type(schema, "number");
-    let only_second = schema::types(&second).filter(|kind| !has_type(&first, kind));
-    schema::types(&first)
-        .chain(only_second)
-        .filter(|kind| allows(&first, kind) && allows(&second, kind))
-        .collect()
-}
-
 /// Makes `type`, `enum` and the other keywords agree, and says whether any value is left.
 fn narrow(schema: &mut Value) -> bool {
     let is_typed = schema.get("type").is_some();
@@ -248,7 +220,7 @@ pub(in crate::provider::dialect) fn split_types(schema: &mut Value) {
     let branches = take_list(&mut shared, "type").into_iter().filter_map(|kind| {
         let mut branch = json!({"type": kind});
         if kind != "null" {
-            absorb(&mut branch, shared.clone());
+            merge(&mut branch, shared.clone());
         }
         narrow(&mut branch).then_some(branch)
     });

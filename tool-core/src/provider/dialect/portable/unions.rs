@@ -3,11 +3,10 @@
 use serde_json::{Value, json};
 
 use super::join::{both, hold_to_others};
-use super::shapes::common_types;
 use super::{Rewriter, is_impossible, take_constraints};
 use crate::json::{self, items, take, take_list};
 use crate::provider::dialect::keywords::describe_together;
-use crate::schema::{self, absorb, add_to_description};
+use crate::schema::{self, add_to_description, merge};
 
 const UNIONS: [&str; 2] = ["anyOf", "oneOf"];
 
@@ -28,7 +27,7 @@ impl Rewriter<'_> {
         if !schema::says_only(&shared, &[]) {
             if !self.may_copy(&shared, branches.len()) {
                 shared[keyword] = branches.into();
-                absorb(schema, shared);
+                merge(schema, shared);
                 describe_together(schema, &UNIONS);
                 return false;
             }
@@ -56,12 +55,12 @@ impl Rewriter<'_> {
                 object["not"] = json!({});
                 return;
             };
-            absorb(object, json!({"properties": merged_properties(&branches)}));
+            merge(object, json!({"properties": merged_properties(&branches)}));
             let always = json::strings(&first["required"])
                 .filter(|name| branches.iter().all(|branch| schema::is_required(branch, name)));
-            absorb(object, json!({"required": always.collect::<Vec<_>>()}));
+            merge(object, json!({"required": always.collect::<Vec<_>>()}));
             if branches.iter().any(|branch| takes_other_keys(branch, object)) {
-                absorb(object, json!({"additionalProperties": true}));
+                merge(object, json!({"additionalProperties": true}));
             }
             let forms: Vec<String> = branches.iter().map(|branch| outline(branch, object)).collect();
             let count = if keyword == "oneOf" { "exactly one" } else { "one" };
@@ -118,7 +117,7 @@ fn outline(branch: &Value, object: &Value) -> String {
 /// Simplifies a union whose branches are in the plain form.
 pub(super) fn tidy(schema: &mut Value, is_exclusive: bool) {
     let mut branches = take_list(schema, "anyOf");
-    let overlap = |(at, branch)| branches[..at].iter().any(|earlier| may_overlap(earlier, branch));
+    let overlap = |(at, branch)| branches[..at].iter().any(|earlier| schema::may_overlap(earlier, branch));
     if is_exclusive && branches.iter().enumerate().any(overlap) {
         add_to_description(schema, "Must fit exactly one of its forms.");
     }
@@ -131,7 +130,7 @@ pub(super) fn tidy(schema: &mut Value, is_exclusive: bool) {
         let mut only = branches.remove(0);
         let meaning = take(&mut only, "description").unwrap_or_default();
         add_to_description(schema, meaning.as_str().unwrap_or_default());
-        absorb(schema, only);
+        merge(schema, only);
     } else if !branches.is_empty() {
         // A union of single strings goes unenforced on Gemini and is lost on Ollama, where an `enum` works.
         let is_enum = branches.iter().all(is_names);
@@ -140,17 +139,4 @@ pub(super) fn tidy(schema: &mut Value, is_exclusive: bool) {
             schema::fold_enum(schema);
         }
     }
-}
-
-/// Whether one value might fit both: neither their types, their values nor a tag tells them apart.
-fn may_overlap(first: &Value, second: &Value) -> bool {
-    let both_have = |keyword| first.get(keyword).is_some() && second.get(keyword).is_some();
-    let shares_a_value = || items(&first["enum"]).iter().any(|value| items(&second["enum"]).contains(value));
-    let mut tags = json::strings(&first["required"]).filter(|_| first["type"] == "object");
-    (!both_have("type") || common_types(&first["type"], &second["type"]) != json!([]))
-        && (!both_have("enum") || shares_a_value())
-        && tags.all(|name| match second["properties"].get(name) {
-            Some(theirs) => may_overlap(&first["properties"][name], theirs),
-            None => second["additionalProperties"] != false,
-        })
 }

@@ -1,34 +1,59 @@
-//! Replaces references by what they name, except where a type contains itself.
+//! Follows references, and replaces them by what they name.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Value, json};
 
-use super::{ANNOTATIONS, HOLDERS, absorb, take, walk};
+use super::{ANNOTATIONS, DEFINITION_KEYWORDS, merge, walk};
+use crate::json::take;
 
 /// The schema that the local `reference` names in `root`.
-pub(crate) fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
+pub fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
     let pointer = percent_encoding::percent_decode_str(reference.strip_prefix('#')?).decode_utf8().ok()?;
     root.pointer(&pointer)
 }
 
+/// The schema that the `$ref` of `schema` names in `root`.
+pub fn target<'a>(schema: &Value, root: &'a Value) -> Option<&'a Value> {
+    resolve(root, schema["$ref"].as_str()?)
+}
+
+/// `schema` and each schema that it leads to, once, depth first. It ends even where references loop.
+///
+/// `enters` is asked with a schema and one of its keywords, such as `$ref` or `anyOf`, whether to go that way.
+pub fn follow<'a>(
+    schema: &'a Value,
+    root: &'a Value,
+    enters: impl Fn(&Value, &str) -> bool,
+) -> impl Iterator<Item = &'a Value> {
+    let (mut pending, mut seen) = (vec![schema], HashSet::new());
+    std::iter::from_fn(move || {
+        let next =
+            std::iter::from_fn(|| pending.pop()).find(|next| seen.insert(std::ptr::from_ref(*next)))?;
+        let children = walk::children(next).into_iter().filter(|child| enters(next, child.keyword));
+        pending.extend(children.map(|child| child.schema).rev());
+        pending.extend(target(next, root).filter(|_| enters(next, "$ref")));
+        Some(next)
+    })
+}
+
 /// Whether a schema inside `root` has an `$id`, which changes what the references below it mean.
-pub(crate) fn has_inner_id(root: &Value) -> bool {
+pub fn has_inner_id(root: &Value) -> bool {
     walk::any(root, |inner| inner["$id"].is_string() && !std::ptr::eq(inner, root))
 }
 
 /// `schema`, with a reference at its top replaced by what that names in `root`.
-pub(crate) fn unfold(schema: &Value, root: &Value) -> Value {
+pub fn unfold(schema: &Value, root: &Value) -> Value {
     let mut unfolded = schema.clone();
-    if let Some(target) = schema["$ref"].as_str().and_then(|reference| resolve(root, reference)) {
+    if let Some(target) = target(schema, root) {
         take(&mut unfolded, "$ref");
-        absorb(&mut unfolded, target.clone());
+        merge(&mut unfolded, target.clone());
     }
     unfolded
 }
 
 /// Inlines every local reference but the recursive ones, and drops the definitions that nothing needs then.
-pub(crate) fn inline(schema: &mut Value) {
+pub fn inline(schema: &mut Value) {
     if has_inner_id(schema) {
         return;
     }
@@ -41,7 +66,7 @@ pub(crate) fn inline(schema: &mut Value) {
         Inliner { root: &root, recursive, open: Vec::new(), budget: BUDGET }.expand(schema);
     }
     let mut holder = json!({});
-    for keyword in HOLDERS {
+    for keyword in DEFINITION_KEYWORDS {
         if let Some(definitions) = take(schema, keyword) {
             holder[keyword] = definitions;
         }
@@ -106,7 +131,7 @@ fn contradicts(schema: &Value, target: &Value) -> bool {
     let joins = |keyword: &str| {
         ["$ref", "properties", "required"].contains(&keyword)
             || ANNOTATIONS.contains(&keyword)
-            || HOLDERS.contains(&keyword)
+            || DEFINITION_KEYWORDS.contains(&keyword)
     };
     let mut own = schema.as_object().into_iter().flatten();
     own.any(|(keyword, ours)| !joins(keyword) && target.get(keyword).is_some_and(|theirs| theirs != ours))
@@ -114,16 +139,5 @@ fn contradicts(schema: &Value, target: &Value) -> bool {
 
 /// Every reference that `schema` leads to.
 fn reachable(schema: &Value, root: &Value) -> BTreeSet<String> {
-    let mut found = BTreeSet::new();
-    let mut pending = vec![schema];
-    while let Some(next) = pending.pop() {
-        walk::visit(next, &mut |schema| {
-            if let Some(reference) = schema["$ref"].as_str()
-                && found.insert(reference.to_owned())
-            {
-                pending.extend(resolve(root, reference));
-            }
-        });
-    }
-    found
+    follow(schema, root, |_, _| true).filter_map(|inner| inner["$ref"].as_str().map(str::to_owned)).collect()
 }
