@@ -113,3 +113,41 @@ async fn documented_enum_keys_are_listed_at_any_depth() {
     let found = issues(&call(echo!(Prices), r#"{"value": {"slwo": {}}}"#).await);
     assert!(found[0].starts_with("value.slwo: ") && found[0].contains("very_fast"), "{found:?}");
 }
+
+#[tokio::test]
+async fn enum_keys_are_listed_whatever_their_names() {
+    types! {
+        #[derive(PartialEq, Eq, PartialOrd, Ord)]
+        enum Stage {
+            /// First.
+            WaitingForTheCustomerToConfirmTheDeliveryAddressAndTheTimeSlotThatTheCarrierHasOfferedToThem,
+            /// Second.
+            WaitingForTheWarehouseToConfirmThatEveryItemOfTheOrderHasBeenPickedAndPackedAndLabelledToo,
+            /// Third.
+            WaitingForTheCarrierToConfirmThatTheParcelHasBeenCollectedFromTheWarehouseAndIsNowOnItsWay,
+            /// Last.
+            #[serde(rename = "done `at last`")]
+            Done,
+        }
+    }
+    let schema = echo!(BTreeMap<Stage, u8>).definitions()[0].parameters()["properties"]["value"].clone();
+    let keys: Vec<&String> = schema["properties"].as_object().unwrap().keys().collect();
+    assert_eq!(keys.len(), 4);
+    assert!(keys[2].ends_with("OnItsWay") && keys[3] == "done `at last`", "{keys:?}");
+    assert_kept(echo!(BTreeMap<Stage, u8>), json!({"done `at last`": 1})).await;
+}
+
+#[test]
+fn a_flattened_option_is_found_beside_fields_with_limits() {
+    types! {
+        #[serde(try_from = "u8")] struct Adult(u8);
+        struct Guest { #[schemars(with = "u8", range(min = 18))] age: Adult, #[serde(flatten)] both: Option<Large> }
+    }
+    impl TryFrom<u8> for Adult {
+        type Error = &'static str;
+        fn try_from(age: u8) -> Result<Self, Self::Error> {
+            if age >= 18 { Ok(Self(age)) } else { Err("too young") }
+        }
+    }
+    assert_refused(echo!(Guest), "serde would drop `a` and `b`");
+}

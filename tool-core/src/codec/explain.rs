@@ -4,23 +4,24 @@ use std::ops::RangeInclusive;
 
 use jiter::{JiterError, JiterErrorType, JsonErrorType};
 
-use super::names::Names;
-use super::rules::{Kinds, ObjectRule, Rule, Rules, Violation};
+use super::rules::names::Names;
+use super::rules::number::Bound;
+use super::rules::{Kinds, ObjectRule, Rules, ValueRule, Violation};
 pub(super) use crate::json::text::but_got;
 use crate::json::text::{ECHO, clip, counted, listed, nearest, quoted};
 use crate::{ToolError, codes};
 
 /// "an integer", "one of "a" or "b"", "a string or a list".
-pub(super) fn expected(rules: &Rules, rule: &Rule) -> String {
+pub(super) fn expected(rules: &Rules, rule: &ValueRule) -> String {
     if let Some(union) = rule.union.as_ref().filter(|_| rule.kinds != Kinds::NONE) {
-        let mut forms: Vec<String> = Vec::new();
+        let mut phrases: Vec<String> = Vec::new();
         let possible = union.branches.iter().map(|id| &rules[*id]).filter(|rule| rule.kinds != Kinds::NONE);
-        for form in possible.map(|branch| form(rules, branch)) {
-            if !forms.contains(&form) {
-                forms.push(form);
+        for phrase in possible.map(|branch| expected_branch(rules, branch)) {
+            if !phrases.contains(&phrase) {
+                phrases.push(phrase);
             }
         }
-        return listed(forms, "or");
+        return listed(phrases, "or");
     }
     let names = [
         (Kinds::STRING, rule.choices.as_ref().map_or("a string".to_owned(), one_of)),
@@ -40,7 +41,7 @@ pub(super) fn expected(rules: &Rules, rule: &Rule) -> String {
 }
 
 /// One branch of a union. An object is known by the keys it requires, and by its tag.
-fn form(rules: &Rules, rule: &Rule) -> String {
+fn expected_branch(rules: &Rules, rule: &ValueRule) -> String {
     let object = &rule.object;
     let required = object.names.iter().zip(&object.properties).filter(|(_, property)| property.required);
     let keys = required.map(|(name, property)| {
@@ -58,16 +59,16 @@ pub(super) fn one_of(choices: &Names) -> String {
     if let [only] = &names[..] { only.clone() } else { format!("one of {}", listed(names, "or")) }
 }
 
-pub(super) fn violation(rules: &Rules, rule: &Rule, violation: Violation<'_>, written: &str) -> String {
+pub(super) fn violation(rules: &Rules, rule: &ValueRule, violation: Violation<'_>, written: &str) -> String {
     let requirement = match violation {
         Violation::Kind | Violation::Choice => format!("must be {}", expected(rules, rule)),
         Violation::Infinite => "must be a number of ordinary size".to_owned(),
         Violation::Limit(limit) => {
-            let relation = match (limit.upper, limit.exclusive) {
-                (true, true) => "less than",
-                (true, false) => "at most",
-                (false, true) => "greater than",
-                (false, false) => "at least",
+            let relation = match limit.bound {
+                Bound::ExclusiveMaximum => "less than",
+                Bound::Maximum => "at most",
+                Bound::ExclusiveMinimum => "greater than",
+                Bound::Minimum => "at least",
             };
             format!("must be {relation} {}", limit.written)
         }

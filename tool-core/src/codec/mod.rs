@@ -1,24 +1,17 @@
 //! From argument text to typed values.
 //!
-//! A schema is compiled to [`Rules`] once. The [`reader`] checks a call against them while serde
+//! A schema is compiled to [`Rules`] once. The reader in [`read`] checks a call against them as serde
 //! deserialises it, in one pass and with no tree. If that fails, [`repair`] goes over the text with the same
 //! rules, and either repairs it for a second read or lists every problem.
 
-mod compile;
-mod deserializer;
 mod explain;
-mod hashes;
-mod key;
-mod names;
-mod number;
-mod reader;
+mod read;
 mod repair;
 mod rules;
 mod slot;
-mod union;
 pub(crate) mod write;
 
-pub(crate) use deserializer::Mismatch;
+pub(crate) use read::Mismatch;
 pub(crate) use repair::{Repaired, repair};
 pub(crate) use rules::Rules;
 pub use slot::{Argument, Arguments, Fill, Slot};

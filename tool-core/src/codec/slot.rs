@@ -8,9 +8,8 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde::de::{DeserializeOwned, Deserializer, Visitor};
 use serde_json::Value;
 
-use super::deserializer::Mismatch;
 use super::explain;
-use super::reader::Reader;
+use super::read::{Mismatch, Reader};
 use super::rules::{ANYTHING, Rules};
 use crate::codec::write::Returns;
 use crate::json::{Segment, locate};

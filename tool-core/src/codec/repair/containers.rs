@@ -7,7 +7,7 @@ use jiter::{Jiter, Peek};
 
 use super::{Repairer, Source, too_large};
 use crate::codec::explain;
-use crate::codec::rules::{ListRule, ObjectRule, Rule};
+use crate::codec::rules::{ListRule, ObjectRule, ValueRule};
 use crate::json::text::quoted;
 use crate::json::{self, Path};
 use crate::{RepairKind, ToolError, codes};
@@ -16,7 +16,7 @@ impl<'a> Repairer<'a> {
     pub(super) fn container(
         &mut self,
         source: &mut Source<'_>,
-        rule: &'a Rule,
+        rule: &'a ValueRule,
         path: &Path<'_>,
     ) -> Result<(), ToolError> {
         if self.depth == self.settings.max_depth {

@@ -7,8 +7,8 @@ mod unions;
 use jiter::{Jiter, JiterError, Peek};
 use serde_json::Value;
 
-use super::rules::{ANYTHING, Kinds, Rule, Rules, Violation};
-use super::union::trial_budget;
+use super::rules::union::backtrack_budget;
+use super::rules::{ANYTHING, Kinds, Rules, ValueRule, Violation};
 use super::{Settings, explain};
 use crate::json::{self, Path};
 use crate::{Issue, Repair, RepairKind, ToolError, codes};
@@ -145,7 +145,7 @@ struct Repairer<'a> {
     issues: Log<Issue>,
     repairs: Log<Repair>,
     depth: usize,
-    trials_left: usize,
+    backtrack_left: usize,
     scratch: Value,
 }
 
@@ -158,12 +158,17 @@ impl<'a> Repairer<'a> {
             issues: Log::default(),
             repairs: Log::default(),
             depth: 0,
-            trials_left: trial_budget(text),
+            backtrack_left: backtrack_budget(text),
             scratch: Value::Null,
         }
     }
 
-    fn value(&mut self, source: &mut Source<'_>, rule: &'a Rule, path: &Path<'_>) -> Result<(), ToolError> {
+    fn value(
+        &mut self,
+        source: &mut Source<'_>,
+        rule: &'a ValueRule,
+        path: &Path<'_>,
+    ) -> Result<(), ToolError> {
         let peek = source.read(Jiter::peek)?;
         if let Some(union) = &rule.union {
             return self.union(source, rule, union, path);
@@ -178,7 +183,12 @@ impl<'a> Repairer<'a> {
     }
 
     /// Reports that the next value is of the wrong kind altogether.
-    fn refuse(&mut self, source: &mut Source<'_>, rule: &Rule, path: &Path<'_>) -> Result<(), ToolError> {
+    fn refuse(
+        &mut self,
+        source: &mut Source<'_>,
+        rule: &ValueRule,
+        path: &Path<'_>,
+    ) -> Result<(), ToolError> {
         let written = self.skip(source, path)?;
         self.write(rule, Err(Violation::Kind), written, path);
         Ok(())
@@ -197,7 +207,13 @@ impl<'a> Repairer<'a> {
     }
 
     /// Copies a scalar, and reports what its check found.
-    fn write(&mut self, rule: &Rule, checked: Result<(), Violation<'_>>, written: &str, path: &Path<'_>) {
+    fn write(
+        &mut self,
+        rule: &ValueRule,
+        checked: Result<(), Violation<'_>>,
+        written: &str,
+        path: &Path<'_>,
+    ) {
         let rules = self.rules;
         match checked {
             Ok(()) => self.out.push_str(written),

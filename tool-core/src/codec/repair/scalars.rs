@@ -4,8 +4,8 @@ use jiter::{Jiter, Peek};
 use serde_json::Value;
 
 use super::{Repairer, Source};
-use crate::codec::number::{Number, whole_digits};
-use crate::codec::rules::{Kinds, Rule, Violation};
+use crate::codec::rules::number::{Number, whole_digits};
+use crate::codec::rules::{Kinds, ValueRule, Violation};
 use crate::json::Path;
 use crate::{RepairKind, ToolError};
 
@@ -13,7 +13,7 @@ impl<'a> Repairer<'a> {
     pub(super) fn literal(
         &mut self,
         source: &mut Source<'_>,
-        rule: &Rule,
+        rule: &ValueRule,
         path: &Path<'_>,
     ) -> Result<(), ToolError> {
         let start = source.position();
@@ -28,7 +28,7 @@ impl<'a> Repairer<'a> {
     pub(super) fn number(
         &mut self,
         source: &mut Source<'_>,
-        rule: &Rule,
+        rule: &ValueRule,
         path: &Path<'_>,
     ) -> Result<(), ToolError> {
         let start = source.position();
@@ -55,7 +55,7 @@ impl<'a> Repairer<'a> {
     pub(super) fn string(
         &mut self,
         source: &mut Source<'_>,
-        rule: &'a Rule,
+        rule: &'a ValueRule,
         path: &Path<'_>,
     ) -> Result<(), ToolError> {
         let start = source.position();
@@ -81,7 +81,7 @@ impl<'a> Repairer<'a> {
 }
 
 /// The repair that applies if `text` is exactly one JSON value of a kind that `rule` takes.
-pub(super) fn unwrapping(text: &str, rule: &Rule) -> Option<RepairKind> {
+pub(super) fn unwrapping(text: &str, rule: &ValueRule) -> Option<RepairKind> {
     let mut json = Jiter::new(text.as_bytes());
     let peek = json.peek().ok().filter(|peek| rule.kinds.admits(Kinds::of(*peek)))?;
     json.next_skip().and_then(|()| json.finish()).ok()?;

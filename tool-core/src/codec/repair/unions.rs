@@ -1,16 +1,16 @@
-//! Repairs a value that has several allowed forms, and reports only the form it was meant to have.
+//! Repairs a value that has a union for its schema, and reports only the branch it was meant for.
 
 use jiter::{Jiter, Peek};
 
 use super::{Log, Repairer, Source, too_large};
 use crate::codec::explain;
-use crate::codec::rules::{Kinds, Rule};
-use crate::codec::union::{Tag, Union};
+use crate::codec::rules::union::{Tag, Union};
+use crate::codec::rules::{Kinds, ValueRule};
 use crate::json::Path;
 use crate::{Issue, Repair, RepairKind, ToolError};
 
 /// What repairing a value as one branch gave.
-struct Trial<'t> {
+struct Candidate<'t> {
     takes_this_kind: bool,
     end: Source<'t>,
     out: String,
@@ -22,7 +22,7 @@ impl<'a> Repairer<'a> {
     pub(super) fn union(
         &mut self,
         source: &mut Source<'_>,
-        rule: &'a Rule,
+        rule: &'a ValueRule,
         union: &'a Union,
         path: &Path<'_>,
     ) -> Result<(), ToolError> {
@@ -45,19 +45,19 @@ impl<'a> Repairer<'a> {
             self.repair(path, repair);
             return self.value(&mut Source::new(source.read(Jiter::known_str)?), rule, path);
         }
-        let mut trials = Vec::new();
+        let mut candidates = Vec::new();
         for branch in union.branches.iter().map(|id| &rules[*id]) {
             if peek == Peek::String || branch.kinds.admits(Kinds::of(peek)) {
-                let trial = self.trial(source, branch, path)?;
-                if trial.issues.total + trial.repairs.total == 0 {
-                    self.adopt(source, trial);
+                let candidate = self.try_branch(source, branch, path)?;
+                if candidate.issues.total + candidate.repairs.total == 0 {
+                    self.adopt(source, candidate);
                     return Ok(());
                 }
-                trials.push(trial);
+                candidates.push(candidate);
             }
         }
-        match best(trials) {
-            Some(trial) => self.adopt(source, trial),
+        match best(candidates) {
+            Some(candidate) => self.adopt(source, candidate),
             None => self.refuse(source, rule, path)?,
         }
         Ok(())
@@ -81,39 +81,39 @@ impl<'a> Repairer<'a> {
         Ok(())
     }
 
-    fn trial<'t>(
+    fn try_branch<'t>(
         &mut self,
         source: &Source<'t>,
-        branch: &'a Rule,
+        branch: &'a ValueRule,
         path: &Path<'_>,
-    ) -> Result<Trial<'t>, ToolError> {
+    ) -> Result<Candidate<'t>, ToolError> {
         let (mut end, out, issues, repairs) =
             (source.clone(), self.out.len(), self.issues.total, self.repairs.total);
         let takes_this_kind = branch.kinds.admits(Kinds::of(end.read(Jiter::peek)?));
         self.value(&mut end, branch, path)?;
-        self.trials_left =
-            self.trials_left.checked_sub(end.position() - source.position()).ok_or_else(|| {
+        self.backtrack_left =
+            self.backtrack_left.checked_sub(end.position() - source.position()).ok_or_else(|| {
                 too_large("The arguments nest too many values that could each have several forms.".to_owned())
             })?;
         let (issues, repairs) = (self.issues.split_off(issues), self.repairs.split_off(repairs));
-        Ok(Trial { takes_this_kind, end, out: self.out.split_off(out), issues, repairs })
+        Ok(Candidate { takes_this_kind, end, out: self.out.split_off(out), issues, repairs })
     }
 
-    fn adopt<'t>(&mut self, source: &mut Source<'t>, trial: Trial<'t>) {
-        *source = trial.end;
-        self.out.push_str(&trial.out);
-        self.issues.rejoin(trial.issues);
-        self.repairs.rejoin(trial.repairs);
+    fn adopt<'t>(&mut self, source: &mut Source<'t>, candidate: Candidate<'t>) {
+        *source = candidate.end;
+        self.out.push_str(&candidate.out);
+        self.issues.rejoin(candidate.issues);
+        self.repairs.rejoin(candidate.repairs);
     }
 }
 
 /// The one reading that repairs give, or else the one branch that came closest.
-fn best(mut trials: Vec<Trial<'_>>) -> Option<Trial<'_>> {
-    trials.retain(|trial| trial.issues.total == 0 || trial.takes_this_kind);
-    let fewest = trials.iter().map(|trial| trial.issues.total).min()?;
-    trials.retain(|trial| trial.issues.total == fewest);
-    let agree = |a: &Trial<'_>, b: &Trial<'_>| {
+fn best(mut candidates: Vec<Candidate<'_>>) -> Option<Candidate<'_>> {
+    candidates.retain(|candidate| candidate.issues.total == 0 || candidate.takes_this_kind);
+    let fewest = candidates.iter().map(|candidate| candidate.issues.total).min()?;
+    candidates.retain(|candidate| candidate.issues.total == fewest);
+    let agree = |a: &Candidate<'_>, b: &Candidate<'_>| {
         if fewest == 0 { a.out == b.out } else { a.issues.first == b.issues.first }
     };
-    trials.iter().all(|trial| agree(trial, &trials[0])).then(|| trials.swap_remove(0))
+    candidates.iter().all(|candidate| agree(candidate, &candidates[0])).then(|| candidates.swap_remove(0))
 }

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::containment::{Part, prepared};
+use super::containment::{Subschema, prepared};
 use super::example::Examples;
 use super::pairs::{self, Matcher, Pair, Step};
 use super::{Change, Severity, wording};
@@ -150,9 +150,9 @@ struct Edit<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    /// `is_safe` says that a schema around this one is proven compatible. `is_lone_form` says that the two
+    /// `is_safe` says that a schema around this one is proven compatible. `is_lone_branch` says that the two
     /// come from [`pairs::lone_union`].
-    fn compare(&mut self, old: &'a Value, new: &'a Value, is_safe: bool, is_lone_form: bool) {
+    fn compare(&mut self, old: &'a Value, new: &'a Value, is_safe: bool, is_lone_branch: bool) {
         let has_reference = |schema| walk::any(schema, |inner| inner.get("$ref").is_some());
         if old == new && !has_reference(old) {
             return;
@@ -160,15 +160,14 @@ impl<'a> Comparison<'a> {
         let verdict = if is_safe || wording::same_but_for_prose(old, new) && !has_reference(old) {
             Ok(true)
         } else {
-            self.holds(old, Part { schema: new, root: self.matcher.new_root })
+            self.holds(old, Subschema { schema: new, root: self.matcher.new_root })
         };
         let (is_safe, first) = (verdict == Ok(true), self.changes.len());
         let pairs = self.matcher.inside(old, new);
-        for edit in self.edits(old, new, &pairs, is_lone_form) {
-            let verdict =
-                edit.applied.as_ref().filter(|_| !is_safe).map_or(Ok(true), |applied| {
-                    self.holds(old, Part { schema: applied, root: &self.unedited })
-                });
+        for edit in self.edits(old, new, &pairs, is_lone_branch) {
+            let verdict = edit.applied.as_ref().filter(|_| !is_safe).map_or(Ok(true), |applied| {
+                self.holds(old, Subschema { schema: applied, root: &self.unedited })
+            });
             self.report(old, &edit, verdict);
         }
         for pair in pairs {
@@ -198,8 +197,8 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    fn holds(&self, old: &Value, new: Part<'_>) -> Result<bool, String> {
-        let old = Part { schema: old, root: self.matcher.old_root };
+    fn holds(&self, old: &Value, new: Subschema<'_>) -> Result<bool, String> {
+        let old = Subschema { schema: old, root: self.matcher.old_root };
         if self.side == Side::Arguments { new.covers(old) } else { old.covers(new) }
     }
 
@@ -228,7 +227,13 @@ impl<'a> Comparison<'a> {
     }
 
     /// The differences between `old` and `new` that are not inside one of `pairs`.
-    fn edits(&self, old: &'a Value, new: &'a Value, pairs: &[Pair<'a>], is_lone_form: bool) -> Vec<Edit<'a>> {
+    fn edits(
+        &self,
+        old: &'a Value,
+        new: &'a Value,
+        pairs: &[Pair<'a>],
+        is_lone_branch: bool,
+    ) -> Vec<Edit<'a>> {
         if !old.is_object() || !new.is_object() {
             return vec![Edit {
                 property: None,
@@ -239,7 +244,7 @@ impl<'a> Comparison<'a> {
         }
         let lone_union = pairs::lone_union(old, new);
         let mut edits = match lone_union {
-            Some(forms) => form_edits(&json!({}), "anyOf", forms, pairs),
+            Some(branches) => branch_edits(&json!({}), "anyOf", branches, pairs),
             None => self.property_edits(old, new),
         };
         let differs = |keyword: &&str| match (old.get(keyword), new.get(keyword)) {
@@ -248,7 +253,7 @@ impl<'a> Comparison<'a> {
         };
         // A schema that is compared with a union, and then with its branch, has its prose read only once.
         let belongs_here = |keyword: &&str| {
-            if ANNOTATIONS.contains(keyword) { !is_lone_form } else { lone_union.is_none() }
+            if ANNOTATIONS.contains(keyword) { !is_lone_branch } else { lone_union.is_none() }
         };
         for keyword in pairs::keys(old, new).filter(differs).filter(belongs_here) {
             let paired = || pairs.iter().filter(|pair| pair.keyword == keyword);
@@ -259,7 +264,7 @@ impl<'a> Comparison<'a> {
                 "patternProperties"
                     if pairs::keys(&old[keyword], &new[keyword]).count() == paired().count() => {}
                 "anyOf" | "oneOf" if old[keyword].is_array() && new[keyword].is_array() => {
-                    edits.extend(form_edits(
+                    edits.extend(branch_edits(
                         old,
                         keyword,
                         (items(&old[keyword]), items(&new[keyword])),
@@ -322,30 +327,31 @@ impl<'a> Comparison<'a> {
 }
 
 /// The branches that a union lost or gained. `base` is the old schema, which holds them under `keyword`.
-fn form_edits<'a>(
+fn branch_edits<'a>(
     base: &Value,
     keyword: &str,
     (old, new): (&[Value], &[Value]),
     pairs: &[Pair<'_>],
 ) -> Vec<Edit<'a>> {
-    let is_unpaired = |form: &&Value| {
-        !pairs.iter().any(|pair| std::ptr::eq(pair.old, *form) || std::ptr::eq(pair.new, *form))
+    let is_unpaired = |branch: &&Value| {
+        !pairs.iter().any(|pair| std::ptr::eq(pair.old, *branch) || std::ptr::eq(pair.new, *branch))
     };
-    let edit = |form, verb, forms: Vec<&Value>| {
+    let edit = |branch, verb, branches: Vec<&Value>| {
         let mut applied = base.clone();
-        applied[keyword] = if forms.is_empty() { json!([false]) } else { json!(forms) };
+        applied[keyword] = if branches.is_empty() { json!([false]) } else { json!(branches) };
         Edit {
             property: None,
-            what: format!("{} {verb}", wording::form(form)),
+            what: format!("{} {verb}", wording::branch(branch)),
             is_prose: false,
             applied: Some(applied),
         }
     };
-    let removed = old
+    let removed = old.iter().filter(is_unpaired).map(|branch| {
+        edit(branch, "removed", old.iter().filter(|other| !std::ptr::eq(*other, branch)).collect())
+    });
+    let added = new
         .iter()
         .filter(is_unpaired)
-        .map(|form| edit(form, "removed", old.iter().filter(|other| !std::ptr::eq(*other, form)).collect()));
-    let added =
-        new.iter().filter(is_unpaired).map(|form| edit(form, "added", old.iter().chain([form]).collect()));
+        .map(|branch| edit(branch, "added", old.iter().chain([branch]).collect()));
     removed.chain(added).collect()
 }

@@ -20,7 +20,7 @@ pub(super) fn prepared(schema: &Value) -> Value {
     schema
 }
 
-/// Copies what references such as `#` and `#/properties/tree` name to `$defs`. A [`Part`] takes only the
+/// Copies what references such as `#` and `#/properties/tree` name to `$defs`. A [`Subschema`] takes only the
 /// definitions along, so such a reference would point into the part itself.
 fn name_targets(root: &mut Value) {
     if schema::has_inner_id(root) {
@@ -75,31 +75,31 @@ fn fold_all_of(schema: &mut Value) {
     }
 }
 
-/// Writes `oneOf` as `anyOf` where the forms' types differ, since the two then say the same.
+/// Writes `oneOf` as `anyOf` where the branches' types differ, since the two then say the same.
 fn relax_one_of(schema: &mut Value) {
-    let forms = json::items(&schema["oneOf"]);
-    let is_apart = |(at, form): (usize, &Value)| {
-        let differs = |earlier: &Value| schema::common_types(&earlier["type"], &form["type"]).is_empty();
-        form["type"].is_string() && forms[..at].iter().all(differs)
+    let branches = json::items(&schema["oneOf"]);
+    let is_apart = |(at, branch): (usize, &Value)| {
+        let differs = |earlier: &Value| schema::common_types(&earlier["type"], &branch["type"]).is_empty();
+        branch["type"].is_string() && branches[..at].iter().all(differs)
     };
-    if !forms.is_empty() && schema.get("anyOf").is_none() && forms.iter().enumerate().all(is_apart) {
+    if !branches.is_empty() && schema.get("anyOf").is_none() && branches.iter().enumerate().all(is_apart) {
         schema["anyOf"] = json::take_list(schema, "oneOf").into();
     }
 }
 
 /// Writes `anyOf: [string, null]` as `type: [string, null]`, so that the two spellings compare keyword by keyword.
 fn fold_null(schema: &mut Value) {
-    let is_plain = |form: &Value| {
-        form["type"].is_string()
-            && form.get("const").is_none()
-            && form.get("$ref").is_none()
-            && !walk::children(form).iter().any(|child| applies_in_place(child.keyword))
+    let is_plain = |branch: &Value| {
+        branch["type"].is_string()
+            && branch.get("const").is_none()
+            && branch.get("$ref").is_none()
+            && !walk::children(branch).iter().any(|child| applies_in_place(child.keyword))
     };
-    let forms = json::items(&schema["anyOf"]);
-    if forms.len() == 2
-        && forms.iter().all(is_plain)
+    let branches = json::items(&schema["anyOf"]);
+    if branches.len() == 2
+        && branches.iter().all(is_plain)
         && schema::says_only(schema, &["anyOf"])
-        && forms[0] != forms[1]
+        && branches[0] != branches[1]
         && schema::refuse_null(schema)
     {
         schema::allow_null(schema);
@@ -151,14 +151,14 @@ fn names_in_place(schema: &Value, names: &mut Vec<String>) {
 
 /// A schema, and the document that its references point into.
 #[derive(Clone, Copy)]
-pub(super) struct Part<'a> {
+pub(super) struct Subschema<'a> {
     pub(super) schema: &'a Value,
     pub(super) root: &'a Value,
 }
 
-impl Part<'_> {
+impl Subschema<'_> {
     /// Whether this accepts every value that `other` does, or why that is not known.
-    pub(super) fn covers(self, other: Part<'_>) -> Result<bool, String> {
+    pub(super) fn covers(self, other: Subschema<'_>) -> Result<bool, String> {
         match self.canonical()?.covers(&other.canonical()?).map_err(|error| error.to_string())? {
             Containment::Yes => Ok(true),
             Containment::No => Ok(false),
@@ -167,7 +167,7 @@ impl Part<'_> {
     }
 
     /// A schema for the values that this accepts and `other` refuses.
-    pub(super) fn without(self, other: Part<'_>) -> Option<Value> {
+    pub(super) fn without(self, other: Subschema<'_>) -> Option<Value> {
         Some(self.canonical().ok()?.subtract(&other.canonical().ok()?).ok()?.to_json_schema())
     }
 

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use serde_json::Value;
 
-use super::containment::Part;
+use super::containment::Subschema;
 use super::pairs::Step;
 use crate::schema::validator::{self, Validator};
 use crate::schema::{self, Sampler};
@@ -34,8 +34,8 @@ impl<'a> Examples<'a> {
         let compile =
             || Some((validator::compile(self.old_root).ok()?, validator::compile(self.new_root).ok()?));
         let (before, after) = self.validators.get_or_init(compile).as_ref()?;
-        let lost =
-            Part { schema: old, root: self.old_root }.without(Part { schema: new, root: self.new_root });
+        let lost = Subschema { schema: old, root: self.old_root }
+            .without(Subschema { schema: new, root: self.new_root });
         let mut candidates = lost.as_ref().map_or(Vec::new(), |lost| sampler(lost).samples(lost));
         let sampler = sampler(self.old_root);
         if let Some((name, removed)) = property
@@ -74,8 +74,8 @@ fn embed(sampler: &Sampler<'_>, schema: &Value, steps: &[Step<'_>], value: Value
             let item = embed(sampler, &schema["items"], rest, value).filter(|_| length <= LONGEST)?;
             Some(vec![item; length as usize].into())
         }
-        Step::Form(form) => {
-            let mut value = embed(sampler, form, rest, value)?;
+        Step::Branch(branch) => {
+            let mut value = embed(sampler, branch, rest, value)?;
             // Whatever the union's own object requires goes beside the branch's fields.
             schema::merge(&mut value, sampler.object(schema).unwrap_or_default().into());
             Some(value)

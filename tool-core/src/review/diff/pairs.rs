@@ -15,7 +15,7 @@ pub(super) enum Step<'a> {
     Item,
     MapValue,
     /// Into this branch of a union, or this target of a reference.
-    Form(&'a Value),
+    Branch(&'a Value),
 }
 
 pub(super) fn path(start: &str, steps: &[Step<'_>]) -> String {
@@ -25,7 +25,7 @@ pub(super) fn path(start: &str, steps: &[Step<'_>]) -> String {
             Step::Property(name) => Segment::Key(name).append_to(&mut path),
             Step::Item => path.push_str("[]"),
             Step::MapValue => path.push_str(if path.is_empty() { "*" } else { ".*" }),
-            Step::Form(_) => {}
+            Step::Branch(_) => {}
         }
     }
     path
@@ -63,7 +63,7 @@ impl<'a> Matcher<'a> {
         let mut add = |keyword, step, old, new| pairs.push(Pair { keyword, step, old, new });
         if let Some((before, after)) = lone_union(old, new) {
             for (before, after) in branches(before, after) {
-                add(LONE_UNION, Step::Form(before), before, after);
+                add(LONE_UNION, Step::Branch(before), before, after);
             }
             return pairs;
         }
@@ -84,30 +84,30 @@ impl<'a> Matcher<'a> {
         }
         for keyword in ["anyOf", "oneOf"] {
             for (before, after) in branches(items(&old[keyword]), items(&new[keyword])) {
-                add(keyword, Step::Form(before), before, after);
+                add(keyword, Step::Branch(before), before, after);
             }
         }
         if let (Some(before), Some(after)) =
             (schema::target(old, self.old_root), schema::target(new, self.new_root))
             && self.followed.insert((before, after))
         {
-            add("$ref", Step::Form(before), before, after);
+            add("$ref", Step::Branch(before), before, after);
         }
         pairs
     }
 }
 
-/// The [`Pair::keyword`] of the forms that [`lone_union`] gives.
+/// The [`Pair::keyword`] of the branches that [`lone_union`] gives.
 pub(super) const LONE_UNION: &str = "union";
 
-/// The old and the new forms, if only one side is a union. The other counts as a union of one.
+/// The old and the new branches, if only one side is a union. The other counts as a union of one.
 pub(super) fn lone_union<'a>(old: &'a Value, new: &'a Value) -> Option<(&'a [Value], &'a [Value])> {
     let keyword = |schema: &Value| ["anyOf", "oneOf"].into_iter().find(|keyword| schema[keyword].is_array());
-    let forms =
+    let branches =
         |union: &'a Value, keyword| schema::says_only(union, &[keyword]).then(|| items(&union[keyword]));
     match (keyword(old), keyword(new)) {
-        (Some(keyword), None) => Some((forms(old, keyword)?, std::slice::from_ref(new))),
-        (None, Some(keyword)) => Some((std::slice::from_ref(old), forms(new, keyword)?)),
+        (Some(keyword), None) => Some((branches(old, keyword)?, std::slice::from_ref(new))),
+        (None, Some(keyword)) => Some((std::slice::from_ref(old), branches(new, keyword)?)),
         _ => None,
     }
 }
@@ -116,15 +116,15 @@ pub(super) fn lone_union<'a>(old: &'a Value, new: &'a Value) -> Option<(&'a [Val
 fn branches<'a>(old: &'a [Value], new: &'a [Value]) -> Vec<(&'a Value, &'a Value)> {
     let (mut old, mut new): (Vec<&Value>, Vec<&Value>) = (old.iter().collect(), new.iter().collect());
     let mut matched = Vec::new();
-    let same_form = |a: &Value, b: &Value| {
+    let same_shape = |a: &Value, b: &Value| {
         a["type"] == b["type"] && a["$ref"].is_string() == b["$ref"].is_string() && tag(a) == tag(b)
     };
     let shares_a_key =
         |a: &Value, b: &Value| schema::properties(a).any(|(name, _)| b["properties"].get(name).is_some());
     type Alike<'t> = &'t dyn Fn(&Value, &Value) -> bool;
     let tests: [Alike<'_>; 3] =
-        [&|a, b| a == b, &|a, b| same_form(a, b) && a["required"] == b["required"], &|a, b| {
-            same_form(a, b) && shares_a_key(a, b)
+        [&|a, b| a == b, &|a, b| same_shape(a, b) && a["required"] == b["required"], &|a, b| {
+            same_shape(a, b) && shares_a_key(a, b)
         }];
     for alike in tests {
         old.retain(|before| {

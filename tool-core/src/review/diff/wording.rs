@@ -139,7 +139,7 @@ fn excerpt(text: &str, other: &str) -> String {
 }
 
 /// Names one branch of a union.
-pub(super) fn form(branch: &Value) -> String {
+pub(super) fn branch(branch: &Value) -> String {
     let tag =
         pairs::tag(branch).into_iter().map(|(name, value)| format!("{} is {}", code(name), shown(value)));
     let keys = json::strings(&branch["required"]).map(code);

@@ -54,11 +54,11 @@ impl Rewriter<'_> {
     fn rewrite(&mut self, schema: &mut Value, is_root: bool) {
         let open = self.open.len();
         self.join(schema, is_root);
-        let is_exclusive = self.settle_unions(schema, is_root);
+        let is_exclusive = self.reduce_unions(schema, is_root);
         if is_root {
             describe(schema, "enum");
         }
-        let is_possible = !is_impossible(schema) && shapes::settle(schema);
+        let is_possible = !is_impossible(schema) && shapes::simplify(schema);
         for child in walk::children_mut(schema).into_iter().filter(|child| child.schema.is_object()) {
             if is_possible || is_root {
                 self.rewrite(child.schema, false);

@@ -67,7 +67,7 @@ pub(super) fn modernise(schema: &mut Value) {
 }
 
 /// Rewrites a schema that has no `allOf` or `oneOf`, and says whether any value might fit it.
-pub(super) fn settle(schema: &mut Value) -> bool {
+pub(super) fn simplify(schema: &mut Value) -> bool {
     if schema.get("additionalProperties").is_none()
         && let Some(others) = take(schema, "unevaluatedProperties")
     {
@@ -83,14 +83,14 @@ pub(super) fn settle(schema: &mut Value) -> bool {
     }
     let is_possible = narrow(schema);
     if has_type(schema, "object") {
-        settle_object(schema);
+        simplify_object(schema);
     }
     describe_together(schema, CONDITIONS);
     describe_together(schema, UNPORTABLE);
     is_possible
 }
 
-fn settle_object(object: &mut Value) {
+fn simplify_object(object: &mut Value) {
     let listed = schema::properties(object).count();
     let wants_other_keys = CONDITIONS.iter().any(|keyword| object.get(keyword).is_some())
         || object["minProperties"].as_f64() > Some(listed as f64)
@@ -147,7 +147,7 @@ pub(super) fn drop_impossible(schema: &mut Value) -> bool {
         schema["required"] = listed.into();
         lost.push("object");
     }
-    if has_type(schema, "array") && !settle_list(schema) {
+    if has_type(schema, "array") && !simplify_list(schema) {
         lost.push("array");
     }
     let left: Value = schema::types(schema).filter(|kind| !lost.contains(kind)).collect();
@@ -159,7 +159,7 @@ pub(super) fn drop_impossible(schema: &mut Value) -> bool {
 }
 
 /// Ends a list where no item fits, or where a tuple does. Says whether it can be long enough.
-fn settle_list(list: &mut Value) -> bool {
+fn simplify_list(list: &mut Value) -> bool {
     let mut positions = take_list(list, "prefixItems");
     let (fewest, most) = (list["minItems"].as_f64().unwrap_or(0.0), list["maxItems"].as_f64());
     let rest = take(list, "items").unwrap_or(json!({}));

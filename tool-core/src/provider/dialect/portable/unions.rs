@@ -12,7 +12,7 @@ const UNIONS: [&str; 2] = ["anyOf", "oneOf"];
 
 impl Rewriter<'_> {
     /// Says whether the `anyOf` that is left stands for a `oneOf`.
-    pub(super) fn settle_unions(&mut self, schema: &mut Value, is_root: bool) -> bool {
+    pub(super) fn reduce_unions(&mut self, schema: &mut Value, is_root: bool) -> bool {
         let Some(keyword) = UNIONS.into_iter().find(|keyword| schema.get(keyword).is_some()) else {
             return false;
         };

@@ -5,11 +5,12 @@ use std::ops::RangeInclusive;
 use foldhash::{HashMap, HashMapExt};
 use serde_json::{Value, json};
 
-use super::number::Limit;
-use super::rules::{
-    ANYTHING, INTEGER_KEYS, Kinds, ListRule, ObjectRule, Patterned, Plain, Property, Rule, RuleId, Rules,
-};
+use super::number::{Bound, Limit};
 use super::union::Union;
+use super::{
+    ANYTHING, INTEGER_KEYS, Kinds, ListRule, ObjectRule, Patterned, Property, RuleId, Rules, SafeRanges,
+    ValueRule,
+};
 use crate::json;
 use crate::schema::validator::{self, Validator};
 use crate::schema::{self, Keywords, walk};
@@ -40,7 +41,7 @@ impl Rules {
         let mut compiler = Compiler {
             root: schema,
             follows_references: !schema::has_inner_id(schema),
-            rules: vec![Rule::accepting(Kinds::ALL)],
+            rules: vec![ValueRule::accepting(Kinds::ALL)],
             compiled: HashMap::new(),
             unions: Vec::new(),
             is_complete: schema["$schema"].as_str().is_none_or(|dialect| dialect.contains("2020-12")),
@@ -55,7 +56,7 @@ impl Rules {
             return Err(problems);
         }
         for rule in &mut rules {
-            rule.plain = Plain::of(rule);
+            rule.safe = SafeRanges::of(rule);
         }
         // A branch may lead back to its own union, so unions are indexed once every rule exists.
         for (id, branches) in unions {
@@ -70,9 +71,10 @@ impl Rules {
         let object = &self[self.root].object;
         object.names.iter().zip(&object.properties).filter_map(|(name, property)| {
             let rule = &self[property.rule];
-            let side = |upper| rule.limits.iter().filter(move |limit| limit.upper == upper);
+            let (upper, lower): (Vec<_>, Vec<_>) =
+                rule.limits.iter().partition(|limit| limit.bound.is_upper());
             let integers = !rule.kinds.admits(Kinds::FLOAT);
-            let crossed = side(false).any(|lower| side(true).any(|upper| lower.crosses(upper, integers)));
+            let crossed = lower.iter().any(|lower| upper.iter().any(|upper| lower.crosses(upper, integers)));
             let empty =
                 rule.characters.as_ref().is_some_and(RangeInclusive::is_empty) || rule.list.length.is_empty();
             (crossed || empty).then_some(name)
@@ -83,7 +85,7 @@ impl Rules {
 struct Compiler<'s> {
     root: &'s Value,
     follows_references: bool,
-    rules: Vec<Rule>,
+    rules: Vec<ValueRule>,
     compiled: HashMap<*const Value, RuleId>,
     unions: Vec<(RuleId, Vec<RuleId>)>,
     /// Whether the rules say all that the schema says.
@@ -109,7 +111,7 @@ impl<'s> Compiler<'s> {
             return *id;
         }
         let id = self.rules.len();
-        self.rules.push(Rule::accepting(Kinds::NONE));
+        self.rules.push(ValueRule::accepting(Kinds::NONE));
         self.compiled.insert(schema, id);
         fill(self, id);
         id
@@ -138,16 +140,16 @@ impl<'s> Compiler<'s> {
         leaves
     }
 
-    fn leaf(&mut self, schema: &'s Value) -> Rule {
+    fn leaf(&mut self, schema: &'s Value) -> ValueRule {
         if *schema == false || schema["not"] == json!({}) {
-            return Rule::accepting(Kinds::NONE);
+            return ValueRule::accepting(Kinds::NONE);
         }
-        let Some(keywords) = schema.as_object() else { return Rule::accepting(Kinds::ALL) };
+        let Some(keywords) = schema.as_object() else { return ValueRule::accepting(Kinds::ALL) };
         self.is_complete &= keywords.keys().map(String::as_str).all(|keyword| {
             !UNEXPRESSED.contains(&keyword) && (EXPRESSED.contains(&keyword) || !walk::is_applicator(keyword))
         });
         let kinds = schema::types(schema).map(kind_named).reduce(|all, kind| all | kind);
-        let mut rule = Rule::accepting(kinds.unwrap_or(Kinds::ALL));
+        let mut rule = ValueRule::accepting(kinds.unwrap_or(Kinds::ALL));
         let mut delegated: Keywords = ["pattern", "multipleOf", "format"]
             .into_iter()
             .filter_map(|keyword| Some((keyword.to_owned(), keywords.get(keyword)?.clone())))
@@ -277,16 +279,14 @@ fn limits(schema: &Value, kinds: Kinds) -> Vec<Limit> {
         return Vec::new();
     }
     let stated = [
-        ("minimum", false, false),
-        ("exclusiveMinimum", false, true),
-        ("maximum", true, false),
-        ("exclusiveMaximum", true, true),
+        ("minimum", Bound::Minimum),
+        ("exclusiveMinimum", Bound::ExclusiveMinimum),
+        ("maximum", Bound::Maximum),
+        ("exclusiveMaximum", Bound::ExclusiveMaximum),
     ];
     let mut limits: Vec<Limit> = stated
         .into_iter()
-        .filter_map(|(keyword, upper, exclusive)| {
-            Some(Limit::new(schema[keyword].as_number()?.clone(), upper, exclusive))
-        })
+        .filter_map(|(keyword, bound)| Some(Limit::new(bound, schema[keyword].as_number()?.clone())))
         .collect();
     let width = match schema["format"].as_str() {
         Some("int32") => json!([i32::MIN, i32::MAX]),
@@ -300,9 +300,12 @@ fn limits(schema: &Value, kinds: Kinds) -> Vec<Limit> {
         _ if !kinds.admits(Kinds::FLOAT) => json!([i64::MIN, u64::MAX]),
         _ => Value::Null,
     };
-    for (end, upper) in json::items(&width).iter().filter_map(Value::as_number).zip([false, true]) {
-        let end = Limit::new(end.clone(), upper, false);
-        if !limits.iter().any(|stated| stated.upper == upper && stated.is_inside(&end)) {
+    for (end, bound) in
+        json::items(&width).iter().filter_map(Value::as_number).zip([Bound::Minimum, Bound::Maximum])
+    {
+        let end = Limit::new(bound, end.clone());
+        if !limits.iter().any(|stated| stated.bound.is_upper() == bound.is_upper() && stated.is_inside(&end))
+        {
             limits.push(end);
         }
     }

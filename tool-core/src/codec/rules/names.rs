@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 /// Names in their written order.
 #[derive(Debug, Default)]
-pub(super) struct Names {
+pub(crate) struct Names {
     names: Vec<Box<str>>,
     /// Empty while a scan is faster than a hash.
     positions: HashMap<Box<str>, usize>,
@@ -15,7 +15,7 @@ impl Names {
 
     /// Keys usually come in the schema's order, so `expected` is tried first.
     #[inline]
-    pub(super) fn find_near(&self, name: &str, expected: usize) -> Option<usize> {
+    pub(crate) fn find_near(&self, name: &str, expected: usize) -> Option<usize> {
         if self.names.get(expected).is_some_and(|known| **known == *name) {
             Some(expected)
         } else {
@@ -23,7 +23,7 @@ impl Names {
         }
     }
 
-    pub(super) fn find(&self, name: &str) -> Option<usize> {
+    pub(crate) fn find(&self, name: &str) -> Option<usize> {
         if self.names.len() <= Self::SCANNED {
             self.names.iter().position(|known| **known == *name)
         } else {
@@ -32,7 +32,7 @@ impl Names {
     }
 
     /// The one name that differs from `name` in letter case alone.
-    pub(super) fn find_in_any_case(&self, name: &str) -> Option<usize> {
+    pub(crate) fn find_in_any_case(&self, name: &str) -> Option<usize> {
         fn lower(text: &str) -> impl Iterator<Item = char> {
             text.chars().flat_map(char::to_lowercase)
         }
@@ -40,11 +40,11 @@ impl Names {
         matches.next().filter(|_| matches.next().is_none()).map(|(position, _)| position)
     }
 
-    pub(super) fn get(&self, position: usize) -> &str {
+    pub(crate) fn get(&self, position: usize) -> &str {
         &self.names[position]
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &str> {
         self.names.iter().map(|name| &**name)
     }
 }

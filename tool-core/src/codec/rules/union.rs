@@ -4,34 +4,34 @@ use foldhash::{HashMap, HashMapExt};
 use jiter::{Jiter, Peek};
 
 use super::names::Names;
-use super::rules::{Kinds, Rule, RuleId, Rules};
+use super::{Kinds, RuleId, Rules, ValueRule};
 
 /// A value must fit one of these rules, none of which is a union.
 #[derive(Debug)]
-pub(super) struct Union {
-    pub(super) branches: Vec<RuleId>,
-    pub(super) tag: Option<Tag>,
+pub(crate) struct Union {
+    pub(crate) branches: Vec<RuleId>,
+    pub(crate) tag: Option<Tag>,
     /// Keys that only one branch allows.
     telling_keys: HashMap<Box<str>, RuleId>,
 }
 
 /// A property that every object branch requires, each with values of its own.
 #[derive(Debug)]
-pub(super) struct Tag {
-    pub(super) key: Box<str>,
-    pub(super) values: Names,
+pub(crate) struct Tag {
+    pub(crate) key: Box<str>,
+    pub(crate) values: Names,
     /// In the order of `values`.
-    pub(super) branches: Vec<RuleId>,
+    pub(crate) branches: Vec<RuleId>,
 }
 
 /// How many bytes a call may read again while trying branches. Overlapping recursive unions would
 /// otherwise take exponential time.
-pub(super) fn trial_budget(text: &str) -> usize {
+pub(crate) fn backtrack_budget(text: &str) -> usize {
     (1 << 20) + 32 * text.len()
 }
 
 impl Union {
-    pub(super) fn new(branches: Vec<RuleId>, rules: &[Rule]) -> Self {
+    pub(crate) fn new(branches: Vec<RuleId>, rules: &[ValueRule]) -> Self {
         let objects: Vec<RuleId> =
             branches.iter().copied().filter(|id| rules[*id].kinds.admits(Kinds::OBJECT)).collect();
         let mut owners: HashMap<&str, Option<RuleId>> = HashMap::new();
@@ -55,12 +55,12 @@ impl Union {
     }
 
     /// The branches that accept the JSON type of the value at `peek`.
-    pub(super) fn candidates(&self, rules: &Rules, peek: Peek) -> impl Iterator<Item = RuleId> {
+    pub(crate) fn candidates(&self, rules: &Rules, peek: Peek) -> impl Iterator<Item = RuleId> {
         self.branches.iter().copied().filter(move |id| rules[*id].kinds.admits(Kinds::of(peek)))
     }
 
     /// The only branch that the value at `json` can fit, if a glance tells.
-    pub(super) fn select(&self, rules: &Rules, json: &Jiter<'_>, peek: Peek) -> Option<RuleId> {
+    pub(crate) fn select(&self, rules: &Rules, json: &Jiter<'_>, peek: Peek) -> Option<RuleId> {
         let mut candidates = self.candidates(rules, peek);
         let first = candidates.next()?;
         match &self.tag {
@@ -79,7 +79,7 @@ impl Union {
 }
 
 impl Tag {
-    fn new(key: &str, objects: &[RuleId], rules: &[Rule]) -> Option<Self> {
+    fn new(key: &str, objects: &[RuleId], rules: &[ValueRule]) -> Option<Self> {
         let mut tagged: Vec<(&str, RuleId)> = Vec::new();
         for id in objects {
             let object = &rules[*id].object;
@@ -100,7 +100,7 @@ impl Tag {
     }
 
     /// A cursor at the tag's value in the object at `json`.
-    pub(super) fn value_in<'j>(&self, json: &Jiter<'j>) -> Option<Jiter<'j>> {
+    pub(crate) fn value_in<'j>(&self, json: &Jiter<'j>) -> Option<Jiter<'j>> {
         find_key(json, |key| (key == &*self.key).then_some(())).map(|((), value)| value)
     }
 }

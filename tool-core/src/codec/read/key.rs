@@ -3,8 +3,9 @@
 use serde::de::value::StrDeserializer;
 use serde::de::{Deserializer, Error};
 
-use super::deserializer::{Mismatch, methods, visit_wide_number};
-use super::number::Number;
+use super::mismatch::Mismatch;
+use super::visit::{methods, visit_wide_number};
+use crate::codec::rules::number::Number;
 use crate::json::text::quoted;
 
 pub(super) struct Key<'a>(pub(super) &'a str);

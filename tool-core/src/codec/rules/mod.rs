@@ -1,16 +1,21 @@
 //! A compiled schema, and the checks on single values that the reader and the repairer share.
 
+mod compile;
+pub(super) mod names;
+pub(super) mod number;
+pub(super) mod union;
+
 use std::ops::{BitOr, Index, RangeInclusive};
 
 use jiter::Peek;
 use serde_json::Value;
 
-use super::names::Names;
-use super::number::{Limit, Number};
-use super::union::Union;
+use self::names::Names;
+use self::number::{Limit, Number};
+use self::union::Union;
 use crate::schema::validator::Validator;
 
-/// The position of a [`Rule`] in its [`Rules`].
+/// The position of a [`ValueRule`] in its [`Rules`].
 pub(super) type RuleId = usize;
 /// The rule that accepts every value.
 pub(super) const ANYTHING: RuleId = 0;
@@ -18,7 +23,7 @@ pub(super) const ANYTHING: RuleId = 0;
 /// What a tool's arguments must look like.
 #[derive(Debug)]
 pub(crate) struct Rules {
-    pub(super) rules: Vec<Rule>,
+    pub(super) rules: Vec<ValueRule>,
     pub(super) root: RuleId,
     /// Set when the schema says more than rules can, such as `not` or `if`. Rules then only ever refuse
     /// what the schema refuses, and this has the last word.
@@ -26,10 +31,10 @@ pub(crate) struct Rules {
 }
 
 impl Index<RuleId> for Rules {
-    type Output = Rule;
+    type Output = ValueRule;
 
     #[inline]
-    fn index(&self, id: RuleId) -> &Rule {
+    fn index(&self, id: RuleId) -> &ValueRule {
         &self.rules[id]
     }
 }
@@ -79,12 +84,12 @@ impl BitOr for Kinds {
 
 /// What one value must look like.
 #[derive(Debug)]
-pub(crate) struct Rule {
+pub(crate) struct ValueRule {
     pub(super) kinds: Kinds,
     /// If set, one of its branches applies in place of everything below.
     pub(super) union: Option<Box<Union>>,
-    /// The values that need no closer look, worked out from all that follows.
-    pub(super) plain: Plain,
+    /// The values that pass without a closer look, worked out from the fields below.
+    pub(super) safe: SafeRanges,
     pub(super) limits: Vec<Limit>,
     pub(super) characters: Option<RangeInclusive<usize>>,
     pub(super) choices: Option<Names>,
@@ -96,31 +101,38 @@ pub(crate) struct Rule {
 
 /// Ranges in which every value is accepted. Most values are in one, and then cost two comparisons.
 #[derive(Debug)]
-pub(super) struct Plain {
-    ints: (i64, i64),
-    floats: (f64, f64),
+pub(super) struct SafeRanges {
+    ints: RangeInclusive<i64>,
+    floats: RangeInclusive<f64>,
     /// For a string's length in bytes.
-    bytes: (usize, usize),
+    bytes: RangeInclusive<usize>,
 }
 
-impl Plain {
-    const NOTHING: Self = Self { ints: (1, 0), floats: (1.0, 0.0), bytes: (1, 0) };
+impl SafeRanges {
+    const EMPTY: Self = Self {
+        ints: RangeInclusive::new(1, 0),
+        floats: RangeInclusive::new(1.0, 0.0),
+        bytes: RangeInclusive::new(1, 0),
+    };
 
-    pub(super) fn of(rule: &Rule) -> Self {
-        let (ints, floats) = super::number::inside(&rule.limits);
+    fn of(rule: &ValueRule) -> Self {
+        let (ints, floats) = number::inside(&rule.limits);
         let (fewest, most) = rule.characters.clone().map_or((0, usize::MAX), RangeInclusive::into_inner);
+        // A character has one to four bytes.
+        let bytes = fewest.saturating_mul(4).saturating_sub(3)..=most;
         let takes = |kind| rule.kinds.admits(kind) && rule.delegated.is_none();
         Self {
-            ints: if takes(Kinds::INTEGER) { ints.into_inner() } else { Self::NOTHING.ints },
-            floats: if takes(Kinds::FLOAT) { floats.into_inner() } else { Self::NOTHING.floats },
-            // A character has one to four bytes.
-            bytes: if takes(Kinds::STRING) && rule.choices.is_none() {
-                (fewest.saturating_mul(4).saturating_sub(3), most)
-            } else {
-                Self::NOTHING.bytes
-            },
+            ints: if takes(Kinds::INTEGER) { ints } else { Self::EMPTY.ints },
+            floats: if takes(Kinds::FLOAT) { floats } else { Self::EMPTY.floats },
+            bytes: if takes(Kinds::STRING) && rule.choices.is_none() { bytes } else { Self::EMPTY.bytes },
         }
     }
+}
+
+/// `RangeInclusive::contains` would also test the flag that iterating sets.
+#[inline]
+fn is_within<T: PartialOrd>(range: &RangeInclusive<T>, value: T) -> bool {
+    *range.start() <= value && value <= *range.end()
 }
 
 #[derive(Debug)]
@@ -185,12 +197,12 @@ pub(super) enum Violation<'a> {
     Delegated(&'a Validator),
 }
 
-impl Rule {
+impl ValueRule {
     pub(super) fn accepting(kinds: Kinds) -> Self {
         Self {
             kinds,
             union: None,
-            plain: Plain::NOTHING,
+            safe: SafeRanges::EMPTY,
             limits: Vec::new(),
             characters: None,
             choices: None,
@@ -220,11 +232,9 @@ impl Rule {
 
     #[inline]
     pub(super) fn check_number(&self, number: Number) -> Result<(), Violation<'_>> {
-        match (number, &self.plain) {
-            (Number::Int(int), Plain { ints: (low, high), .. }) if (*low..=*high).contains(&int) => Ok(()),
-            (Number::Float(float), Plain { floats: (low, high), .. }) if (*low..=*high).contains(&float) => {
-                Ok(())
-            }
+        match number {
+            Number::Int(int) if is_within(&self.safe.ints, int) => Ok(()),
+            Number::Float(float) if is_within(&self.safe.floats, float) => Ok(()),
             _ => self.examine_number(number),
         }
     }
@@ -250,8 +260,7 @@ impl Rule {
     /// `scratch` is a buffer that one call reuses for all its strings.
     #[inline]
     pub(super) fn check_string(&self, text: &str, scratch: &mut Value) -> Result<(), Violation<'_>> {
-        let (low, high) = self.plain.bytes;
-        if (low..=high).contains(&text.len()) { Ok(()) } else { self.examine_string(text, scratch) }
+        if is_within(&self.safe.bytes, text.len()) { Ok(()) } else { self.examine_string(text, scratch) }
     }
 
     fn examine_string(&self, text: &str, scratch: &mut Value) -> Result<(), Violation<'_>> {

@@ -1,89 +1,16 @@
 //! The reader as serde sees it.
 
-use std::fmt;
-
 use jiter::Peek;
 use serde::de::value::{MapAccessDeserializer, MapDeserializer, StrDeserializer};
-use serde::de::{self, DeserializeSeed, Deserializer, Expected, MapAccess, SeqAccess, Unexpected, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::key::Key;
-use super::number::Number;
-use super::reader::{Items, Members, Reader};
-use crate::json::text::clip;
+use super::visit::{methods, visit_number, visit_wide_number};
+use super::{Items, Members, Mismatch, Reader};
+use crate::codec::rules::number::Number;
 
 /// The name by which a `serde_json::value::RawValue` asks for its text.
 const RAW_VALUE: &str = "$serde_json::private::RawValue";
-
-/// A value that does not fit. It holds a reason only if a `Deserialize` impl wrote one.
-#[derive(Debug)]
-pub struct Mismatch(Option<Box<Reason>>);
-
-/// Boxed, because every step of a read returns a [`Mismatch`], which so stays one word.
-#[derive(Debug)]
-enum Reason {
-    Custom(String),
-    UnknownVariant { sent: String, expected: &'static [&'static str] },
-}
-
-impl Mismatch {
-    pub(crate) const UNEXPLAINED: Self = Self(None);
-
-    /// The variants of the enum that refused `name`, if that is the reason.
-    pub(crate) fn variants_in_place_of(&self, name: &str) -> Option<&'static [&'static str]> {
-        match self.0.as_deref()? {
-            Reason::UnknownVariant { sent, expected: expected @ [_, ..] } if sent == name => Some(expected),
-            _ => None,
-        }
-    }
-}
-
-impl fmt::Display for Mismatch {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let reason = match self.0.as_deref() {
-            None => return f.write_str("is not a valid value"),
-            Some(Reason::Custom(text)) => text,
-            Some(Reason::UnknownVariant { sent, expected }) => {
-                &<de::value::Error as de::Error>::unknown_variant(sent, expected).to_string()
-            }
-        };
-        write!(f, "is not a valid value ({})", clip(reason, 300))
-    }
-}
-
-impl std::error::Error for Mismatch {}
-
-// serde's own wording names Rust types, which mean nothing to a model.
-impl de::Error for Mismatch {
-    #[cold]
-    fn custom<T: fmt::Display>(message: T) -> Self {
-        let reason = message.to_string();
-        let names_a_type = ["data did not match any variant", "no variant of enum"]
-            .iter()
-            .any(|start| reason.starts_with(start));
-        Self((!names_a_type).then(|| Box::new(Reason::Custom(reason))))
-    }
-
-    #[cold]
-    fn unknown_variant(sent: &str, expected: &'static [&'static str]) -> Self {
-        Self(Some(Box::new(Reason::UnknownVariant { sent: sent.to_owned(), expected })))
-    }
-
-    fn invalid_type(_: Unexpected<'_>, _: &dyn Expected) -> Self {
-        Self::UNEXPLAINED
-    }
-
-    fn invalid_value(_: Unexpected<'_>, _: &dyn Expected) -> Self {
-        Self::UNEXPLAINED
-    }
-
-    fn invalid_length(_: usize, _: &dyn Expected) -> Self {
-        Self::UNEXPLAINED
-    }
-
-    fn missing_field(_: &'static str) -> Self {
-        Self::UNEXPLAINED
-    }
-}
 
 impl Reader<'_> {
     /// Checks that the next value starts as the Rust type expects.
@@ -121,40 +48,6 @@ impl Reader<'_> {
         Ok(value)
     }
 }
-
-/// Visits `number` as `serde_json` would.
-#[inline]
-pub(super) fn visit_number<'de, V: Visitor<'de>>(number: Number, visitor: V) -> Result<V::Value, Mismatch> {
-    match number {
-        Number::Int(int @ 0..) => visitor.visit_u64(int.unsigned_abs()),
-        Number::Int(int) => visitor.visit_i64(int),
-        Number::Wide(int) if let Ok(int) = u64::try_from(int) => visitor.visit_u64(int),
-        other => visitor.visit_f64(other.as_f64()),
-    }
-}
-
-pub(super) fn visit_wide_number<'de, V: Visitor<'de>>(
-    number: Number,
-    visitor: V,
-) -> Result<V::Value, Mismatch> {
-    match number {
-        Number::Wide(int) => visitor.visit_i128(int),
-        Number::Huge(int) => visitor.visit_u128(int),
-        other => visit_number(other, visitor),
-    }
-}
-
-/// Writes `deserialize_*` methods that differ only in name.
-macro_rules! methods {
-    ($($name:ident$(($($ignored:ty),*))?)* => |$this:ident, $visitor:ident| $body:expr) => {$(
-        #[inline]
-        fn $name<V: serde::de::Visitor<'de>>(self, $($(_: $ignored,)*)? $visitor: V) -> Result<V::Value, Self::Error> {
-            let $this = self;
-            $body
-        }
-    )*};
-}
-pub(super) use methods;
 
 impl<'de> Deserializer<'de> for &mut Reader<'_> {
     type Error = Mismatch;

@@ -2,16 +2,22 @@
 //!
 //! The reader only says yes or no. Saying why not is the repairer's job.
 
+mod deserializer;
+mod hashes;
+mod key;
+mod mismatch;
+mod visit;
+
 use jiter::{Jiter, Peek};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::deserializer::Mismatch;
-use super::hashes::Hashes;
-use super::number::Number;
-use super::rules::{ANYTHING, Kinds, ListRule, ObjectRule, Property, Rule, RuleId, Rules};
-use super::union::{Union, trial_budget};
+use self::hashes::Hashes;
+pub(crate) use self::mismatch::Mismatch;
+use super::rules::number::Number;
+use super::rules::union::{Union, backtrack_budget};
+use super::rules::{ANYTHING, Kinds, ListRule, ObjectRule, Property, RuleId, Rules, ValueRule};
 use crate::json;
 
 /// A cursor over argument text, and a serde `Deserializer`.
@@ -25,9 +31,9 @@ pub struct Reader<'a> {
     slices_strings: bool,
     rules: &'a Rules,
     /// The rule for the next value.
-    rule: &'a Rule,
+    rule: &'a ValueRule,
     depth_left: usize,
-    trials_left: usize,
+    backtrack_left: usize,
     hashes: Hashes,
     scratch: Value,
     /// Stays set, in case a `Deserialize` impl swallows the error.
@@ -58,7 +64,7 @@ impl<'a> Reader<'a> {
             rules,
             rule: &rules[rule],
             depth_left: max_depth,
-            trials_left: trial_budget(text),
+            backtrack_left: backtrack_budget(text),
             hashes: Hashes::default(),
             scratch: Value::Null,
             refused: false,
@@ -105,7 +111,7 @@ impl<'a> Reader<'a> {
 
     /// The rule for the value at `peek`.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn rule_for(&mut self, peek: Peek) -> Result<&'a Rule, Mismatch> {
+    fn rule_for(&mut self, peek: Peek) -> Result<&'a ValueRule, Mismatch> {
         let rule = self.rule;
         match &rule.union {
             None => Ok(rule),
@@ -113,7 +119,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn choose(&mut self, union: &'a Union, peek: Peek) -> Result<&'a Rule, Mismatch> {
+    fn choose(&mut self, union: &'a Union, peek: Peek) -> Result<&'a ValueRule, Mismatch> {
         let rules = self.rules;
         if let Some(branch) = union.select(rules, &self.json, peek) {
             return Ok(&rules[branch]);
@@ -126,10 +132,10 @@ impl<'a> Reader<'a> {
             let read = 1 + self.position() - start;
             (self.json, self.base, self.depth_left, self.refused) = (json.clone(), base, depth_left, refused);
             self.hashes.truncate(hashes);
-            self.trials_left = self.trials_left.saturating_sub(read);
-            self.require(self.trials_left > 0)?;
+            self.backtrack_left = self.backtrack_left.saturating_sub(read);
+            self.require(self.backtrack_left > 0)?;
             if fits {
-                // The trial made every check.
+                // Trying the branch made every check, so the real read needs none.
                 return Ok(&rules[ANYTHING]);
             }
         }
@@ -193,7 +199,7 @@ impl<'a> Reader<'a> {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn enter(&mut self, peek: Peek) -> Result<&'a Rule, Mismatch> {
+    fn enter(&mut self, peek: Peek) -> Result<&'a ValueRule, Mismatch> {
         let rule = self.rule_for(peek)?;
         self.require(self.depth_left > 0 && rule.kinds.admits(Kinds::of(peek)))?;
         self.depth_left -= 1;

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 /// A JSON number. It is a `Float` if written with a point or an exponent, or too long for any integer type.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Number {
+pub(crate) enum Number {
     Int(i64),
     Wide(i128),
     Huge(u128),
@@ -16,7 +16,7 @@ pub(super) enum Number {
 
 impl Number {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn read(json: &mut Jiter<'_>, peek: Peek) -> Result<Self, JiterError> {
+    pub(crate) fn read(json: &mut Jiter<'_>, peek: Peek) -> Result<Self, JiterError> {
         let start = json.current_index();
         Ok(match json.known_number(peek)? {
             NumberAny::Int(NumberInt::Int(int)) => Self::Int(int),
@@ -26,14 +26,14 @@ impl Number {
     }
 
     #[cold]
-    pub(super) fn from_digits(digits: &str) -> Self {
+    pub(crate) fn from_digits(digits: &str) -> Self {
         let int = digits.parse().map(Self::Int);
         let int = int.or_else(|_| digits.parse().map(Self::Wide)).or_else(|_| digits.parse().map(Self::Huge));
         int.unwrap_or_else(|_| Self::Float(digits.parse().unwrap_or(f64::INFINITY)))
     }
 
     #[inline]
-    pub(super) fn as_f64(self) -> f64 {
+    pub(crate) fn as_f64(self) -> f64 {
         match self {
             Self::Int(int) => int as f64,
             Self::Wide(int) => int as f64,
@@ -42,7 +42,7 @@ impl Number {
         }
     }
 
-    pub(super) fn to_value(self) -> Value {
+    pub(crate) fn to_value(self) -> Value {
         match self {
             Self::Int(int) => int.into(),
             Self::Wide(int) if let Ok(int) = u64::try_from(int) => int.into(),
@@ -52,7 +52,7 @@ impl Number {
 }
 
 /// The digits of the integer that `written`, such as `5.0` or `1e3`, is exactly equal to.
-pub(super) fn whole_digits(written: &str) -> Option<String> {
+pub(crate) fn whole_digits(written: &str) -> Option<String> {
     const LONGEST: usize = 40;
     let (mantissa, exponent) = written.split_once(['e', 'E']).unwrap_or((written, "0"));
     let (sign, mantissa) = mantissa.strip_prefix('-').map_or(("", mantissa), |rest| ("-", rest));
@@ -68,63 +68,72 @@ pub(super) fn whole_digits(written: &str) -> Option<String> {
     Some(format!("{sign}{significant}{}", "0".repeat(zeros)))
 }
 
+/// Which numbers a limit keeps, as the keyword that states it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Bound {
+    Minimum,
+    ExclusiveMinimum,
+    Maximum,
+    ExclusiveMaximum,
+}
+
+impl Bound {
+    pub(crate) fn is_upper(self) -> bool {
+        matches!(self, Self::Maximum | Self::ExclusiveMaximum)
+    }
+}
+
 /// A lower or upper limit on a number.
 #[derive(Debug)]
-pub(super) struct Limit {
-    pub(super) upper: bool,
-    pub(super) exclusive: bool,
-    pub(super) written: serde_json::Number,
+pub(crate) struct Limit {
+    pub(crate) bound: Bound,
+    pub(crate) written: serde_json::Number,
     /// The last integer and the last float inside the limit.
     int: i128,
     float: f64,
 }
 
 impl Limit {
-    pub(super) fn new(written: serde_json::Number, upper: bool, exclusive: bool) -> Self {
-        let limit = written.as_f64().unwrap_or(f64::NAN);
-        let float = match (exclusive, upper) {
-            (false, _) => limit,
-            (true, true) => limit.next_down(),
-            (true, false) => limit.next_up(),
+    pub(crate) fn new(bound: Bound, written: serde_json::Number) -> Self {
+        let (float, int) = (written.as_f64().unwrap_or(f64::NAN), written.as_i128());
+        let (float, int) = match bound {
+            Bound::Minimum | Bound::Maximum => (float, int),
+            Bound::ExclusiveMinimum => (float.next_up(), int.map(|int| int + 1)),
+            Bound::ExclusiveMaximum => (float.next_down(), int.map(|int| int - 1)),
         };
-        let int = match written.as_i128() {
-            Some(int) if exclusive => int + if upper { -1 } else { 1 },
-            Some(int) => int,
-            None if upper => float.floor() as i128,
-            None => float.ceil() as i128,
-        };
-        Self { upper, exclusive, written, int, float }
+        let rounded = if bound.is_upper() { float.floor() } else { float.ceil() };
+        Self { bound, written, int: int.unwrap_or(rounded as i128), float }
     }
 
     #[inline]
-    pub(super) fn admits(&self, number: Number) -> bool {
-        let admits_int = |int: i128| if self.upper { int <= self.int } else { int >= self.int };
+    pub(crate) fn admits(&self, number: Number) -> bool {
+        let admits_int = |int: i128| if self.bound.is_upper() { int <= self.int } else { int >= self.int };
         match number {
             Number::Int(int) => admits_int(int.into()),
             Number::Wide(int) => admits_int(int),
-            other if self.upper => other.as_f64() <= self.float,
+            other if self.bound.is_upper() => other.as_f64() <= self.float,
             other => other.as_f64() >= self.float,
         }
     }
 
     /// Whether this limit refuses all that `other`, on the same side, refuses.
-    pub(super) fn is_inside(&self, other: &Self) -> bool {
+    pub(crate) fn is_inside(&self, other: &Self) -> bool {
         other.admits(Number::Wide(self.int)) && other.admits(Number::Float(self.float))
     }
 
     /// Whether nothing of the given kind lies between this lower limit and `upper`.
-    pub(super) fn crosses(&self, upper: &Self, integers: bool) -> bool {
+    pub(crate) fn crosses(&self, upper: &Self, integers: bool) -> bool {
         if integers { self.int > upper.int } else { self.float > upper.float }
     }
 }
 
 /// The integers and the floats that all of `limits` admit.
-pub(super) fn inside(limits: &[Limit]) -> (RangeInclusive<i64>, RangeInclusive<f64>) {
-    let side = |upper| limits.iter().filter(move |limit| limit.upper == upper);
-    let lowest = side(false).map(|limit| limit.int).fold(i64::MIN.into(), i128::max);
-    let highest = side(true).map(|limit| limit.int).fold(i64::MAX.into(), i128::min);
+pub(crate) fn inside(limits: &[Limit]) -> (RangeInclusive<i64>, RangeInclusive<f64>) {
+    let (upper, lower): (Vec<&Limit>, Vec<&Limit>) = limits.iter().partition(|limit| limit.bound.is_upper());
+    let lowest = lower.iter().map(|limit| limit.int).fold(i64::MIN.into(), i128::max);
+    let highest = upper.iter().map(|limit| limit.int).fold(i64::MAX.into(), i128::min);
     let ints = i64::try_from(lowest).and_then(|lowest| Ok(lowest..=highest.try_into()?));
-    let floats = side(false).map(|limit| limit.float).fold(f64::MIN, f64::max)
-        ..=side(true).map(|limit| limit.float).fold(f64::MAX, f64::min);
+    let floats = lower.iter().map(|limit| limit.float).fold(f64::MIN, f64::max)
+        ..=upper.iter().map(|limit| limit.float).fold(f64::MAX, f64::min);
     (ints.unwrap_or(RangeInclusive::new(1, 0)), floats)
 }

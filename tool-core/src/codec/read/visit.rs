@@ -1,0 +1,40 @@
+//! What the deserializers of values and of keys share.
+
+use serde::de::Visitor;
+
+use super::mismatch::Mismatch;
+use crate::codec::rules::number::Number;
+
+/// Visits `number` as `serde_json` would.
+#[inline]
+pub(super) fn visit_number<'de, V: Visitor<'de>>(number: Number, visitor: V) -> Result<V::Value, Mismatch> {
+    match number {
+        Number::Int(int @ 0..) => visitor.visit_u64(int.unsigned_abs()),
+        Number::Int(int) => visitor.visit_i64(int),
+        Number::Wide(int) if let Ok(int) = u64::try_from(int) => visitor.visit_u64(int),
+        other => visitor.visit_f64(other.as_f64()),
+    }
+}
+
+pub(super) fn visit_wide_number<'de, V: Visitor<'de>>(
+    number: Number,
+    visitor: V,
+) -> Result<V::Value, Mismatch> {
+    match number {
+        Number::Wide(int) => visitor.visit_i128(int),
+        Number::Huge(int) => visitor.visit_u128(int),
+        other => visit_number(other, visitor),
+    }
+}
+
+/// Writes `deserialize_*` methods that differ only in name.
+macro_rules! methods {
+    ($($name:ident$(($($ignored:ty),*))?)* => |$this:ident, $visitor:ident| $body:expr) => {$(
+        #[inline]
+        fn $name<V: serde::de::Visitor<'de>>(self, $($(_: $ignored,)*)? $visitor: V) -> Result<V::Value, Self::Error> {
+            let $this = self;
+            $body
+        }
+    )*};
+}
+pub(super) use methods;
