@@ -1,6 +1,6 @@
 //! The one meaning of "the same JSON": key order, blanks, escapes and the spelling of a number do not count.
 
-use foldhash::HashSet;
+use foldhash::{HashSet, HashSetExt};
 use jiter::JsonValue;
 use sha2::{Digest, Sha256};
 
@@ -19,12 +19,15 @@ pub fn digest(text: &str) -> Option<[u8; 32]> {
 /// Whether `list` is a list in which no two items are the [`same`].
 pub(crate) fn is_set(list: &str) -> bool {
     let Ok(JsonValue::Array(items)) = JsonValue::parse(list.as_bytes(), false) else { return false };
-    let mut seen = HashSet::default();
-    items.iter().all(|item| {
-        let mut bytes = Vec::new();
+    // One buffer for all items, since valid calls come this way too.
+    let (mut bytes, mut spans) = (Vec::with_capacity(2 * list.len()), Vec::with_capacity(items.len()));
+    for item in items.iter() {
+        let start = bytes.len();
         encode(item, &mut bytes);
-        seen.insert(bytes)
-    })
+        spans.push(start..bytes.len());
+    }
+    let mut seen = HashSet::with_capacity(spans.len());
+    spans.into_iter().all(|span| seen.insert(&bytes[span]))
 }
 
 fn canonical(text: &str) -> Option<Vec<u8>> {

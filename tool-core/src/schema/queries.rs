@@ -39,7 +39,7 @@ const ASSERTIONS: &[&str] = &[
     "dependencies",
 ];
 
-/// The keywords that hold schemas for references to name.
+/// The keywords under which a document keeps the schemas that its references name.
 pub const DEFINITION_KEYWORDS: [&str; 2] = ["$defs", "definitions"];
 
 /// Whether `schema` has no keyword that refuses a value, other than `keywords`.

@@ -80,13 +80,10 @@ pub fn inline(schema: &mut Value) {
                     || resolve(&holder, reference).is_some_and(|target| std::ptr::eq(target, definition))
             })
         };
-        for (name, definition) in definitions
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(name, definition)| is_needed(name, definition))
-        {
-            schema[keyword][name] = definition.clone();
+        for (name, definition) in definitions.as_object().into_iter().flatten() {
+            if is_needed(name, definition) {
+                schema[keyword][name] = definition.clone();
+            }
         }
     }
 }

@@ -259,7 +259,7 @@ impl Items<'_, '_> {
         let item = &reader.text[self.item_start..reader.position()];
         let is_canonical = match item.as_bytes() {
             [b'"', rest @ ..] => !rest.contains(&b'\\'),
-            digits => digits.iter().all(u8::is_ascii_digit),
+            [b'-', b'1'..=b'9', digits @ ..] | digits => digits.iter().all(u8::is_ascii_digit),
         };
         if is_canonical {
             reader.hashes.push(item);
