@@ -2,8 +2,6 @@
 
 use std::any::Any;
 
-use serde_json::Value;
-
 use super::Registry;
 use crate::{Definition, Outcome, PendingApproval, ToolError};
 
@@ -22,9 +20,7 @@ impl Registry {
                 .and_then(|checked| entry.handler.fix_defaults(&checked.text))
                 .ok()
         });
-        let parse = |text: &str| serde_json::from_str::<Value>(text).ok();
-        let both = repaired.and_then(|repaired| Some((parse(&repaired)?, parse(pending.arguments())?)));
-        both.is_some_and(|(sent, approved)| jsonschema::json::cmp::equal(&sent, &approved))
+        repaired.is_some_and(|sent| crate::json::same(&sent, pending.arguments()))
     }
 
     /// `error` as the model may see it.

@@ -132,7 +132,7 @@ fn compile(parameters: &mut Value) -> Result<Rules, Vec<String>> {
         return Err(vec![r#"its root must be `"type": "object"`"#.to_owned()]);
     }
     // Several providers refuse an object that does not say so, or that has no `properties`.
-    schema::absorb(parameters, json!({"type": "object", "properties": {}}));
-    validator::compile(parameters).map_err(|problem| vec![problem])?;
+    schema::merge(parameters, json!({"type": "object", "properties": {}}));
+    validator::compile(parameters).map_err(|problem| vec![problem.to_string()])?;
     Rules::compile(parameters)
 }
