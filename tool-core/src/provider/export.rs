@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 use serde_json::Value;
 
-use super::dialect::{Budget, Dialect, WayBack};
+use super::dialect::{ArgumentMapping, Budget, Dialect};
 use super::{Ending, Provider, ProviderError, ToolChoice, Turn};
 use crate::json::text::{clip, code};
 use crate::{Definition, View};
@@ -36,7 +36,7 @@ struct Exported {
     json: Value,
     /// What it takes of a request's budget for strict tools.
     cost: Budget,
-    way_back: WayBack,
+    mapping: ArgumentMapping,
 }
 
 /// One tool converted for one provider, in each mode when that is first needed.
@@ -168,7 +168,7 @@ impl Export {
         for call in &mut turn.calls {
             call.incomplete |= !matches!(turn.ending, Ending::Complete | Ending::Paused);
             let tool = self.tools.iter().find(|tool| tool.name == call.name);
-            if let Some(arguments) = tool.and_then(|tool| tool.way_back.restore(&call.arguments)) {
+            if let Some(arguments) = tool.and_then(|tool| tool.mapping.restore(&call.arguments)) {
                 call.arguments = arguments;
             }
         }
@@ -177,8 +177,8 @@ impl Export {
 }
 
 fn convert(tool: &Definition, dialect: Dialect) -> Result<Arc<Exported>, String> {
-    let (parameters, way_back) = dialect.convert(tool.parameters())?;
+    let (parameters, mapping) = dialect.convert(tool.parameters())?;
     let cost = Budget::of_schema(&parameters);
     let json = dialect.provider.wire().tool(tool, parameters, dialect.is_strict);
-    Ok(Arc::new(Exported { name: tool.name().to_owned(), json, cost, way_back }))
+    Ok(Arc::new(Exported { name: tool.name().to_owned(), json, cost, mapping }))
 }
