@@ -25,6 +25,7 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
+//! | `validator` (default) | Checks of patterns, formats and run-time schemas |
 //! | `provider` (default) | Tools, calls and results in the JSON of each model API |
 //! | `search` (default) | Finding tools by what they do, and the `search_tools` tool |
 //! | `agent` (default) | The agent loop |
