@@ -45,9 +45,9 @@ mod codec;
 
 mod tool;
 
-mod guard;
-mod monitor;
 pub mod store;
+
+mod call;
 
 mod registry;
 
@@ -62,11 +62,11 @@ pub mod provider;
 pub mod review;
 mod search;
 
-pub use monitor::{Alert, CallEvent, Monitor, Observer, Totals};
-pub use registry::{Batch, BuildError, Next, Registry, RegistryBuilder, ToolCall, View};
+pub use call::monitor::{Alert, CallEvent, Monitor, Observer, Totals};
+pub use registry::{Batch, BuildError, Registry, RegistryBuilder, ToolCall, View};
 pub use tokio_util::sync::CancellationToken;
-pub use tool::{Tool, Tools, Toolset};
-pub use vocabulary::approval::{ApprovalRequest, Confirm, Decision, PendingApproval};
+pub use tool::{Next, Tool, Tools, Toolset};
+pub use vocabulary::approval::{ApprovalRequest, Confirm, Decision, PendingApproval, UnmentionedArgument};
 pub use vocabulary::codes;
 pub use vocabulary::content::{Block, Content, Media};
 pub use vocabulary::context::{Amount, Context, Interruption, Progress};

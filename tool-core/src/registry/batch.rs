@@ -3,8 +3,8 @@
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use serde::{Deserialize, Serialize};
 
-use super::{Registry, View};
-use crate::{Context, Decision, Outcome, PendingApproval, ToolError, codes};
+use super::View;
+use crate::{Decision, Outcome, PendingApproval, ToolError, codes};
 
 /// One call that a model asked for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,59 +81,51 @@ impl Batch {
     }
 }
 
-impl Registry {
-    /// Runs `calls`. Read-only calls that stand together run together, and any other runs alone, in order.
-    ///
-    /// After an `OUTCOME_UNKNOWN` the remaining calls get `CANCELLED`. A deferred approval pauses the batch.
-    pub async fn call_batch(&self, calls: impl IntoIterator<Item = ToolCall>, context: &Context) -> Batch {
-        self.view(context).call_batch(calls).await
-    }
-
-    /// Answers the approval that `batch` is paused for, as [`resume`](Self::resume) does, and goes on.
-    ///
-    /// If that approval is void, expired or used, nothing more runs: the remaining calls get `CANCELLED`.
-    pub async fn resume_batch(&self, batch: Batch, decision: Decision, context: &Context) -> Batch {
-        self.view(context).resume_batch(batch, decision).await
-    }
-}
-
 impl View {
-    /// As [`Registry::call_batch`].
+    /// As [`Registry::call_batch`](crate::Registry::call_batch).
     pub async fn call_batch(&self, calls: impl IntoIterator<Item = ToolCall>) -> Batch {
         self.advance(Batch { calls: calls.into_iter().collect(), outcomes: Vec::new(), pending: None }).await
     }
 
-    /// As [`Registry::resume_batch`].
-    pub async fn resume_batch(&self, batch: Batch, decision: Decision) -> Batch {
-        self.try_resume_batch(batch, decision).await.unwrap_or_else(|(mut batch, refusal)| {
-            batch.record(refusal.into());
-            self.cancel_rest(batch, "an earlier call's approval could not be used")
-        })
+    /// As [`Registry::resume_batch`](crate::Registry::resume_batch).
+    pub async fn resume_batch(&self, mut batch: Batch, decision: Decision) -> Batch {
+        let Err(refused) = self.answer(&mut batch, decision).await else { return self.advance(batch).await };
+        // Whoever used the approval before has gone on to the calls after it.
+        let rest = if refused.is_in_doubt() {
+            ToolError::outcome_unknown("This call follows one whose approval may have been used before")
+        } else {
+            ToolError::new(codes::CANCELLED, "This call was not started now: an earlier one's approval was refused.")
+        };
+        batch.record(*refused);
+        self.end_early(batch, rest)
     }
 
-    /// Gives the batch back, still paused, if its approval was not taken.
-    pub async fn try_resume_batch(
-        &self,
-        mut batch: Batch,
-        decision: Decision,
-    ) -> Result<Batch, (Batch, ToolError)> {
-        let Some(pending) = batch.pending.clone() else { return Ok(batch) };
+    /// As [`resume_batch`](Self::resume_batch), but gives the batch back still paused, with the reason, if its
+    /// approval could not be used.
+    pub async fn try_resume_batch(&self, mut batch: Batch, decision: Decision) -> Result<Batch, (Batch, ToolError)> {
+        match self.answer(&mut batch, decision).await.err().and_then(|refused| refused.error().cloned()) {
+            Some(refusal) => Err((batch, refusal)),
+            None => Ok(self.advance(batch).await),
+        }
+    }
+
+    /// Records the outcome of the pending call, or gives it back if the approval could not be used.
+    async fn answer(&self, batch: &mut Batch, decision: Decision) -> Result<(), Box<Outcome>> {
+        let Some(pending) = batch.pending.clone() else { return Ok(()) };
         let outcome = self.resume(pending, decision).await;
-        // Whoever used the approval has run the calls after it too.
-        if let Some(refusal) =
-            outcome.error().filter(|_| !outcome.notes.redeemed && outcome.pending().is_none())
-        {
-            return Err((batch, refusal.clone()));
+        if !outcome.used_approval() && outcome.pending().is_none() {
+            return Err(Box::new(outcome));
         }
         batch.record(outcome);
-        Ok(self.advance(batch).await)
+        Ok(())
     }
 
     async fn advance(&self, mut batch: Batch) -> Batch {
         let mut checked = 0;
         while batch.pending.is_none() && batch.outcomes.len() < batch.calls.len() {
-            if batch.outcomes[checked..].iter().any(|outcome| outcome.notes.is_unknown) {
-                return self.cancel_rest(batch, "it is not known whether an earlier call took effect");
+            if batch.outcomes[checked..].iter().any(Outcome::is_in_doubt) {
+                let message = "This call did not run, because it is not known whether an earlier call took effect.";
+                return self.end_early(batch, ToolError::new(codes::CANCELLED, message));
             }
             checked = batch.outcomes.len();
             let rest = &batch.calls[checked..];
@@ -147,7 +139,7 @@ impl View {
 
     /// A call that may pause the batch runs alone, even if it only reads.
     fn runs_with_others(&self, call: &ToolCall) -> bool {
-        self.registry
+        self.registry()
             .definition(&call.name)
             .map(|tool| tool.options())
             .is_none_or(|options| options.read_only && !options.may_ask())
@@ -157,8 +149,8 @@ impl View {
         let mut outcomes: Vec<Option<Outcome>> = vec![None; calls.len()];
         let (mut waiting, mut running) = (calls.iter().enumerate(), FuturesUnordered::new());
         loop {
-            for (position, call) in waiting.by_ref().take(self.registry.0.max_concurrency - running.len()) {
-                running.push(async move { (position, self.run_one(call).await) });
+            for (position, call) in waiting.by_ref().take(self.registry().0.runtime.max_concurrency - running.len()) {
+                running.push(async move { (position, self.run(call).await) });
             }
             let Some((position, outcome)) = running.next().await else {
                 return outcomes.into_iter().flatten().collect();
@@ -167,22 +159,9 @@ impl View {
         }
     }
 
-    async fn run_one(&self, call: &ToolCall) -> Outcome {
-        if call.incomplete {
-            let message = "The turn that made this call was cut off or refused, so the tool did not run. Send it again, smaller if it is long.";
-            return self.registry.failure(None, ToolError::new(codes::MALFORMED_ARGUMENTS, message));
-        }
-        self.call_as(
-            &call.name,
-            &call.arguments,
-            &call.id.iter().fold(self.context.clone(), Context::call_id),
-        )
-        .await
-    }
-
-    fn cancel_rest(&self, mut batch: Batch, why: &str) -> Batch {
-        let cancelled = ToolError::new(codes::CANCELLED, format!("This call did not run, because {why}."));
-        batch.outcomes.resize(batch.calls.len(), self.registry.failure(None, cancelled));
+    /// Answers each call that has no outcome yet with `error`.
+    fn end_early(&self, mut batch: Batch, error: ToolError) -> Batch {
+        batch.outcomes.resize(batch.calls.len(), self.registry().refusal(error));
         batch
     }
 }

@@ -1,17 +1,18 @@
 //! Collects tools, state and limits, and checks that they fit together.
 
 use std::any::{Any, type_name};
-use std::collections::hash_map;
 use std::fmt::{self, Display};
 use std::sync::Arc;
 use std::time::Duration;
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::HashMap;
 
-use super::{Entry, Inner, Memos, Registry, View};
-use crate::codec::write::Form;
+use super::catalog::Catalog;
+use super::{Inner, Registry};
+use crate::call::Runtime;
 use crate::json::text::{counted, nearest};
-use crate::tool::{Binding, Need, NeedKind, Shared};
+use crate::store::StoreError;
+use crate::tool::Provided;
 use crate::{Timeout, Tool, ToolError, Toolset};
 
 /// Deeper arguments could overflow a worker thread's stack.
@@ -22,31 +23,29 @@ type Override = Box<dyn FnOnce(Tool) -> Tool + Send>;
 /// Builds a [`Registry`].
 #[must_use]
 pub struct RegistryBuilder {
-    /// All but the tools.
-    pub(super) inner: Inner,
     tools: Vec<Tool>,
     overrides: Vec<(String, Override)>,
-    states: Vec<Shared>,
-    timeout: Timeout,
-    max_media: usize,
+    pub(super) runtime: Runtime,
+    pub(super) provided: Provided,
+    /// How many of the states came with [`Registry::edit`], and so may be replaced.
+    inherited_states: usize,
     pub(super) problems: Vec<String>,
 }
 
 impl Default for RegistryBuilder {
     fn default() -> Self {
-        Self {
-            inner: Inner::default(),
-            tools: Vec::new(),
-            overrides: Vec::new(),
-            states: Vec::new(),
-            timeout: Duration::from_secs(60).into(),
-            max_media: 16 << 20,
-            problems: Vec::new(),
-        }
+        let timeout = Duration::from_secs(60).into();
+        let provided = Provided { states: Vec::new(), middleware: Vec::new(), timeout, max_media: 16 << 20 };
+        Self::new(Runtime::default(), provided)
     }
 }
 
 impl RegistryBuilder {
+    pub(super) fn new(runtime: Runtime, provided: Provided) -> Self {
+        let inherited_states = provided.states.len();
+        Self { tools: Vec::new(), overrides: Vec::new(), runtime, provided, inherited_states, problems: Vec::new() }
+    }
+
     /// Adds the tools that [`tools!`](crate::tools) lists, or any others.
     pub fn tools(mut self, tools: impl IntoIterator<Item = Tool>) -> Self {
         self.tools.extend(tools);
@@ -61,6 +60,15 @@ impl RegistryBuilder {
     /// Adds the methods of a [`#[toolset]`](macro@crate::toolset), bound to `value`.
     pub fn toolset(self, value: impl Toolset) -> Self {
         self.tools(value.into_tools())
+    }
+
+    /// Takes out the tool `name`, which was added before. Another of that name can then be added.
+    pub fn remove(mut self, name: impl AsRef<str>) -> Self {
+        match self.tools.iter().position(|tool| tool.definition.name() == name.as_ref()) {
+            Some(position) => drop(self.tools.remove(position)),
+            None => self.problems.push(no_such_tool("remove", name.as_ref(), &self.tools)),
+        }
+        self
     }
 
     /// Changes the options of the tool `name`, so that limits can come from configuration.
@@ -84,19 +92,19 @@ impl RegistryBuilder {
 
     /// Gives `value` to every `#[state]` parameter of its type. An `Arc<T>` also serves `&T`.
     pub fn state<T: Any + Send + Sync>(mut self, value: T) -> Self {
-        if self.states.iter().any(|state| state.is::<T>()) {
+        if self.provided.states[self.inherited_states..].iter().any(|state| state.is::<T>()) {
             let name = type_name::<T>();
             self.problems
                 .push(format!("state of type `{name}` was given twice; wrap one in a type of its own"));
         }
-        self.states.push(Arc::new(value));
+        self.provided.states.push(Arc::new(value));
         self
     }
 
     /// Sets the deadline of tools that have none of their own. The default is 60 seconds.
     pub fn timeout(mut self, timeout: impl TryInto<Timeout, Error: Display>) -> Self {
         match timeout.try_into() {
-            Ok(timeout) => self.timeout = timeout,
+            Ok(timeout) => self.provided.timeout = timeout,
             Err(problem) => self.problems.push(problem.to_string()),
         }
         self
@@ -104,7 +112,7 @@ impl RegistryBuilder {
 
     /// Sets the longest arguments accepted, in bytes. The default is 4 MiB.
     pub fn max_input(mut self, bytes: usize) -> Self {
-        self.inner.max_input = bytes;
+        self.runtime.max_input = bytes;
         self
     }
 
@@ -113,106 +121,49 @@ impl RegistryBuilder {
         if !(1..=DEEPEST).contains(&levels) {
             self.problems.push(format!("`max_depth` must be from 1 to {DEEPEST}, got {levels}"));
         }
-        self.inner.settings.max_depth = levels;
+        self.runtime.settings.max_depth = levels;
         self
     }
 
     /// Sets the output limit of tools that have none of their own, in bytes. The default is 256 KiB.
     pub fn max_output(mut self, bytes: usize) -> Self {
-        self.inner.max_output = bytes;
+        self.runtime.max_output = bytes;
         self
     }
 
     /// Sets the most bytes of images, audio and binary resources in one result. The default is 16 MiB.
     pub fn max_media(mut self, bytes: usize) -> Self {
-        self.max_media = bytes;
+        self.provided.max_media = bytes;
         self
     }
 
     /// Sets how many read-only calls of one batch run at a time. The default is 16.
     pub fn max_concurrency(mut self, calls: usize) -> Self {
-        self.inner.max_concurrency = calls.max(1);
+        self.runtime.max_concurrency = calls.max(1);
         self
     }
 
     /// Drops these keys where they would be refused as unknown, for clients that add their own.
     pub fn ignore_keys(mut self, keys: impl IntoIterator<Item: Into<String>>) -> Self {
-        self.inner.settings.ignored_keys.extend(keys.into_iter().map(Into::into));
+        self.runtime.settings.ignored_keys.extend(keys.into_iter().map(Into::into));
         self
     }
 
     /// Rewrites every error before the model sees it.
     pub fn map_error(mut self, rewrite: impl Fn(ToolError) -> ToolError + Send + Sync + 'static) -> Self {
-        self.inner.map_error = Some(Box::new(rewrite));
+        self.runtime.map_error = Some(Arc::new(rewrite));
         self
     }
 
     /// Checks everything, and reports every problem at once.
-    pub fn build(mut self) -> Result<Registry, BuildError> {
-        let mut problems = std::mem::take(&mut self.problems);
-        let mut tools = std::mem::take(&mut self.tools);
-        apply(std::mem::take(&mut self.overrides), &mut tools, &mut problems);
-        let mut positions: HashMap<Box<str>, usize> = HashMap::with_capacity(tools.len());
-        for (position, tool) in tools.iter().enumerate() {
-            match positions.entry(tool.definition.name().into()) {
-                hash_map::Entry::Vacant(free) => drop(free.insert(position)),
-                hash_map::Entry::Occupied(taken) => problems.push(format!(
-                    "two tools are named `{}`: {} and {}; rename one, or use `.prefix(..)`",
-                    taken.key(),
-                    tools[*taken.get()].source,
-                    tool.source
-                )),
-            }
-        }
-        let entries = tools.into_iter().filter_map(|tool| self.bind(tool, &mut problems)).collect();
+    pub fn build(self) -> Result<Registry, BuildError> {
+        let Self { mut tools, overrides, runtime, provided, mut problems, .. } = self;
+        apply(overrides, &mut tools, &mut problems);
+        let catalog = Catalog::new(tools, &provided, runtime.max_output, &mut problems);
         if !problems.is_empty() {
             return Err(BuildError { problems });
         }
-        Ok(Registry(Arc::new(Inner { entries, positions, ..self.inner })))
-    }
-
-    fn bind(&self, tool: Tool, problems: &mut Vec<String>) -> Option<Entry> {
-        let mut own = tool.problems();
-        let (mut states, mut context_needs) = (Vec::new(), Vec::new());
-        for need in &tool.needs {
-            let NeedKind::State(fits) = need.kind else {
-                context_needs.push(*need);
-                continue;
-            };
-            match tool.receiver.iter().chain(&self.states).find(|given| fits(&***given)) {
-                Some(state) => states.push(Arc::clone(state)),
-                None => own.push(format!(
-                    "`{}` needs state of type `{}`; give it to the builder's `.state(..)`",
-                    need.ident,
-                    (need.type_name)()
-                )),
-            }
-        }
-        let Tool { definition, source, handler, envelope, .. } = tool;
-        problems
-            .extend(own.iter().map(|problem| format!("tool `{}` ({source}): {problem}", definition.name())));
-        let options = definition.options();
-        let form = Form {
-            envelope,
-            max_media: self.max_media,
-            max_bytes: options.max_output.unwrap_or(self.inner.max_output),
-        };
-        let timeout = options.timeout.unwrap_or(self.timeout).duration();
-        let is_guarded = options.may_ask()
-            || options.rate_limit.or(options.caller_rate_limit).is_some()
-            || options.idempotency_key.is_some()
-            || options.retries > 0
-            || !self.inner.middleware.is_empty();
-        Some(Entry {
-            memos: Memos::default(),
-            needs_view: context_needs.iter().any(Need::is::<View>),
-            is_guarded,
-            definition,
-            handler,
-            binding: Arc::new(Binding { states, form }),
-            context_needs,
-            timeout,
-        })
+        Ok(Registry(Arc::new(Inner { catalog, runtime: Arc::new(runtime), provided })))
     }
 }
 
@@ -220,18 +171,17 @@ fn apply(overrides: Vec<(String, Override)>, tools: &mut [Tool], problems: &mut 
     let positions: HashMap<String, usize> =
         tools.iter().map(|tool| tool.definition.name().to_owned()).zip(0..).collect();
     for (name, change) in overrides {
-        if let Some(tool) = positions.get(&name).map(|position| &mut tools[*position]) {
-            *tool = change(tool.clone());
-        } else {
-            let hint = nearest(&name, tools.iter().map(|tool| tool.definition.name()))
-                .first()
-                .map(|near| format!("; did you mean `{near}`?"));
-            problems.push(format!(
-                "`configure` names the tool `{name}`, which does not exist{}",
-                hint.unwrap_or_default()
-            ));
+        match positions.get(&name) {
+            Some(&position) => tools[position] = change(tools[position].clone()),
+            None => problems.push(no_such_tool("configure", &name, tools)),
         }
     }
+}
+
+fn no_such_tool(method: &str, name: &str, tools: &[Tool]) -> String {
+    let near = nearest(name, tools.iter().map(|tool| tool.definition.name()));
+    let hint = near.first().map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
+    format!("`{method}` names the tool `{name}`, which does not exist{hint}")
 }
 
 impl fmt::Debug for RegistryBuilder {
@@ -282,3 +232,10 @@ impl fmt::Debug for BuildError {
 }
 
 impl std::error::Error for BuildError {}
+
+/// So that one function can open a store and build a registry with `?`.
+impl From<BuildError> for StoreError {
+    fn from(error: BuildError) -> Self {
+        Self::new(error)
+    }
+}

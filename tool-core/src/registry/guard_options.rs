@@ -1,10 +1,12 @@
 //! The builder's methods for guards and monitoring.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Next, RegistryBuilder};
+use super::RegistryBuilder;
+use crate::tool::layer;
 use crate::store::Store;
-use crate::{ApprovalRequest, Decision, Observer, Outcome};
+use crate::{ApprovalRequest, Decision, Next, Observer, Outcome};
 
 impl RegistryBuilder {
     /// Sets who answers for tools that need approval. Without one, they give `CONFIRMATION_REQUIRED`.
@@ -20,13 +22,13 @@ impl RegistryBuilder {
     where
         Fut: Future<Output = Decision> + Send + 'static,
     {
-        self.inner.guards.approver = Some(Box::new(move |request| Box::pin(approver(request))));
+        self.runtime.approver = Some(Arc::new(move |request| Box::pin(approver(request))));
         self
     }
 
     /// Sets how long an approval can be given. The default is 24 hours.
     pub fn approval_lifetime(mut self, lifetime: Duration) -> Self {
-        self.inner.guards.approval_lifetime = lifetime;
+        self.runtime.approval_lifetime = lifetime;
         self
     }
 
@@ -35,7 +37,7 @@ impl RegistryBuilder {
     /// Any registry with the key can then resume them, also after a restart. Each store keeps its own record of
     /// used approvals, so share a store too wherever one approval could reach two processes.
     pub fn signing_key(mut self, key: impl Into<Vec<u8>>) -> Self {
-        if self.inner.guards.signing_key.insert(key.into()).len() < 32 {
+        if self.runtime.signing_key.insert(key.into()).len() < 32 {
             self.problems.push("a `signing_key` needs at least 32 bytes".to_owned());
         }
         self
@@ -44,13 +46,13 @@ impl RegistryBuilder {
     /// Sets where keys, rate limits and used approvals are kept. The default is a new
     /// [`MemoryStore`](crate::store::MemoryStore).
     pub fn store(mut self, store: impl Store) -> Self {
-        self.inner.guards.store = Box::new(store);
+        self.runtime.store = Arc::new(store);
         self
     }
 
     /// Sets how long an idempotency key is kept after its call. The default is 24 hours.
     pub fn key_lifetime(mut self, lifetime: Duration) -> Self {
-        self.inner.guards.key_lifetime = lifetime;
+        self.runtime.key_lifetime = lifetime;
         self
     }
 
@@ -59,11 +61,13 @@ impl RegistryBuilder {
         if lease < Duration::from_millis(10) {
             self.problems.push("a `key_lease` must be at least 10 ms".to_owned());
         }
-        self.inner.guards.key_lease = lease;
+        self.runtime.key_lease = lease;
         self
     }
 
     /// Wraps every tool, inside its guards and outside its retries. The first one added is the outermost.
+    ///
+    /// [`Tool::layer`](crate::Tool::layer) wraps one tool, and costs the others nothing.
     ///
     /// ```
     /// use tool_core::{Next, Registry, ToolError};
@@ -79,19 +83,19 @@ impl RegistryBuilder {
     where
         Fut: Future<Output = Outcome> + Send + 'static,
     {
-        self.inner.middleware.push(Box::new(move |next| Box::pin(middleware(next))));
+        self.provided.middleware.push(layer::boxed(middleware));
         self
     }
 
     /// Adds an observer, such as a [`Monitor`](crate::Monitor).
     pub fn observer(mut self, observer: impl Observer) -> Self {
-        self.inner.observers.push(Box::new(observer));
+        self.runtime.observers.push(Arc::new(observer));
         self
     }
 
     /// Puts arguments and results into spans, audit events and what observers get. They stay out by default.
     pub fn record_content(mut self, record: bool) -> Self {
-        self.inner.records_content = record;
+        self.runtime.records_content = record;
         self
     }
 }

@@ -1,31 +1,22 @@
-//! The registry, and the one pipeline that every call goes through.
+//! A set of tools, and the ways to call them.
 
-mod attempt;
 mod batch;
 mod builder;
-mod detach;
-mod dispatch;
-mod for_mcp;
+mod catalog;
 mod guard_options;
-mod guarded;
-mod middleware;
-mod record;
 mod view;
 
 use std::any::Any;
 use std::fmt;
-use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::sync::Arc;
 
-use foldhash::HashMap;
-
-use crate::codec::Settings;
-use crate::guard::Guards;
-use crate::tool::{Binding, Handler, Need};
-use crate::{Definition, Observer, ToolError};
+use crate::call::{Approval, Call, Record, Runtime};
+use crate::json::text::{listed, nearest, quoted};
+use crate::tool::{BoundTool, Need, Provided};
+use crate::{Context, Decision, Definition, Outcome, PendingApproval, ToolError, codes, json};
 pub use batch::{Batch, ToolCall};
 pub use builder::{BuildError, RegistryBuilder};
-pub use middleware::Next;
+use catalog::Catalog;
 pub use view::View;
 
 /// A set of tools, ready to be called. Cloning it is cheap.
@@ -54,68 +45,21 @@ pub use view::View;
 pub struct Registry(Arc<Inner>);
 
 struct Inner {
-    entries: Vec<Entry>,
-    positions: HashMap<Box<str>, usize>,
-    memos: Memos,
-    settings: Settings,
-    max_input: usize,
-    max_output: usize,
-    max_concurrency: usize,
-    map_error: Option<MapError>,
-    guards: Guards,
-    middleware: Vec<middleware::Middleware>,
-    observers: Vec<Box<dyn Observer>>,
-    records_content: bool,
-    /// Has a receiver for each keyed call that is running.
-    running: tokio::sync::watch::Sender<()>,
+    catalog: Catalog,
+    runtime: Arc<Runtime>,
+    /// Kept for [`Registry::edit`].
+    provided: Provided,
 }
 
-impl Default for Inner {
-    fn default() -> Self {
-        Self {
-            entries: Vec::new(),
-            positions: HashMap::default(),
-            memos: Memos::default(),
-            settings: Settings::default(),
-            max_input: 4 << 20,
-            max_output: 256 << 10,
-            max_concurrency: 16,
-            map_error: None,
-            guards: Guards::default(),
-            middleware: Vec::new(),
-            observers: Vec::new(),
-            records_content: false,
-            running: tokio::sync::watch::Sender::new(()),
-        }
-    }
-}
-
-type MapError = Box<dyn Fn(ToolError) -> ToolError + Send + Sync>;
-
-/// A tool, bound to its state and limits.
-struct Entry {
-    definition: Definition,
-    handler: Handler,
-    binding: Arc<Binding>,
-    /// Its `#[context]` parameters.
-    context_needs: Vec<Need>,
-    timeout: Option<Duration>,
-    /// Whether anything stands between its valid arguments and its one attempt.
-    is_guarded: bool,
-    /// Whether it takes its caller's [`View`] as context.
-    needs_view: bool,
-    memos: Memos,
-}
-
-/// What the layers above work out from a definition once, by its type.
-#[derive(Default)]
-struct Memos(OnceLock<(Box<dyn Any + Send + Sync>, Box<Memos>)>);
-
-impl Memos {
-    fn get<T: Any + Send + Sync + Default>(&self) -> &T {
-        let (value, others) = self.0.get_or_init(|| (Box::<T>::default(), Box::default()));
-        value.downcast_ref().unwrap_or_else(|| others.get())
-    }
+/// One call, as any entry point makes it.
+#[derive(Clone, Copy)]
+struct Request<'a> {
+    name: &'a str,
+    arguments: &'a str,
+    context: &'a Context,
+    /// `None` if the call is made to the whole registry.
+    view: Option<&'a View>,
+    approval: Approval<'a>,
 }
 
 impl Registry {
@@ -124,40 +68,179 @@ impl Registry {
         RegistryBuilder::default()
     }
 
+    /// A builder with this registry's tools and settings. This registry stays as it is.
+    ///
+    /// The two share their store, secret and running calls, so keys, rate limits and approvals hold across both.
+    ///
+    /// ```
+    /// # use tool_core::{Registry, agent_tool, tools};
+    /// # /// Reads.
+    /// # #[agent_tool(read_only)] async fn read_note() {}
+    /// # /// Writes.
+    /// # #[agent_tool] async fn write_note() {}
+    /// let first = Registry::builder().tools(tools![read_note]).build()?;
+    /// let second = first.edit().remove("read_note").tools(tools![write_note]).build()?;
+    /// assert!(first.definition("read_note").is_some() && second.definition("read_note").is_none());
+    /// # Ok::<(), tool_core::BuildError>(())
+    /// ```
+    pub fn edit(&self) -> RegistryBuilder {
+        let tools = self.0.catalog.tools.iter().map(|bound| bound.tool.clone());
+        RegistryBuilder::new(Runtime::clone(&self.0.runtime), self.0.provided.clone()).tools(tools)
+    }
+
+    /// Every tool that `context` has the scopes for.
+    pub fn view(&self, context: &Context) -> View {
+        View::new(self.clone(), context.clone())
+    }
+
+    /// Calls the tool `name` with `arguments`, a JSON object as text.
+    ///
+    /// It never panics and never fails: whatever goes wrong is an [`Outcome`] that the model can read.
+    pub fn call<'a>(
+        &'a self,
+        name: &'a str,
+        arguments: &'a str,
+        context: &'a Context,
+    ) -> impl Future<Output = Outcome> + Send + 'a {
+        self.dispatch(Request { name, arguments, context, view: None, approval: Approval::Approver })
+    }
+
+    /// Answers a deferred approval, and runs its call if `decision` approves.
+    ///
+    /// `context` is that of the principal who made the call. Scopes and expiry are checked again, and the call
+    /// runs at most once, however often this is called. Another process can resume it if it shares this
+    /// registry's [store](crate::RegistryBuilder::store) or [signing key](crate::RegistryBuilder::signing_key).
+    ///
+    /// If the tool's question has changed since, it is asked anew. Once the tool has started it runs to its end or
+    /// its own timeout, also if this future is dropped.
+    ///
+    /// ```
+    /// # use tool_core::{Context, Decision, Registry, agent_tool, tools};
+    /// /// Closes an account.
+    /// #[agent_tool(destructive, confirm = "Close the account of {name}?")]
+    /// async fn close_account(name: String) {}
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), tool_core::BuildError> {
+    /// let registry = Registry::builder().tools(tools![close_account]).approver(|_| async { Decision::Defer }).build()?;
+    /// let context = Context::new();
+    /// let outcome = registry.call("close_account", r#"{"name": "Ann"}"#, &context).await;
+    /// let pending = outcome.pending().unwrap();
+    /// assert_eq!(pending.question(), "Close the account of Ann?");
+    ///
+    /// assert!(registry.resume(pending.clone(), Decision::Approve, &context).await.is_ok());
+    /// assert!(!registry.resume(pending.clone(), Decision::Approve, &context).await.is_ok());
+    /// # Ok(()) }
+    /// ```
+    pub async fn resume(&self, pending: PendingApproval, decision: Decision, context: &Context) -> Outcome {
+        self.view(context).resume(pending, decision).await
+    }
+
+    /// Runs `calls`. Read-only calls that stand together run together, and any other runs alone, in order.
+    ///
+    /// After an `OUTCOME_UNKNOWN` the remaining calls get `CANCELLED`. A deferred approval pauses the batch.
+    pub async fn call_batch(&self, calls: impl IntoIterator<Item = ToolCall>, context: &Context) -> Batch {
+        self.view(context).call_batch(calls).await
+    }
+
+    /// Answers the approval that `batch` is paused for, as [`resume`](Self::resume) does, and goes on.
+    ///
+    /// If that approval cannot be used, nothing more runs. The remaining calls get `OUTCOME_UNKNOWN` if it was
+    /// used before, since they may have run then, and otherwise `CANCELLED`.
+    pub async fn resume_batch(&self, batch: Batch, decision: Decision, context: &Context) -> Batch {
+        self.view(context).resume_batch(batch, decision).await
+    }
+
+    /// Waits until no approved or keyed call is running, and their outcomes are stored. Call it before the process
+    /// exits, or such a call may stop half way, and its key answer `OUTCOME_UNKNOWN` from then on.
+    pub async fn finish_running(&self) {
+        self.0.runtime.running.wait().await;
+    }
+
     /// Every tool's definition, in the order they were added.
     pub fn definitions(&self) -> Vec<Definition> {
-        self.0.entries.iter().map(|entry| entry.definition.clone()).collect()
+        self.iter().cloned().collect()
+    }
+
+    /// As [`definitions`](Self::definitions), by reference.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Definition> + Clone {
+        self.0.catalog.tools.iter().map(|tool| tool.definition())
     }
 
     /// The definition of the tool called `name`.
     pub fn definition(&self, name: &str) -> Option<&Definition> {
-        self.entry(name).map(|entry| &entry.definition)
-    }
-
-    /// Every tool's definition, by reference.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Definition> + Clone {
-        self.0.entries.iter().map(|entry| &entry.definition)
-    }
-
-    /// The registry's one `T`, which `make` gives the first time that it is asked for.
-    pub fn cached<T: Any + Send + Sync>(&self, make: impl FnOnce() -> T) -> &T {
-        self.0.memos.get::<OnceLock<T>>().get_or_init(make)
+        self.0.catalog.find(name, None).map(|tool| tool.definition())
     }
 
     /// The longest arguments accepted, in bytes.
     pub fn max_input(&self) -> usize {
-        self.0.max_input
+        self.0.runtime.max_input
     }
 
+    /// The registry's one `T`, which `make` gives on first use. It suits what is worked out from the definitions,
+    /// such as an index, since those never change.
+    pub fn cached<T: Any + Send + Sync>(&self, make: impl FnOnce() -> T) -> &T {
+        self.0.catalog.cache.slot().get_or_init(make)
+    }
+
+    /// Whether `arguments`, once repaired, are those that the call behind `pending` was made with.
+    pub fn is_same_call(&self, pending: &PendingApproval, arguments: &str) -> bool {
+        let Some(tool) = self.0.catalog.find(pending.tool(), None) else { return false };
+        let checked = tool.handler().check(arguments, &self.0.runtime.settings, tool.env(&Context::new()));
+        checked.is_ok_and(|checked| match &pending.terms {
+            Some(terms) => json::digest(&checked.text) == Some(terms.fingerprint),
+            None => json::same(&checked.text, pending.arguments()),
+        })
+    }
+
+    /// The outcome for a call that the host refuses by itself: `error` is logged, mapped and limited as any other.
+    pub fn refusal(&self, error: ToolError) -> Outcome {
+        Record::refusal(&self.0.runtime, error)
+    }
+
+    /// Finds the tool, and hands the call over to the pipeline.
+    async fn dispatch(&self, request: Request<'_>) -> Outcome {
+        let Request { name, arguments, context, view, approval } = request;
+        let runtime = &self.0.runtime;
+        let Some(tool) = self.0.catalog.find(name, view.and_then(View::in_view)) else {
+            let error = self.unknown_tool(request);
+            return Record::start(runtime, None, arguments, context).finish(runtime, None, Err(error));
+        };
+        let with_view = self.context_with_view(tool, request);
+        let context = with_view.as_deref().unwrap_or(context);
+        let record = Record::start(runtime, Some(tool), arguments, context);
+        let mut call = Call { runtime, tool, arguments, context, approval, record };
+        if call.is_guarded() { Box::pin(call.steps()).await } else { call.unguarded_steps().await }
+    }
+
+    /// The caller's view, with the context of this one call.
+    fn view_of(&self, request: Request<'_>) -> View {
+        match request.view {
+            Some(view) => view.clone().with_context(request.context.clone()),
+            None => self.view(request.context),
+        }
+    }
+
+    /// For a tool that takes a `#[context] &View`, unless the host has supplied one.
     #[inline]
-    fn entry(&self, name: &str) -> Option<&Entry> {
-        self.0.positions.get(name).map(|position| &self.0.entries[*position])
+    fn context_with_view(&self, tool: &BoundTool, request: Request<'_>) -> Option<Box<Context>> {
+        let is_needed = tool.context_needs.iter().any(Need::is::<View>) && request.context.get::<View>().is_none();
+        is_needed.then(|| Box::new(request.context.clone().with(self.view_of(request))))
+    }
+
+    fn unknown_tool(&self, request: Request<'_>) -> ToolError {
+        let view = self.view_of(request);
+        let near = nearest(request.name, view.definitions().map(Definition::name));
+        let hint = match listed(near.into_iter().take(3).map(quoted), "or") {
+            none if none.is_empty() => "Use one of the tools on offer.".to_owned(),
+            names => format!("Did you mean {names}?"),
+        };
+        ToolError::new(codes::UNKNOWN_TOOL, format!("There is no tool named {}. {hint}", quoted(request.name)))
     }
 }
 
 impl fmt::Debug for Registry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Registry ")?;
-        f.debug_list().entries(self.0.entries.iter().map(|entry| entry.definition.name())).finish()
+        f.debug_list().entries(self.iter().map(Definition::name)).finish()
     }
 }

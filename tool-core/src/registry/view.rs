@@ -1,16 +1,19 @@
 //! The tools on offer for one caller at one moment.
 
-use std::any::Any;
+use std::convert::Infallible;
 use std::sync::Arc;
+use std::task::Poll;
 
-use super::dispatch::Request;
-use super::{Entry, Registry};
-use crate::{Context, Decision, Definition, Effect, Outcome, PendingApproval};
+use futures_util::future::BoxFuture;
+
+use super::{Registry, Request};
+use crate::call::Approval;
+use crate::{Context, Decision, Definition, Effect, Outcome, PendingApproval, ToolCall, ToolError, codes};
 
 /// Some of a registry's tools, for one caller. One view governs both what is listed and what can be called.
 ///
 /// Each method narrows it. A tool whose scopes the caller lacks is not listed, and gives `FORBIDDEN`. A tool
-/// outside the view gives `UNKNOWN_TOOL`.
+/// outside the view gives `UNKNOWN_TOOL`. A view is also a tower `Service<ToolCall>`, which never fails.
 ///
 /// ```
 /// # use tool_core::{Context, Effect, Registry, agent_tool, tools};
@@ -28,35 +31,23 @@ use crate::{Context, Decision, Definition, Effect, Outcome, PendingApproval};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct View {
-    pub(crate) registry: Registry,
-    pub(crate) context: Context,
+    registry: Registry,
+    context: Context,
     /// For each tool, whether it is in the view. `None` means all.
     in_view: Option<Arc<[bool]>>,
-}
-
-impl Registry {
-    /// Every tool that `context` has the scopes for.
-    pub fn view(&self, context: &Context) -> View {
-        View { registry: self.clone(), context: context.clone(), in_view: None }
-    }
-
-    /// The context of `request`, with its view added for a tool that takes one.
-    pub(super) fn context_with_view(&self, request: Request<'_>) -> Context {
-        request
-            .context
-            .clone()
-            .with(View { in_view: request.in_view.map(Arc::from), ..self.view(request.context) })
-    }
+    defers_approvals: bool,
 }
 
 impl View {
+    pub(super) fn new(registry: Registry, context: Context) -> Self {
+        Self { registry, context, in_view: None, defers_approvals: false }
+    }
+
     /// Keeps the tools that `keep` accepts.
-    pub fn filter(mut self, mut keep: impl FnMut(&Definition) -> bool) -> Self {
-        let entries = self.registry.0.entries.iter().enumerate();
-        self.in_view = Some(
-            entries.map(|(position, entry)| self.includes(position) && keep(&entry.definition)).collect(),
-        );
-        self
+    pub fn filter(self, mut keep: impl FnMut(&Definition) -> bool) -> Self {
+        let tools = self.registry.iter().enumerate();
+        let in_view = tools.map(|(position, tool)| self.includes(position) && keep(tool)).collect();
+        Self { in_view: Some(in_view), ..self }
     }
 
     /// Keeps the tools that have any of `tags`.
@@ -78,31 +69,33 @@ impl View {
         self.filter(|tool| effects.contains(&tool.effect()))
     }
 
-    /// The tools on offer, in the registry's order.
-    pub fn definitions(&self) -> impl Iterator<Item = &Definition> + Clone {
-        self.offered().map(|(_, entry)| &entry.definition)
-    }
-
-    /// The registry that this is a view of.
-    pub fn registry(&self) -> &Registry {
-        &self.registry
-    }
-
-    /// Whether the tool called `name` is on offer.
-    pub fn offers(&self, name: &str) -> bool {
-        let position = self.registry.0.positions.get(name);
-        position
-            .is_some_and(|&at| self.includes(at) && self.registry.0.entries[at].is_permitted(&self.context))
-    }
-
     /// The same tools, for another caller.
     pub fn with_context(self, context: Context) -> Self {
         Self { context, ..self }
     }
 
-    /// Where the registry has no approver, a call that needs approval gives a pending one.
+    /// Makes a call that needs approval give a [`PendingApproval`] where the registry has no approver. It is for a
+    /// host that asks a person itself.
     pub fn defer_approvals(self) -> Self {
-        Self { context: self.context.deferring_approval(), ..self }
+        Self { defers_approvals: true, ..self }
+    }
+
+    /// The tools on offer, in the registry's order.
+    pub fn definitions(&self) -> impl Iterator<Item = &Definition> + Clone {
+        let tools = self.registry.0.catalog.tools.iter().enumerate();
+        tools
+            .filter(|(position, tool)| self.includes(*position) && tool.is_permitted(&self.context))
+            .map(|(_, tool)| tool.definition())
+    }
+
+    /// Whether the tool called `name` is on offer.
+    pub fn offers(&self, name: &str) -> bool {
+        self.registry.0.catalog.find(name, self.in_view()).is_some_and(|tool| tool.is_permitted(&self.context))
+    }
+
+    /// The registry that this is a view of.
+    pub fn registry(&self) -> &Registry {
+        &self.registry
     }
 
     /// Who calls.
@@ -112,39 +105,60 @@ impl View {
 
     /// As [`Registry::call`].
     pub async fn call(&self, name: &str, arguments: &str) -> Outcome {
-        self.call_as(name, arguments, &self.context).await
+        self.registry.dispatch(self.request(name, arguments, &self.context)).await
     }
 
     /// As [`Registry::resume`].
     pub async fn resume(&self, pending: PendingApproval, decision: Decision) -> Outcome {
-        let context = pending.call_id.iter().fold(self.context.clone(), Context::call_id);
-        let resumed = (pending, decision);
-        let (name, arguments, in_view) = (resumed.0.tool(), resumed.0.arguments(), self.in_view.as_deref());
-        self.registry
-            .dispatch(Request { name, arguments, context: &context, in_view, resumed: Some(&resumed) })
-            .await
+        let context = self.context_for(pending.call_id());
+        let request = self.request(pending.tool(), pending.arguments(), &context);
+        self.registry.dispatch(Request { approval: Approval::Answered(&pending, &decision), ..request }).await
     }
 
-    pub(super) async fn call_as(&self, name: &str, arguments: &str, context: &Context) -> Outcome {
-        self.registry
-            .dispatch(Request { name, arguments, context, in_view: self.in_view.as_deref(), resumed: None })
-            .await
+    /// Runs one call of a model's turn.
+    pub(super) async fn run(&self, call: &ToolCall) -> Outcome {
+        if call.incomplete {
+            let message = "The turn that made this call was cut off or refused, so the tool did not run. Send it \
+                           again, smaller if it is long.";
+            return self.registry.refusal(ToolError::new(codes::MALFORMED_ARGUMENTS, message));
+        }
+        let context = self.context_for(call.id.as_deref());
+        self.registry.dispatch(self.request(&call.name, &call.arguments, &context)).await
     }
 
-    /// The tools on offer, each with a `T` that lasts as long as the registry.
-    pub(crate) fn with_memos<T: Any + Send + Sync + Default>(
-        &self,
-    ) -> impl Iterator<Item = (&Definition, &T)> {
-        self.offered().map(|(_, entry)| (&entry.definition, entry.memos.get()))
+    fn context_for(&self, call_id: Option<&str>) -> Context {
+        match call_id {
+            Some(id) => self.context.clone().call_id(id),
+            None => self.context.clone(),
+        }
     }
 
-    pub(super) fn includes(&self, position: usize) -> bool {
-        self.in_view.as_ref().is_none_or(|in_view| in_view[position])
+    fn request<'a>(&'a self, name: &'a str, arguments: &'a str, context: &'a Context) -> Request<'a> {
+        let approval = if self.defers_approvals { Approval::ApproverOrDefer } else { Approval::Approver };
+        Request { name, arguments, context, view: Some(self), approval }
     }
 
-    /// The tools on offer, with their positions in the registry.
-    pub(super) fn offered(&self) -> impl Iterator<Item = (usize, &Entry)> + Clone {
-        let entries = self.registry.0.entries.iter().enumerate();
-        entries.filter(|(position, entry)| self.includes(*position) && entry.is_permitted(&self.context))
+    #[inline]
+    pub(super) fn in_view(&self) -> Option<&[bool]> {
+        self.in_view.as_deref()
+    }
+
+    fn includes(&self, position: usize) -> bool {
+        self.in_view().is_none_or(|in_view| in_view[position])
+    }
+}
+
+impl tower_service::Service<ToolCall> for View {
+    type Response = Outcome;
+    type Error = Infallible;
+    type Future = BoxFuture<'static, Result<Outcome, Infallible>>;
+
+    fn poll_ready(&mut self, _: &mut std::task::Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, call: ToolCall) -> Self::Future {
+        let view = self.clone();
+        Box::pin(async move { Ok(view.run(&call).await) })
     }
 }

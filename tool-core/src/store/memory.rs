@@ -10,7 +10,9 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::expiring::Expiring;
-use super::{Answer, Claim, Claimed, GREED, Id, Notary, Store, StoreError, Update, Window};
+use super::{Answer, Claim, Claimed, SHARE_OF_ROOM, Id, Notary, Store, StoreError, Update, Window};
+
+const KIB: usize = 1024;
 
 /// Keeps keys, limits and used approvals in this process. It is bounded, and forgets only what has expired.
 ///
@@ -33,19 +35,24 @@ pub struct MemoryStore {
 #[derive(Default)]
 struct Keys {
     entries: Expiring<Key>,
-    /// The weight of all keys, and of each owner's.
+    /// The weight of all keys, without their overdrafts.
     weight: usize,
+    overdraft: usize,
+    /// The weight of each owner's keys, with their overdrafts.
     owned: HashMap<Id, usize>,
 }
 
 struct Key {
     owner: Id,
     fingerprint: Id,
+    /// The part of its weight that went past its owner's share. A result's size is only known after its key was
+    /// let in, so this part counts against the owner alone, and takes no room from others.
+    overdraft: usize,
     state: State,
 }
 
 enum State {
-    /// Dropping `waiters` wakes them.
+    /// Sending on `waiters` wakes them, and so does dropping it.
     Held {
         holder: Id,
         lease_end: Instant,
@@ -62,7 +69,7 @@ impl Default for MemoryStore {
 }
 
 impl MemoryStore {
-    /// A store for `capacity` keys, and as many rate windows and used approvals. A key counts once more for
+    /// A store for `capacity` keys and used approvals, and as many rate windows. A key counts once more for
     /// each KiB of its result. The default is 250,000.
     pub fn with_capacity(capacity: usize) -> Self {
         Self {
@@ -102,9 +109,7 @@ impl MemoryStore {
                 }
             }
         }
-        if keys.owned.get(&claim.owner).copied().unwrap_or(0)
-            >= self.capacity.saturating_sub(keys.weight).saturating_mul(GREED)
-        {
+        if !keys.has_room(claim.owner, self.capacity) {
             return Claimed::Full;
         }
         let state = State::Held {
@@ -116,38 +121,44 @@ impl MemoryStore {
         keys.insert(
             claim.key,
             after(now, claim.keep_while_held()),
-            Key { owner: claim.owner, fingerprint: claim.fingerprint, state },
+            Key { owner: claim.owner, fingerprint: claim.fingerprint, overdraft: 0, state },
         );
         Claimed::Won
     }
 
     fn update_now(&self, claim: &Claim, update: Update<'_>) -> bool {
         let (mut keys, now) = self.keys();
-        let is_held =
-            |key: &&mut Key| matches!(key.state, State::Held { holder, .. } if holder == claim.holder);
-        let Some(mut key) = keys
-            .entries
-            .get_mut(claim.key)
-            .filter(is_held)
-            .is_some()
-            .then(|| keys.remove(claim.key))
-            .flatten()
-        else {
+        let is_held = |key: &mut Key| matches!(key.state, State::Held { holder, .. } if holder == claim.holder);
+        if !keys.entries.get_mut(claim.key).is_some_and(is_held) {
             return false;
-        };
-        match (update, &mut key.state) {
-            (Update::Finish(record), _) => keys.insert(
-                claim.key,
-                after(now, claim.keep),
-                Key { state: State::Done(record.into()), ..key },
-            ),
-            (Update::Renew | Update::Start, State::Held { lease_end, started, .. }) => {
-                *lease_end = after(now, claim.lease);
-                *started |= matches!(update, Update::Start);
-                keys.insert(claim.key, after(now, claim.keep_while_held()), key);
-            }
-            _ => {}
         }
+        let Some(mut key) = keys.remove(claim.key) else { return false };
+        let State::Held { lease_end, started, waiters, .. } = &mut key.state else { return false };
+        let mut keep = claim.keep_while_held();
+        match update {
+            Update::Release => return true,
+            Update::Renew | Update::Start => {
+                let renewed = after(now, claim.lease);
+                if renewed < *lease_end {
+                    waiters.send_replace(());
+                }
+                *lease_end = renewed;
+                *started |= matches!(update, Update::Start);
+            }
+            Update::Finish(record) => {
+                keep = claim.keep;
+                let overdraft = keys.overdraft_for(claim.owner, record.len() / KIB, self.capacity);
+                if overdraft > 0 && keys.overdraft >= self.capacity {
+                    // The key still answers, with `OUTCOME_UNKNOWN`, so its call is not repeated.
+                    tracing::warn!("the memory store has no room for a keyed call's result");
+                    waiters.send_replace(());
+                    (*lease_end, *started) = (now, true);
+                } else {
+                    key = Key { state: State::Done(record.into()), overdraft, ..key };
+                }
+            }
+        }
+        keys.insert(claim.key, after(now, keep), key);
         true
     }
 
@@ -193,8 +204,24 @@ impl MemoryStore {
 }
 
 impl Keys {
+    fn has_room(&self, owner: Id, capacity: usize) -> bool {
+        self.owned_by(owner) < capacity.saturating_sub(self.weight).saturating_mul(SHARE_OF_ROOM)
+    }
+
+    /// How much of `extra` weight would take `owner` past the point where it gets no new key.
+    fn overdraft_for(&self, owner: Id, extra: usize, capacity: usize) -> usize {
+        let share = capacity.saturating_sub(self.weight).saturating_mul(SHARE_OF_ROOM);
+        // Each unit that is charged adds one to what the owner holds, and takes one from the room.
+        extra.saturating_sub(share.saturating_sub(self.owned_by(owner)) / (SHARE_OF_ROOM + 1))
+    }
+
+    fn owned_by(&self, owner: Id) -> usize {
+        self.owned.get(&owner).copied().unwrap_or(0)
+    }
+
     fn insert(&mut self, id: Id, expiry: Instant, key: Key) {
-        self.weight += key.weight();
+        self.weight += key.weight() - key.overdraft;
+        self.overdraft += key.overdraft;
         *self.owned.entry(key.owner).or_default() += key.weight();
         self.entries.insert(id, expiry, key);
     }
@@ -204,7 +231,8 @@ impl Keys {
     }
 
     fn unweigh(&mut self, key: &Key) {
-        self.weight -= key.weight();
+        self.weight -= key.weight() - key.overdraft;
+        self.overdraft -= key.overdraft;
         let owned = self.owned.entry(key.owner).or_default();
         *owned -= key.weight();
         if *owned == 0 {
@@ -215,7 +243,7 @@ impl Keys {
 
 impl Key {
     fn weight(&self) -> usize {
-        1 + if let State::Done(record) = &self.state { record.len() / 1024 } else { 0 }
+        1 + if let State::Done(record) = &self.state { record.len() / KIB } else { 0 }
     }
 }
 
@@ -247,7 +275,7 @@ impl Store for MemoryStore {
         let now = SystemTime::now().max(self.opened.1 + self.opened.0.elapsed());
         let notary =
             now.duration_since(SystemTime::UNIX_EPOCH).map(|now| Notary::new(self.secret.0.to_vec(), now));
-        Box::pin(ready(notary.map_err(Into::into)))
+        Box::pin(ready(notary.map_err(StoreError::new)))
     }
 
     fn spend(&self, approval: Id, keep: Duration) -> Answer<'_, bool> {

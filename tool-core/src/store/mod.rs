@@ -8,6 +8,7 @@ mod memory;
 #[cfg(feature = "redis")]
 mod redis;
 
+use std::error::Error;
 use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -19,8 +20,48 @@ use sha2::{Digest, Sha256};
 pub use self::redis::RedisStore;
 pub use memory::MemoryStore;
 
-/// Why a store could not answer. The call then does not run.
-pub type StoreError = Box<dyn std::error::Error + Send + Sync>;
+/// Why a store could not be opened, or could not answer. The call then does not run.
+///
+/// It has the text and the [`source`](Error::source) of the error that it was made from.
+pub struct StoreError(Box<dyn Error + Send + Sync>);
+
+impl StoreError {
+    /// From a driver's error, or from a message.
+    pub fn new(error: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        Self(error.into())
+    }
+}
+
+macro_rules! made_from {
+    ($($cause:ty),*) => {$(
+        impl From<$cause> for StoreError {
+            fn from(cause: $cause) -> Self {
+                Self::new(cause)
+            }
+        }
+    )*};
+}
+
+made_from!(&str, String, std::io::Error, Box<dyn Error + Send + Sync>);
+
+impl fmt::Display for StoreError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+// `unwrap` and `?` in `main` print this form, so it is the readable one too.
+impl fmt::Debug for StoreError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&crate::json::text::chain(self))
+    }
+}
+
+impl Error for StoreError {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        self.0.source()
+    }
+}
 
 /// What a store's methods give.
 pub type Answer<'a, T> = Pin<Box<dyn Future<Output = Result<T, StoreError>> + Send + 'a>>;
@@ -42,7 +83,8 @@ pub trait Store: Send + Sync + 'static {
     /// The store's time, and the secret that signs its approvals.
     fn notary(&self) -> Answer<'_, Notary>;
 
-    /// Marks an approval as used for `keep`, and says whether it was unused.
+    /// Marks an approval as used for `keep`, and says whether it was unused. Only a saved approval without `terms`
+    /// is marked this way. Any other is claimed as a key is.
     fn spend(&self, approval: Id, keep: Duration) -> Answer<'_, bool>;
 }
 
@@ -172,7 +214,6 @@ impl fmt::Debug for Claimed {
 
 /// What a holder does with its key.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub enum Update<'a> {
     /// Renews the lease.
     Renew,
@@ -228,7 +269,7 @@ impl fmt::Debug for Notary {
 
 /// An owner gets a new key only while it holds less than this many times the room that is left. So a greedy
 /// one is refused first, at eight ninths of the store.
-const GREED: usize = 8;
+const SHARE_OF_ROOM: usize = 8;
 
 /// A century stands in for any longer time, which a clock could not add.
 pub(crate) const LONGEST: Duration = Duration::from_secs(100 * 365 * 86_400);

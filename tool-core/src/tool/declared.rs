@@ -83,6 +83,7 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: Returns) 
         envelope,
         needs: spec.needs.to_vec(),
         receiver: None,
+layers: Vec::new(),
         problems,
     }
 }

@@ -101,6 +101,7 @@ impl Tool {
             envelope,
             needs: vec![Need::context::<Context>("context")],
             receiver: None,
+layers: Vec::new(),
         }
     }
 }

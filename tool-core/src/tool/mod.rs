@@ -1,10 +1,12 @@
 //! A tool before it joins a registry: its definition, and the way to run it.
 
+mod bound;
 mod declared;
 mod defaults;
 mod dynamic;
 pub(crate) mod generated;
 pub(crate) mod handler;
+pub(crate) mod layer;
 mod options;
 pub(crate) mod question;
 mod set;
@@ -19,7 +21,9 @@ use crate::codec::write::Envelope;
 use crate::{Definition, schema};
 pub(crate) use generated::{Binding, NeedKind, Shared};
 pub(crate) use generated::{Env, Need, Spec, Work};
+pub(crate) use bound::{BoundTool, Provided};
 pub(crate) use handler::Handler;
+pub use layer::Next;
 pub use set::{Tools, Toolset};
 
 /// One tool. [`tools!`](crate::tools) makes them from functions, and [`Tool::dynamic`] at run time.
@@ -37,6 +41,7 @@ pub struct Tool {
     pub(crate) needs: Vec<Need>,
     /// The value of `&self`.
     pub(crate) receiver: Option<Shared>,
+    layers: Vec<layer::Layer>,
     problems: Vec<String>,
 }
 

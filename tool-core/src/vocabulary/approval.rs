@@ -5,7 +5,8 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Context, ToolError};
+use crate::json::text::printable;
+use crate::{Context, ToolError, json};
 
 /// What a `confirm_with` function decides about one call.
 ///
@@ -57,10 +58,57 @@ pub struct ApprovalRequest {
     pub tool: String,
     /// The question for a person. Argument text in it is escaped, and cannot add lines.
     pub question: String,
-    /// The arguments, validated and repaired.
+    /// The arguments that the question does not show.
+    pub unmentioned: Vec<UnmentionedArgument>,
+    /// The arguments, validated and repaired, with their defaults.
     pub arguments: Value,
     /// Who calls.
     pub context: Context,
+}
+
+impl ApprovalRequest {
+    /// All that a person should see: the question, then a line for each argument that it leaves out.
+    pub fn prompt(&self) -> String {
+        prompt(&self.question, &self.unmentioned)
+    }
+}
+
+/// An argument that will run, though the question does not show it. Both parts are escaped to one line.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct UnmentionedArgument {
+    /// Its name, in quotes unless it is a plain word.
+    pub name: String,
+    /// Its whole value as JSON, with each number exactly as it was sent.
+    pub value: String,
+}
+
+pub(crate) fn unmentioned(arguments: &str, mentioned: &[String]) -> Vec<UnmentionedArgument> {
+    let left_out = json::members(arguments).filter(|member| !mentioned.iter().any(|name| *name == member.name));
+    let shown = left_out.map(|json::Member { name, text }| {
+        let is_word = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-');
+        let name = if is_word { printable(&name) } else { printable(&Value::from(name).to_string()) };
+        UnmentionedArgument { name, value: written_for_person(text) }
+    });
+    shown.collect()
+}
+
+fn prompt(question: &str, unmentioned: &[UnmentionedArgument]) -> String {
+    let lines = unmentioned.iter().map(|argument| format!("\n  {}: {}", argument.name, argument.value));
+    std::iter::once(question.to_owned()).chain(lines).collect()
+}
+
+/// Well-formed JSON on one line, with only the escapes that it needs, and its numbers untouched.
+pub(crate) fn written_for_person(mut rest: &str) -> String {
+    let mut written = String::with_capacity(rest.len());
+    loop {
+        let (between_strings, from_string) = rest.split_at(rest.find('"').unwrap_or(rest.len()));
+        written.extend(between_strings.split_ascii_whitespace());
+        let mut json = jiter::Jiter::new(from_string.as_bytes());
+        let Ok(text) = json.next_str() else { return printable(&written) };
+        written.push_str(&Value::from(text).to_string());
+        rest = &from_string[json.current_index()..];
+    }
 }
 
 /// An approver's answer. `true` and `false` convert to the first two.
@@ -97,7 +145,19 @@ pub struct PendingApproval {
     pub(crate) principal: Option<String>,
     pub(crate) call_id: Option<String>,
     pub(crate) expires_at_ms: u64,
+    /// `None` in an approval from before these were recorded, whose arguments hold no defaults.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) terms: Option<Terms>,
     pub(crate) signature: String,
+}
+
+/// How an approval's arguments relate to its call and its question.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Terms {
+    /// The digest of the arguments before their defaults were written in, which is what a key goes by.
+    pub(crate) fingerprint: [u8; 32],
+    /// The arguments that the question shows.
+    pub(crate) mentioned: Vec<String>,
 }
 
 impl PendingApproval {
@@ -111,7 +171,7 @@ impl PendingApproval {
         &self.tool
     }
 
-    /// The arguments that will run, as JSON text.
+    /// The arguments that will run, as JSON text, with their defaults.
     pub fn arguments(&self) -> &str {
         &self.arguments
     }
@@ -121,9 +181,19 @@ impl PendingApproval {
         &self.question
     }
 
-    /// The question, then a line for each argument that it leaves out.
+    /// The arguments that the question does not show.
+    pub fn unmentioned(&self) -> Vec<UnmentionedArgument> {
+        unmentioned(&self.arguments, self.terms.as_ref().map_or(&[], |terms| &terms.mentioned))
+    }
+
+    /// All that a person should see: the question, then a line for each argument that it leaves out.
     pub fn prompt(&self) -> String {
-        self.question.clone()
+        prompt(&self.question, &self.unmentioned())
+    }
+
+    /// The id that the provider or client gave the call.
+    pub fn call_id(&self) -> Option<&str> {
+        self.call_id.as_deref()
     }
 
     /// Who made the call. It can only be resumed as this principal.

@@ -50,6 +50,9 @@ struct Fields {
     user_message: Option<String>,
     #[serde(skip)]
     source: Option<Arc<dyn Error + Send + Sync>>,
+    /// Whether [`ToolError::no_answer`] made it.
+    #[serde(skip)]
+    is_unanswered: bool,
 }
 
 /// One problem with a call's arguments.
@@ -74,12 +77,27 @@ impl ToolError {
             details: None,
             user_message: None,
             source: None,
+            is_unanswered: false,
         }))
     }
 
     /// An `INTERNAL_ERROR`, whose `source` reaches the logs and never the model.
     pub fn internal(source: impl Into<Source>) -> Self {
         Self::new(codes::INTERNAL_ERROR, "The tool failed because of an internal error.").with_source(source)
+    }
+
+    /// An `OUTCOME_UNKNOWN`, whose message starts with `what`, as in "The bank did not confirm the transfer".
+    pub fn outcome_unknown(what: impl fmt::Display) -> Self {
+        let message = format!("{what}, so it may or may not have taken effect. Check before you call it again.");
+        Self::new(codes::OUTCOME_UNKNOWN, message)
+    }
+
+    /// For a tool that sent its work elsewhere and got no answer. The model gets `OUTCOME_UNKNOWN`, or a retryable
+    /// error if the registry knows the tool as `read_only` or `idempotent`. `source` goes to the logs.
+    pub fn no_answer(source: impl Into<Source>) -> Self {
+        let mut error = Self::outcome_unknown("The tool's server gave no result for the call").with_source(source);
+        error.0.is_unanswered = true;
+        error
     }
 
     /// Says that the same call, unchanged, may succeed later.
@@ -160,6 +178,10 @@ impl ToolError {
     /// What [`user_message`](Self::user_message) added.
     pub fn get_user_message(&self) -> Option<&str> {
         self.0.user_message.as_deref()
+    }
+
+    pub(crate) fn is_unanswered(&self) -> bool {
+        self.0.is_unanswered
     }
 
     /// A `VALIDATION_ERROR` that lists `issues`, the first of `total`.

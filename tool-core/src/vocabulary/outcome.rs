@@ -1,13 +1,13 @@
 //! What a call gives back.
 
+use std::borrow::Cow;
 use std::fmt;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Block, Content, PendingApproval, ToolError};
+use crate::{Block, Content, PendingApproval, ToolError, json};
 
 /// The result of one call: JSON for the model, and facts for the host.
 ///
@@ -27,13 +27,14 @@ use crate::{Block, Content, PendingApproval, ToolError};
 /// # Ok(()) }
 /// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(into = "Record", try_from = "Record")]
+#[serde(into = "Stored", try_from = "Stored")]
 #[must_use = "the model needs to read the outcome"]
 pub struct Outcome {
     json: String,
     error: Option<ToolError>,
     content: Option<Box<Content>>,
-    pub(crate) notes: Notes,
+    envelope: Envelope,
+    pub(crate) report: Report,
 }
 
 /// A tool's value, written out.
@@ -43,42 +44,78 @@ pub struct Success {
     pub(crate) content: Option<Box<Content>>,
 }
 
-/// What happened on the way to an outcome.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Notes {
-    pub(crate) repairs: Vec<Repair>,
-    pub(crate) attempts: u32,
-    /// Middleware may run the tool on another task, so those attempts are counted here.
-    pub(crate) guarded_attempts: Option<Arc<AtomicU32>>,
-    pub(crate) replayed: bool,
-    /// Whether this call used up a pending approval.
-    pub(crate) redeemed: bool,
-    /// Whether the code was `OUTCOME_UNKNOWN` before `map_error` saw it.
-    pub(crate) is_unknown: bool,
-    pub(crate) pending: Option<Box<PendingApproval>>,
+/// Where a tool's value goes in `{"ok": true}`. Its type decides, never the value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Envelope {
+    Beside,
+    UnderResult,
+    Omitted,
 }
 
-impl Notes {
-    pub(crate) fn attempts(&self) -> u32 {
-        self.guarded_attempts.as_ref().map_or(self.attempts, |attempts| attempts.load(Ordering::Relaxed))
+impl Envelope {
+    /// The success that holds `value`, which is compact JSON, unless this envelope cannot hold it.
+    fn wrap(self, value: &str) -> Option<String> {
+        let is_taken = |member: json::Member<'_>| member.name == "ok" || member.name == "error";
+        match (self, value) {
+            (Self::UnderResult, _) => Some(format!(r#"{{"ok":true,"result":{value}}}"#)),
+            (Self::Omitted, "null") | (Self::Beside, "{}") => Some(r#"{"ok":true}"#.to_owned()),
+            (Self::Beside, _) if !json::members(value).any(is_taken) => {
+                value.strip_prefix('{').map(|members| format!(r#"{{"ok":true,{members}"#))
+            }
+            _ => None,
+        }
     }
+
+    /// The value in `success`.
+    fn value_in(self, success: &str) -> Cow<'_, str> {
+        match self {
+            Self::UnderResult => json::members(success).nth(1).map_or("null", |result| result.text).into(),
+            Self::Beside => format!("{{{}", success.split_once(',').map_or("}", |(_, members)| members)).into(),
+            Self::Omitted => "null".into(),
+        }
+    }
+
+    /// The envelope that `success` looks as if it had. A struct with no field, or only `result`, looks like another.
+    fn apparent(success: &str) -> Self {
+        let mut names = json::members(success).skip(1).map(|member| member.name);
+        match (names.next(), names.next()) {
+            (None, _) => Self::Omitted,
+            (Some(only), None) if only == "result" => Self::UnderResult,
+            _ => Self::Beside,
+        }
+    }
+}
+
+/// What the host learns about a call, besides its result.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Report {
+    pub(crate) repairs: Vec<Repair>,
+    pub(crate) attempts: u32,
+    pub(crate) is_replayed: bool,
+    pub(crate) used_approval: bool,
+    pub(crate) is_in_doubt: bool,
+    pub(crate) pending: Option<Box<PendingApproval>>,
 }
 
 /// An outcome as stores and saved batches hold it.
 #[derive(Serialize, Deserialize)]
-struct Record {
+struct Stored {
     version: u32,
     json: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     user_message: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     content: Option<Vec<Block>>,
+    /// Set for a struct whose JSON looks like another envelope.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_struct: bool,
 }
 
-impl From<Outcome> for Record {
-    fn from(Outcome { json, error, content, .. }: Outcome) -> Self {
+impl From<Outcome> for Stored {
+    fn from(Outcome { json, error, content, envelope, .. }: Outcome) -> Self {
         Self {
             version: 1,
+            is_struct: envelope == Envelope::Beside && Envelope::apparent(&json) != envelope,
             json,
             content: content.map(|content| content.0),
             user_message: error.and_then(|error| error.get_user_message().map(str::to_owned)),
@@ -86,22 +123,25 @@ impl From<Outcome> for Record {
     }
 }
 
-impl TryFrom<Record> for Outcome {
+impl TryFrom<Stored> for Outcome {
     type Error = String;
 
-    fn try_from(Record { version, json, user_message, content }: Record) -> Result<Self, String> {
-        #[derive(Deserialize)]
-        struct Failure {
-            error: ToolError,
-        }
+    fn try_from(Stored { version, json, user_message, content, is_struct }: Stored) -> Result<Self, String> {
         if version != 1 {
             return Err(format!("this outcome has version {version}, which a later release wrote"));
         }
-        if json.starts_with(r#"{"ok":true"#) {
-            return Ok(Success { json, content: content.map(|blocks| Box::new(Content(blocks))) }.into());
+        let member = |name| json::members(&json).find(|member| member.name == name).map(|member| member.text);
+        if member("ok") == Some("true") {
+            let envelope = if is_struct { Envelope::Beside } else { Envelope::apparent(&json) };
+            let content = content.map(|blocks| Box::new(Content(blocks)));
+            return Ok(Self::of_reply(Ok(Success { json, content }), envelope, usize::MAX));
         }
-        let Failure { error } = serde_json::from_str(&json).map_err(|error| error.to_string())?;
-        Ok(user_message.into_iter().fold(error, ToolError::user_message).into())
+        let error: ToolError =
+            serde_json::from_str(member("error").unwrap_or_default()).map_err(|error| error.to_string())?;
+        Ok(match user_message {
+            Some(text) => error.user_message(text).into(),
+            None => error.into(),
+        })
     }
 }
 
@@ -139,17 +179,44 @@ pub enum RepairKind {
 }
 
 impl Outcome {
-    /// `error`, shortened if its JSON is over `max_bytes`.
-    pub(crate) fn within(error: ToolError, max_bytes: usize) -> Self {
-        let outcome = Self::from(error);
-        match outcome.error {
-            Some(error) if outcome.json.len() > max_bytes => error.shortened(max_bytes).into(),
-            _ => outcome,
+    /// The tool's value, wherever it stands in [`json`](Self::json).
+    ///
+    /// It fails with the call's own error, or with `INTERNAL_ERROR` if the value is not a `T`.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ToolError> {
+        match &self.error {
+            Some(error) => Err(error.clone()),
+            None => serde_json::from_str(&self.envelope.value_in(&self.json)).map_err(ToolError::internal),
         }
     }
 
+    /// A success is in `envelope`. An error is shortened if its JSON is over `max_bytes`.
+    #[inline]
+    pub(crate) fn of_reply(reply: Result<Success, ToolError>, envelope: Envelope, max_bytes: usize) -> Self {
+        match reply {
+            Ok(Success { json, content }) => Self { json, content, envelope, error: None, report: Report::default() },
+            Err(error) => match Self::from(error) {
+                Self { json, error: Some(error), .. } if json.len() > max_bytes => error.shortened(max_bytes).into(),
+                outcome => outcome,
+            },
+        }
+    }
+
+    /// This outcome with its value moved to `envelope`, if that can hold it.
+    pub(crate) fn in_envelope(self, envelope: Envelope) -> Self {
+        if self.is_ok()
+            && self.envelope != envelope
+            && let Some(json) = envelope.wrap(&self.envelope.value_in(&self.json))
+        {
+            return Self { json, envelope, ..self };
+        }
+        self
+    }
+
     pub(crate) fn into_reply(self) -> Result<Success, ToolError> {
-        self.error.map_or(Ok(Success { json: self.json, content: self.content }), Err)
+        match self.error {
+            Some(error) => Err(error),
+            None => Ok(Success { json: self.json, content: self.content }),
+        }
     }
 
     /// Whether the tool ran and succeeded.
@@ -189,43 +256,41 @@ impl Outcome {
 
     /// The repairs made to the arguments, up to the first hundred.
     pub fn repairs(&self) -> &[Repair] {
-        &self.notes.repairs
+        &self.report.repairs
     }
 
     /// How often the tool was started: 0 if the call was refused or replayed, more than 1 after retries.
     pub fn attempts(&self) -> u32 {
-        self.notes.attempts()
+        self.report.attempts
     }
 
     /// Whether this is the stored outcome of an earlier call with the same idempotency key.
     pub fn is_replayed(&self) -> bool {
-        self.notes.replayed
+        self.report.is_replayed
+    }
+
+    /// Whether it is open if the call has taken effect, or still will. Unlike the code, `map_error` cannot change it.
+    pub fn is_in_doubt(&self) -> bool {
+        self.report.is_in_doubt
     }
 
     /// The approval that the call waits for, if the approver deferred it.
     pub fn pending(&self) -> Option<&PendingApproval> {
-        self.notes.pending.as_deref()
+        self.report.pending.as_deref()
     }
 
     /// Whether this resumed call used its approval up, whatever it then gave. If so, forget the saved copy.
     ///
     /// It is false if the approval stays open, as after `RATE_LIMITED`, or was of no use to begin with.
     pub fn used_approval(&self) -> bool {
-        self.notes.redeemed
-    }
-}
-
-impl From<Success> for Outcome {
-    #[inline]
-    fn from(Success { json, content }: Success) -> Self {
-        Self { json, content, error: None, notes: Notes::default() }
+        self.report.used_approval
     }
 }
 
 impl From<ToolError> for Outcome {
     fn from(error: ToolError) -> Self {
         let json = serde_json::json!({"ok": false, "error": error}).to_string();
-        Self { json, content: None, error: Some(error), notes: Notes::default() }
+        Self { json, content: None, error: Some(error), envelope: Envelope::Omitted, report: Report::default() }
     }
 }
 

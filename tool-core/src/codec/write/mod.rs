@@ -10,20 +10,13 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::json::locate;
+pub(crate) use crate::vocabulary::outcome::Envelope;
 use crate::vocabulary::outcome::Success;
-use crate::{ToolError, codes};
+use crate::{Outcome, ToolError, codes};
 use serializer::{Unwritable, Writer};
 
 /// What one run of a tool gives.
 pub(crate) type Reply = Result<Success, ToolError>;
-
-/// Where a tool's value goes in `{"ok": true}`. Its type decides, never the value.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Envelope {
-    Beside,
-    UnderResult,
-    Omitted,
-}
 
 /// How one tool's results are written.
 #[derive(Clone, Copy, Debug)]
@@ -54,6 +47,23 @@ impl<T: Serialize + JsonSchema> Output for T {
 
     fn reply(self, form: &Form) -> Reply {
         form.write(&mut |writer| self.serialize(writer))
+    }
+}
+
+impl Outcome {
+    /// A success. An object's fields go beside `ok`, `()` adds nothing, and any other value goes under `result`.
+    /// When middleware answers with one, it is moved to the place that the tool's own result has.
+    ///
+    /// ```
+    /// let outcome = tool_core::Outcome::ok([1, 2]);
+    /// assert_eq!(outcome.json(), r#"{"ok":true,"result":[1,2]}"#);
+    /// assert_eq!(outcome.parse::<Vec<u8>>()?, [1, 2]);
+    /// # Ok::<(), tool_core::ToolError>(())
+    /// ```
+    pub fn ok(value: impl Serialize) -> Self {
+        let form = Form { envelope: Envelope::UnderResult, max_bytes: usize::MAX, max_media: 0 };
+        let written = form.write(&mut |writer| value.serialize(writer));
+        Self::of_reply(written, form.envelope, form.max_bytes).in_envelope(Envelope::Beside).in_envelope(Envelope::Omitted)
     }
 }
 
@@ -107,7 +117,7 @@ fn into_string(json: Vec<u8>) -> Result<String, ToolError> {
     }
 }
 
-fn too_large(limit: usize) -> ToolError {
+pub(crate) fn too_large(limit: usize) -> ToolError {
     let message = format!(
         "The tool did run, but its result is over the limit of {limit} bytes. Ask for less, and do not repeat a call that changes something."
     );

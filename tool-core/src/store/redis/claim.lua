@@ -1,4 +1,4 @@
-local holder, fingerprint, lease, keep_for, capacity, greed = unpack(ARGV)
+local holder, fingerprint, lease, keep_for, capacity, share_of_room = unpack(ARGV)
 
 local version, known, record, lease_end, started, since =
     unpack(redis.call('HMGET', KEYS[1], 'version', 'fingerprint', 'record', 'lease_end', 'started', 'since'))
@@ -17,7 +17,7 @@ for set = 2, 3 do
     redis.call('ZREMRANGEBYSCORE', KEYS[set], '-inf', digits(now))
 end
 local room = math.max(0, capacity - redis.call('ZCARD', KEYS[3]))
-if not version and redis.call('ZCARD', KEYS[2]) >= greed * room then return { 'full', '' } end
+if not version and redis.call('ZCARD', KEYS[2]) >= share_of_room * room then return { 'full', '' } end
 
 redis.call('HSET', KEYS[1], 'version', VERSION, 'fingerprint', fingerprint, 'holder', holder,
     'lease_end', digits(now + lease), 'since', digits(now))

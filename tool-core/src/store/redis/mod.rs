@@ -7,7 +7,7 @@ use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, Client, FromRedisValue, RedisResult, Script, ScriptInvocation};
 use tokio::sync::OnceCell;
 
-use super::{Answer, Claim, Claimed, GREED, Id, LONGEST, Notary, Store, StoreError, Update, Window};
+use super::{Answer, Claim, Claimed, SHARE_OF_ROOM, Id, LONGEST, Notary, Store, StoreError, Update, Window};
 
 macro_rules! script {
     ($name:ident, $file:literal) => {
@@ -33,7 +33,7 @@ script!(SPEND, "spend.lua");
 ///
 /// let store = RedisStore::new("redis://127.0.0.1:6379")?.namespace("shop");
 /// let registry = Registry::builder().store(store).build()?;
-/// # Ok::<(), Box<dyn std::error::Error + Send + Sync>>(())
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct RedisStore {
     client: Client,
@@ -48,7 +48,7 @@ impl RedisStore {
     /// A store at `url`, such as `redis://:password@host:6379/0`.
     pub fn new(url: &str) -> Result<Self, StoreError> {
         Ok(Self {
-            client: Client::open(url).map_err(|error| format!("not a Redis URL: {error}"))?,
+            client: Client::open(url).map_err(StoreError::new)?,
             connection: Mutex::default(),
             namespace: "tool-core".to_owned(),
             timeout: Duration::from_secs(2),
@@ -108,9 +108,7 @@ impl RedisStore {
                     *current = Arc::default();
                 }
             }
-            Ok(answer
-                .map_err(|_| "Redis did not answer in time")?
-                .map_err(|error| format!("Redis: {error}"))?)
+            answer.map_err(|_| "Redis did not answer in time")?.map_err(StoreError::new)
         })
     }
 }
@@ -123,13 +121,13 @@ impl Store for RedisStore {
     fn claim<'a>(&'a self, claim: &'a Claim) -> Answer<'a, Claimed> {
         Box::pin(async move {
             let mut call = self.on_key(&CLAIM, claim);
-            call.arg(self.capacity).arg(GREED);
+            call.arg(self.capacity).arg(SHARE_OF_ROOM);
             let (state, detail): (String, String) = self.run(call).await?;
             Ok(match state.as_str() {
                 "won" => Claimed::Won,
                 "busy" => {
                     // The longer a call has run, the longer it is likely to go on.
-                    let pause = (detail.parse::<u64>()? / 4).clamp(5, 500);
+                    let pause = (detail.parse::<u64>().map_err(StoreError::new)? / 4).clamp(5, 500);
                     Claimed::Busy(Box::pin(tokio::time::sleep(Duration::from_millis(pause))))
                 }
                 "done" => Claimed::Done(detail.into()),

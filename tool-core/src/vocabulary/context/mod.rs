@@ -38,10 +38,6 @@ pub struct Context {
     cancellation: Option<CancellationToken>,
     progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     values: Vec<Arc<dyn Any + Send + Sync>>,
-    /// Set on the task that runs a keyed call for its caller.
-    is_detached: bool,
-    /// Set by entry points that ask a person themselves, so that having no approver defers.
-    defers_approval: bool,
 }
 
 impl Context {
@@ -162,46 +158,18 @@ impl Context {
         }
     }
 
-    pub(crate) fn was_cancelled(&self) -> bool {
+    fn was_cancelled(&self) -> bool {
         self.cancellation.as_ref().is_some_and(CancellationToken::is_cancelled)
     }
 
-    pub(crate) fn is_detached(&self) -> bool {
-        self.is_detached
-    }
-
-    /// For the task of a keyed call, which `caller_gone` cancels in place of the caller's own token.
-    pub(crate) fn detached(&self, caller_gone: CancellationToken) -> Self {
-        Self { is_detached: true, cancellation: Some(caller_gone), ..self.clone() }
-    }
-
-    /// A token that is cancelled with this context, and whose own cancellation goes no further.
-    pub(crate) fn child_token(&self) -> CancellationToken {
-        self.cancellation.as_ref().map_or_else(CancellationToken::new, CancellationToken::child_token)
-    }
-
-    /// For the host's code on a keyed call's task. Calls that it makes need tasks of their own.
-    pub(crate) fn attached(&self) -> Self {
-        Self { is_detached: false, ..self.clone() }
-    }
-
-    /// For a keyed tool that has started.
+    /// The same caller, who can no longer end the call.
     pub(crate) fn uninterruptible(&self) -> Self {
         Self { cancellation: None, deadline: None, ..self.clone() }
     }
 
-    pub(crate) fn deferring_approval(self) -> Self {
-        Self { defers_approval: true, ..self }
-    }
-
-    pub(crate) fn defers_approval(&self) -> bool {
-        self.defers_approval
-    }
-
-    /// The earlier of this context's deadline and `timeout` from now.
-    pub(crate) fn deadline_within(&self, timeout: Option<Duration>) -> Option<Instant> {
-        let own = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        own.into_iter().chain(self.deadline).min()
+    /// This context, with the earlier of its own deadline and `deadline`.
+    pub(crate) fn ending_by(&self, deadline: Option<Instant>) -> Self {
+        Self { deadline: deadline.into_iter().chain(self.deadline).min(), ..self.clone() }
     }
 }
 

@@ -1,0 +1,178 @@
+//! Asking for approval, deferring it, and redeeming a deferred one.
+//!
+//! A deferred approval is held in the store as a key is, and is used up only when its call cannot be repeated:
+//! the tool starts, the person declines, or a step refuses for good. Otherwise it is released, and stays open.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::hold::{Acquired, Hold, store_down};
+use super::question::Question;
+use super::retry::Run;
+use super::signature::Signer;
+use super::{Approval, Call, Halt, Holds};
+use crate::store::{Claim, Id, LONGEST};
+use crate::tool::Defaults;
+use crate::vocabulary::approval::{Terms, unmentioned};
+use crate::{ApprovalRequest, Decision, PendingApproval, ToolError, codes, json};
+
+const VERSION: u32 = 1;
+
+/// How long after its expiry the store still knows that an approval was used.
+const REMEMBERED: Duration = Duration::from_secs(7 * 86_400);
+
+/// How often one call asks, if its question changes while the person thinks.
+const MOST_QUESTIONS: usize = 3;
+
+impl Call<'_> {
+    /// Checks that the answered approval is ours, unaltered, this caller's and still open, and holds it.
+    pub(super) async fn redeem_approval(&mut self, holds: &mut Holds) -> Result<(), Halt> {
+        let Approval::Answered(pending, decision) = self.approval else { return Ok(()) };
+        let signer = Signer::of(self.runtime).await?;
+        if pending.version != VERSION || !signer.has_signed(pending) {
+            let cause = "the approval was altered, or was issued by a registry that shares neither a store nor a \
+                         `signing_key` with this one";
+            return Err(unapproved("This approval is not valid").with_source(cause).into());
+        }
+        if pending.principal() != self.context.get_principal() {
+            let message = "This approval is for another caller, so nothing was run for this one.";
+            return Err(ToolError::new(codes::FORBIDDEN, message).into());
+        }
+        let expiry = Duration::from_millis(pending.expires_at_ms);
+        let is_expired = expiry <= signer.now;
+        // The use of an approval without terms is recorded by `Store::spend`, which cannot be asked without using it.
+        if is_expired && (expiry + REMEMBERED <= signer.now || pending.terms.is_none()) {
+            return Err(self.may_have_been_used("This approval has expired").into());
+        }
+        let id = Id::of(["approval", &pending.id]);
+        let owner = Id::of([&b"approvals"[..], &self.owner().0]);
+        let claim = Claim::new(id, owner, id, self.runtime.key_lease, expiry + REMEMBERED - signer.now);
+        let Acquired::Held(hold) = Hold::acquire(self.runtime, claim).await? else {
+            return Err(self.may_have_been_used("This approval was answered already").into());
+        };
+        if is_expired || *decision == Decision::Defer {
+            hold.release().await;
+            return Err(match is_expired {
+                true => unapproved("The approval has expired").into(),
+                false => Halt::Deferred(Box::new(pending.clone())),
+            });
+        }
+        holds.approval = Some(hold);
+        Ok(refuse_if_declined(decision)?)
+    }
+
+    /// Fixes what will run, and gets a person's yes to exactly that, if the tool needs one.
+    pub(super) async fn get_approval(&mut self, sent: String) -> Result<Run, Halt> {
+        let mut run = Run {
+            tool: Arc::clone(self.tool),
+            arguments: sent.as_str().into(),
+            defaults: Defaults::Evaluate,
+            is_approved: matches!(self.approval, Approval::Answered(..)),
+            effect: self.record.effect.share(),
+        };
+        if !self.tool.options().may_ask() {
+            return Ok(run);
+        }
+        run.arguments = self.tool.handler().fix_defaults(&sent)?.into();
+        run.defaults = Defaults::Fixed;
+        let mut approved_question = match self.approval {
+            // An approval without terms holds no defaults, so only its question can be compared.
+            Approval::Answered(pending, _) if pending.terms.is_none() || *run.arguments == sent => {
+                Some(pending.question.clone())
+            }
+            _ => None,
+        };
+        // What the question rests on can change while the person thinks, so each yes is followed by another look.
+        let mut asked = 0;
+        while let Some(question) = self.question(&run.arguments).await?
+            && approved_question.as_ref() != Some(&question.text)
+        {
+            if asked == MOST_QUESTIONS {
+                return Err(unapproved("Its question changed after each answer").into());
+            }
+            self.check_rate_limits().await?;
+            match self.ask(&question, &run.arguments).await? {
+                Decision::Defer => return Err(self.defer(question, &sent, &run.arguments).await?),
+                decision => refuse_if_declined(&decision)?,
+            }
+            run.is_approved = true;
+            approved_question = Some(question.text);
+            asked += 1;
+        }
+        Ok(run)
+    }
+
+    async fn ask(&self, question: &Question, arguments: &str) -> Result<Decision, ToolError> {
+        let Some(approver) = &self.runtime.approver else {
+            return match self.approval {
+                Approval::Approver => Err(unapproved("Nobody can be asked here")),
+                Approval::ApproverOrDefer | Approval::Answered(..) => Ok(Decision::Defer),
+            };
+        };
+        let request = ApprovalRequest {
+            tool: self.tool.name().to_owned(),
+            question: question.text.clone(),
+            unmentioned: unmentioned(arguments, &question.mentioned),
+            arguments: json::parse(arguments)?,
+            context: self.context.clone(),
+        };
+        let answer = tokio::time::timeout(self.runtime.approval_lifetime, approver(request)).await;
+        answer.map_err(|_| unapproved("Nobody answered in time"))
+    }
+
+    async fn defer(&self, question: Question, sent: &str, arguments: &str) -> Result<Halt, ToolError> {
+        let signer = Signer::of(self.runtime).await?;
+        let mut pending = PendingApproval {
+            version: VERSION,
+            id: Id::random().to_string(),
+            tool: self.tool.name().to_owned(),
+            arguments: arguments.to_owned(),
+            question: question.text,
+            principal: self.context.get_principal().map(str::to_owned),
+            call_id: self.context.get_call_id().map(str::to_owned),
+            expires_at_ms: (signer.now + self.runtime.approval_lifetime.min(LONGEST)).as_millis() as u64,
+            terms: Some(Terms { fingerprint: self.fingerprint(sent)?.0, mentioned: question.mentioned }),
+            signature: String::new(),
+        };
+        signer.sign(&mut pending);
+        Ok(Halt::Deferred(Box::new(pending)))
+    }
+
+    /// Makes the use of a held approval outlast this process. Releasing the hold still undoes it.
+    pub(super) async fn commit_approval(&mut self, hold: &Hold) -> Result<(), ToolError> {
+        hold.start().await?;
+        // An approval without terms is from a release that recorded its use this way, and may have done so.
+        if let Approval::Answered(pending @ PendingApproval { terms: None, .. }, _) = self.approval {
+            let spent = self.runtime.store.spend(Id::of([&pending.id]), hold.keep());
+            if !spent.await.map_err(store_down)? {
+                return Err(self.may_have_been_used("This approval was answered already"));
+            }
+        }
+        Ok(())
+    }
+
+    fn may_have_been_used(&mut self, why: &str) -> ToolError {
+        self.record.report.is_in_doubt = true;
+        let message = format!("{why}, so nothing was run now. The call may have taken effect before: check first.");
+        ToolError::new(codes::CONFIRMATION_REQUIRED, message)
+    }
+}
+
+/// Ends the hold on a committed approval, so that a second answer is refused at once.
+pub(super) async fn use_up(approval: Hold) {
+    approval.finish(String::new()).await;
+}
+
+fn refuse_if_declined(decision: &Decision) -> Result<(), ToolError> {
+    let advice = match decision {
+        Decision::Approve | Decision::Defer => return Ok(()),
+        Decision::Decline => "Do not repeat it unless they ask.".to_owned(),
+        Decision::DeclineWith(reason) => format!("Their reason: {reason}"),
+    };
+    Err(ToolError::new(codes::DECLINED, format!("The user declined this call, so the tool did not run. {advice}")))
+}
+
+fn unapproved(why: &str) -> ToolError {
+    let message = format!("This tool needs the user's approval. {why}, so it did not run.");
+    ToolError::new(codes::CONFIRMATION_REQUIRED, message)
+}

@@ -1,0 +1,79 @@
+//! A call that has passed its guards: middleware, and inside that the attempts.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::attempt::Attempt;
+use super::effect::{EffectCell, EffectState, OnDrop};
+use super::panic::contained;
+use crate::codec::write::Reply;
+use crate::json::text::chain;
+use crate::tool::{BoundTool, Defaults, Next};
+use crate::{Context, ToolError};
+
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
+/// What is cleared to run.
+pub(super) struct Run {
+    pub(super) tool: Arc<BoundTool>,
+    pub(super) arguments: Arc<str>,
+    pub(super) defaults: Defaults,
+    /// Whether a person said yes to it.
+    pub(super) is_approved: bool,
+    pub(super) effect: EffectCell,
+}
+
+impl Run {
+    pub(super) async fn through_layers(self, context: &Context) -> Reply {
+        if self.tool.layers.is_empty() {
+            return contained(self.with_retries(context)).await;
+        }
+        let (tool, arguments, mut effect) =
+            (Arc::clone(&self.tool), Arc::clone(&self.arguments), self.effect.clone());
+        let innermost = |context: Context| async move {
+            self.tool.check_context(&context)?;
+            contained(self.with_retries(&context)).await
+        };
+        // Middleware may have handed `next` to another task, which must not start the tool late.
+        let answering = OnDrop(&mut effect, EffectState::close);
+        let layers = Next::run_all(tool, arguments, context.clone(), innermost);
+        let ended = context.until_interrupted(contained(layers)).await;
+        drop(answering);
+        match ended {
+            Ok(reply) => reply.map_err(|error| effect.get().middleware_failed(error)),
+            Err(why) => Err(effect.get().interrupted(why)),
+        }
+    }
+
+    async fn with_retries(mut self, context: &Context) -> Reply {
+        let mut retried = 0;
+        loop {
+            let attempt = Attempt::begin(&self.tool, context);
+            let work = self.tool.handler().prepare(&self.arguments, self.defaults, attempt.env())?;
+            let error = match attempt.run(work, &mut self.effect).await {
+                Err(error) if error.is_retryable() && retried < self.tool.options().retries => error,
+                reply => return reply,
+            };
+            let pause = backoff(retried).max(error.get_retry_after().unwrap_or_default());
+            let is_too_long = pause > LONGEST_PAUSE || context.time_left().is_some_and(|left| left <= pause);
+            if is_too_long || !self.effect.get().can_start_again() {
+                return Err(error);
+            }
+            log_retry(&error, pause);
+            let paused = context.until_interrupted(tokio::time::sleep(pause)).await;
+            paused.map_err(|why| self.effect.get().interrupted(why))?;
+            retried += 1;
+        }
+    }
+}
+
+fn log_retry(error: &ToolError, pause: Duration) {
+    let cause = std::error::Error::source(error).map(chain);
+    tracing::debug!(code = error.code(), cause, ?pause, "retrying");
+}
+
+/// 100 to 200 ms at first, then twice as long each time.
+fn backoff(retried: u32) -> Duration {
+    let ceiling = (Duration::from_millis(200) * (1 << retried.min(10))).min(LONGEST_PAUSE);
+    ceiling.mul_f64(0.5 + f64::from(getrandom::u32().unwrap_or(0)) / f64::from(u32::MAX) / 2.0)
+}
