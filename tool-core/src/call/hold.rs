@@ -158,6 +158,6 @@ async fn keep_renewing(store: Arc<dyn Store>, claim: Claim) {
 }
 
 pub(super) fn store_down(cause: StoreError) -> ToolError {
-    let message = "The tool is unavailable for now, and did not run. Try again later.";
+    let message = "The tool is unavailable for now, so nothing was run this time. Try again later.";
     ToolError::new(codes::INTERNAL_ERROR, message).retryable().with_source(cause)
 }

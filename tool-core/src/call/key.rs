@@ -61,7 +61,7 @@ impl Call<'_> {
 pub(super) async fn settle(mut key: Hold, reply: &Reply, effect: EffectCell, tool: &BoundTool, runtime: &Runtime) {
     match effect.get().key_fate(reply) {
         KeyFate::Keep => {
-            let outcome = Outcome::of_reply(reply.clone(), tool.form().envelope, tool.form().max_bytes);
+            let outcome = Outcome::of_reply(reply.clone(), tool.form().max_bytes);
             key.finish(serde_json::to_string(&outcome).expect("an outcome is plain JSON")).await;
         }
         KeyFate::Free => key.release().await,

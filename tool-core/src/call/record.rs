@@ -9,7 +9,7 @@ use tracing::{Level, Span};
 use super::Runtime;
 use super::effect::{EffectCell, EffectState};
 use super::panic::catch;
-use crate::codec::write::{Envelope, Reply};
+use crate::codec::write::Reply;
 use crate::json::text::{chain, estimated_tokens};
 use crate::tool::BoundTool;
 use crate::vocabulary::outcome::Report;
@@ -78,10 +78,7 @@ impl Record {
         self.report.attempts = effect.attempts;
         self.report.is_in_doubt |= effect.leaves_doubt(&reply);
         let reply = reply.map_err(|error| self.span().in_scope(|| for_model(runtime, tool, error)));
-        let mut outcome = match tool.map(|tool| tool.form()) {
-            Some(form) => Outcome::of_reply(reply, form.envelope, form.max_bytes),
-            None => Outcome::of_reply(reply, Envelope::Omitted, runtime.max_output),
-        };
+        let mut outcome = Outcome::of_reply(reply, tool.map_or(runtime.max_output, |tool| tool.form().max_bytes));
         if let Some(watch) = self.watch.take() {
             watch.end(&self.report, outcome.code(), outcome.json());
         }

@@ -107,7 +107,7 @@ impl Next {
     pub async fn run(self) -> Outcome {
         match self.tool.layers.get(self.layer).cloned() {
             Some(layer) => layer(Self { layer: self.layer + 1, ..self }).await,
-            None => Outcome::of_reply((self.innermost)(self.context).await, self.tool.form().envelope, usize::MAX),
+            None => Outcome::of_reply((self.innermost)(self.context).await, usize::MAX),
         }
     }
 }

@@ -42,6 +42,7 @@ pub struct Outcome {
 pub struct Success {
     pub(crate) json: String,
     pub(crate) content: Option<Box<Content>>,
+    pub(crate) envelope: Envelope,
 }
 
 /// Where a tool's value goes in `{"ok": true}`. Its type decides, never the value.
@@ -134,7 +135,7 @@ impl TryFrom<Stored> for Outcome {
         if member("ok") == Some("true") {
             let envelope = if is_struct { Envelope::Beside } else { Envelope::apparent(&json) };
             let content = content.map(|blocks| Box::new(Content(blocks)));
-            return Ok(Self::of_reply(Ok(Success { json, content }), envelope, usize::MAX));
+            return Ok(Self::of_reply(Ok(Success { json, content, envelope }), usize::MAX));
         }
         let error: ToolError =
             serde_json::from_str(member("error").unwrap_or_default()).map_err(|error| error.to_string())?;
@@ -189,11 +190,11 @@ impl Outcome {
         }
     }
 
-    /// A success is in `envelope`. An error is shortened if its JSON is over `max_bytes`.
+    /// An error is shortened if its JSON is over `max_bytes`.
     #[inline]
-    pub(crate) fn of_reply(reply: Result<Success, ToolError>, envelope: Envelope, max_bytes: usize) -> Self {
+    pub(crate) fn of_reply(reply: Result<Success, ToolError>, max_bytes: usize) -> Self {
         match reply {
-            Ok(Success { json, content }) => Self { json, content, envelope, error: None, report: Report::default() },
+            Ok(Success { json, content, envelope }) => Self { json, content, envelope, error: None, report: Report::default() },
             Err(error) => match Self::from(error) {
                 Self { json, error: Some(error), .. } if json.len() > max_bytes => error.shortened(max_bytes).into(),
                 outcome => outcome,
@@ -215,7 +216,7 @@ impl Outcome {
     pub(crate) fn into_reply(self) -> Result<Success, ToolError> {
         match self.error {
             Some(error) => Err(error),
-            None => Ok(Success { json: self.json, content: self.content }),
+            None => Ok(Success { json: self.json, content: self.content, envelope: self.envelope }),
         }
     }
 

@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::json::locate;
 pub(crate) use crate::vocabulary::outcome::Envelope;
 use crate::vocabulary::outcome::Success;
-use crate::{Outcome, ToolError, codes};
+use crate::{Outcome, Returns, ToolError, codes};
 use serializer::{Unwritable, Writer};
 
 /// What one run of a tool gives.
@@ -33,6 +33,8 @@ pub struct Form {
     note = "add `#[derive(serde::Serialize, schemars::JsonSchema)]` to the type, with schemars 1"
 )]
 pub trait Output {
+    /// Whether the model gets it as JSON or as blocks.
+    const KIND: Returns = Returns::Json;
     /// The type's raw schema.
     fn schema(generator: &mut SchemaGenerator) -> Value;
     /// Writes the value.
@@ -63,7 +65,7 @@ impl Outcome {
     pub fn ok(value: impl Serialize) -> Self {
         let form = Form { envelope: Envelope::UnderResult, max_bytes: usize::MAX, max_media: 0 };
         let written = form.write(&mut |writer| value.serialize(writer));
-        Self::of_reply(written, form.envelope, form.max_bytes).in_envelope(Envelope::Beside).in_envelope(Envelope::Omitted)
+        Self::of_reply(written, form.max_bytes).in_envelope(Envelope::Beside).in_envelope(Envelope::Omitted)
     }
 }
 
@@ -104,7 +106,7 @@ impl Form {
             );
             return Err(ToolError::new(codes::INTERNAL_ERROR, message));
         }
-        Ok(Success { json, content: None })
+        Ok(Success { json, content: None, envelope: self.envelope })
     }
 }
 
@@ -143,14 +145,24 @@ impl<E: Into<ToolError>> Failure for E {
     }
 }
 
-/// Makes the raw schema of a tool's success value.
-pub(crate) type Returns = fn(&mut SchemaGenerator) -> Value;
+/// The type of a tool's success value.
+#[derive(Clone, Copy, Debug)]
+pub struct ResultType {
+    pub(crate) kind: Returns,
+    pub(crate) schema: fn(&mut SchemaGenerator) -> Value,
+}
+
+impl ResultType {
+    pub(crate) const fn of<T: Output>() -> Self {
+        Self { kind: T::KIND, schema: T::schema }
+    }
+}
 
 /// How to describe and write a function's return type `R`.
 #[derive(Debug)]
 pub struct Finish<R> {
     /// Describes the success value.
-    pub returns: Returns,
+    pub returns: ResultType,
     /// Writes a return value.
     pub reply: fn(R, &Form) -> Reply,
 }
@@ -166,7 +178,10 @@ impl<T, E> Returned<Result<T, E>> {
         T: Output,
         E: Failure,
     {
-        Finish { returns: T::schema, reply: |result, form| result.map_err(E::into_tool_error)?.reply(form) }
+        Finish {
+            returns: const { ResultType::of::<T>() },
+            reply: |result, form| result.map_err(E::into_tool_error)?.reply(form),
+        }
     }
 }
 
@@ -183,16 +198,6 @@ impl<T> Plain<T> for Returned<T> {
     where
         T: Output,
     {
-        Finish { returns: T::schema, reply: T::reply }
+        Finish { returns: const { ResultType::of::<T>() }, reply: T::reply }
     }
-}
-
-/// `value` as JSON text, for a value that cannot fail to be.
-#[cfg(feature = "mcp")]
-pub(crate) fn to_text(value: &impl Serialize) -> String {
-    let mut json = Vec::with_capacity(256);
-    let mut writer = Writer::new(&mut json, usize::MAX);
-    value.serialize(&mut writer).expect("the value is plain JSON");
-    writer.finish();
-    String::from_utf8(json).expect("JSON is UTF-8")
 }

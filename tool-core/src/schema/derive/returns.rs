@@ -3,14 +3,14 @@
 use schemars::generate::Contract;
 use serde_json::{Value, json};
 
-use crate::codec::write::{Envelope, Returns};
+use crate::codec::write::{Envelope, ResultType};
 use crate::json;
 use crate::schema;
 
 /// The published union for a success type, and where that type's value goes.
-pub(crate) fn describe(returns: Returns) -> (Value, Envelope) {
+pub(crate) fn describe(returns: ResultType) -> (Value, Envelope) {
     let mut generator = schema::generator(Contract::Serialize);
-    let raw = returns(&mut generator);
+    let raw = (returns.schema)(&mut generator);
     let mut value = schema::exact(raw, generator);
     let unfolded = schema::unfold(&value, &value);
     let definitions = json::take(&mut value, "$defs");
@@ -20,7 +20,7 @@ pub(crate) fn describe(returns: Returns) -> (Value, Envelope) {
     let envelope = if value["type"] == "null" {
         Envelope::Omitted
     } else if schema::is_struct(&unfolded) && !is_taken("ok") && !is_taken("error") {
-        schema::absorb(&mut success, unfolded);
+        schema::merge(&mut success, unfolded);
         json::take(&mut success, "$defs");
         Envelope::Beside
     } else {
@@ -33,9 +33,8 @@ pub(crate) fn describe(returns: Returns) -> (Value, Envelope) {
     )
 }
 
-/// The union for another server's output schema, whose value goes under `result`.
-#[cfg(feature = "mcp-client")]
-pub(crate) fn of_foreign(mut value: Value) -> Value {
+/// The union for a schema that is given at run time, whose value goes under `result`.
+pub(crate) fn of_schema(mut value: Value) -> Value {
     schema::inline(&mut value);
     // Moved under `result`, a reference only still holds if it points into `$defs`.
     let would_dangle =
@@ -50,16 +49,16 @@ pub(crate) fn of_foreign(mut value: Value) -> Value {
 
 fn under_result(value: Value) -> Value {
     let mut success = half(true);
-    schema::absorb(&mut success, json!({"properties": {"result": value}, "required": ["result"]}));
+    schema::merge(&mut success, json!({"properties": {"result": value}, "required": ["result"]}));
     success
 }
 
 fn union(success: &Value, definitions: Option<Value>) -> Value {
     let mut failure = half(false);
-    schema::absorb(&mut failure, json!({"properties": {"error": error()}, "required": ["error"]}));
+    schema::merge(&mut failure, json!({"properties": {"error": error()}, "required": ["error"]}));
     let mut union = json!({"type": "object", "oneOf": [success, failure]});
     if let Some(definitions) = definitions {
-        schema::absorb(&mut union, schema::publish(&definitions));
+        schema::merge(&mut union, schema::publish(&definitions));
     }
     union
 }

@@ -14,7 +14,7 @@ pub(super) use shapes::{is_of_type, split_types};
 
 use super::keywords::{describe, describe_together};
 use crate::json::take;
-use crate::schema::{self, ANNOTATIONS, Keywords, absorb, walk};
+use crate::schema::{self, ANNOTATIONS, Keywords, merge, walk};
 
 /// The most schemas that copying may add. Without a limit, a small schema can grow exponentially.
 const COPIES: usize = 5000;
@@ -34,7 +34,7 @@ pub(super) fn portable(original: &Value) -> Value {
     let definitions = take(&mut root, "$defs");
     rewriter.rewrite(&mut root, true);
     root["type"] = json!("object");
-    absorb(&mut root, json!({"properties": {}}));
+    merge(&mut root, json!({"properties": {}}));
     if let Some(Value::Object(mut definitions)) = definitions {
         definitions.values_mut().for_each(|definition| rewriter.rewrite(definition, false));
         root["$defs"] = definitions.into();
@@ -54,11 +54,11 @@ impl Rewriter<'_> {
     fn rewrite(&mut self, schema: &mut Value, is_root: bool) {
         let open = self.open.len();
         self.join(schema, is_root);
-        let is_exclusive = self.settle_unions(schema, is_root);
+        let is_exclusive = self.reduce_unions(schema, is_root);
         if is_root {
             describe(schema, "enum");
         }
-        let is_possible = !is_impossible(schema) && shapes::settle(schema);
+        let is_possible = !is_impossible(schema) && shapes::simplify(schema);
         for child in walk::children_mut(schema).into_iter().filter(|child| child.schema.is_object()) {
             if is_possible || is_root {
                 self.rewrite(child.schema, false);

@@ -5,11 +5,15 @@ use std::ops::RangeInclusive;
 use foldhash::{HashMap, HashMapExt};
 use serde_json::{Value, json};
 
-use super::number::Limit;
-use super::rules::{ANYTHING, Kinds, ListRule, ObjectRule, Patterned, Plain, Property, Rule, RuleId, Rules};
+use super::number::{Bound, Limit};
 use super::union::Union;
+use super::{
+    ANYTHING, INTEGER_KEYS, Kinds, ListRule, ObjectRule, Patterned, Property, RuleId, Rules, SafeRanges,
+    ValueRule,
+};
 use crate::json;
-use crate::schema::{self, Keywords, validator, walk};
+use crate::schema::validator::{self, Validator};
+use crate::schema::{self, Keywords, walk};
 
 /// The keywords that hold schemas and that rules express in full.
 const EXPRESSED: &[&str] = &[
@@ -37,29 +41,28 @@ impl Rules {
         let mut compiler = Compiler {
             root: schema,
             follows_references: !schema::has_inner_id(schema),
-            rules: vec![Rule::accepting(Kinds::ALL)],
+            rules: vec![ValueRule::accepting(Kinds::ALL)],
             compiled: HashMap::new(),
             unions: Vec::new(),
             is_complete: schema["$schema"].as_str().is_none_or(|dialect| dialect.contains("2020-12")),
             problems: Vec::new(),
         };
         let root = compiler.rule(schema);
-        let Compiler { mut rules, unions, is_complete, problems, .. } = compiler;
+        let needs_whole = !compiler.is_complete && compiler.problems.is_empty();
+        let whole = if needs_whole { compiler.validator(schema) } else { None };
+        let Compiler { mut rules, unions, mut problems, .. } = compiler;
+        problems.dedup();
         if !problems.is_empty() {
             return Err(problems);
         }
         for rule in &mut rules {
-            rule.plain = Plain::of(rule);
+            rule.safe = SafeRanges::of(rule);
         }
         // A branch may lead back to its own union, so unions are indexed once every rule exists.
         for (id, branches) in unions {
             rules[id].kinds = branches.iter().fold(Kinds::NONE, |kinds, branch| kinds | rules[*branch].kinds);
             rules[id].union = Some(Box::new(Union::new(branches, &rules)));
         }
-        let whole = (!is_complete)
-            .then(|| validator::compile(schema))
-            .transpose()
-            .map_err(|problem| vec![problem])?;
         Ok(Self { rules, root, whole })
     }
 
@@ -68,9 +71,10 @@ impl Rules {
         let object = &self[self.root].object;
         object.names.iter().zip(&object.properties).filter_map(|(name, property)| {
             let rule = &self[property.rule];
-            let side = |upper| rule.limits.iter().filter(move |limit| limit.upper == upper);
+            let (upper, lower): (Vec<_>, Vec<_>) =
+                rule.limits.iter().partition(|limit| limit.bound.is_upper());
             let integers = !rule.kinds.admits(Kinds::FLOAT);
-            let crossed = side(false).any(|lower| side(true).any(|upper| lower.crosses(upper, integers)));
+            let crossed = lower.iter().any(|lower| upper.iter().any(|upper| lower.crosses(upper, integers)));
             let empty =
                 rule.characters.as_ref().is_some_and(RangeInclusive::is_empty) || rule.list.length.is_empty();
             (crossed || empty).then_some(name)
@@ -81,7 +85,7 @@ impl Rules {
 struct Compiler<'s> {
     root: &'s Value,
     follows_references: bool,
-    rules: Vec<Rule>,
+    rules: Vec<ValueRule>,
     compiled: HashMap<*const Value, RuleId>,
     unions: Vec<(RuleId, Vec<RuleId>)>,
     /// Whether the rules say all that the schema says.
@@ -91,8 +95,7 @@ struct Compiler<'s> {
 
 impl<'s> Compiler<'s> {
     fn rule(&mut self, schema: &'s Value) -> RuleId {
-        let mut leaves = Vec::new();
-        self.collect_leaves(schema, &mut Vec::new(), &mut leaves);
+        let leaves = self.leaves(schema);
         if let [only] = leaves[..] {
             return self.once(only, |compiler, id| compiler.rules[id] = compiler.leaf(only));
         }
@@ -108,52 +111,45 @@ impl<'s> Compiler<'s> {
             return *id;
         }
         let id = self.rules.len();
-        self.rules.push(Rule::accepting(Kinds::NONE));
+        self.rules.push(ValueRule::accepting(Kinds::NONE));
         self.compiled.insert(schema, id);
         fill(self, id);
         id
     }
 
     /// Follows references and unions to the schemas, one of which a value must fit.
-    fn collect_leaves(
-        &mut self,
-        schema: &'s Value,
-        seen: &mut Vec<*const Value>,
-        leaves: &mut Vec<&'s Value>,
-    ) {
+    fn leaves(&mut self, schema: &'s Value) -> Vec<&'s Value> {
         static ACCEPTS_ALL: Value = Value::Bool(true);
-        if seen.contains(&std::ptr::from_ref(schema)) {
-            return;
-        }
-        seen.push(schema);
-        let stands_alone = |keyword: &str| schema::says_only(schema, &[keyword]);
-        let union = ["anyOf", "oneOf", "allOf"].into_iter().find(|keyword| {
-            let branches = json::items(&schema[keyword]).len();
-            branches > 0 && (*keyword != "allOf" || branches == 1) && stands_alone(keyword)
-        });
-        if let Some(reference) = schema["$ref"].as_str() {
-            let target = schema::resolve(self.root, reference).filter(|_| self.follows_references);
-            self.is_complete &= target.is_some() && stands_alone("$ref");
-            self.collect_leaves(target.unwrap_or(&ACCEPTS_ALL), seen, leaves);
-        } else if let Some(keyword) = union {
-            self.is_complete &= keyword != "oneOf";
-            for branch in json::items(&schema[keyword]) {
-                self.collect_leaves(branch, seen, leaves);
+        let (root, follows_references) = (self.root, self.follows_references);
+        let enters = |parent: &Value, keyword: &str| {
+            defers_to(parent) == Some(keyword) && (follows_references || keyword != "$ref")
+        };
+        let mut leaves = Vec::new();
+        for inner in schema::follow(schema, root, enters) {
+            match defers_to(inner) {
+                None => leaves.push(inner),
+                Some("$ref") if !follows_references || schema::target(inner, root).is_none() => {
+                    self.is_complete = false;
+                    leaves.push(&ACCEPTS_ALL);
+                }
+                Some(keyword) => {
+                    self.is_complete &= keyword != "oneOf" && schema::says_only(inner, &[keyword])
+                }
             }
-        } else {
-            leaves.push(schema);
         }
+        leaves
     }
 
-    fn leaf(&mut self, schema: &'s Value) -> Rule {
+    fn leaf(&mut self, schema: &'s Value) -> ValueRule {
         if *schema == false || schema["not"] == json!({}) {
-            return Rule::accepting(Kinds::NONE);
+            return ValueRule::accepting(Kinds::NONE);
         }
-        let Some(keywords) = schema.as_object() else { return Rule::accepting(Kinds::ALL) };
+        let Some(keywords) = schema.as_object() else { return ValueRule::accepting(Kinds::ALL) };
         self.is_complete &= keywords.keys().map(String::as_str).all(|keyword| {
             !UNEXPRESSED.contains(&keyword) && (EXPRESSED.contains(&keyword) || !walk::is_applicator(keyword))
         });
-        let mut rule = Rule::accepting(kinds(schema));
+        let kinds = schema::types(schema).map(kind_named).reduce(|all, kind| all | kind);
+        let mut rule = ValueRule::accepting(kinds.unwrap_or(Kinds::ALL));
         let mut delegated: Keywords = ["pattern", "multipleOf", "format"]
             .into_iter()
             .filter_map(|keyword| Some((keyword.to_owned(), keywords.get(keyword)?.clone())))
@@ -161,9 +157,7 @@ impl<'s> Compiler<'s> {
                 keyword != "format" || value.as_str().is_some_and(validator::checks_format)
             })
             .collect();
-        let listed =
-            keywords.get("const").map(std::slice::from_ref).or(schema["enum"].as_array().map(Vec::as_slice));
-        if let Some(values) = listed {
+        if let Some(values) = schema::listed_values(schema) {
             let kinds = values.iter().fold(Kinds::NONE, |kinds, value| kinds | kind_of(value));
             rule.kinds.0 &= kinds.0;
             rule.choices = Some(values.iter().filter_map(Value::as_str).collect());
@@ -212,9 +206,11 @@ impl<'s> Compiler<'s> {
         let patterns: Vec<_> = schema["patternProperties"].as_object().into_iter().flatten().collect();
         let patterned = match patterns[..] {
             [] => None,
-            [(pattern, values)] if named.is_empty() => self
-                .validator(&json!({"pattern": pattern}))
-                .map(|keys| Box::new(Patterned { pattern: pattern.clone(), keys, rule: self.rule(values) })),
+            [(pattern, values)] if named.is_empty() => {
+                let is_integer = INTEGER_KEYS.contains(&pattern.as_str());
+                let keys = if is_integer { None } else { self.validator(&json!({"pattern": pattern})) };
+                Some(Box::new(Patterned { pattern: pattern.clone(), keys, rule: self.rule(values) }))
+            }
             _ => {
                 self.is_complete = false;
                 others = Some(ANYTHING);
@@ -238,13 +234,24 @@ impl<'s> Compiler<'s> {
         }
     }
 
-    fn validator(&mut self, schema: &Value) -> Option<jsonschema::Validator> {
-        validator::compile(schema).map_err(|problem| self.problems.push(problem)).ok()
+    fn validator(&mut self, schema: &Value) -> Option<Validator> {
+        validator::compile(schema).map_err(|problem| self.problems.push(problem.to_string())).ok()
     }
 }
 
-fn kinds(schema: &Value) -> Kinds {
-    let named = schema::types(schema).map(|name| match name {
+/// The keyword through which `schema` hands a value on to other schemas, if it is a reference or only a union.
+fn defers_to(schema: &Value) -> Option<&'static str> {
+    if schema["$ref"].is_string() {
+        return Some("$ref");
+    }
+    ["anyOf", "oneOf", "allOf"].into_iter().find(|keyword| {
+        let branches = json::items(&schema[keyword]).len();
+        branches > 0 && (*keyword != "allOf" || branches == 1) && schema::says_only(schema, &[keyword])
+    })
+}
+
+fn kind_named(name: &str) -> Kinds {
+    match name {
         "null" => Kinds::NULL,
         "boolean" => Kinds::BOOLEAN,
         "integer" => Kinds::INTEGER,
@@ -253,19 +260,12 @@ fn kinds(schema: &Value) -> Kinds {
         "array" => Kinds::LIST,
         "object" => Kinds::OBJECT,
         _ => Kinds::ALL,
-    });
-    named.reduce(|all, kind| all | kind).unwrap_or(Kinds::ALL)
+    }
 }
 
+/// A listed number may be sent in any spelling, such as `1.0` for `1`.
 fn kind_of(value: &Value) -> Kinds {
-    match value {
-        Value::Null => Kinds::NULL,
-        Value::Bool(_) => Kinds::BOOLEAN,
-        Value::Number(_) => Kinds::NUMBER,
-        Value::String(_) => Kinds::STRING,
-        Value::Array(_) => Kinds::LIST,
-        Value::Object(_) => Kinds::OBJECT,
-    }
+    if value.is_number() { Kinds::NUMBER } else { kind_named(json::type_of(value)) }
 }
 
 fn range(schema: &Value, min: &str, max: &str) -> RangeInclusive<usize> {
@@ -279,16 +279,14 @@ fn limits(schema: &Value, kinds: Kinds) -> Vec<Limit> {
         return Vec::new();
     }
     let stated = [
-        ("minimum", false, false),
-        ("exclusiveMinimum", false, true),
-        ("maximum", true, false),
-        ("exclusiveMaximum", true, true),
+        ("minimum", Bound::Minimum),
+        ("exclusiveMinimum", Bound::ExclusiveMinimum),
+        ("maximum", Bound::Maximum),
+        ("exclusiveMaximum", Bound::ExclusiveMaximum),
     ];
     let mut limits: Vec<Limit> = stated
         .into_iter()
-        .filter_map(|(keyword, upper, exclusive)| {
-            Some(Limit::new(schema[keyword].as_number()?.clone(), upper, exclusive))
-        })
+        .filter_map(|(keyword, bound)| Some(Limit::new(bound, schema[keyword].as_number()?.clone())))
         .collect();
     let width = match schema["format"].as_str() {
         Some("int32") => json!([i32::MIN, i32::MAX]),
@@ -302,9 +300,12 @@ fn limits(schema: &Value, kinds: Kinds) -> Vec<Limit> {
         _ if !kinds.admits(Kinds::FLOAT) => json!([i64::MIN, u64::MAX]),
         _ => Value::Null,
     };
-    for (end, upper) in json::items(&width).iter().filter_map(Value::as_number).zip([false, true]) {
-        let end = Limit::new(end.clone(), upper, false);
-        if !limits.iter().any(|stated| stated.upper == upper && stated.is_inside(&end)) {
+    for (end, bound) in
+        json::items(&width).iter().filter_map(Value::as_number).zip([Bound::Minimum, Bound::Maximum])
+    {
+        let end = Limit::new(bound, end.clone());
+        if !limits.iter().any(|stated| stated.bound.is_upper() == bound.is_upper() && stated.is_inside(&end))
+        {
             limits.push(end);
         }
     }
