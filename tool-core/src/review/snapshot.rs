@@ -8,12 +8,13 @@ use std::path::Path;
 use super::diff;
 use super::load::{self, REMOVED, SNAPSHOT_LABEL};
 use crate::Definition;
-use crate::json::text::{counted, listed};
+use crate::json::text::{chain, counted, listed};
 
 /// Locks tool definitions with one insta snapshot each, to be reviewed with `cargo insta review`.
 ///
 /// The files go to `tests/snapshots/<module>__<test>/` in your crate. A changed, added or removed tool fails
-/// the test, as does a missing baseline, and one run reports them all with a graded summary.
+/// the test, as does a missing baseline, and one run reports them all with a graded summary. So does a tool
+/// with [problems](Definition::problems), before any file is written.
 ///
 /// ```no_run
 /// # use tool_core::{agent_tool, assert_tools_snapshot, tools};
@@ -47,6 +48,9 @@ pub fn assert_snapshots(
     assert_one: &dyn Fn(&str, &str, &str),
 ) {
     let tools: Vec<Definition> = definitions.into_iter().map(|tool| tool.borrow().clone()).collect();
+    if let Some(problems) = super::problems(&tools) {
+        panic!("no snapshot was taken: {problems}");
+    }
     let mut names = HashSet::new();
     for tool in &tools {
         assert!(
@@ -59,7 +63,7 @@ pub fn assert_snapshots(
         .join("tests/snapshots")
         .join(test.replace("::{{closure}}", "").replace("::", "__"));
     let files = if folder.is_dir() {
-        load::files(&folder).unwrap_or_else(|error| panic!("{error}"))
+        load::files(&folder).unwrap_or_else(|error| panic!("{}", chain(&error)))
     } else {
         Vec::new()
     };

@@ -5,19 +5,16 @@
 
 use super::subject::{Field, Subject, shown};
 use super::verbs::{self, Kind};
+use crate::Returns;
 use crate::search::words::{Vocabulary, is_stop_word};
 
 /// Whether the definition is in this crate's own form, where guards can be stated.
 fn can_state_guards(tool: &Subject<'_>) -> bool {
     let options = tool.options();
-    tool.definition.returns()["oneOf"][1]["properties"]["ok"]["const"] == false
+    tool.definition.result_kind() != Returns::Foreign
         || !options.scopes.is_empty()
         || !options.tags.is_empty()
-        || asks(tool)
-}
-
-fn asks(tool: &Subject<'_>) -> bool {
-    tool.options().confirm.is_some() || tool.options().confirm_with.is_some()
+        || options.may_ask()
 }
 
 /// Whether the words say that it only reads, as in `order_search` or "Gets the status of an order".
@@ -59,9 +56,7 @@ fn duplicates(tool: &Subject<'_>) -> bool {
          page payment post record refund reply reservation row subscription task ticket transaction user",
     );
     let Some(verb) = tool.verb() else { return false };
-    let declared_write = tool.options().destructive
-        || tool.options().additive
-        || tool.definition.mcp.contains_key("destructiveHint");
+    let declared_write = tool.options().destructive || tool.options().additive;
     let overwrites = tool.name.windows(2).any(|pair| pair == ["or", "update"] || pair == ["or", "replace"]);
     match verb.kind {
         // `book_flight`, and not `book_summary` or `heat_transfer`.
@@ -95,7 +90,7 @@ fn exists_once(tool: &Subject<'_>) -> bool {
 pub(super) fn unconfirmed_destructive(tool: &Subject<'_>) -> Option<String> {
     static STORES: Vocabulary = Vocabulary::new("collection database db index schema table");
     let options = tool.options();
-    if asks(tool) || options.read_only {
+    if options.may_ask() || options.read_only {
         return None;
     }
     if options.destructive {
