@@ -173,3 +173,28 @@ async fn a_keyed_call_made_with_the_approvers_context_outlives_its_caller_too() 
     assert_eq!(verdict(&Rig::on(builder, |tool| keyed(asking(tool))).call(json!({})).await), "OK");
     assert_eq!((&*verdict(&inner.call(json!({"seconds": 5})).await), inner.runs()), ("OK", 1));
 }
+
+#[tokio::test]
+async fn each_argument_that_the_question_leaves_out_is_listed_exactly() {
+    let seen = Journal::default();
+    let journal = seen.clone();
+    let builder = Registry::builder().approver(move |request| {
+        journal.note(request.prompt());
+        async { Decision::Defer }
+    });
+    let rig = Rig::on(builder, asking);
+    let arguments = "{\"key\": \"k\", \"data\": {\"b\\u0063c\":\r\n [100000000000000000001, \"a b\\n\u{202e}\"]}}";
+    let outcome = rig.registry.call("act", arguments, &ann()).await;
+    let pending: tool_core::PendingApproval = serde_json::from_value(json!(outcome.pending())).unwrap();
+    let expected = "Act on k?\n  data: {\"bcc\":[100000000000000000001,\"a b\\n\\u202e\"]}\n  seconds: 0";
+    assert_eq!([&seen.entries()[0], &pending.prompt()], [expected; 2]);
+    assert_eq!(pending.unmentioned().iter().map(|argument| &*argument.name).collect::<Vec<_>>(), ["data", "seconds"]);
+}
+
+#[tokio::test]
+async fn the_name_of_an_argument_cannot_pass_for_a_line_of_the_prompt() {
+    let open = crate::support::echo("echo", json!({})).confirm("Go on?");
+    let registry = Registry::builder().tool(open).build().unwrap();
+    let outcome = registry.view(&ann()).defer_approvals().call("echo", r#"{"a: 1\n  b": 2}"#).await;
+    assert_eq!(outcome.pending().unwrap().prompt(), "Go on?\n  \"a: 1\\n  b\": 2");
+}

@@ -106,6 +106,6 @@ async fn a_second_resume_repeats_none_of_the_later_calls() {
     let resume = |context| registry.resume_batch(saved(&paused), Decision::Approve, context);
     assert_eq!(results(&resume(&stranger).await), "FORBIDDEN CANCELLED");
     let (first, second) = tokio::join!(resume(&context), resume(&context));
-    assert_eq!([results(&first), results(&second)], ["a b", "CONFIRMATION_REQUIRED CANCELLED"]);
+    assert_eq!([results(&first), results(&second)], ["a b", "CONFIRMATION_REQUIRED OUTCOME_UNKNOWN"]);
     assert_eq!(starts.entries(), ["a@0", "b@1"]);
 }

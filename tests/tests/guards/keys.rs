@@ -165,3 +165,38 @@ async fn a_keyed_tool_that_reads_its_context_needs_a_principal() {
     assert!(logs.text().contains("needs a principal"), "{}", logs.text());
     assert_eq!(verdict(&registry.call("personal", r#"{"key":"k"}"#, &ann()).await), "OK");
 }
+
+/// Gives 250 KB, after a while.
+#[agent_tool]
+async fn dump(#[arg(idempotency_key)] key: String) -> String {
+    tokio::time::sleep(SECOND).await;
+    key + &"x".repeat(250_000)
+}
+
+async fn flood(registry: &Registry, principal: &'static str, calls: u32) -> Vec<tool_core::Outcome> {
+    let call = |key| {
+        let (registry, context) = (registry.clone(), Context::new().principal(principal));
+        async move { registry.call("dump", &json!({"key": format!("{key}")}).to_string(), &context).await }
+    };
+    (0..calls).map(call).collect::<tokio::task::JoinSet<_>>().join_all().await
+}
+
+#[tokio::test(start_paused = true)]
+async fn large_results_that_arrive_together_fill_only_their_principals_share() {
+    let registry = Registry::builder().store(MemoryStore::with_capacity(5000)).tools(tools![dump]).build().unwrap();
+    assert!(flood(&registry, "greedy", 22).await.iter().all(|outcome| outcome.is_ok()));
+    let again: Vec<String> = flood(&registry, "greedy", 23).await.iter().map(verdict).collect();
+    assert_eq!(again.iter().filter(|verdict| *verdict == "OK").count(), 22);
+    assert!(again.contains(&"RATE_LIMITED (retryable)".to_owned()));
+    assert_eq!(verdict(&flood(&registry, "ann", 1).await[0]), "OK");
+}
+
+#[tokio::test(start_paused = true)]
+async fn past_twice_its_capacity_the_memory_store_keeps_keys_without_their_results() {
+    let registry = Registry::builder().store(MemoryStore::with_capacity(1000)).tools(tools![dump]).build().unwrap();
+    assert!(flood(&registry, "greedy", 20).await.iter().all(|outcome| outcome.is_ok()));
+    let again = flood(&registry, "greedy", 20).await;
+    assert!(again.iter().all(|outcome| outcome.attempts() == 0));
+    assert_eq!(again.iter().filter(|outcome| outcome.is_ok()).count(), 8);
+    assert_eq!(again.iter().filter(|outcome| verdict(outcome) == "OUTCOME_UNKNOWN").count(), 12);
+}

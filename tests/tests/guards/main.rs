@@ -3,19 +3,24 @@
 //! The tests that need `redis-server` run with `cargo test -p tool-core-tests --test guards -- --ignored`.
 
 mod approval;
+mod approved;
 mod batches;
 mod deferral;
+mod editing;
 mod fixture;
 mod formats;
 mod keys;
 mod limits;
 mod middleware;
 mod monitoring;
+mod overdue;
 mod permission;
+mod promises;
 mod redis;
 mod retries;
 mod server;
 mod simulation;
+mod stalling;
 mod stores;
 #[allow(dead_code, reason = "the other binary uses the rest")]
 #[path = "../behaviour/support.rs"]

@@ -1,8 +1,8 @@
 use serde_json::json;
 use tokio::time::{sleep, timeout};
-use tool_core::{Next, Outcome, Registry, Tool, ToolError};
+use tool_core::{Next, Outcome, Registry, Tool, ToolError, agent_tool, tools};
 
-use crate::fixture::{DAY, Journal, Rig, SECOND, keyed, verdict, within};
+use crate::fixture::{DAY, Journal, Rig, SECOND, ann, keyed, verdict, within};
 
 fn busy() -> Outcome {
     ToolError::new("GATEWAY", "Try later.").retryable().into()
@@ -112,4 +112,74 @@ async fn a_tool_cannot_start_after_its_call_was_answered() {
     assert_eq!(verdict(&rig.call(json!({})).await), "GATEWAY (retryable)");
     sleep(SECOND * 2).await;
     assert_eq!(rig.runs(), 0);
+}
+
+#[derive(Debug, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+struct Account {
+    result: Option<String>,
+}
+
+struct Tenant(&'static str);
+
+/// Gives the caller's account.
+#[agent_tool(read_only)]
+async fn get_account(#[arg(idempotency_key)] key: &str, #[context] tenant: &Tenant) -> Account {
+    Account { result: Some(format!("{}/{key}", tenant.0)) }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_layer_wraps_one_tool_and_can_add_to_the_context_and_change_the_result() {
+    let seen = Journal::default();
+    let note = |name: &'static str| {
+        let journal = seen.clone();
+        move |next: Next| {
+            journal.note(format!("{name} {}", next.tool().name()));
+            next.run()
+        }
+    };
+    let layered = tools![get_account].map(|tool| {
+        tool.layer(note("own")).layer(|next: Next| async {
+            let account: Account = next.with(Tenant("acme")).run().await.parse().unwrap();
+            Outcome::ok(Account { result: account.result.map(|name| name.to_uppercase()) })
+        })
+    });
+    let rig = Rig::on(Registry::builder().middleware(note("all")).tools(layered), |tool| tool);
+    for is_replayed in [false, true] {
+        let outcome = rig.registry.call("get_account", r#"{"key":"k"}"#, &ann()).await;
+        assert_eq!((outcome.parse().ok(), outcome.is_replayed()), (Some(Account { result: Some("ACME/K".into()) }), is_replayed));
+    }
+    assert_eq!(verdict(&rig.call(json!({})).await), "OK");
+    assert_eq!(seen.entries(), ["all get_account", "own get_account", "all act"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_answer_from_middleware_has_the_tools_envelope_and_limit() {
+    let answering = |value: serde_json::Value| {
+        Rig::on(Registry::builder(), |tool| {
+            tool.max_output(100).layer(move |_| std::future::ready(Outcome::ok(&value)))
+        })
+    };
+    let rig = answering(json!({"cached": true}));
+    assert_eq!((rig.call(json!({})).await.json(), rig.runs()), (r#"{"ok":true,"result":{"cached":true}}"#, 0));
+    assert_eq!(verdict(&answering(json!("x".repeat(100))).call(json!({})).await), "OUTPUT_TOO_LARGE");
+}
+
+#[test]
+fn a_success_reads_back_whichever_envelope_it_has() {
+    for (value, written) in [
+        (json!(null), r#"{"ok":true}"#),
+        (json!({}), r#"{"ok":true}"#),
+        (json!("a,b"), r#"{"ok":true,"result":"a,b"}"#),
+        (json!({"a": 1, "b": 2}), r#"{"ok":true,"a":1,"b":2}"#),
+        (json!({"result": {"result": 1}}), r#"{"ok":true,"result":{"result":1}}"#),
+        (json!({"ok": false}), r#"{"ok":true,"result":{"ok":false}}"#),
+    ] {
+        let outcome = Outcome::ok(&value);
+        let saved: Outcome = serde_json::from_value(json!(outcome)).unwrap();
+        assert_eq!((outcome.json(), outcome.parse().ok(), saved.parse().ok()), (written, Some(value.clone()), Some(value)));
+    }
+    assert_eq!(Outcome::ok(u128::MAX).parse().ok(), Some(u128::MAX));
+    assert_eq!(verdict(&Outcome::ok(f64::NAN)), "INTERNAL_ERROR");
+    assert_eq!(busy().parse::<()>().unwrap_err().code(), "GATEWAY");
+    assert_eq!(Outcome::ok(1).parse::<String>().unwrap_err().code(), "INTERNAL_ERROR");
 }

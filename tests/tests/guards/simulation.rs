@@ -14,25 +14,30 @@ const CALLS_EACH: u64 = 500;
 /// A principal and a key.
 type Owner = (String, String);
 
-#[derive(Default)]
 struct World {
-    dice: Mutex<u64>,
+    dice: Dice,
     effects: Mutex<HashMap<Owner, u32>>,
     answers: Mutex<HashMap<Owner, String>>,
     codes: Mutex<HashMap<String, u32>>,
 }
 
-impl World {
+pub struct Dice(Mutex<u64>);
+
+impl Dice {
+    pub fn seeded() -> Self {
+        Self(Mutex::new(std::env::var("SIMULATION_SEED").map_or(7, |seed| seed.parse().unwrap())))
+    }
+
     /// SplitMix64.
-    fn roll(&self, sides: u64) -> u64 {
-        let mut state = self.dice.lock().unwrap();
+    pub fn roll(&self, sides: u64) -> u64 {
+        let mut state = self.0.lock().unwrap();
         *state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let mixed = (*state ^ (*state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
         let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
         (mixed ^ (mixed >> 31)) % sides
     }
 
-    fn moment(&self) -> Duration {
+    pub fn moment(&self) -> Duration {
         Duration::from_millis(self.roll(1000))
     }
 }
@@ -49,14 +54,14 @@ async fn charge(
     #[state] world: &World,
     #[context] context: &Context,
 ) -> Result<Owner, ToolError> {
-    if world.roll(3) == 0 {
+    if world.dice.roll(3) == 0 {
         // A pause longer than any backoff keeps its jitter, which has no seed, out of the run.
         return Err(ToolError::new("BUSY", "Try later.").retry_after(Duration::from_millis(500)));
     }
     let owner = (context.get_principal().unwrap().to_owned(), key.to_owned());
     *world.effects.lock().unwrap().entry(owner.clone()).or_default() += 1;
-    sleep(world.moment()).await;
-    match world.roll(10) {
+    sleep(world.dice.moment()).await;
+    match world.dice.roll(10) {
         0 => quiet_panic(),
         1 => Err(ToolError::new("REFUSED", "The card was refused.")),
         _ => Ok(owner),
@@ -65,13 +70,13 @@ async fn charge(
 
 /// One call by an unreliable caller, who may not stay for the outcome.
 async fn call(registry: &Registry, world: &World, (principal, key): &Owner) -> Option<Outcome> {
-    let arguments = json!({"key": key, "cents": u32::from(world.roll(30) == 0)}).to_string();
+    let arguments = json!({"key": key, "cents": u32::from(world.dice.roll(30) == 0)}).to_string();
     let (token, context) = (CancellationToken::new(), Context::new().principal(principal));
-    let context = match world.roll(6) {
-        0 => return timeout(world.moment(), registry.call("charge", &arguments, &context)).await.ok(),
-        1 => context.deadline(Instant::now() + world.moment()),
+    let context = match world.dice.roll(6) {
+        0 => return timeout(world.dice.moment(), registry.call("charge", &arguments, &context)).await.ok(),
+        1 => context.deadline(Instant::now() + world.dice.moment()),
         2 => {
-            let (token, moment) = (token.clone(), world.moment());
+            let (token, moment) = (token.clone(), world.dice.moment());
             tokio::spawn(async move {
                 sleep(moment).await;
                 token.cancel();
@@ -92,7 +97,7 @@ async fn caller(registry: Registry, world: Arc<World>, opened: Instant) {
     for _ in 0..CALLS_EACH {
         // Keys move on with the clock, so that some are new, some are held and some are settled.
         let owner =
-            (format!("p{}", world.roll(4)), (opened.elapsed().as_secs() * 25 + world.roll(50)).to_string());
+            (format!("p{}", world.dice.roll(4)), (opened.elapsed().as_secs() * 25 + world.dice.roll(50)).to_string());
         let outcome = timeout(Duration::from_secs(25), call(&registry, &world, &owner)).await;
         let Some(outcome) = outcome.expect("a waiter hung, or needed a lease to run out") else { continue };
         *world.codes.lock().unwrap().entry(outcome.code().unwrap_or("OK").to_owned()).or_default() += 1;
@@ -108,11 +113,11 @@ async fn caller(registry: Registry, world: Arc<World>, opened: Instant) {
 
 #[tokio::test(start_paused = true)]
 async fn no_keyed_effect_repeats_and_no_waiter_hangs() {
-    let seed = std::env::var("SIMULATION_SEED").map_or(7, |seed| seed.parse().unwrap());
-    let world = Arc::new(World { dice: Mutex::new(seed), ..World::default() });
-    let dice = Arc::clone(&world);
+    let (effects, answers, codes) = Default::default();
+    let world = Arc::new(World { dice: Dice::seeded(), effects, answers, codes });
+    let shared = Arc::clone(&world);
     let builder = Registry::builder().approver(move |_| {
-        let (moment, roll) = (dice.moment() / 4, dice.roll(10));
+        let (moment, roll) = (shared.dice.moment() / 4, shared.dice.roll(10));
         async move {
             sleep(moment).await;
             match roll {

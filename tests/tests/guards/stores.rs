@@ -188,3 +188,11 @@ async fn an_approval_is_spent_once(store: Shared) {
     let after = store.notary().await.unwrap();
     assert!(before.secret.len() >= 32 && before.secret == after.secret && before.now < after.now);
 }
+
+#[test]
+fn a_stores_error_converts_to_any_boxed_error() {
+    fn open(url: &str) -> Result<tool_core::store::RedisStore, Box<dyn std::error::Error>> {
+        Ok(tool_core::store::RedisStore::new(url)?)
+    }
+    assert!(open("mysql://ann:hunter2@host").is_err_and(|error| !format!("{error:?}").contains("hunter2")));
+}
