@@ -44,3 +44,6 @@ mod readme {}
 
 #[doc = include_str!("../../docs/cli.md")]
 mod cli {}
+
+#[doc = include_str!("../../docs/wrapping.md")]
+mod wrapping {}

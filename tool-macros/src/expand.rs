@@ -6,11 +6,9 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Expr, Ident, ReturnType};
+use syn::{Expr, Ident, Path, ReturnType};
 
-use crate::attributes::{Setting, Settings, Value, json_string};
-use crate::check::Place;
-use crate::parse::{Parameter, Role, Tool, doc_text};
+use crate::parse::{Literal, Parameter, Place, Role, Tool, Written, doc_text};
 use crate::types::{self, Borrow};
 
 /// The type that lets `tools![..]` find a function by its path. It is there after an error too, so that
@@ -20,7 +18,7 @@ pub(crate) fn free_function(tool: &Tool, is_sound: bool) -> TokenStream {
     if signature.receiver().is_some() {
         return TokenStream::new();
     }
-    let (name, root) = (&signature.ident, root(&tool.settings));
+    let (name, root) = (&signature.ident, root(tool.options.crate_path.as_ref()));
     let spec = if is_sound { spec(tool, Place::Free) } else { quote!(&__tc::Spec::BROKEN) };
     let spec = with_imports(&root, spec);
     quote! {
@@ -37,8 +35,11 @@ pub(crate) fn free_function(tool: &Tool, is_sound: bool) -> TokenStream {
 }
 
 /// The path of the `tool_core` crate.
-pub(crate) fn root(settings: &Settings) -> TokenStream {
-    settings.path("crate").map_or_else(|| quote!(::tool_core), ToTokens::to_token_stream)
+pub(crate) fn root(option: Option<&Written<Path>>) -> TokenStream {
+    match option {
+        Some(path) => path.value.to_token_stream(),
+        None => quote!(::tool_core),
+    }
 }
 
 /// Everything that generated code names goes through `__tc`, so that nothing of the user's can shadow it.
@@ -55,7 +56,7 @@ pub(crate) fn spec(tool: &Tool, place: Place) -> TokenStream {
     let written = tool.signature.ident.span().unwrap();
     let source = format!("{} at {}:{}", tool.signature.ident.unraw(), written.file(), written.line());
     let docs = docs(&tool.docs);
-    let (options, computed) = options(tool);
+    let options = options(tool);
     let parameters = tool.arguments().map(|argument| parameter(tool, argument));
     let receiver = tool.signature.receiver().map(|_| quote!(__tc::Need::state::<Self>("self"),));
     let needs = tool.parameters.iter().filter_map(|parameter| {
@@ -73,8 +74,7 @@ pub(crate) fn spec(tool: &Tool, place: Place) -> TokenStream {
             module: ::core::module_path!(),
             source: #source,
             docs: #docs,
-            options: #options,
-            computed: &[#(#computed),*],
+            options: &[#(#options),*],
             parameters: &[#(#parameters),*],
             needs: &[#receiver #(#needs),*],
             start: #start,
@@ -95,27 +95,59 @@ fn docs(docs: &[Expr]) -> TokenStream {
     }
 }
 
-/// The literal options as one JSON object, and a closure for each of the others.
-fn options(tool: &Tool) -> (String, Vec<TokenStream>) {
-    let (mut literals, mut computed) = (Vec::from_iter(crate::guards::members(tool)), Vec::new());
-    for Setting { name, value, .. } in
-        tool.settings.0.iter().filter(|setting| !matches!(setting.name, "name" | "rename_all" | "confirm"))
-    {
-        match (value.json(), value) {
-            (Some(json), _) => literals.push(format!("{}:{json}", json_string(name))),
-            (None, Value::Expression(expression)) => {
-                let lazy = lazy(expression);
-                computed.push(quote!((#name, #lazy)));
-            }
-            (None, _) => {}
-        }
+/// A `ToolOption` for each option that the definition shows.
+fn options(tool: &Tool) -> Vec<TokenStream> {
+    let options = &tool.options;
+    let flag = |option: &Option<Written<()>>| option.as_ref().map(|_| TokenStream::new());
+    let text =
+        |option: &Option<Written<syn::LitStr>>| option.as_ref().map(|Written { value, .. }| quote!((#value)));
+    let texts = |option: &Option<Written<Vec<syn::LitStr>>>| {
+        option.as_ref().map(|Written { value, .. }| quote!((&[#(#value),*])))
+    };
+    let value = |option: &Option<Written<Expr>>| {
+        option.as_ref().map(|option| given(&option.value)).map(|given| quote!((#given)))
+    };
+    let derived = |text: Option<String>| text.map(|text| quote!((#text)));
+    let question = options.confirm.as_ref().and_then(|template| tool.question(&template.value.value()).ok());
+    let decider =
+        options.confirm_with.as_ref().map(|path| path.value.to_token_stream().to_string().replace(' ', ""));
+    let variants = [
+        (quote!(Title), text(&options.title)),
+        (quote!(Description), value(&options.description)),
+        (quote!(ReadOnly), flag(&options.read_only)),
+        (quote!(Idempotent), flag(&options.idempotent)),
+        (quote!(Destructive), flag(&options.destructive)),
+        (quote!(Additive), flag(&options.additive)),
+        (quote!(ClosedWorld), flag(&options.closed_world)),
+        (quote!(Tags), texts(&options.tags)),
+        (quote!(Scopes), texts(&options.scopes)),
+        (quote!(Confirm), derived(question)),
+        (quote!(ConfirmWith), derived(decider)),
+        (quote!(RateLimit), text(&options.rate_limit)),
+        (quote!(CallerRateLimit), text(&options.caller_rate_limit)),
+        (quote!(IdempotencyKey), derived(tool.keys().next().and_then(|key| tool.json_name(key)))),
+        (quote!(Retries), value(&options.retries)),
+        (quote!(EndsTurn), flag(&options.ends_turn)),
+        (quote!(Timeout), text(&options.timeout)),
+        (quote!(MaxOutput), value(&options.max_output)),
+        (quote!(Meta), value(&options.meta)),
+        (quote!(Allow), texts(&options.allow)),
+    ];
+    let given = variants.into_iter().filter(|(_, fields)| fields.is_some());
+    given.map(|(variant, fields)| quote!(__tc::ToolOption::#variant #fields)).collect()
+}
+
+/// A literal becomes JSON text, which costs the compiler less than a closure.
+fn given(expression: &Expr) -> TokenStream {
+    match Literal::of(expression).map(|literal| literal.to_json()) {
+        Some(json) => quote!(__tc::Given::Json(#json)),
+        None => lazy(expression),
     }
-    (format!("{{{}}}", literals.join(",")), computed)
 }
 
 fn lazy(value: &impl ToTokens) -> TokenStream {
     let value = quote_spanned!(here(value)=> &(#value));
-    quote!(|| __tc::Shown::shown(#value))
+    quote!(__tc::Given::Lazy(|| __tc::Shown::shown(#value)))
 }
 
 /// The location of `tokens`, marked as generated so that lints leave it alone.
@@ -127,18 +159,20 @@ fn parameter(tool: &Tool, parameter: &Parameter) -> TokenStream {
     let label = parameter.label();
     let name = tool.json_name(parameter).map_or(quote!(__tc::None), |name| quote!(__tc::Some(#name)));
     let docs = docs(&parameter.docs);
-    let options = parameter.settings.0.iter().filter_map(|Setting { name, value, .. }| {
-        let lazy = match (*name, value) {
-            ("default", _) if let Some(default) = computed_default(parameter) => lazy(&default),
-            ("idempotency_key", _) => return Some(quote!(("idempotency_key", __tc::Given::Json("true")))),
-            (_, Value::Expression(_)) if let Some(json) = value.json() => {
-                return Some(quote!((#name, __tc::Given::Json(#json))));
-            }
-            (_, Value::Expression(expression)) => lazy(expression),
-            _ => return None,
-        };
-        Some(quote!((#name, __tc::Given::Lazy(#lazy))))
-    });
+    let written = &parameter.options;
+    let mut options = Vec::new();
+    for (limit, Written { value, .. }) in &written.limits {
+        let (limit, value) = (format_ident!("{}", format!("{limit:?}")), given(value));
+        options.push(quote!(__tc::ArgOption::Limit(__tc::Limit::#limit, #value)));
+    }
+    let default = match computed_default(parameter) {
+        Some(computed) => Some(lazy(&computed)),
+        None => written.default.as_ref().and_then(|default| default.value.as_ref()).map(given),
+    };
+    options.extend(default.map(|default| quote!(__tc::ArgOption::Default(#default))));
+    options
+        .extend(written.examples.iter().map(given).map(|example| quote!(__tc::ArgOption::Example(#example))));
+    options.extend(written.idempotency_key.as_ref().map(|_| quote!(__tc::ArgOption::IdempotencyKey)));
     quote!(__tc::Parameter { ident: #label, name: #name, docs: #docs, options: &[#(#options),*] })
 }
 
@@ -156,12 +190,12 @@ fn owned_type(parameter: &Parameter) -> TokenStream {
 
 /// A default that is not a literal. It is evaluated for each call that needs it.
 fn computed_default(parameter: &Parameter) -> Option<TokenStream> {
-    let Setting { key, value, .. } = parameter.settings.get("default")?;
+    let Written { key, value } = parameter.options.default.as_ref()?;
     let ty = owned_type(parameter);
-    let Value::Expression(expression) = value else {
+    let Some(expression) = value else {
         return Some(quote_spanned!(here(key)=> <#ty as ::core::default::Default>::default()));
     };
-    if value.json().is_some() {
+    if Literal::of(expression).is_some() {
         return None;
     }
     // A typed `let` reports a mismatch on the expression alone.
@@ -211,7 +245,7 @@ fn start(tool: &Tool, place: Place) -> TokenStream {
 
     let name = &tool.signature.ident;
     let function = if place == Place::Toolset { quote!(Self::#name) } else { quote!(#name) };
-    let confirm = tool.settings.path("confirm_with").map(|decide| {
+    let confirm = tool.options.confirm_with.as_ref().map(|Written { value: decide, .. }| {
         let inputs = inputs(tool, &slots, &env, quote!(get));
         let future = quote_spanned!(here(decide)=> __tc::Box::pin(async move { __tc::Decided::decided(#decide(#(#inputs),*)).await }));
         let decision = local("__decision");

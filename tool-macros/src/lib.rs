@@ -4,12 +4,13 @@
 
 #![expect(missing_docs, reason = "rustdoc would append these docs to those of the re-exports")]
 
-mod attributes;
 mod check;
+mod errors;
 mod expand;
 mod fallback;
-mod guards;
 mod parse;
+#[allow(dead_code, reason = "only `tool-core` reads some fields")]
+mod rules;
 mod toolset;
 mod types;
 
@@ -19,9 +20,9 @@ use proc_macro::TokenStream;
 pub fn agent_tool(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut output = fallback::plain_function(item.clone().into());
     if options.to_string() != toolset::HANDLED {
-        let mut errors = check::Errors::default();
+        let mut errors = errors::Errors::default();
         if let Some(tool) = parse::tool(options.into(), item.into(), &mut errors) {
-            check::tool(&tool, check::Place::Free, &mut errors);
+            check::tool(&tool, parse::Place::Free, &mut errors);
             output.extend(expand::free_function(&tool, errors.is_empty()));
         }
         output.extend(errors.into_tokens());

@@ -106,7 +106,8 @@ pub(crate) fn template(mut rest: &str) -> Option<Vec<Piece<'_>>> {
             pieces.push(Piece::Text(brace));
             rest = after;
         } else {
-            let (name, after) = after.split_once('}').filter(|(name, _)| brace == "{" && !name.contains('{'))?;
+            let (name, after) =
+                after.split_once('}').filter(|(name, _)| brace == "{" && !name.contains('{'))?;
             pieces.push(Piece::Placeholder(name));
             rest = after;
         }

@@ -4,15 +4,14 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use syn::{Attribute, ImplItem, ImplItemFn, ItemImpl, Meta, parse_quote};
 
-use crate::attributes::{self, Settings};
-use crate::check::{self, Errors, Place};
-use crate::expand;
-use crate::parse::Tool;
+use crate::errors::Errors;
+use crate::parse::{Options, Place, Tool, ToolsetOptions};
+use crate::{check, expand};
 
 /// What a method's `#[agent_tool]` is left with. The attribute stays so that the user's import is used.
 pub(crate) const HANDLED: &str = "__in_toolset";
 
-pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
+pub(crate) fn expand(tokens: TokenStream, item: TokenStream) -> TokenStream {
     let mut block: ItemImpl = match syn::parse2(item.clone()) {
         Ok(block) => block,
         Err(error) => {
@@ -22,8 +21,8 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
         }
     };
     let mut errors = Errors::default();
-    let mut settings = Settings::default();
-    settings.read(options, attributes::ON_IMPL, &mut errors);
+    let mut options = ToolsetOptions::default();
+    options.read(tokens, &mut errors);
 
     let mut reports = TokenStream::new();
     let specs: Vec<TokenStream> = block
@@ -35,7 +34,8 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
         errors.at(&block.self_ty, "this toolset has no tools; mark a method `#[agent_tool]`");
     }
 
-    let (root, ty, errors) = (expand::root(&settings), &block.self_ty, errors.into_tokens());
+    let (root, ty, errors) =
+        (expand::root(options.crate_path.as_ref()), &block.self_ty, errors.into_tokens());
     let specs = expand::with_imports(&root, quote!(&[#(#specs),*]));
     let mut generics = block.generics.clone();
     // With the bound assumed, a type that breaks it gives one error, where it is used, and none per method.

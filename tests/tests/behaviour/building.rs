@@ -143,3 +143,39 @@ async fn state_may_come_in_an_arc_but_not_twice() {
     let twice = Registry::builder().state(Database(1)).state(Database(2)).build().unwrap_err();
     assert!(twice.problems()[0].contains("was given twice"));
 }
+
+#[test]
+fn a_bad_computed_option_is_a_problem_and_loses_no_other_option() {
+    const RETRIES: i32 = -1;
+
+    /// Wipes.
+    #[agent_tool(idempotent, scopes("admin"), confirm = "Wipe?", retries = RETRIES)]
+    async fn wipe() {}
+
+    let [definition] = &tools![wipe].definitions()[..] else { panic!() };
+    assert_eq!(definition.problems(), ["its `retries` cannot be -1"]);
+    assert_eq!(definition.options().scopes, ["admin"]);
+    assert_eq!(definition.options().confirm.as_deref(), Some("Wipe?"));
+    assert_eq!(json!(definition).get("problems"), None);
+    assert_eq!(problems(tools![wipe]), definition.problems());
+}
+
+#[test]
+fn the_macro_and_the_builder_agree_on_retries_and_effects() {
+    const TWICE: u32 = 2;
+
+    /// Pays.
+    #[agent_tool(retries = 0)]
+    async fn pay_once() {}
+
+    /// Pays.
+    #[agent_tool(retries = TWICE)]
+    async fn pay_again() {}
+
+    assert!(tools![pay_once].map(|tool| tool.retries(0)).definitions()[0].problems().is_empty());
+    assert!(problems(tools![pay_again])[0].starts_with("`retries` could repeat its effect"));
+    assert_eq!(
+        problems([echo("both", json!({})).read_only().additive()]),
+        ["it cannot be both `read_only` and `additive`"]
+    );
+}

@@ -292,6 +292,11 @@ fn complete(
 }
 
 impl Rules {
+    /// The position of the argument `name` among the schema's properties.
+    pub(crate) fn position_of(&self, name: &str) -> Option<usize> {
+        self[self.root].object.names.find(name)
+    }
+
     /// Parses text that has been checked already, however deep it is.
     pub(crate) fn to_value(&self, valid: &str) -> Result<Value, ToolError> {
         Reader::parse(valid, self).map_err(ToolError::internal)

@@ -123,7 +123,12 @@ impl Registry {
         entry.check_context(request.context)?;
         let context = entry.context_for_attempt(request.context);
         if entry.is_guarded || request.resumed.is_some() {
-            let checked = entry.handler.check(request.arguments, &self.0.settings, entry.env(&context))?;
+            let check = if request.resumed.is_some() {
+                crate::tool::Handler::check_approved
+            } else {
+                crate::tool::Handler::check
+            };
+            let checked = check(&entry.handler, request.arguments, &self.0.settings, entry.env(&context))?;
             notes.repairs = checked.repairs;
             let arguments = match entry.definition.options().may_ask() {
                 true => entry.handler.fix_defaults(&checked.text)?,

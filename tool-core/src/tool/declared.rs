@@ -2,22 +2,52 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::defaults::DefaultSource;
-use super::generated::Spec;
+use super::generated::{Spec, ToolOption};
 use super::handler::{Decider, Handler};
 use super::{Definition, Tool};
-use crate::Options;
 use crate::codec::write::ResultType;
 use crate::codec::{Fill, Rules};
-use crate::json;
 use crate::schema;
 use crate::schema::derive::{docs, parameters, returns};
 
 impl Tool {
     pub(crate) fn declared(spec: &'static Spec) -> Self {
-        spec.describe(|slots, returns| describe(spec, slots, returns))
+        let tool = spec.describe(|slots, returns| describe(spec, slots, returns));
+        spec.options.iter().fold(tool, Self::with_option)
+    }
+
+    /// A computed value that is wrong becomes a problem, and leaves the other options as they are.
+    fn with_option(mut self, option: &ToolOption) -> Self {
+        let Definition { description, options, problems, .. } = &mut self.definition;
+        let computed = match option {
+            ToolOption::Description(given) => given.value("description").map(|text| *description = text),
+            ToolOption::Retries(given) => given.value("retries").map(|retries| options.retries = retries),
+            ToolOption::MaxOutput(given) => given.value("max_output").map(|bytes| options.max_output = bytes),
+            ToolOption::Meta(given) => given.value("meta").map(|meta| options.meta = meta),
+            ToolOption::ConfirmWith(path) => {
+                options.confirm_with = Some((*path).to_owned());
+                self.handler.decider = Some(Decider::Generated);
+                return self;
+            }
+            ToolOption::Title(title) => return self.title(*title),
+            ToolOption::ReadOnly => return self.read_only(),
+            ToolOption::Idempotent => return self.idempotent(),
+            ToolOption::Destructive => return self.destructive(),
+            ToolOption::Additive => return self.additive(),
+            ToolOption::ClosedWorld => return self.closed_world(),
+            ToolOption::Tags(tags) => return self.tags(tags.iter().copied()),
+            ToolOption::Scopes(scopes) => return self.scopes(scopes.iter().copied()),
+            ToolOption::Confirm(question) => return self.confirm(*question),
+            ToolOption::RateLimit(limit) => return self.rate_limit(*limit),
+            ToolOption::CallerRateLimit(limit) => return self.caller_rate_limit(*limit),
+            ToolOption::IdempotencyKey(argument) => return self.idempotency_key(*argument),
+            ToolOption::EndsTurn => return self.ends_turn(),
+            ToolOption::Timeout(timeout) => return self.timeout(*timeout),
+            ToolOption::Allow(rules) => return self.allow(rules.iter().copied()),
+        };
+        problems.extend(computed.err());
+        self
     }
 }
 
@@ -41,24 +71,6 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: ResultTyp
         parameters::check_values(&described, rules, slots, &mut problems);
     }
 
-    let mut options: Value = serde_json::from_str(spec.options).expect("the macro writes JSON");
-    for (option, evaluate) in spec.computed {
-        match evaluate().and_then(|text| serde_json::from_str(&text)) {
-            Ok(value) => options[option] = value,
-            Err(error) => problems.push(format!("its `{option}` is not JSON: {error}")),
-        }
-    }
-    let description = match json::take(&mut options, "description") {
-        Some(Value::String(description)) => description,
-        Some(other) => {
-            problems.push(format!("its `description` must be a string, got {other}"));
-            docs.description
-        }
-        None => docs.description,
-    };
-    let options = serde_json::from_value(options)
-        .map_err(|error| problems.push(format!("an option is wrong: {error}")));
-    let options: Options = options.unwrap_or_default();
     let in_fields = described.has_field_defaults;
     let has_defaults = in_fields || spec.parameters.iter().any(|parameter| parameter.default().is_some());
     let handler = Handler {
@@ -66,7 +78,8 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: ResultTyp
         rules: Arc::new(rules.unwrap_or_else(super::no_rules)),
         layout: Arc::new(described.layout),
         defaults: has_defaults.then(|| Arc::new(DefaultSource::Function { spec, in_fields })),
-        decider: options.confirm_with.is_some().then_some(Decider::Generated),
+        decider: None,
+        wrapping: None,
     };
     let result_kind = returns.kind;
     let (returns, envelope) = returns::describe(returns);
@@ -74,9 +87,8 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: ResultTyp
         definition: Definition {
             returns,
             result_kind,
-            options,
             problems,
-            ..Definition::new(spec.name, description, schema::publish(&described.schema))
+            ..Definition::new(spec.name, docs.description, schema::publish(&described.schema))
         },
         source: format!("{}::{}", spec.module, spec.source),
         handler,

@@ -57,11 +57,10 @@ fn field_defaults(spec: &'static Spec) -> Value {
 }
 
 fn with_parameter_defaults(valid: &str, spec: &Spec) -> Result<String, ToolError> {
-    let sent = children(valid).map_err(ToolError::internal)?;
     let mut text = valid.to_owned();
     for parameter in spec.parameters {
         if let (Some(name), Some(default)) = (parameter.name, parameter.default())
-            && !sent.iter().any(|child| child.key.as_deref() == Some(name))
+            && member(valid, name).is_none()
         {
             let value = Given::text(default)?;
             if value != "null" {
@@ -201,6 +200,12 @@ impl<'s> Filler<'s> {
             rules.as_ref().is_some_and(|rules| fits(text, rules))
         })
     }
+}
+
+/// The text of the member `name` of `object`.
+pub(super) fn member<'t>(object: &'t str, name: &str) -> Option<&'t str> {
+    let child = children(object).ok()?.into_iter().find(|child| child.key.as_deref() == Some(name))?;
+    Some(&object[child.span])
 }
 
 /// A member of an object, or an item of a list.

@@ -100,6 +100,7 @@ impl Tool {
                 defaults: has_defaults
                     .then(|| Arc::new(DefaultSource::Schema(definition.parameters.clone()))),
                 decider: None,
+                wrapping: None,
             },
             definition,
             envelope,

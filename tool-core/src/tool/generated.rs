@@ -19,6 +19,7 @@ use crate::codec::write::{Envelope, Finish, Form, Reply, ResultType};
 pub use crate::codec::write::{Plain, Returned};
 pub use crate::codec::{Argument, Fill, Slot};
 use crate::vocabulary::context::view_as;
+pub use crate::vocabulary::rules::Limit;
 use crate::{Confirm, Context};
 
 pub(crate) type Shared = Arc<dyn Any + Send + Sync>;
@@ -92,10 +93,8 @@ pub struct Spec {
     pub source: &'static str,
     /// Its rustdoc.
     pub docs: &'static str,
-    /// The options that are literals, as a JSON object.
-    pub options: &'static str,
-    /// The options that are expressions.
-    pub computed: &'static [(&'static str, Lazy)],
+    /// The options of `#[agent_tool(..)]`.
+    pub options: &'static [ToolOption],
     /// The parameters that the model fills, in the order of their slots.
     pub parameters: &'static [Parameter],
     /// The parameters that the host fills.
@@ -111,8 +110,7 @@ impl Spec {
         module: "",
         source: "",
         docs: "",
-        options: "",
-        computed: &[],
+        options: &[],
         parameters: &[],
         needs: &[],
         start: |_, _| None,
@@ -140,13 +138,51 @@ pub struct Parameter {
     /// Its rustdoc.
     pub docs: &'static str,
     /// Each option of `#[arg(..)]` that goes into the schema.
-    pub options: &'static [(&'static str, Given)],
+    pub options: &'static [ArgOption],
 }
 
 impl Parameter {
-    pub(super) fn default(&self) -> Option<&Given> {
-        self.options.iter().find(|(option, _)| *option == "default").map(|(_, given)| given)
+    pub(crate) fn default(&self) -> Option<&Given> {
+        self.options
+            .iter()
+            .find_map(|option| if let ArgOption::Default(given) = option { Some(given) } else { None })
     }
+}
+
+/// One option of `#[agent_tool(..)]`.
+#[derive(Debug)]
+#[allow(missing_docs, reason = "`agent_tool` documents each")]
+pub enum ToolOption {
+    Title(&'static str),
+    Description(Given),
+    ReadOnly,
+    Idempotent,
+    Destructive,
+    Additive,
+    ClosedWorld,
+    Tags(&'static [&'static str]),
+    Scopes(&'static [&'static str]),
+    Confirm(&'static str),
+    ConfirmWith(&'static str),
+    RateLimit(&'static str),
+    CallerRateLimit(&'static str),
+    IdempotencyKey(&'static str),
+    Retries(Given),
+    EndsTurn,
+    Timeout(&'static str),
+    MaxOutput(Given),
+    Meta(Given),
+    Allow(&'static [&'static str]),
+}
+
+/// One option of `#[arg(..)]`.
+#[derive(Debug)]
+#[allow(missing_docs, reason = "`agent_tool` documents each")]
+pub enum ArgOption {
+    Limit(Limit, Given),
+    Default(Given),
+    Example(Given),
+    IdempotencyKey,
 }
 
 /// An option's value.
@@ -159,6 +195,12 @@ pub enum Given {
 }
 
 impl Given {
+    /// The value of `option`, evaluated now, or the problem with it.
+    pub(crate) fn value<T: serde::de::DeserializeOwned>(&self, option: &str) -> Result<T, String> {
+        let text = self.text().map_err(|error| format!("its `{option}` is not JSON: {error}"))?;
+        serde_json::from_str(&text).map_err(|_| format!("its `{option}` cannot be {text}"))
+    }
+
     /// The value as JSON text, evaluated now.
     pub(crate) fn text(&self) -> serde_json::Result<String> {
         match self {

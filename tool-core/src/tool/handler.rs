@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::defaults::DefaultSource;
 use super::generated::{Env, Purpose, Request, Work};
+use super::wrap::Wrapping;
 use crate::codec::{Arguments, Defaults, Layout, Repaired, Rules, Settings, repair};
 use crate::{Confirm, Context, Repair, ToolError};
 
@@ -30,6 +31,8 @@ pub(crate) struct Handler {
     /// `None` if no argument has a default.
     pub(super) defaults: Option<Arc<DefaultSource>>,
     pub(super) decider: Option<Decider>,
+    /// Set if some arguments are hidden from the model.
+    pub(super) wrapping: Option<Arc<Wrapping>>,
 }
 
 /// Arguments that fit the schema and the Rust types.
@@ -47,6 +50,10 @@ impl Handler {
         settings: &Settings,
         env: Env<'a>,
     ) -> Result<(Work<'a>, Vec<Repair>), ToolError> {
+        if self.wrapping.is_some() {
+            let Checked { text, repairs } = self.check(text, settings, env)?;
+            return Ok((self.prepare(&text, Defaults::Evaluate, env)?, repairs));
+        }
         let mut arguments = Arguments::unchecked(text, &self.rules, &self.layout, settings.max_depth);
         arguments.dropped_nulls = Some(Vec::new());
         if let Some(work) = (self.body)(Request(Purpose::Run(&mut arguments)), env) {
@@ -56,8 +63,30 @@ impl Handler {
         Ok((self.prepare(&text, Defaults::Evaluate, env)?, repairs))
     }
 
-    /// Validates `text`, and gives it back repaired if need be. It evaluates no `#[arg(default)]`.
+    /// Validates a caller's `text`, and gives it back repaired if need be, with the fixed arguments added. It
+    /// evaluates no `#[arg(default)]`.
     pub(crate) fn check(&self, text: &str, settings: &Settings, env: Env<'_>) -> Result<Checked, ToolError> {
+        let Some(wrapping) = &self.wrapping else { return self.check_whole(text, settings, env) };
+        let Repaired { text, mut repairs } = wrapping.complete(text, settings)?;
+        let checked = self.check_whole(&text, settings, env)?;
+        repairs.extend(checked.repairs);
+        Ok(Checked { text: checked.text, repairs })
+    }
+
+    /// As [`check`](Self::check), for the arguments of a pending approval, which include the hidden ones.
+    pub(crate) fn check_approved(
+        &self,
+        text: &str,
+        settings: &Settings,
+        env: Env<'_>,
+    ) -> Result<Checked, ToolError> {
+        if let Some(wrapping) = &self.wrapping {
+            wrapping.check_fixed(text)?;
+        }
+        self.check_whole(text, settings, env)
+    }
+
+    fn check_whole(&self, text: &str, settings: &Settings, env: Env<'_>) -> Result<Checked, ToolError> {
         let mut arguments = Arguments::unchecked(text, &self.rules, &self.layout, settings.max_depth);
         (self.body)(Request(Purpose::Check(&mut arguments)), env);
         if arguments.were_read() {

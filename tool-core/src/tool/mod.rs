@@ -8,6 +8,7 @@ pub(crate) mod handler;
 mod options;
 pub(crate) mod question;
 mod set;
+mod wrap;
 
 use std::fmt;
 
@@ -82,7 +83,10 @@ impl Tool {
             }),
             "its idempotency key must be a required string argument",
         );
-        let argument = |name: &str| parameters["properties"].get(name).map(|_| String::new());
+        let is_hidden =
+            |name: &str| self.handler.wrapping.as_ref().is_some_and(|wrapping| wrapping.hides(name));
+        let argument =
+            |name: &str| (parameters["properties"].get(name).is_some() || is_hidden(name)).then(String::new);
         if let Some(Err(problem)) =
             options.confirm.as_ref().map(|template| question::fill(template, argument))
         {

@@ -9,7 +9,8 @@ use crate::codec::{Fill, Layout, Place, Rules};
 use crate::json;
 use crate::json::text::{code, listed, nearest};
 use crate::schema::{self, validator};
-use crate::tool::generated::{Given, Parameter};
+use crate::tool::generated::{ArgOption, Given, Parameter};
+use crate::vocabulary::rules::{Limit, Limited};
 
 const KEY_DESCRIPTION: &str =
     "A new unique string for each action. Send the same one again only to retry that action.";
@@ -52,7 +53,14 @@ pub(crate) fn describe(
             }
             let listed = documented.iter().find(|(listed, _)| listed == parameter.ident || listed == name);
             set_description(&mut own, parameter.docs, listed.map(|(_, text)| text.as_str()));
-            let place = apply_options(parameter, &mut own, &mut report);
+            for option in parameter.options {
+                apply_option(option, &mut own).unwrap_or_else(&mut report);
+            }
+            let place = match parameter.default() {
+                Some(Given::Json(json)) => Place::Defaulted(json),
+                Some(Given::Lazy(_)) => Place::Computed,
+                None => Place::Named,
+            };
             let required = if is_optional || place != Place::Named { json!([]) } else { json!([name]) };
             (place, json!({"properties": {name: own}, "required": required}))
         } else {
@@ -147,57 +155,56 @@ fn set_description(own: &mut Value, docs: &str, listed: Option<&str>) {
     schema::add_to_description(own, &legend.join("\n"));
 }
 
-fn apply_options(parameter: &'static Parameter, own: &mut Value, report: &mut impl FnMut(String)) -> Place {
-    let mut place = Place::Named;
-    for (option, given) in parameter.options {
-        let value = given.text().and_then(|text| serde_json::from_str::<Value>(&text));
-        match (*option, value) {
-            (_, Err(error)) => report(format!("its `{option}` is not JSON: {error}")),
-            ("default", Ok(value)) => {
-                place = if let Given::Json(json) = given { Place::Defaulted(json) } else { Place::Computed };
-                if !value.is_null() {
-                    own["default"] = value;
-                }
+fn apply_option(option: &ArgOption, own: &mut Value) -> Result<(), String> {
+    match option {
+        ArgOption::Limit(limit, given) => constrain(own, *limit, given.value(limit.name())?)?,
+        ArgOption::Default(given) => {
+            if let Some(default) = given.value("default")? {
+                own["default"] = default;
             }
-            ("idempotency_key", _) => {
-                // `build()` reports a key that is not a string.
-                constrain(own, "min_len", 1.into()).unwrap_or_default();
-                if own.get("description").is_none() {
-                    own["description"] = KEY_DESCRIPTION.into();
-                }
+        }
+        ArgOption::Example(given) => {
+            own["examples"] =
+                json::items(&own["examples"]).iter().cloned().chain([given.value("example")?]).collect();
+        }
+        ArgOption::IdempotencyKey => {
+            // `build()` reports a key that is not a string.
+            constrain(own, Limit::MinLen, 1.into()).unwrap_or_default();
+            if own.get("description").is_none() {
+                own["description"] = KEY_DESCRIPTION.into();
             }
-            ("example", Ok(value)) => {
-                own["examples"] = json::items(&own["examples"]).iter().cloned().chain([value]).collect()
-            }
-            (_, Ok(value)) => constrain(own, option, value).unwrap_or_else(&mut *report),
         }
     }
-    place
+    Ok(())
 }
 
-fn constrain(own: &mut Value, option: &str, value: Value) -> Result<(), String> {
-    let is = |name| schema::has_type(own, name);
-    let is_number = is("number") || is("integer");
-    let keyword = match option {
-        "min" if is_number => "minimum",
-        "max" if is_number => "maximum",
-        "exclusive_min" if is_number => "exclusiveMinimum",
-        "exclusive_max" if is_number => "exclusiveMaximum",
-        "multiple_of" if is_number => "multipleOf",
-        "min_len" if is("string") => "minLength",
-        "max_len" if is("string") => "maxLength",
-        "min_len" if is("array") => "minItems",
-        "max_len" if is("array") => "maxItems",
-        "pattern" | "format" if is("string") => option,
-        "min_len" | "max_len" => return Err(format!("`{option}` applies to strings and lists only")),
-        "pattern" | "format" => return Err(format!("`{option}` applies to strings only")),
-        _ => return Err(format!("`{option}` applies to numbers only")),
+fn constrain(own: &mut Value, limit: Limit, value: Value) -> Result<(), String> {
+    let (option, is) = (limit.name(), |name| schema::has_type(own, name));
+    let (applies, what) = match limit.applies_to() {
+        Limited::Numbers => (is("number") || is("integer"), "numbers"),
+        Limited::StringsAndLists => (is("string") || is("array"), "strings and lists"),
+        Limited::Strings => (is("string"), "strings"),
+    };
+    if !applies {
+        return Err(format!("`{option}` applies to {what} only"));
+    }
+    let keyword = match limit {
+        Limit::Min => "minimum",
+        Limit::Max => "maximum",
+        Limit::ExclusiveMin => "exclusiveMinimum",
+        Limit::ExclusiveMax => "exclusiveMaximum",
+        Limit::MultipleOf => "multipleOf",
+        Limit::MinLen if is("string") => "minLength",
+        Limit::MaxLen if is("string") => "maxLength",
+        Limit::MinLen => "minItems",
+        Limit::MaxLen => "maxItems",
+        Limit::Pattern | Limit::Format => option,
     };
     let is_sound = match keyword {
         "format" => value.as_str().is_some_and(validator::checks_format),
         "pattern" => validator::compile(&json!({"pattern": value})).is_ok(),
         "multipleOf" => value.as_f64() > Some(0.0),
-        _ if option.ends_with("_len") => value.is_u64(),
+        _ if limit.applies_to() == Limited::StringsAndLists => value.is_u64(),
         _ => value.is_number(),
     };
     if !is_sound {
@@ -214,7 +221,7 @@ fn constrain(own: &mut Value, option: &str, value: Value) -> Result<(), String> 
         "pattern" | "format" | "multipleOf" if own.get(keyword).is_some_and(|own| *own != value) => {
             return Err(format!("its type has a `{keyword}` already, and a schema holds only one"));
         }
-        _ if option.contains("min") => known(keyword) > stated,
+        _ if matches!(limit, Limit::Min | Limit::ExclusiveMin | Limit::MinLen) => known(keyword) > stated,
         _ => known(keyword).is_some() && known(keyword) < stated,
     };
     match keyword {

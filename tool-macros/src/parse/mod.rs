@@ -1,5 +1,8 @@
 //! Reads an annotated function into a model that remembers where each part was written.
 
+mod literal;
+mod options;
+
 use heck::{ToKebabCase, ToLowerCamelCase, ToShoutyKebabCase, ToShoutySnakeCase, ToUpperCamelCase};
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -8,11 +11,20 @@ use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Expr, FnArg, Ident, Meta, Pat, PatType, Signature, Token, Type, Visibility};
 
-use crate::attributes::{self, Settings};
-use crate::check::Errors;
+use crate::errors::Errors;
+use crate::rules::{self, Piece};
+pub(crate) use literal::Literal;
+pub(crate) use options::{ArgOptions, Options, ToolOptions, ToolsetOptions, Written};
+
+/// Where a function was written.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Place {
+    Free,
+    Toolset,
+}
 
 pub(crate) struct Tool {
-    pub(crate) settings: Settings,
+    pub(crate) options: ToolOptions,
     pub(crate) docs: Vec<Expr>,
     pub(crate) conditions: Vec<TokenStream>,
     pub(crate) visibility: Visibility,
@@ -25,7 +37,7 @@ pub(crate) struct Parameter {
     pub(crate) ty: Type,
     pub(crate) role: Role,
     pub(crate) docs: Vec<Expr>,
-    pub(crate) settings: Settings,
+    pub(crate) options: ArgOptions,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -69,20 +81,20 @@ pub(crate) fn tool(options: TokenStream, item: TokenStream, errors: &mut Errors)
 
 impl Tool {
     pub(crate) fn new(
-        options: TokenStream,
+        tokens: TokenStream,
         attributes: &[Attribute],
         visibility: Visibility,
         signature: Signature,
         errors: &mut Errors,
     ) -> Self {
-        let mut settings = Settings::default();
-        settings.read(options, attributes::ON_FUNCTION, errors);
+        let mut options = ToolOptions::default();
+        options.read(tokens, errors);
         let parameters = signature.inputs.iter().filter_map(|input| match input {
             FnArg::Typed(typed) => Some(Parameter::new(typed, errors)),
             FnArg::Receiver(_) => None,
         });
         Self {
-            settings,
+            options,
             docs: docs(attributes),
             conditions: attributes
                 .iter()
@@ -96,9 +108,10 @@ impl Tool {
     }
 
     pub(crate) fn name(&self) -> String {
-        self.settings
-            .text("name")
-            .map_or_else(|| self.signature.ident.unraw().to_string(), syn::LitStr::value)
+        match &self.options.name {
+            Some(name) => name.value.value(),
+            None => self.signature.ident.unraw().to_string(),
+        }
     }
 
     /// The parameters that the model fills.
@@ -111,29 +124,68 @@ impl Tool {
         if parameter.is_flattened() {
             return None;
         }
-        if let Some(name) = parameter.settings.text("rename") {
-            return Some(name.value());
+        if let Some(name) = &parameter.options.rename {
+            return Some(name.value.value());
         }
         let name = parameter.ident()?.unraw().to_string();
-        let case = self
-            .settings
-            .text("rename_all")
-            .and_then(|case| CASES.iter().find(|(known, _)| case.value() == *known));
-        Some(case.map_or(name.clone(), |(_, convert)| convert(&name)))
+        match self.case() {
+            Some(convert) => Some(convert(&name)),
+            None => Some(name),
+        }
+    }
+
+    /// What `rename_all` does to a name, if it is given and known.
+    pub(crate) fn case(&self) -> Option<Case> {
+        let written = self.options.rename_all.as_ref()?.value.value();
+        CASES.iter().find(|(known, _)| written == *known).map(|(_, convert)| *convert)
+    }
+
+    /// The arguments that are marked `idempotency_key`.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &Parameter> {
+        self.arguments().filter(|argument| argument.options.idempotency_key.is_some())
+    }
+
+    /// `template` with each placeholder's Rust name replaced by the argument's name in JSON.
+    pub(crate) fn question(&self, template: &str) -> Result<String, String> {
+        let pieces = rules::template(template)
+            .ok_or("a brace that is not part of a `{placeholder}` must be doubled")?;
+        let written = pieces.into_iter().map(|piece| match piece {
+            Piece::Text(text) => Ok(text.replace('{', "{{").replace('}', "}}")),
+            Piece::Placeholder(name) => Ok(format!("{{{}}}", self.placeholder(name)?)),
+        });
+        written.collect()
+    }
+
+    fn placeholder(&self, name: &str) -> Result<String, String> {
+        let is_named = |argument: &&Parameter| {
+            argument.label() == name || self.json_name(argument).is_some_and(|json| json == name)
+        };
+        if let Some(json_name) = self.arguments().find(is_named).and_then(|argument| self.json_name(argument))
+        {
+            return Ok(json_name);
+        }
+        // Only `build()` can see a flattened struct's fields.
+        if self.arguments().any(Parameter::is_flattened) {
+            return Ok(name.to_owned());
+        }
+        let names: Vec<String> =
+            self.arguments().map(|argument| format!("`{{{}}}`", argument.label())).collect();
+        let fix = if names.is_empty() { "remove it".to_owned() } else { format!("use {}", names.join(", ")) };
+        Err(format!("`{{{name}}}` is not one of this tool's arguments; {fix}"))
     }
 }
 
 impl Parameter {
     fn new(typed: &PatType, errors: &mut Errors) -> Self {
         let mut role = None;
-        let mut settings = Settings::default();
+        let mut options = ArgOptions::default();
         for attribute in &typed.attrs {
             let name = attribute.path().get_ident().map(Ident::to_string).unwrap_or_default();
             let marked = match (name.as_str(), &attribute.meta) {
                 ("state", Meta::Path(_)) => Role::State,
                 ("context", Meta::Path(_)) => Role::Context,
                 ("arg", Meta::List(list)) => {
-                    settings.read(list.tokens.clone(), attributes::ON_PARAMETER, errors);
+                    options.read(list.tokens.clone(), errors);
                     Role::Argument
                 }
                 ("state" | "context" | "arg", _) => {
@@ -154,7 +206,7 @@ impl Parameter {
             }
         }
         let (pattern, ty) = ((*typed.pat).clone(), (*typed.ty).clone());
-        Self { pattern, ty, role: role.unwrap_or(Role::Argument), docs: docs(&typed.attrs), settings }
+        Self { pattern, ty, role: role.unwrap_or(Role::Argument), docs: docs(&typed.attrs), options }
     }
 
     pub(crate) fn ident(&self) -> Option<&Ident> {
@@ -167,7 +219,7 @@ impl Parameter {
     }
 
     pub(crate) fn is_flattened(&self) -> bool {
-        self.settings.get("flatten").is_some()
+        self.options.flatten.is_some()
     }
 }
 

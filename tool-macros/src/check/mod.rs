@@ -1,42 +1,15 @@
 //! Refuses what cannot work: one error per mistake, on the token at fault, with the fix.
 
-use std::fmt::Display;
+mod guards;
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::TokenTree;
 use quote::ToTokens;
-use syn::{GenericParam, ReceiverKind, Safety};
+use syn::{Expr, GenericParam, ReceiverKind, Safety};
 
-use crate::attributes::{Setting, Value};
-use crate::parse::{CASES, Parameter, Role, Tool, doc_text};
+use crate::errors::Errors;
+use crate::parse::{CASES, Literal, Parameter, Place, Role, Tool, Written, doc_text};
+use crate::rules::{self, Limit, Limited};
 use crate::types::{self, Kind};
-
-#[derive(Default)]
-pub(crate) struct Errors(Vec<syn::Error>);
-
-impl Errors {
-    pub(crate) fn push(&mut self, error: syn::Error) {
-        self.0.push(error);
-    }
-
-    pub(crate) fn at(&mut self, tokens: impl ToTokens, message: impl Display) {
-        self.push(syn::Error::new_spanned(tokens, message));
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub(crate) fn into_tokens(self) -> TokenStream {
-        self.0.into_iter().map(syn::Error::into_compile_error).collect()
-    }
-}
-
-/// Where a function was written.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Place {
-    Free,
-    Toolset,
-}
 
 pub(crate) fn tool(tool: &Tool, place: Place, errors: &mut Errors) {
     // An option that failed to parse may be the very one that a later check would miss.
@@ -44,10 +17,10 @@ pub(crate) fn tool(tool: &Tool, place: Place, errors: &mut Errors) {
         return;
     }
     signature(tool, place, errors);
-    settings(tool, errors);
-    crate::guards::check(tool, errors);
-    if let (Place::Toolset, Some(setting)) = (place, tool.settings.get("crate")) {
-        errors.at(&setting.key, "a toolset names the crate once; move this option to `#[toolset(..)]`");
+    options(tool, errors);
+    guards::check(tool, errors);
+    if let (Place::Toolset, Some(path)) = (place, &tool.options.crate_path) {
+        errors.at(&path.key, "a toolset names the crate once; move this option to `#[toolset(..)]`");
     }
     for parameter in &tool.parameters {
         match parameter.role {
@@ -93,60 +66,51 @@ fn signature(tool: &Tool, place: Place, errors: &mut Errors) {
     }
 }
 
-fn settings(tool: &Tool, errors: &mut Errors) {
-    let settings = &tool.settings;
+fn options(tool: &Tool, errors: &mut Errors) {
+    let options = &tool.options;
     let has_docs = tool.docs.iter().any(|doc| doc_text(doc).is_none_or(|text| !text.trim().is_empty()));
-    if !has_docs && settings.get("description").is_none() {
+    if !has_docs && options.description.is_none() {
         errors.at(
             &tool.signature.ident,
             "a model chooses a tool by its description; add a `///` doc comment, or `description = \"..\"`",
         );
     }
-    for setting in &settings.0 {
-        let (Value::Expression(value), Some(json)) = (&setting.value, setting.value.json()) else { continue };
-        match setting.name {
-            "description" if !json.starts_with('"') || json.trim_matches(['"', ' ']).is_empty() => {
-                errors.at(
-                    value,
-                    "a model chooses a tool by its description; write a string that says what it does",
-                );
-            }
-            "retries" if json.parse::<u32>().is_err() => {
-                errors.at(value, "write a number of further attempts here")
-            }
-            "max_output" if json.parse::<u64>().is_err() => errors.at(value, "write a number of bytes here"),
-            "meta" => errors
-                .at(value, "`meta` is a JSON object; write `json!({..})`, or a struct that is `Serialize`"),
-            _ => {}
+    let mut require = |option: &Option<Written<Expr>>, fits: fn(Literal) -> bool, message: &str| {
+        if let Some(Written { value, .. }) = option
+            && Literal::of(value).is_some_and(|literal| !fits(literal))
+        {
+            errors.at(value, message);
         }
-    }
-    let name = tool.name();
-    let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-    if name.len() > 64
-        || !name.chars().all(is_allowed)
-        || !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-    {
+    };
+    require(
+        &options.description,
+        |literal| matches!(literal, Literal::Text(text) if !text.trim().is_empty()),
+        "a model chooses a tool by its description; write a string that says what it does",
+    );
+    require(
+        &options.retries,
+        |literal| literal.number::<u32>().is_some(),
+        "write a number of further attempts here",
+    );
+    require(&options.max_output, |literal| literal.number::<u64>().is_some(), "write a number of bytes here");
+    require(
+        &options.meta,
+        |_| false,
+        "`meta` is a JSON object; write `json!({..})`, or a struct that is `Serialize`",
+    );
+    if !rules::is_portable_name(&tool.name()) {
         let rule = "providers only accept a name of 1 to 64 ASCII letters, digits, `_` or `-` that starts with a letter or `_`";
-        match settings.text("name") {
-            Some(name) => errors.at(name, rule),
+        match &options.name {
+            Some(name) => errors.at(&name.value, rule),
             None => errors
                 .at(&tool.signature.ident, format!("{rule}; rename the function, or add `name = \"..\"`")),
         }
     }
-    if let (Some(_), Some(destructive)) = (settings.get("read_only"), settings.get("destructive")) {
-        errors.at(&destructive.key, "a `read_only` tool cannot be `destructive`; remove one");
-    }
-    if let Some(timeout) = settings.text("timeout")
-        && timeout.value() != "none"
-        && !humantime::parse_duration(&timeout.value()).is_ok_and(|duration| !duration.is_zero())
-    {
-        errors.at(timeout, r#"write a timeout as "500ms", "5s", "2m" or "none""#);
-    }
-    if let Some(case) = settings.text("rename_all")
-        && !CASES.iter().any(|(known, _)| case.value() == *known)
+    if let Some(case) = &options.rename_all
+        && tool.case().is_none()
     {
         let known: Vec<String> = CASES.iter().map(|(known, _)| format!("{known:?}")).collect();
-        errors.at(case, format!("unknown case; use one of {}", known.join(", ")));
+        errors.at(&case.value, format!("unknown case; use one of {}", known.join(", ")));
     }
 }
 
@@ -180,13 +144,13 @@ fn argument(parameter: &Parameter, errors: &mut Errors) {
         errors.at(lifetime, "an argument lives only as long as its call; remove `'static`");
     } else if parameter.is_flattened() {
         flattened(parameter, errors);
-    } else if parameter.ident().is_none() && parameter.settings.get("rename").is_none() {
+    } else if parameter.ident().is_none() && parameter.options.rename.is_none() {
         errors.at(
             &parameter.pattern,
             "the model needs a name for this argument; give it one, or mark a struct `#[arg(flatten)]`",
         );
     } else {
-        constraints(parameter, errors);
+        limits(parameter, errors);
     }
 }
 
@@ -194,55 +158,59 @@ fn flattened(parameter: &Parameter, errors: &mut Errors) {
     if types::kind(&parameter.ty).is_some() || types::inside(&parameter.ty, "Option").is_some() {
         errors.at(&parameter.ty, "only a struct with fixed fields can be flattened; remove `flatten`");
     }
-    for other in parameter.settings.0.iter().filter(|setting| setting.name != "flatten") {
+    for other in parameter.options.keys.iter().filter(|key| *key != "flatten") {
         errors.at(
-            &other.key,
+            other,
             "this option cannot go with `flatten`; put it on the struct's fields, with serde or schemars",
         );
     }
 }
 
-fn constraints(parameter: &Parameter, errors: &mut Errors) {
-    let kind = types::kind(&parameter.ty);
-    for setting in &parameter.settings.0 {
-        let (fits, what): (&[Kind], _) = match setting.name {
-            "min" | "max" => (&[Kind::Number], "numbers; for a string or a list, use `min_len` or `max_len`"),
-            "exclusive_min" | "exclusive_max" | "multiple_of" => (&[Kind::Number], "numbers; remove it"),
-            "min_len" | "max_len" => {
+fn limits(parameter: &Parameter, errors: &mut Errors) {
+    let (kind, limits) = (types::kind(&parameter.ty), &parameter.options.limits);
+    for (limit, Written { key, value }) in limits {
+        let (kinds, what): (&[Kind], _) = match limit.applies_to() {
+            Limited::Numbers if matches!(limit, Limit::Min | Limit::Max) => {
+                (&[Kind::Number], "numbers; for a string or a list, use `min_len` or `max_len`")
+            }
+            Limited::Numbers => (&[Kind::Number], "numbers; remove it"),
+            Limited::StringsAndLists => {
                 (&[Kind::Text, Kind::List], "strings and lists; for a number, use `min` or `max`")
             }
-            "pattern" | "format" => (&[Kind::Text], "strings; remove it"),
-            _ => continue,
+            Limited::Strings => (&[Kind::Text], "strings; remove it"),
         };
-        if kind.is_some_and(|kind| !fits.contains(&kind)) {
-            errors.at(&setting.key, format!("`{}` applies to {what}", setting.name));
-        } else if let (Value::Expression(value), Some(json)) = (&setting.value, setting.value.json()) {
-            match fits {
-                [Kind::Text] if !json.starts_with('"') => errors.at(value, "write a string here"),
-                [Kind::Number] if json.parse::<f64>().is_err() => errors.at(value, "write a number here"),
-                [_, _] if json.parse::<u64>().is_err() => {
-                    errors.at(value, "write a whole number here, zero or more")
+        if kind.is_some_and(|kind| !kinds.contains(&kind)) {
+            errors.at(key, format!("`{key}` applies to {what}"));
+        } else if let Some(literal) = Literal::of(value) {
+            let (fits, expected) = match limit.applies_to() {
+                Limited::Numbers => (literal.number::<f64>().is_some(), "a number here"),
+                Limited::StringsAndLists => {
+                    (literal.number::<u64>().is_some(), "a whole number here, zero or more")
                 }
-                _ => {}
+                Limited::Strings => (matches!(literal, Literal::Text(_)), "a string here"),
+            };
+            if !fits {
+                errors.at(value, format!("write {expected}"));
             }
         }
     }
-    let number = |name: &str| {
-        let setting: &Setting = parameter.settings.get(name)?;
-        Some((setting, setting.value.json()?.parse::<f64>().ok()?))
+    let number = |wanted: Limit| {
+        let (_, Written { key, value }) = limits.iter().find(|(limit, _)| *limit == wanted)?;
+        Some((key, Literal::of(value)?.number::<f64>()?))
     };
     let pairs = [
-        ("min", "max"),
-        ("min", "exclusive_max"),
-        ("exclusive_min", "max"),
-        ("exclusive_min", "exclusive_max"),
-        ("min_len", "max_len"),
+        (Limit::Min, Limit::Max),
+        (Limit::Min, Limit::ExclusiveMax),
+        (Limit::ExclusiveMin, Limit::Max),
+        (Limit::ExclusiveMin, Limit::ExclusiveMax),
+        (Limit::MinLen, Limit::MaxLen),
     ];
     for (low, high) in pairs {
-        if let (Some((setting, lowest)), Some((_, highest))) = (number(low), number(high))
-            && (lowest > highest || lowest == highest && [low, high].concat().contains("exclusive"))
+        let is_exclusive = low == Limit::ExclusiveMin || high == Limit::ExclusiveMax;
+        if let (Some((low, lowest)), Some((high, highest))) = (number(low), number(high))
+            && (lowest > highest || lowest == highest && is_exclusive)
         {
-            errors.at(&setting.key, format!("no value fits both `{low} = {lowest}` and `{high} = {highest}`; lower this one or raise the other"));
+            errors.at(low, format!("no value fits both `{low} = {lowest}` and `{high} = {highest}`; lower this one or raise the other"));
         }
     }
 }

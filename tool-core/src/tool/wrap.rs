@@ -1,0 +1,178 @@
+//! Changes what a model sees of a tool's arguments, and leaves the tool itself alone.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::Tool;
+use super::defaults::{append_member, member};
+use crate::codec::{Repaired, Rules, Settings, repair};
+use crate::json::text::nearest;
+use crate::{ToolError, json, schema};
+
+/// Stands between a model's arguments and the tool's own.
+pub(super) struct Wrapping {
+    /// For the arguments that the model still sees, so that no error names a hidden one.
+    rules: Rules,
+    hidden: Vec<Hidden>,
+}
+
+#[derive(Clone)]
+struct Hidden {
+    name: String,
+    /// Its value as JSON text, if it is fixed.
+    fixed: Option<String>,
+}
+
+impl Tool {
+    /// Takes the optional argument `name` out of the schema. A call that sends it is refused, so the tool always
+    /// gets its default, or nothing.
+    pub fn hide_argument(self, name: &str) -> Self {
+        self.edit_argument(name, |tool| {
+            if schema::is_required(&tool.definition.parameters, name) {
+                return Err("it is required, so it cannot be hidden; use `fix_argument`".to_owned());
+            }
+            tool.hide(name, None)
+        })
+    }
+
+    /// Hides the argument `name`, and gives it `value` in every call.
+    ///
+    /// ```
+    /// # use tool_core::{Context, Registry, agent_tool, tools};
+    /// /// Names a project's issue.
+    /// #[agent_tool(read_only)]
+    /// async fn name_issue(project: String, number: u32) -> String {
+    ///     format!("{project}-{number}")
+    /// }
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), tool_core::BuildError> {
+    /// let registry = Registry::builder().tools(tools![name_issue].map(|tool| tool.fix_argument("project", "SHOP"))).build()?;
+    /// let outcome = registry.call("name_issue", r#"{"number": 7}"#, &Context::new()).await;
+    /// assert_eq!(outcome.json(), r#"{"ok":true,"result":"SHOP-7"}"#);
+    /// # Ok(()) }
+    /// ```
+    pub fn fix_argument(self, name: &str, value: impl Serialize) -> Self {
+        self.edit_argument(name, |tool| {
+            let text = serde_json::to_string(&value)
+                .map_err(|error| format!("its fixed value is not JSON: {error}"))?;
+            let text = tool
+                .checked_value(name, &text)
+                .map_err(|reason| format!("its fixed value is refused: {reason}"))?;
+            tool.hide(name, text)
+        })
+    }
+
+    /// Replaces the description of the argument `name`.
+    pub fn describe_argument(self, name: &str, description: impl Into<String>) -> Self {
+        self.edit_argument(name, |tool| {
+            let own = &mut tool.definition.parameters["properties"][name];
+            if !own.is_object() {
+                *own = if *own == false { json!({"not": {}}) } else { json!({}) };
+            }
+            own["description"] = description.into().into();
+            Ok(())
+        })
+    }
+
+    /// Makes an edit to an argument that the model sees, or keeps the reason for `build()`.
+    fn edit_argument(mut self, name: &str, edit: impl FnOnce(&mut Self) -> Result<(), String>) -> Self {
+        let parameters = &self.definition.parameters;
+        let edited = if parameters["properties"].get(name).is_some() {
+            edit(&mut self)
+        } else {
+            match nearest(name, schema::properties(parameters).map(|(known, _)| known.as_str())).first() {
+                Some(near) => Err(format!("there is no such argument; did you mean `{near}`?")),
+                None => Err("there is no such argument".to_owned()),
+            }
+        };
+        if let Err(problem) = edited {
+            self.definition.problems.push(format!("argument `{name}`: {problem}"));
+        }
+        self
+    }
+
+    /// `text` as the value of `name` in a valid call. It is `None` for a null that means absent.
+    fn checked_value(&self, name: &str, text: &str) -> Result<Option<String>, String> {
+        // The tool's own rules know more than its schema shows, such as the range of a `u32`.
+        if let Some(position) = self.handler.rules.position_of(name)
+            && text != "null"
+        {
+            self.handler.rules.check_argument(position, text).map_err(|reason| format!("it {reason}"))?;
+        }
+        let mut alone = self.definition.parameters.clone();
+        alone["required"] = if schema::is_required(&alone, name) { json!([name]) } else { json!([]) };
+        let mut call = "{}".to_owned();
+        append_member(&mut call, name, text);
+        let repaired = repair(&call, &rules_of_members(&alone)?, &Settings::default())
+            .map_err(|error| error.message().to_owned())?;
+        match member(&repaired.text, name) {
+            None if alone["properties"][name].get("default").is_some() => {
+                Err("null would give it its default".to_owned())
+            }
+            value => Ok(value.map(str::to_owned)),
+        }
+    }
+
+    fn hide(&mut self, name: &str, fixed: Option<String>) -> Result<(), String> {
+        let parameters = &mut self.definition.parameters;
+        json::take(&mut parameters["properties"], name);
+        if let Some(Value::Array(required)) = parameters.get_mut("required") {
+            required.retain(|other| other != name);
+            if required.is_empty() {
+                json::take(parameters, "required");
+            }
+        }
+        let mut hidden: Vec<Hidden> =
+            self.handler.wrapping.iter().flat_map(|earlier| earlier.hidden.clone()).collect();
+        hidden.push(Hidden { name: name.to_owned(), fixed });
+        self.handler.wrapping = Some(Arc::new(Wrapping { rules: rules_of_members(parameters)?, hidden }));
+        Ok(())
+    }
+}
+
+/// The rules for each argument by itself. What relates several is checked once the hidden ones have joined them.
+fn rules_of_members(parameters: &Value) -> Result<Rules, String> {
+    let keywords = ["$schema", "type", "properties", "required", "patternProperties", "additionalProperties"];
+    let kept = keywords
+        .into_iter()
+        .chain(schema::HOLDERS)
+        .filter_map(|keyword| Some((keyword, parameters.get(keyword)?.clone())));
+    Rules::compile(&kept.collect()).map_err(|problems| problems.join("; "))
+}
+
+impl Wrapping {
+    pub(super) fn hides(&self, name: &str) -> bool {
+        self.hidden.iter().any(|hidden| hidden.name == name)
+    }
+
+    /// Checks and repairs a model's `text`, and adds the fixed arguments.
+    pub(super) fn complete(&self, text: &str, settings: &Settings) -> Result<Repaired, ToolError> {
+        let mut repaired = repair(text, &self.rules, settings)?;
+        // An open schema takes any name.
+        if let Some(sent) = self.hidden.iter().find(|hidden| member(&repaired.text, &hidden.name).is_some()) {
+            return Err(ToolError::invalid_at(sent.name.clone(), "cannot be set; leave it out"));
+        }
+        for Hidden { name, fixed } in &self.hidden {
+            if let Some(value) = fixed {
+                append_member(&mut repaired.text, name, value);
+            }
+        }
+        Ok(repaired)
+    }
+
+    /// Refuses a call that was approved when a fixed argument had another value.
+    pub(super) fn check_fixed(&self, approved: &str) -> Result<(), ToolError> {
+        for Hidden { name, fixed } in &self.hidden {
+            if let Some(value) = fixed
+                && member(approved, name) != Some(value.as_str())
+            {
+                let message =
+                    "The tool changed after this call was approved, so it did not run. Call it again.";
+                return Err(ToolError::new(crate::codes::VALIDATION_ERROR, message));
+            }
+        }
+        Ok(())
+    }
+}
