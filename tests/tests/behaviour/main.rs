@@ -8,6 +8,7 @@ mod defaults;
 mod definitions;
 mod diff;
 mod docs;
+mod json;
 mod lint;
 mod loading;
 mod lossy_types;

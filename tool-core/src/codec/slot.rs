@@ -8,9 +8,8 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde::de::{DeserializeOwned, Deserializer, Visitor};
 use serde_json::Value;
 
-use super::deserializer::Mismatch;
 use super::explain;
-use super::reader::Reader;
+use super::read::{Mismatch, Reader};
 use super::rules::{ANYTHING, Rules};
 use crate::json::{Segment, locate};
 use crate::{Repair, RepairKind, ToolError};
@@ -259,7 +258,7 @@ fn passes_whole(text: &str, rules: &Rules) -> bool {
     rules
         .whole
         .as_ref()
-        .is_none_or(|whole| Reader::parse(text, rules).is_ok_and(|value| whole.is_valid(&value)))
+        .is_none_or(|whole| crate::json::parse(text).is_ok_and(|value| whole.is_valid(&value)))
 }
 
 /// Fills the slots that no single argument filled. A failure has the text, and the offset in it.

@@ -1,6 +1,30 @@
 //! Reading and taking apart a `Value` whose shape is not certain.
 
-use serde_json::Value;
+use jiter::JsonValue;
+use serde::de::Error as _;
+use serde_json::{Error, Number, Value};
+
+/// Parses text of up to 200 levels, which is as deep as arguments may be. serde_json stops at 128.
+pub fn parse(text: &str) -> Result<Value, Error> {
+    fn convert(value: &JsonValue<'_>) -> Result<Value, Error> {
+        Ok(match value {
+            JsonValue::Null => Value::Null,
+            JsonValue::Bool(flag) => Value::Bool(*flag),
+            JsonValue::Int(int) => Value::from(*int),
+            JsonValue::BigInt(int) => Value::Number(int.to_string().parse()?),
+            JsonValue::Float(float) => {
+                Value::Number(Number::from_f64(*float).ok_or_else(|| Error::custom("number out of range"))?)
+            }
+            JsonValue::Str(text) => Value::from(text.as_ref()),
+            JsonValue::Array(items) => items.iter().map(convert).collect::<Result<_, _>>()?,
+            JsonValue::Object(members) => members
+                .iter()
+                .map(|(key, member)| Ok((key.as_ref(), convert(member)?)))
+                .collect::<Result<_, Error>>()?,
+        })
+    }
+    convert(&JsonValue::parse(text.as_bytes(), false).map_err(Error::custom)?)
+}
 
 /// The items of `list`, or none if it is not one.
 pub fn items(list: &Value) -> &[Value] {
@@ -22,5 +46,18 @@ pub fn take_list(object: &mut Value, key: &str) -> Vec<Value> {
     match take(object, key) {
         Some(Value::Array(list)) => list,
         _ => Vec::new(),
+    }
+}
+
+/// JSON Schema's name for the type of `value`. A whole number is an `integer`, however it is written.
+pub fn type_of(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "boolean",
+        Value::Number(number) if number.as_f64().is_some_and(|number| number.fract() == 0.0) => "integer",
+        Value::Number(_) => "number",
+        Value::String(_) => "string",
+        Value::Array(_) => "array",
+        Value::Object(_) => "object",
     }
 }
