@@ -1,10 +1,8 @@
 //! Writes defaults into a call's text, so that what a person approves is what runs.
 
 use std::collections::HashMap;
-use std::ops::Range;
 use std::ptr;
 
-use jiter::{Jiter, JiterError, Peek};
 use serde_json::Value;
 
 use super::generated::{Given, Spec};
@@ -26,13 +24,13 @@ impl DefaultSource {
             Self::Function { spec, in_fields } => {
                 let mut text = with_parameter_defaults(valid, spec)?;
                 if *in_fields {
-                    text = Filler::new(&field_defaults(spec), &|_| true).run(&text)?;
+                    text = Filler::new(&field_defaults(spec), &|_| true).run(&text);
                 }
                 // A struct writes `null` for its `None`s, and only the repairer takes that.
                 let repaired = repair(&text, rules, &any_depth()).map_err(ToolError::internal)?;
                 Ok(if repaired.repairs.is_empty() { text } else { repaired.text })
             }
-            Self::Schema(root) => with_schema_defaults(valid, root, rules),
+            Self::Schema(root) => Ok(with_schema_defaults(valid, root, rules)),
         }
     }
 
@@ -43,7 +41,7 @@ impl DefaultSource {
         let takes_null = |field: &Value| {
             json::items(&field["anyOf"]).iter().chain([field]).any(|branch| schema::has_type(branch, "null"))
         };
-        if Filler::new(&field_defaults(spec), &takes_null).run(fixed)? == fixed {
+        if Filler::new(&field_defaults(spec), &takes_null).run(fixed) == fixed {
             return Ok(());
         }
         let message = "A default changed after the call was checked, so it did not run. Call it again.";
@@ -72,23 +70,23 @@ fn with_parameter_defaults(valid: &str, spec: &Spec) -> Result<String, ToolError
 }
 
 /// JSON Schema does not require a default to be valid, so one that spoils the call is left out.
-fn with_schema_defaults(valid: &str, root: &Value, rules: &Rules) -> Result<String, ToolError> {
+fn with_schema_defaults(valid: &str, root: &Value, rules: &Rules) -> String {
     let mut all = Filler::new(root, &|_| true);
-    let text = all.run(valid)?;
+    let text = all.run(valid);
     if all.used.is_empty() || fits(&text, rules) {
-        return Ok(text);
+        return text;
     }
     let (mut kept, mut best) = (Vec::new(), valid.to_owned());
     for field in all.used {
         kept.push(ptr::from_ref(field));
-        let text = Filler::new(root, &|field| kept.contains(&ptr::from_ref(field))).run(valid)?;
+        let text = Filler::new(root, &|field| kept.contains(&ptr::from_ref(field))).run(valid);
         if fits(&text, rules) {
             best = text;
         } else {
             kept.pop();
         }
     }
-    Ok(best)
+    best
 }
 
 /// For text whose depth has been checked already.
@@ -122,59 +120,55 @@ impl<'s> Filler<'s> {
         Self { root, wants, used: Vec::new(), branches: HashMap::new() }
     }
 
-    fn run(&mut self, text: &str) -> Result<String, ToolError> {
-        self.fill(text, self.root, &mut Vec::new()).map_err(ToolError::internal)
+    fn run(&mut self, text: &str) -> String {
+        self.fill(text, self.root, &mut Vec::new())
     }
 
     /// `applied` holds the schemas that this same value has met, since references can form a loop.
-    fn fill(
-        &mut self,
-        text: &str,
-        own: &'s Value,
-        applied: &mut Vec<*const Value>,
-    ) -> Result<String, JiterError> {
+    fn fill(&mut self, text: &str, own: &'s Value, applied: &mut Vec<*const Value>) -> String {
         let is_container = text.trim_start().starts_with(['{', '[']);
         if !is_container || !own.is_object() || applied.contains(&ptr::from_ref(own)) {
-            return Ok(text.to_owned());
+            return text.to_owned();
         }
         applied.push(own);
-        let mut text = self.fill_children(text, own)?;
+        let mut text = self.fill_children(text, own);
         let target = own["$ref"].as_str().and_then(|reference| schema::resolve(self.root, reference));
         for part in target.into_iter().chain(json::items(&own["allOf"])) {
-            text = self.fill(&text, part, applied)?;
+            text = self.fill(&text, part, applied);
         }
         for branches in [json::items(&own["anyOf"]), json::items(&own["oneOf"])] {
             if let Some(branch) = self.branch_of(&text, branches) {
-                let filled = self.fill(&text, &branches[branch], applied)?;
+                let filled = self.fill(&text, &branches[branch], applied);
                 // More fields could make serde read an earlier untagged variant.
                 if self.branch_of(&filled, &branches[..branch]).is_none() {
                     text = filled;
                 }
             }
         }
-        Ok(text)
+        text
     }
 
-    fn fill_children(&mut self, text: &str, own: &'s Value) -> Result<String, JiterError> {
-        let children = children(text)?;
+    fn fill_children(&mut self, text: &str, own: &'s Value) -> String {
+        let of_item = |(position, item)| (item, own["prefixItems"].get(position).unwrap_or(&own["items"]));
+        // A Rust map has at most one pattern, which all its keys match.
+        let patterned = own["patternProperties"].as_object().and_then(|patterns| patterns.values().next());
+        let of_member =
+            |name: &str| own["properties"].get(name).or(patterned).unwrap_or(&own["additionalProperties"]);
+        let members: Vec<json::Member<'_>> = json::members(text).collect();
+        let children = members.iter().map(|member| (member.text, of_member(&member.name)));
         let (mut filled, mut copied) = (String::new(), 0);
-        for (position, Child { key, span }) in children.iter().enumerate() {
-            let patterned =
-                own["patternProperties"].as_object().and_then(|patterns| patterns.values().next());
-            let inner = match key {
-                Some(key) => own["properties"].get(key).or(patterned).unwrap_or(&own["additionalProperties"]),
-                None => own["prefixItems"].get(position).unwrap_or(&own["items"]),
-            };
-            filled.push_str(&text[copied..span.start]);
-            filled.push_str(&self.fill(&text[span.clone()], inner, &mut Vec::new())?);
-            copied = span.end;
+        for (child, inner) in children.chain(json::elements(text).enumerate().map(of_item)) {
+            let start = child.as_ptr().addr() - text.as_ptr().addr();
+            filled.push_str(&text[copied..start]);
+            filled.push_str(&self.fill(child, inner, &mut Vec::new()));
+            copied = start + child.len();
         }
         filled.push_str(&text[copied..]);
         for (name, field) in schema::properties(own) {
             if !field["default"].is_null()
                 && text.trim_start().starts_with('{')
                 && (self.wants)(field)
-                && !children.iter().any(|child| child.key.as_ref() == Some(name))
+                && !members.iter().any(|member| member.name == *name)
             {
                 append_member(&mut filled, name, &field["default"].to_string());
                 if !self.used.iter().any(|used| ptr::eq(*used, field)) {
@@ -182,7 +176,7 @@ impl<'s> Filler<'s> {
                 }
             }
         }
-        Ok(filled)
+        filled
     }
 
     /// The position of the first branch that `text` fits.
@@ -204,31 +198,5 @@ impl<'s> Filler<'s> {
 
 /// The text of the member `name` of `object`.
 pub(super) fn member<'t>(object: &'t str, name: &str) -> Option<&'t str> {
-    let child = children(object).ok()?.into_iter().find(|child| child.key.as_deref() == Some(name))?;
-    Some(&object[child.span])
-}
-
-/// A member of an object, or an item of a list.
-struct Child {
-    key: Option<String>,
-    span: Range<usize>,
-}
-
-fn children(container: &str) -> Result<Vec<Child>, JiterError> {
-    let mut json = Jiter::new(container.as_bytes());
-    let is_object = json.peek()? == Peek::Object;
-    let mut children = Vec::new();
-    loop {
-        let next = match (is_object, children.is_empty()) {
-            (true, true) => json.known_object()?.map(|key| Some(key.to_owned())),
-            (true, false) => json.next_key()?.map(|key| Some(key.to_owned())),
-            (false, true) => json.known_array()?.map(|_| None),
-            (false, false) => json.array_step()?.map(|_| None),
-        };
-        let Some(key) = next else { return Ok(children) };
-        json.peek()?;
-        let start = json.current_index();
-        json.next_skip()?;
-        children.push(Child { key, span: start..json.current_index() });
-    }
+    json::members(object).find(|member| member.name == name).map(|member| member.text)
 }

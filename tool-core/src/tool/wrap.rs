@@ -152,7 +152,7 @@ impl Wrapping {
         let mut repaired = repair(text, &self.rules, settings)?;
         // An open schema takes any name.
         if let Some(sent) = self.hidden.iter().find(|hidden| member(&repaired.text, &hidden.name).is_some()) {
-            return Err(ToolError::invalid_at(sent.name.clone(), "cannot be set; leave it out"));
+            return Err(ToolError::invalid_at(sent.name.clone(), "cannot be set; leave it out".to_owned()));
         }
         for Hidden { name, fixed } in &self.hidden {
             if let Some(value) = fixed {
@@ -166,7 +166,7 @@ impl Wrapping {
     pub(super) fn check_fixed(&self, approved: &str) -> Result<(), ToolError> {
         for Hidden { name, fixed } in &self.hidden {
             if let Some(value) = fixed
-                && member(approved, name) != Some(value.as_str())
+                && !member(approved, name).is_some_and(|approved| json::same(approved, value))
             {
                 let message =
                     "The tool changed after this call was approved, so it did not run. Call it again.";

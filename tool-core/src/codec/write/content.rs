@@ -43,12 +43,13 @@ impl Output for Structured {
         let Self { value, mut content } = self;
         let mut success = (&value).reply(form)?;
         if !content.0.is_empty() {
+            let text = value.to_string();
             if !content
                 .0
                 .iter()
-                .any(|block| matches!(block, Block::Text { text: own } if serde_json::from_str::<Value>(own).is_ok_and(|own| own == value)))
+                .any(|block| matches!(block, Block::Text { text: own } if json::same(own, &text)))
             {
-                content.0.insert(0, Block::Text { text: value.to_string() });
+                content.0.insert(0, Block::Text { text });
             }
             success.content = content.reply(form)?.content;
         }
