@@ -296,11 +296,6 @@ impl Rules {
         self[self.root].object.names.find(name)
     }
 
-    /// Parses text that has been checked already, however deep it is.
-    pub(crate) fn to_value(&self, valid: &str) -> Result<Value, ToolError> {
-        Reader::parse(valid, self).map_err(ToolError::internal)
-    }
-
     /// Fills `slot` from text that has been checked already.
     pub(crate) fn fill_unchecked(
         &self,

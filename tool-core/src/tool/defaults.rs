@@ -38,10 +38,8 @@ impl DefaultSource {
     /// still be.
     pub(super) fn check_still_null(&self, fixed: &str) -> Result<(), ToolError> {
         let Self::Function { spec, in_fields: true } = self else { return Ok(()) };
-        let takes_null = |field: &Value| {
-            json::items(&field["anyOf"]).iter().chain([field]).any(|branch| schema::has_type(branch, "null"))
-        };
-        if Filler::new(&field_defaults(spec), &takes_null).run(fixed) == fixed {
+        let root = field_defaults(spec);
+        if Filler::new(&root, &|field| schema::is_nullable(field, &root)).run(fixed) == fixed {
             return Ok(());
         }
         let message = "A default changed after the call was checked, so it did not run. Call it again.";
@@ -98,6 +96,14 @@ fn fits(text: &str, rules: &Rules) -> bool {
     repair(text, rules, &any_depth()).is_ok_and(|repaired| repaired.repairs.is_empty())
 }
 
+/// Makes a schema that stands alone from `keywords`, which may refer to the definitions of `root`.
+pub(super) fn with_definitions(mut keywords: schema::Keywords, root: &Value) -> Value {
+    for keyword in schema::DEFINITION_KEYWORDS.into_iter().chain(["$schema"]) {
+        keywords.extend(root.get(keyword).map(|value| (keyword.to_owned(), value.clone())));
+    }
+    keywords.into()
+}
+
 /// Adds a member at the end of `object`.
 pub(super) fn append_member(object: &mut String, name: &str, value: &str) {
     let members = object.trim_end().strip_suffix('}').unwrap_or_default().trim_end();
@@ -132,7 +138,7 @@ impl<'s> Filler<'s> {
         }
         applied.push(own);
         let mut text = self.fill_children(text, own);
-        let target = own["$ref"].as_str().and_then(|reference| schema::resolve(self.root, reference));
+        let target = schema::target(own, self.root);
         for part in target.into_iter().chain(json::items(&own["allOf"])) {
             text = self.fill(&text, part, applied);
         }
@@ -150,10 +156,15 @@ impl<'s> Filler<'s> {
 
     fn fill_children(&mut self, text: &str, own: &'s Value) -> String {
         let of_item = |(position, item)| (item, own["prefixItems"].get(position).unwrap_or(&own["items"]));
-        // A Rust map has at most one pattern, which all its keys match.
-        let patterned = own["patternProperties"].as_object().and_then(|patterns| patterns.values().next());
-        let of_member =
-            |name: &str| own["properties"].get(name).or(patterned).unwrap_or(&own["additionalProperties"]);
+        // Patterns are not matched here. With one pattern in a closed object, as for a Rust map, every key fits it.
+        let others = match own["patternProperties"].as_object() {
+            None => &own["additionalProperties"],
+            Some(patterns) if patterns.len() == 1 && own["additionalProperties"] == false => {
+                patterns.values().next().unwrap_or(&Value::Null)
+            }
+            Some(_) => &Value::Null,
+        };
+        let of_member = |name: &str| own["properties"].get(name).unwrap_or(others);
         let members: Vec<json::Member<'_>> = json::members(text).collect();
         let children = members.iter().map(|member| (member.text, of_member(&member.name)));
         let (mut filled, mut copied) = (String::new(), 0);
@@ -183,14 +194,10 @@ impl<'s> Filler<'s> {
     fn branch_of(&mut self, text: &str, branches: &'s [Value]) -> Option<usize> {
         let root = self.root;
         branches.iter().position(|branch| {
-            let rules = self.branches.entry(branch).or_insert_with(|| {
-                let mut alone = branch.as_object()?.clone();
-                for holder in schema::HOLDERS {
-                    alone
-                        .extend(root.get(holder).map(|definitions| (holder.to_owned(), definitions.clone())));
-                }
-                Rules::compile(&alone.into()).ok()
-            });
+            let rules = self
+                .branches
+                .entry(branch)
+                .or_insert_with(|| Rules::compile(&with_definitions(branch.as_object()?.clone(), root)).ok());
             rules.as_ref().is_some_and(|rules| fits(text, rules))
         })
     }

@@ -128,9 +128,7 @@ impl Handler {
     ) -> Result<Option<BoxFuture<'a, Confirm>>, ToolError> {
         match &self.decider {
             None => Ok(None),
-            Some(Decider::Given(decide)) => {
-                Ok(Some(decide(self.rules.to_value(valid)?, env.context.clone())))
-            }
+            Some(Decider::Given(decide)) => Ok(Some(decide(crate::json::parse(valid)?, env.context.clone()))),
             Some(Decider::Generated) => {
                 let mut arguments = Arguments::valid(valid, &self.rules, &self.layout, Defaults::Fixed);
                 let mut decision = None;

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Tool;
-use super::defaults::{append_member, member};
+use super::defaults::{append_member, member, with_definitions};
 use crate::codec::{Repaired, Rules, Settings, repair};
 use crate::json::text::nearest;
 use crate::{ToolError, json, schema};
@@ -134,12 +134,11 @@ impl Tool {
 
 /// The rules for each argument by itself. What relates several is checked once the hidden ones have joined them.
 fn rules_of_members(parameters: &Value) -> Result<Rules, String> {
-    let keywords = ["$schema", "type", "properties", "required", "patternProperties", "additionalProperties"];
+    let keywords = ["type", "properties", "required", "patternProperties", "additionalProperties"];
     let kept = keywords
         .into_iter()
-        .chain(schema::HOLDERS)
-        .filter_map(|keyword| Some((keyword, parameters.get(keyword)?.clone())));
-    Rules::compile(&kept.collect()).map_err(|problems| problems.join("; "))
+        .filter_map(|keyword| Some((keyword.to_owned(), parameters.get(keyword)?.clone())));
+    Rules::compile(&with_definitions(kept.collect(), parameters)).map_err(|problems| problems.join("; "))
 }
 
 impl Wrapping {

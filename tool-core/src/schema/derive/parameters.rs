@@ -101,7 +101,7 @@ pub(crate) fn of_types(parameters: &[Parameter], slots: &[&mut dyn Fill]) -> Val
             Some(name) => json!({name: own}),
             None => schema::unfold(&own, &root)["properties"].take(),
         };
-        schema::absorb(&mut root, json!({"properties": fields}));
+        schema::merge(&mut root, json!({"properties": fields}));
     }
     root
 }
