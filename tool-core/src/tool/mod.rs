@@ -10,6 +10,7 @@ pub(crate) mod layer;
 mod options;
 pub(crate) mod question;
 mod set;
+mod wrap;
 
 use std::fmt;
 
@@ -87,7 +88,10 @@ impl Tool {
             }),
             "its idempotency key must be a required string argument",
         );
-        let argument = |name: &str| parameters["properties"].get(name).map(|_| String::new());
+        let is_hidden =
+            |name: &str| self.handler.wrapping.as_ref().is_some_and(|wrapping| wrapping.hides(name));
+        let argument =
+            |name: &str| (parameters["properties"].get(name).is_some() || is_hidden(name)).then(String::new);
         if let Some(Err(problem)) =
             options.confirm.as_ref().map(|template| question::fill(template, argument))
         {
