@@ -3,7 +3,6 @@
 use std::any::Any;
 
 use super::Registry;
-use crate::codec::repair;
 use crate::{Definition, Outcome, PendingApproval, ToolError};
 
 impl Registry {
@@ -14,10 +13,14 @@ impl Registry {
 
     /// Whether `arguments`, once repaired, are those that `pending` is for.
     pub fn is_same_call(&self, pending: &PendingApproval, arguments: &str) -> bool {
-        let repaired = self
-            .entry(pending.tool())
-            .and_then(|entry| repair(arguments, &entry.rules, &self.0.settings).ok());
-        repaired.is_some_and(|repaired| crate::json::same(&repaired.text, pending.arguments()))
+        let repaired = self.entry(pending.tool()).and_then(|entry| {
+            entry
+                .handler
+                .check(arguments, &self.0.settings, entry.env(&crate::Context::new()))
+                .and_then(|checked| entry.handler.fix_defaults(&checked.text))
+                .ok()
+        });
+        repaired.is_some_and(|repaired| crate::json::same(&repaired, pending.arguments()))
     }
 
     /// `error` as the model may see it.
