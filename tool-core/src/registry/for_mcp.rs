@@ -20,7 +20,7 @@ impl Registry {
                 .and_then(|checked| entry.handler.fix_defaults(&checked.text))
                 .ok()
         });
-        repaired.is_some_and(|repaired| crate::json::same(&repaired, pending.arguments()))
+        repaired.is_some_and(|sent| crate::json::same(&sent, pending.arguments()))
     }
 
     /// `error` as the model may see it.
