@@ -153,8 +153,11 @@ impl Call<'_> {
 
     /// The arguments, repaired if need be.
     fn validate(&mut self) -> Result<String, ToolError> {
-        let env = self.tool.env(self.context);
-        let checked = self.tool.handler().check(self.arguments, &self.runtime.settings, env)?;
+        let (handler, settings, env) = (self.tool.handler(), &self.runtime.settings, self.tool.env(self.context));
+        let checked = match self.approval {
+            Approval::Answered(..) => handler.check_approved(self.arguments, settings, env)?,
+            Approval::Approver | Approval::ApproverOrDefer => handler.check(self.arguments, settings, env)?,
+        };
         self.record.report.repairs = checked.repairs;
         Ok(checked.text)
     }
