@@ -18,7 +18,10 @@ fn current_environment() -> String {
 
 /// Wipes a database.
 #[agent_tool(confirm = "Wipe the {environment} database?")]
-async fn wipe(#[arg(default = current_environment())] environment: String, #[arg(idempotency_key)] key: &str) -> String {
+async fn wipe(
+    #[arg(default = current_environment())] environment: String,
+    #[arg(idempotency_key)] key: &str,
+) -> String {
     format!("{environment} {key}")
 }
 
@@ -67,7 +70,8 @@ async fn a_question_that_changes_while_the_approver_thinks_is_asked_anew_but_not
             rising.store((rising.load(SeqCst) + 1).min(highest), SeqCst);
             async { Decision::Approve }
         });
-        let outcome = builder.state(price).tools(tools![charge]).build().unwrap().call("charge", "{}", &ann()).await;
+        let outcome =
+            builder.state(price).tools(tools![charge]).build().unwrap().call("charge", "{}", &ann()).await;
         assert_eq!(verdict(&outcome), expected);
         assert_eq!(asked.entries(), ["Charge $10?", "Charge $11?", "Charge $12?"][..questions]);
     }
@@ -159,7 +163,8 @@ async fn a_resume_that_runs_out_of_time_says_that_its_approval_is_used() {
 async fn after_the_store_stalls_the_retry_runs_once_and_at_once() {
     let keyed_call = [("claim", 0), ("start", 0)].map(|request| (false, request));
     // Deferring has claimed the key once already.
-    let keyed_resume = [("claim", 1), ("claim", 2), ("start", 0), ("start", 1)].map(|request| (true, request));
+    let keyed_resume =
+        [("claim", 1), ("claim", 2), ("start", 0), ("start", 1)].map(|request| (true, request));
     for (is_asking, (request, position)) in keyed_call.into_iter().chain(keyed_resume) {
         let builder = deferring().store(Stalling::at(request, position));
         let rig = Rig::on(builder, move |tool| keyed(if is_asking { asking(tool) } else { tool }));

@@ -21,7 +21,9 @@ async fn an_edited_registry_shares_keys_limits_approvals_and_running_calls() {
     edited.finish_running().await;
     let replay = timeout(SECOND / 1000, edited.call("act", r#"{"key":"a","seconds":5}"#, &ann())).await;
     assert!(replay.unwrap().is_replayed());
-    for (pending, expected) in [(first, "CONFIRMATION_REQUIRED"), (second, "OK"), (third, "RATE_LIMITED (retryable)")] {
+    for (pending, expected) in
+        [(first, "CONFIRMATION_REQUIRED"), (second, "OK"), (third, "RATE_LIMITED (retryable)")]
+    {
         assert_eq!(verdict(&edited.resume(pending, Decision::Approve, &ann()).await), expected);
     }
     assert_eq!((rig.runs(), edited.max_input(), rig.registry.definition("echo")), (2, 99, None));
@@ -30,12 +32,16 @@ async fn an_edited_registry_shares_keys_limits_approvals_and_running_calls() {
 #[tokio::test(start_paused = true)]
 async fn a_tool_or_a_state_can_be_replaced() {
     let rig = Rig::new(|tool| tool);
-    let call = async |registry: tool_core::Registry| registry.call("act", r#"{"key":"k"}"#, &ann()).await.to_value();
+    let call =
+        async |registry: tool_core::Registry| registry.call("act", r#"{"key":"k"}"#, &ann()).await.to_value();
     let other_tool = rig.registry.edit().remove("act").tool(echo("act", json!({})));
     assert_eq!(call(other_tool.build().unwrap()).await["result"], json!({"key": "k"}));
     assert_eq!(call(rig.registry.edit().state(AtomicU32::new(41)).build().unwrap()).await["result"], 42);
     let misspelt = rig.registry.edit().remove("acts").build().unwrap_err();
-    assert_eq!(misspelt.problems(), ["`remove` names the tool `acts`, which does not exist; did you mean `act`?"]);
+    assert_eq!(
+        misspelt.problems(),
+        ["`remove` names the tool `acts`, which does not exist; did you mean `act`?"]
+    );
 }
 
 #[tokio::test(start_paused = true)]

@@ -183,7 +183,8 @@ async fn flood(registry: &Registry, principal: &'static str, calls: u32) -> Vec<
 
 #[tokio::test(start_paused = true)]
 async fn large_results_that_arrive_together_fill_only_their_principals_share() {
-    let registry = Registry::builder().store(MemoryStore::with_capacity(5000)).tools(tools![dump]).build().unwrap();
+    let registry =
+        Registry::builder().store(MemoryStore::with_capacity(5000)).tools(tools![dump]).build().unwrap();
     assert!(flood(&registry, "greedy", 22).await.iter().all(|outcome| outcome.is_ok()));
     let again: Vec<String> = flood(&registry, "greedy", 23).await.iter().map(verdict).collect();
     assert_eq!(again.iter().filter(|verdict| *verdict == "OK").count(), 22);
@@ -193,7 +194,8 @@ async fn large_results_that_arrive_together_fill_only_their_principals_share() {
 
 #[tokio::test(start_paused = true)]
 async fn past_twice_its_capacity_the_memory_store_keeps_keys_without_their_results() {
-    let registry = Registry::builder().store(MemoryStore::with_capacity(1000)).tools(tools![dump]).build().unwrap();
+    let registry =
+        Registry::builder().store(MemoryStore::with_capacity(1000)).tools(tools![dump]).build().unwrap();
     assert!(flood(&registry, "greedy", 20).await.iter().all(|outcome| outcome.is_ok()));
     let again = flood(&registry, "greedy", 20).await;
     assert!(again.iter().all(|outcome| outcome.attempts() == 0));

@@ -146,7 +146,10 @@ async fn a_layer_wraps_one_tool_and_can_add_to_the_context_and_change_the_result
     let rig = Rig::on(Registry::builder().middleware(note("all")).tools(layered), |tool| tool);
     for is_replayed in [false, true] {
         let outcome = rig.registry.call("get_account", r#"{"key":"k"}"#, &ann()).await;
-        assert_eq!((outcome.parse().ok(), outcome.is_replayed()), (Some(Account { result: Some("ACME/K".into()) }), is_replayed));
+        assert_eq!(
+            (outcome.parse().ok(), outcome.is_replayed()),
+            (Some(Account { result: Some("ACME/K".into()) }), is_replayed)
+        );
     }
     assert_eq!(verdict(&rig.call(json!({})).await), "OK");
     assert_eq!(seen.entries(), ["all get_account", "own get_account", "all act"]);
@@ -160,7 +163,10 @@ async fn an_answer_from_middleware_has_the_tools_envelope_and_limit() {
         })
     };
     let rig = answering(json!({"cached": true}));
-    assert_eq!((rig.call(json!({})).await.json(), rig.runs()), (r#"{"ok":true,"result":{"cached":true}}"#, 0));
+    assert_eq!(
+        (rig.call(json!({})).await.json(), rig.runs()),
+        (r#"{"ok":true,"result":{"cached":true}}"#, 0)
+    );
     assert_eq!(verdict(&answering(json!("x".repeat(100))).call(json!({})).await), "OUTPUT_TOO_LARGE");
 }
 
@@ -176,7 +182,10 @@ fn a_success_reads_back_whichever_envelope_it_has() {
     ] {
         let outcome = Outcome::ok(&value);
         let saved: Outcome = serde_json::from_value(json!(outcome)).unwrap();
-        assert_eq!((outcome.json(), outcome.parse().ok(), saved.parse().ok()), (written, Some(value.clone()), Some(value)));
+        assert_eq!(
+            (outcome.json(), outcome.parse().ok(), saved.parse().ok()),
+            (written, Some(value.clone()), Some(value))
+        );
     }
     assert_eq!(Outcome::ok(u128::MAX).parse().ok(), Some(u128::MAX));
     assert_eq!(verdict(&Outcome::ok(f64::NAN)), "INTERNAL_ERROR");

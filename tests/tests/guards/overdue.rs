@@ -29,7 +29,8 @@ fn set(key: &str, value: u32, #[state] register: &Register) {
 
 fn register() -> (Registry, Arc<Register>, Sender<()>) {
     let (open, gate) = channel();
-    let register = Arc::new(Register { has_blocked: Notify::new(), gate: gate.into(), writes: Journal::default() });
+    let register =
+        Arc::new(Register { has_blocked: Notify::new(), gate: gate.into(), writes: Journal::default() });
     let tools = tools![set].and(tools![set].prefix("keyed").map(keyed));
     (Registry::builder().state(Arc::clone(&register)).tools(tools).build().unwrap(), register, open)
 }

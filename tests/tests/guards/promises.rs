@@ -133,8 +133,11 @@ async fn approve_a_transfer(registry: Registry, world: Arc<World>, key: String) 
             world.with(&key, |ticket| ticket.price += 1);
         }
         let click = || click(&registry, &world, &key, &saved);
-        let (first, second) = if world.dice.roll(3) == 0 { tokio::join!(click(), click()) } else { (click().await, None) };
-        if let Some(asked_anew) = [first, second].into_iter().flatten().find(|batch| batch.pending().is_some()) {
+        let (first, second) =
+            if world.dice.roll(3) == 0 { tokio::join!(click(), click()) } else { (click().await, None) };
+        if let Some(asked_anew) =
+            [first, second].into_iter().flatten().find(|batch| batch.pending().is_some())
+        {
             world.saw("asked anew");
             saved = asked_anew;
         }
@@ -158,12 +161,14 @@ async fn write_twice(registry: Registry, world: Arc<World>, key: String) {
 #[tokio::test(start_paused = true)]
 async fn what_was_approved_runs_once_and_the_model_is_told_the_truth() {
     let dice = Arc::new(Dice::seeded());
-    let world = Arc::new(World { dice: Arc::clone(&dice), tickets: Mutex::default(), seen: Mutex::default() });
+    let world =
+        Arc::new(World { dice: Arc::clone(&dice), tickets: Mutex::default(), seen: Mutex::default() });
     let tools = tools![transfer, email, write].and(tools![transfer, write].prefix("keyed").map(keyed));
     let builder = deferring().store(Stalling::new(move |_| dice.roll(20) == 0)).state(Arc::clone(&world));
     let registry = builder.tools(tools).build().unwrap();
 
-    let transfers = (0..3000).map(|key| approve_a_transfer(registry.clone(), Arc::clone(&world), format!("t{key}")));
+    let transfers =
+        (0..3000).map(|key| approve_a_transfer(registry.clone(), Arc::clone(&world), format!("t{key}")));
     transfers.collect::<JoinSet<()>>().join_all().await;
     registry.finish_running().await;
 
@@ -189,7 +194,15 @@ async fn what_was_approved_runs_once_and_the_model_is_told_the_truth() {
         assert!(!ticket.has_overlapped, "{key} had two writes at once");
     }
     let seen = world.seen.lock().unwrap();
-    let codes = ["OK", "DECLINED", "TIMEOUT", "CANCELLED", "INTERNAL_ERROR", "OUTCOME_UNKNOWN", "CONFIRMATION_REQUIRED"];
+    let codes = [
+        "OK",
+        "DECLINED",
+        "TIMEOUT",
+        "CANCELLED",
+        "INTERNAL_ERROR",
+        "OUTCOME_UNKNOWN",
+        "CONFIRMATION_REQUIRED",
+    ];
     for event in codes.into_iter().chain(["dropped", "asked anew", "write OUTCOME_UNKNOWN"]) {
         assert!(seen.contains_key(event), "no {event} in {seen:?}");
     }

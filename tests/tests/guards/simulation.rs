@@ -96,8 +96,10 @@ async fn call(registry: &Registry, world: &World, (principal, key): &Owner) -> O
 async fn caller(registry: Registry, world: Arc<World>, opened: Instant) {
     for _ in 0..CALLS_EACH {
         // Keys move on with the clock, so that some are new, some are held and some are settled.
-        let owner =
-            (format!("p{}", world.dice.roll(4)), (opened.elapsed().as_secs() * 25 + world.dice.roll(50)).to_string());
+        let owner = (
+            format!("p{}", world.dice.roll(4)),
+            (opened.elapsed().as_secs() * 25 + world.dice.roll(50)).to_string(),
+        );
         let outcome = timeout(Duration::from_secs(25), call(&registry, &world, &owner)).await;
         let Some(outcome) = outcome.expect("a waiter hung, or needed a lease to run out") else { continue };
         *world.codes.lock().unwrap().entry(outcome.code().unwrap_or("OK").to_owned()).or_default() += 1;

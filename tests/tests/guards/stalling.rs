@@ -22,7 +22,9 @@ impl Stalling {
     /// Stalls request number `position`, counting from 0, of those called `name`.
     pub fn at(name: &'static str, position: u32) -> Self {
         let count = std::sync::atomic::AtomicU32::new(0);
-        Self::new(move |request| request == name && count.fetch_add(1, std::sync::atomic::Ordering::SeqCst) == position)
+        Self::new(move |request| {
+            request == name && count.fetch_add(1, std::sync::atomic::Ordering::SeqCst) == position
+        })
     }
 
     fn send<T: Send + 'static>(&self, name: &str, request: Answer<'static, T>) -> Answer<'_, T> {
@@ -51,7 +53,10 @@ impl Store for Stalling {
         let (name, update) = match update {
             Update::Finish(record) => {
                 let record = record.to_owned();
-                return self.send("finish", Box::pin(async move { store.update(&claim, Update::Finish(&record)).await }));
+                return self.send(
+                    "finish",
+                    Box::pin(async move { store.update(&claim, Update::Finish(&record)).await }),
+                );
             }
             Update::Start => ("start", Update::Start),
             Update::Renew => ("renew", Update::Renew),

@@ -153,7 +153,8 @@ impl Call<'_> {
 
     fn may_have_been_used(&mut self, why: &str) -> ToolError {
         self.record.report.is_in_doubt = true;
-        let message = format!("{why}, so nothing was run now. The call may have taken effect before: check first.");
+        let message =
+            format!("{why}, so nothing was run now. The call may have taken effect before: check first.");
         ToolError::new(codes::CONFIRMATION_REQUIRED, message)
     }
 }
@@ -169,7 +170,10 @@ fn refuse_if_declined(decision: &Decision) -> Result<(), ToolError> {
         Decision::Decline => "Do not repeat it unless they ask.".to_owned(),
         Decision::DeclineWith(reason) => format!("Their reason: {reason}"),
     };
-    Err(ToolError::new(codes::DECLINED, format!("The user declined this call, so the tool did not run. {advice}")))
+    Err(ToolError::new(
+        codes::DECLINED,
+        format!("The user declined this call, so the tool did not run. {advice}"),
+    ))
 }
 
 fn unapproved(why: &str) -> ToolError {

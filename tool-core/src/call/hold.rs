@@ -113,7 +113,9 @@ impl Hold {
 impl Drop for Hold {
     fn drop(&mut self) {
         // Without a tokio runtime the process is ending, and the lease runs out by itself.
-        let (Some(owed), Ok(tokio)) = (self.owed.take(), tokio::runtime::Handle::try_current()) else { return };
+        let (Some(owed), Ok(tokio)) = (self.owed.take(), tokio::runtime::Handle::try_current()) else {
+            return;
+        };
         // A claim whose tool never started is harmless after its lease, so exiting need not wait for that one.
         let running = (!matches!(owed, Owed::Withdrawal)).then(|| self.runtime.running.token());
         let (store, claim) = (Arc::clone(&self.runtime.store), self.claim.clone());

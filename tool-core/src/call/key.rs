@@ -28,7 +28,8 @@ impl Call<'_> {
         };
         let (runtime, owner) = (self.runtime, self.owner());
         let key = Id::of([self.tool.name().as_bytes(), &owner.0, key.as_bytes()]);
-        let claim = Claim::new(key, owner, self.fingerprint(arguments)?, runtime.key_lease, runtime.key_lifetime);
+        let claim =
+            Claim::new(key, owner, self.fingerprint(arguments)?, runtime.key_lease, runtime.key_lifetime);
         match Hold::acquire(runtime, claim).await? {
             Acquired::Held(hold) => holds.key = Some(hold),
             Acquired::Done(record) => {
@@ -47,7 +48,9 @@ impl Call<'_> {
     pub(super) fn fingerprint(&self, arguments: &str) -> Result<Id, ToolError> {
         match self.approval {
             Approval::Answered(pending, _) if let Some(terms) = &pending.terms => Ok(Id(terms.fingerprint)),
-            _ => json::digest(arguments).map(Id).ok_or_else(|| ToolError::internal("the arguments are not JSON")),
+            _ => json::digest(arguments)
+                .map(Id)
+                .ok_or_else(|| ToolError::internal("the arguments are not JSON")),
         }
     }
 
@@ -58,7 +61,13 @@ impl Call<'_> {
 }
 
 /// Stores the call's outcome under its key, or frees the key.
-pub(super) async fn settle(mut key: Hold, reply: &Reply, effect: EffectCell, tool: &BoundTool, runtime: &Runtime) {
+pub(super) async fn settle(
+    mut key: Hold,
+    reply: &Reply,
+    effect: EffectCell,
+    tool: &BoundTool,
+    runtime: &Runtime,
+) {
     match effect.get().key_fate(reply) {
         KeyFate::Keep => {
             let outcome = Outcome::of_reply(reply.clone(), tool.form().max_bytes);

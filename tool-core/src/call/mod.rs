@@ -153,7 +153,8 @@ impl Call<'_> {
 
     /// The arguments, repaired if need be.
     fn validate(&mut self) -> Result<String, ToolError> {
-        let (handler, settings, env) = (self.tool.handler(), &self.runtime.settings, self.tool.env(self.context));
+        let (handler, settings, env) =
+            (self.tool.handler(), &self.runtime.settings, self.tool.env(self.context));
         let checked = match self.approval {
             Approval::Answered(..) => handler.check_approved(self.arguments, settings, env)?,
             Approval::Approver | Approval::ApproverOrDefer => handler.check(self.arguments, settings, env)?,

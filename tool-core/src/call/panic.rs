@@ -7,7 +7,9 @@ use std::task::Poll;
 
 use crate::ToolError;
 
-pub(super) async fn contained<T, E: From<ToolError>>(work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+pub(super) async fn contained<T, E: From<ToolError>>(
+    work: impl Future<Output = Result<T, E>>,
+) -> Result<T, E> {
     let mut work = pin!(work);
     std::future::poll_fn(|task| poll_contained(work.as_mut(), task)).await
 }

@@ -24,7 +24,8 @@ impl Call<'_> {
             && let Some(wait) = self.runtime.store.admit(&windows, count).await.map_err(store_down)?
         {
             let seconds = wait.as_secs_f64().ceil();
-            let message = format!("This tool is called too often, and did not run. Try again in {seconds} s.");
+            let message =
+                format!("This tool is called too often, and did not run. Try again in {seconds} s.");
             return Err(ToolError::new(codes::RATE_LIMITED, message).retry_after(wait));
         }
         Ok(())

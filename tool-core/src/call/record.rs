@@ -73,12 +73,18 @@ impl Record {
     }
 
     #[inline]
-    pub(crate) fn finish(&mut self, runtime: &Runtime, tool: Option<&Arc<BoundTool>>, reply: Reply) -> Outcome {
+    pub(crate) fn finish(
+        &mut self,
+        runtime: &Runtime,
+        tool: Option<&Arc<BoundTool>>,
+        reply: Reply,
+    ) -> Outcome {
         let effect = self.effect.get();
         self.report.attempts = effect.attempts;
         self.report.is_in_doubt |= effect.leaves_doubt(&reply);
         let reply = reply.map_err(|error| self.span().in_scope(|| for_model(runtime, tool, error)));
-        let mut outcome = Outcome::of_reply(reply, tool.map_or(runtime.max_output, |tool| tool.form().max_bytes));
+        let mut outcome =
+            Outcome::of_reply(reply, tool.map_or(runtime.max_output, |tool| tool.form().max_bytes));
         if let Some(watch) = self.watch.take() {
             watch.end(&self.report, outcome.code(), outcome.json());
         }
@@ -122,7 +128,12 @@ fn name(tool: Option<&Arc<BoundTool>>) -> &str {
 }
 
 impl Watch {
-    fn start(runtime: &Arc<Runtime>, tool: Option<&Arc<BoundTool>>, arguments: &str, context: &Context) -> Box<Self> {
+    fn start(
+        runtime: &Arc<Runtime>,
+        tool: Option<&Arc<BoundTool>>,
+        arguments: &str,
+        context: &Context,
+    ) -> Box<Self> {
         let recorded_arguments = runtime.records_content.then_some(arguments);
         let span = tracing::info_span!(
             "execute_tool",

@@ -46,8 +46,17 @@ impl Signer {
             terms,
             signature: _,
         } = pending;
-        let fields =
-            json!(["tool-core approval", version, id, tool, arguments, question, principal, call_id, expires_at_ms]);
+        let fields = json!([
+            "tool-core approval",
+            version,
+            id,
+            tool,
+            arguments,
+            question,
+            principal,
+            call_id,
+            expires_at_ms
+        ]);
         let terms = terms.as_ref().map(|terms| json!(terms).to_string()).unwrap_or_default();
         let mac = Hmac::new_from_slice(&self.key).expect("HMAC takes a key of any length");
         mac.chain_update(fields.to_string()).chain_update(terms)

@@ -94,7 +94,10 @@ impl View {
         let rest = if refused.is_in_doubt() {
             ToolError::outcome_unknown("This call follows one whose approval may have been used before")
         } else {
-            ToolError::new(codes::CANCELLED, "This call was not started now: an earlier one's approval was refused.")
+            ToolError::new(
+                codes::CANCELLED,
+                "This call was not started now: an earlier one's approval was refused.",
+            )
         };
         batch.record(*refused);
         self.end_early(batch, rest)
@@ -102,7 +105,11 @@ impl View {
 
     /// As [`resume_batch`](Self::resume_batch), but gives the batch back still paused, with the reason, if its
     /// approval could not be used.
-    pub async fn try_resume_batch(&self, mut batch: Batch, decision: Decision) -> Result<Batch, (Batch, ToolError)> {
+    pub async fn try_resume_batch(
+        &self,
+        mut batch: Batch,
+        decision: Decision,
+    ) -> Result<Batch, (Batch, ToolError)> {
         match self.answer(&mut batch, decision).await.err().and_then(|refused| refused.error().cloned()) {
             Some(refusal) => Err((batch, refusal)),
             None => Ok(self.advance(batch).await),
@@ -124,7 +131,8 @@ impl View {
         let mut checked = 0;
         while batch.pending.is_none() && batch.outcomes.len() < batch.calls.len() {
             if batch.outcomes[checked..].iter().any(Outcome::is_in_doubt) {
-                let message = "This call did not run, because it is not known whether an earlier call took effect.";
+                let message =
+                    "This call did not run, because it is not known whether an earlier call took effect.";
                 return self.end_early(batch, ToolError::new(codes::CANCELLED, message));
             }
             checked = batch.outcomes.len();
@@ -149,7 +157,9 @@ impl View {
         let mut outcomes: Vec<Option<Outcome>> = vec![None; calls.len()];
         let (mut waiting, mut running) = (calls.iter().enumerate(), FuturesUnordered::new());
         loop {
-            for (position, call) in waiting.by_ref().take(self.registry().0.runtime.max_concurrency - running.len()) {
+            for (position, call) in
+                waiting.by_ref().take(self.registry().0.runtime.max_concurrency - running.len())
+            {
                 running.push(async move { (position, self.run(call).await) });
             }
             let Some((position, outcome)) = running.next().await else {

@@ -43,7 +43,14 @@ impl Default for RegistryBuilder {
 impl RegistryBuilder {
     pub(super) fn new(runtime: Runtime, provided: Provided) -> Self {
         let inherited_states = provided.states.len();
-        Self { tools: Vec::new(), overrides: Vec::new(), runtime, provided, inherited_states, problems: Vec::new() }
+        Self {
+            tools: Vec::new(),
+            overrides: Vec::new(),
+            runtime,
+            provided,
+            inherited_states,
+            problems: Vec::new(),
+        }
     }
 
     /// Adds the tools that [`tools!`](crate::tools) lists, or any others.

@@ -16,7 +16,12 @@ pub(super) struct Catalog {
 
 impl Catalog {
     /// What is wrong goes to `problems`, and makes the catalog useless.
-    pub(super) fn new(tools: Vec<Tool>, provided: &Provided, max_output: usize, problems: &mut Vec<String>) -> Self {
+    pub(super) fn new(
+        tools: Vec<Tool>,
+        provided: &Provided,
+        max_output: usize,
+        problems: &mut Vec<String>,
+    ) -> Self {
         let mut positions: HashMap<Box<str>, usize> = HashMap::with_capacity(tools.len());
         for (position, tool) in tools.iter().enumerate() {
             let name = tool.definition.name();

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::RegistryBuilder;
-use crate::tool::layer;
 use crate::store::Store;
+use crate::tool::layer;
 use crate::{ApprovalRequest, Decision, Next, Observer, Outcome};
 
 impl RegistryBuilder {

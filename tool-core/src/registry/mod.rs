@@ -223,7 +223,8 @@ impl Registry {
     /// For a tool that takes a `#[context] &View`, unless the host has supplied one.
     #[inline]
     fn context_with_view(&self, tool: &BoundTool, request: Request<'_>) -> Option<Box<Context>> {
-        let is_needed = tool.context_needs.iter().any(Need::is::<View>) && request.context.get::<View>().is_none();
+        let is_needed =
+            tool.context_needs.iter().any(Need::is::<View>) && request.context.get::<View>().is_none();
         is_needed.then(|| Box::new(request.context.clone().with(self.view_of(request))))
     }
 
@@ -234,7 +235,10 @@ impl Registry {
             none if none.is_empty() => "Use one of the tools on offer.".to_owned(),
             names => format!("Did you mean {names}?"),
         };
-        ToolError::new(codes::UNKNOWN_TOOL, format!("There is no tool named {}. {hint}", quoted(request.name)))
+        ToolError::new(
+            codes::UNKNOWN_TOOL,
+            format!("There is no tool named {}. {hint}", quoted(request.name)),
+        )
     }
 }
 

@@ -90,7 +90,11 @@ impl View {
 
     /// Whether the tool called `name` is on offer.
     pub fn offers(&self, name: &str) -> bool {
-        self.registry.0.catalog.find(name, self.in_view()).is_some_and(|tool| tool.is_permitted(&self.context))
+        self.registry
+            .0
+            .catalog
+            .find(name, self.in_view())
+            .is_some_and(|tool| tool.is_permitted(&self.context))
     }
 
     /// The registry that this is a view of.

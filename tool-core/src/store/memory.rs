@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::expiring::Expiring;
-use super::{Answer, Claim, Claimed, SHARE_OF_ROOM, Id, Notary, Store, StoreError, Update, Window};
+use super::{Answer, Claim, Claimed, Id, Notary, SHARE_OF_ROOM, Store, StoreError, Update, Window};
 
 const KIB: usize = 1024;
 
@@ -128,7 +128,8 @@ impl MemoryStore {
 
     fn update_now(&self, claim: &Claim, update: Update<'_>) -> bool {
         let (mut keys, now) = self.keys();
-        let is_held = |key: &mut Key| matches!(key.state, State::Held { holder, .. } if holder == claim.holder);
+        let is_held =
+            |key: &mut Key| matches!(key.state, State::Held { holder, .. } if holder == claim.holder);
         if !keys.entries.get_mut(claim.key).is_some_and(is_held) {
             return false;
         }

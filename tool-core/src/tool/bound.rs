@@ -50,7 +50,10 @@ impl BoundTool {
         }
         if !problems.is_empty() {
             let (name, source) = (tool.definition.name(), &tool.source);
-            return Err(problems.iter().map(|problem| format!("tool `{name}` ({source}): {problem}")).collect());
+            return Err(problems
+                .iter()
+                .map(|problem| format!("tool `{name}` ({source}): {problem}"))
+                .collect());
         }
         let options = tool.definition.options();
         let form = Form {

@@ -95,6 +95,6 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: ResultTyp
         envelope,
         needs: spec.needs.to_vec(),
         receiver: None,
-layers: Vec::new(),
+        layers: Vec::new(),
     }
 }

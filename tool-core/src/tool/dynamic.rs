@@ -104,7 +104,7 @@ impl Tool {
             envelope,
             needs: vec![Need::context::<Context>("context")],
             receiver: None,
-layers: Vec::new(),
+            layers: Vec::new(),
         };
         if has_output_schema { tool.returns(stated) } else { tool }
     }

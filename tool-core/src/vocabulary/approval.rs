@@ -84,7 +84,8 @@ pub struct UnmentionedArgument {
 }
 
 pub(crate) fn unmentioned(arguments: &str, mentioned: &[String]) -> Vec<UnmentionedArgument> {
-    let left_out = json::members(arguments).filter(|member| !mentioned.iter().any(|name| *name == member.name));
+    let left_out =
+        json::members(arguments).filter(|member| !mentioned.iter().any(|name| *name == member.name));
     let shown = left_out.map(|json::Member { name, text }| {
         let is_word = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-');
         let name = if is_word { printable(&name) } else { printable(&Value::from(name).to_string()) };

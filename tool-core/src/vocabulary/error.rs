@@ -88,14 +88,16 @@ impl ToolError {
 
     /// An `OUTCOME_UNKNOWN`, whose message starts with `what`, as in "The bank did not confirm the transfer".
     pub fn outcome_unknown(what: impl fmt::Display) -> Self {
-        let message = format!("{what}, so it may or may not have taken effect. Check before you call it again.");
+        let message =
+            format!("{what}, so it may or may not have taken effect. Check before you call it again.");
         Self::new(codes::OUTCOME_UNKNOWN, message)
     }
 
     /// For a tool that sent its work elsewhere and got no answer. The model gets `OUTCOME_UNKNOWN`, or a retryable
     /// error if the registry knows the tool as `read_only` or `idempotent`. `source` goes to the logs.
     pub fn no_answer(source: impl Into<Source>) -> Self {
-        let mut error = Self::outcome_unknown("The tool's server gave no result for the call").with_source(source);
+        let mut error =
+            Self::outcome_unknown("The tool's server gave no result for the call").with_source(source);
         error.0.is_unanswered = true;
         error
     }

@@ -71,7 +71,9 @@ impl Envelope {
     fn value_in(self, success: &str) -> Cow<'_, str> {
         match self {
             Self::UnderResult => json::members(success).nth(1).map_or("null", |result| result.text).into(),
-            Self::Beside => format!("{{{}", success.split_once(',').map_or("}", |(_, members)| members)).into(),
+            Self::Beside => {
+                format!("{{{}", success.split_once(',').map_or("}", |(_, members)| members)).into()
+            }
             Self::Omitted => "null".into(),
         }
     }
@@ -194,9 +196,13 @@ impl Outcome {
     #[inline]
     pub(crate) fn of_reply(reply: Result<Success, ToolError>, max_bytes: usize) -> Self {
         match reply {
-            Ok(Success { json, content, envelope }) => Self { json, content, envelope, error: None, report: Report::default() },
+            Ok(Success { json, content, envelope }) => {
+                Self { json, content, envelope, error: None, report: Report::default() }
+            }
             Err(error) => match Self::from(error) {
-                Self { json, error: Some(error), .. } if json.len() > max_bytes => error.shortened(max_bytes).into(),
+                Self { json, error: Some(error), .. } if json.len() > max_bytes => {
+                    error.shortened(max_bytes).into()
+                }
                 outcome => outcome,
             },
         }
@@ -291,7 +297,13 @@ impl Outcome {
 impl From<ToolError> for Outcome {
     fn from(error: ToolError) -> Self {
         let json = serde_json::json!({"ok": false, "error": error}).to_string();
-        Self { json, content: None, error: Some(error), envelope: Envelope::Omitted, report: Report::default() }
+        Self {
+            json,
+            content: None,
+            error: Some(error),
+            envelope: Envelope::Omitted,
+            report: Report::default(),
+        }
     }
 }
 

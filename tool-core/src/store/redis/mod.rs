@@ -7,7 +7,7 @@ use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, Client, FromRedisValue, RedisResult, Script, ScriptInvocation};
 use tokio::sync::OnceCell;
 
-use super::{Answer, Claim, Claimed, SHARE_OF_ROOM, Id, LONGEST, Notary, Store, StoreError, Update, Window};
+use super::{Answer, Claim, Claimed, Id, LONGEST, Notary, SHARE_OF_ROOM, Store, StoreError, Update, Window};
 
 macro_rules! script {
     ($name:ident, $file:literal) => {
