@@ -49,9 +49,9 @@ mod codec;
 
 mod tool;
 
-mod guard;
-mod monitor;
 pub mod store;
+
+mod call;
 
 mod registry;
 
@@ -69,12 +69,12 @@ pub mod review;
 #[cfg(feature = "search")]
 pub mod search;
 
+pub use call::monitor::{Alert, CallEvent, Monitor, Observer, Totals};
 pub use codec::write::content::Structured;
-pub use monitor::{Alert, CallEvent, Monitor, Observer, Totals};
-pub use registry::{Batch, BuildError, Next, Registry, RegistryBuilder, ToolCall, View};
+pub use registry::{Batch, BuildError, Registry, RegistryBuilder, ToolCall, View};
 pub use tokio_util::sync::CancellationToken;
-pub use tool::{Tool, Tools, Toolset};
-pub use vocabulary::approval::{ApprovalRequest, Confirm, Decision, PendingApproval};
+pub use tool::{Next, Tool, Tools, Toolset};
+pub use vocabulary::approval::{ApprovalRequest, Confirm, Decision, PendingApproval, UnmentionedArgument};
 pub use vocabulary::codes;
 pub use vocabulary::content::{Block, Content, Media};
 pub use vocabulary::context::{Amount, Context, Interruption, Progress};

@@ -291,9 +291,9 @@ fn complete(
 }
 
 impl Rules {
-    /// Parses text that has been checked already, however deep it is.
-    pub(crate) fn to_value(&self, valid: &str) -> Result<Value, ToolError> {
-        Reader::parse(valid, self).map_err(ToolError::internal)
+    /// The position of the argument `name` among the schema's properties.
+    pub(crate) fn position_of(&self, name: &str) -> Option<usize> {
+        self[self.root].object.names.find(name)
     }
 
     /// Fills `slot` from text that has been checked already.

@@ -85,9 +85,7 @@ impl Tool {
         let has_output_schema = definition.result_kind == Returns::Foreign && stated.is_object();
         definition.result_kind = T::KIND;
         let rules = compile(&mut definition.parameters).unwrap_or_else(|problems| {
-            let explained =
-                problems.iter().map(|problem| format!("its `parameters` schema is invalid: {problem}"));
-            definition.problems.extend(explained);
+            definition.problems.extend(problems);
             super::no_rules()
         });
         let has_defaults = schema::walk::any(&definition.parameters, |inner| !inner["default"].is_null());
@@ -100,11 +98,13 @@ impl Tool {
                 defaults: has_defaults
                     .then(|| Arc::new(DefaultSource::Schema(definition.parameters.clone()))),
                 decider: None,
+                wrapping: None,
             },
             definition,
             envelope,
             needs: vec![Need::context::<Context>("context")],
             receiver: None,
+            layers: Vec::new(),
         };
         if has_output_schema { tool.returns(stated) } else { tool }
     }
@@ -128,11 +128,15 @@ impl Tool {
 }
 
 fn compile(parameters: &mut Value) -> Result<Rules, Vec<String>> {
+    let invalid = |problem: &str| format!("its `parameters` schema is invalid: {problem}");
     if !parameters.is_object() || parameters.get("type").is_some_and(|kind| kind != "object") {
-        return Err(vec![r#"its root must be `"type": "object"`"#.to_owned()]);
+        return Err(vec![invalid(r#"its root must be `"type": "object"`"#)]);
     }
     // Several providers refuse an object that does not say so, or that has no `properties`.
     schema::merge(parameters, json!({"type": "object", "properties": {}}));
-    validator::compile(parameters).map_err(|problem| vec![problem.to_string()])?;
-    Rules::compile(parameters)
+    match validator::compile(parameters) {
+        Ok(_) => Rules::compile(parameters).map_err(|found| found.iter().map(|one| invalid(one)).collect()),
+        Err(missing @ validator::SchemaError::NeedsValidator) => Err(vec![missing.to_string()]),
+        Err(problem) => Err(vec![invalid(&problem.to_string())]),
+    }
 }

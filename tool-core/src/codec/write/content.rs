@@ -3,7 +3,7 @@
 use schemars::SchemaGenerator;
 use serde_json::{Value, json};
 
-use super::{Form, Output, Reply};
+use super::{Envelope, Form, Output, Reply};
 use crate::json;
 use crate::vocabulary::outcome::Success;
 use crate::vocabulary::saved::BLOCK_TYPES;
@@ -43,12 +43,13 @@ impl Output for Structured {
         let Self { value, mut content } = self;
         let mut success = (&value).reply(form)?;
         if !content.0.is_empty() {
+            let text = value.to_string();
             if !content
                 .0
                 .iter()
-                .any(|block| matches!(block, Block::Text { text: own } if serde_json::from_str::<Value>(own).is_ok_and(|own| own == value)))
+                .any(|block| matches!(block, Block::Text { text: own } if json::same(own, &text)))
             {
-                content.0.insert(0, Block::Text { text: value.to_string() });
+                content.0.insert(0, Block::Text { text });
             }
             success.content = content.reply(form)?.content;
         }
@@ -86,7 +87,7 @@ impl Output for Content {
             summary
         });
         let json = json!({"ok": true, "result": summary.collect::<Value>()}).to_string();
-        Ok(Success { json, content: Some(Box::new(self)) })
+        Ok(Success { json, content: Some(Box::new(self)), envelope: Envelope::UnderResult })
     }
 }
 
