@@ -35,19 +35,45 @@ pub struct View {
     context: Context,
     /// For each tool, whether it is in the view. `None` means all.
     in_view: Option<Arc<[bool]>>,
+    /// The view that this is a [shortlist](Self::shortlist) of.
+    shortlisted_from: Option<Arc<View>>,
     defers_approvals: bool,
 }
 
 impl View {
     pub(super) fn new(registry: Registry, context: Context) -> Self {
-        Self { registry, context, in_view: None, defers_approvals: false }
+        Self { registry, context, in_view: None, shortlisted_from: None, defers_approvals: false }
     }
 
     /// Keeps the tools that `keep` accepts.
     pub fn filter(self, mut keep: impl FnMut(&Definition) -> bool) -> Self {
         let tools = self.registry.iter().enumerate();
         let in_view = tools.map(|(position, tool)| self.includes(position) && keep(tool)).collect();
-        Self { in_view: Some(in_view), ..self }
+        Self { in_view: Some(in_view), shortlisted_from: None, ..self }
+    }
+
+    /// As [`filter`](Self::filter), but the tools that it leaves out stay [`searchable`](Self::searchable), until the
+    /// view is narrowed again.
+    ///
+    /// ```
+    /// # use tool_core::{Context, Registry, agent_tool, tools};
+    /// # /// Reads.
+    /// # #[agent_tool(read_only)] async fn read_note() {}
+    /// let view = Registry::builder().tools(tools![read_note]).build()?.view(&Context::new()).shortlist(|_| false);
+    /// assert!(!view.offers("read_note") && view.searchable().offers("read_note"));
+    /// assert!(!view.tags(["public"]).searchable().offers("read_note"));
+    /// # Ok::<(), tool_core::BuildError>(())
+    /// ```
+    pub fn shortlist(self, keep: impl FnMut(&Definition) -> bool) -> Self {
+        Self { shortlisted_from: Some(Arc::new(self.clone())), ..self.filter(keep) }
+    }
+
+    /// What a search may find: the view that this is a [`shortlist`](Self::shortlist) of, or else this one.
+    pub fn searchable(&self) -> Self {
+        match &self.shortlisted_from {
+            Some(whole) => Self::clone(whole).with_context(self.context.clone()),
+            None => self.clone(),
+        }
     }
 
     /// Keeps the tools that have any of `tags`.
