@@ -234,3 +234,17 @@ fn a_summary_ends_with_the_first_sentence_or_paragraph() {
         assert!(guidance.contains(&format!("- `read`: {summary}\n")), "{guidance}");
     }
 }
+
+#[tokio::test]
+async fn a_tool_that_calls_a_view_of_just_the_listed_tools_finds_no_others() {
+    let delegate =
+        Tool::dynamic("delegate", "Delegates.", json!({"type": "object"}), |_, context| async move {
+            let registry = context.get::<View>().unwrap().registry();
+            let listed = registry.view(&context).names(["finish", "search_tools", "delegate"]);
+            Ok(json!(found(listed.call("search_tools", NOTES).await)))
+        });
+    let view = office([search_tools(), delegate.requires::<View>()]).view(&admin());
+    let (agent, mut conversation) = (Agent::new(view).always_offer(["delegate"]), conversation());
+    agent.run(&mut conversation, Model::new([calls(&["delegate"]), answer("")]).send()).await.unwrap();
+    assert_eq!(conversation.history()[2]["content"], r#"{"ok":true,"result":[]}"#);
+}

@@ -1,6 +1,5 @@
 //! Which tools a request lists, where the model can search for the others.
 
-use crate::search::tool::Searchable;
 use crate::{Definition, Outcome, View, json};
 
 /// Whether `tool` is listed without having been found.
@@ -13,9 +12,7 @@ pub(super) fn narrowed(view: View, is_wanted: impl Fn(&str) -> bool) -> View {
     if !view.definitions().any(|tool| tool.options().finds_tools) {
         return view;
     }
-    let listed = view.clone().filter(|tool| is_always_listed(tool) || is_wanted(tool.name()));
-    let context = view.context().clone().with(Searchable { whole: view, listed: listed.clone() });
-    listed.with_context(context)
+    view.shortlist(|tool| is_always_listed(tool) || is_wanted(tool.name()))
 }
 
 /// The names that a successful search found.

@@ -235,8 +235,7 @@ impl Agent {
 /// Runs a turn's calls. Meanwhile the history holds what it must say if the run is dropped: with no trace of
 /// the turn, the model would repeat calls that took effect.
 async fn run_calls(view: &View, turn: &Turn, conversation: &mut Conversation) -> Batch {
-    let message = "The run was stopped during this turn, so the call may or may not have taken effect. Check before you call it again.";
-    let unknown = Outcome::from(ToolError::new(codes::OUTCOME_UNKNOWN, message));
+    let unknown = Outcome::from(ToolError::outcome_unknown("The run was stopped during this turn"));
     let results = conversation.provider.results_of(turn.calls.iter().map(|call| (call, &unknown)));
     let length = conversation.history.len();
     conversation.history.extend(turn.messages.iter().cloned().chain(results));

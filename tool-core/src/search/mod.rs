@@ -15,7 +15,7 @@ mod ranker;
 mod registry;
 mod summary;
 mod terms;
-pub(crate) mod tool;
+mod tool;
 pub(crate) mod words;
 
 pub(crate) use index::Index;

@@ -43,7 +43,8 @@ where
     let description =
         "Finds more tools for a task. The tools that it finds can be called from your next turn on.";
     let handler = move |arguments: Value, context: Context| {
-        let view = searchable(&context).filter(|tool| !tool.options().finds_tools);
+        let view = context.get::<View>().expect("the dispatcher supplies the view");
+        let view = view.searchable().filter(|tool| !tool.options().finds_tools);
         search(
             view,
             arguments["query"].as_str().unwrap_or_default().to_owned(),
@@ -60,25 +61,4 @@ where
 
 fn matches(tools: Vec<&Definition>) -> Value {
     tools.into_iter().map(|tool| json!({"name": tool.name(), "description": summary(tool)})).collect()
-}
-
-/// In the context of a view that lists only some of the tools that a search may find.
-///
-/// An agent adds it, so that the model can find tools that the request leaves out.
-pub(crate) struct Searchable {
-    /// All that may be found.
-    pub(crate) whole: View,
-    /// The view that it was added to.
-    pub(crate) listed: View,
-}
-
-fn searchable(context: &Context) -> View {
-    let view = context.get::<View>().expect("the dispatcher supplies the view");
-    match context.get::<Searchable>() {
-        // A tool may pass its context on to another view, whose search must not reach the agent's tools.
-        Some(searchable) if searchable.listed.definitions().eq(view.definitions()) => {
-            searchable.whole.clone().with_context(view.context().clone())
-        }
-        _ => view.clone(),
-    }
 }

@@ -33,7 +33,7 @@ pub(super) fn tool(
     let description =
         [Some(description), options.title.clone()].into_iter().flatten().find(|text| !text.trim().is_empty());
     let description = description.unwrap_or_else(|| name.clone());
-    let remote = Arc::new(Remote { client, name, is_repeatable: options.is_repeatable() });
+    let remote = Arc::new(Remote { client, name });
 
     let tool = if definition.returns().is_object() {
         Tool::from_definition(definition, move |arguments, _| Arc::clone(&remote).call_structured(arguments))
@@ -54,7 +54,6 @@ pub(super) fn tool(
 struct Remote {
     client: Arc<Client>,
     name: String,
-    is_repeatable: bool,
 }
 
 impl Remote {
@@ -69,7 +68,7 @@ impl Remote {
         let mut call = CallToolRequestParams::new(self.name.clone());
         call.arguments = if let Value::Object(arguments) = arguments { Some(arguments) } else { None };
         let CallToolResult { content, structured_content, is_error, .. } =
-            self.client.call_tool(call).await.map_err(|error| self.failure(error))?;
+            self.client.call_tool(call).await.map_err(failure)?;
 
         let mut content: Content = content.into_iter().map(blocks::from_mcp).collect();
         if let (Some(structured), []) = (&structured_content, content.blocks()) {
@@ -92,23 +91,15 @@ impl Remote {
         }
         Ok(Structured { value, content })
     }
+}
 
-    fn failure(&self, error: ServiceError) -> ToolError {
-        match error {
-            // An internal error does not say how far the call got. rmcp also gives one for a lost session.
-            ServiceError::McpError(ref refusal) if refusal.code != ErrorCode::INTERNAL_ERROR => {
-                ToolError::internal(error)
-            }
-            _ if self.is_repeatable => {
-                ToolError::new(codes::INTERNAL_ERROR, "The tool's server gave no result.")
-                    .retryable()
-                    .with_source(error)
-            }
-            _ => {
-                let message = "The tool's server gave no result, so the call may or may not have taken effect. Check before you call it again.";
-                ToolError::new(codes::OUTCOME_UNKNOWN, message).with_source(error)
-            }
+fn failure(error: ServiceError) -> ToolError {
+    match &error {
+        // An internal error does not say how far the call got. rmcp also gives one for a lost session.
+        ServiceError::McpError(refusal) if refusal.code != ErrorCode::INTERNAL_ERROR => {
+            ToolError::internal(error)
         }
+        _ => ToolError::no_answer(error),
     }
 }
 
