@@ -74,6 +74,10 @@ pub fn run(bench: &Bench) -> Result<()> {
         Guard { replays: true, ..Guard::on("idempotency key, replayed", |tool| tool.idempotency_key("key")) },
         Guard::on("retries, none needed", |tool| tool.idempotent().retries(2)),
         Guard::around("middleware", |builder| builder.middleware(|next: Next| next.run())),
+        Guard::on("a layer", |tool| tool.layer(|next: Next| next.run())),
+        Guard::around("a layer on another tool", |builder| {
+            builder.tool(guarded::tool().name("other").layer(|next: Next| next.run()))
+        }),
         Guard::around("monitor", |builder| builder.observer(Monitor::new())),
         Guard::on("scopes, approval, limits and key", |tool| {
             tool.scopes(["pay"])
@@ -98,7 +102,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         ];
         if let Some(Some((_, url))) = redis.get() {
             let store =
-                RedisStore::new(url).map_err(anyhow::Error::from_boxed)?.namespace(format!("row{at}"));
+                RedisStore::new(url)?.namespace(format!("row{at}"));
             entrants.push(guard.runner("redis", Registry::builder().store(store)));
         }
         let (results, runners): (Vec<_>, _) = entrants.into_iter().unzip();

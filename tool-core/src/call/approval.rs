@@ -73,15 +73,13 @@ impl Call<'_> {
         if !self.tool.options().may_ask() {
             return Ok(run);
         }
-        run.arguments = self.tool.handler().fix_defaults(&sent)?.into();
+        let answered = if let Approval::Answered(pending, _) = self.approval { Some(pending) } else { None };
+        // An approval with terms holds its defaults already.
+        if answered.is_none_or(|pending| pending.terms.is_none()) {
+            run.arguments = self.tool.handler().fix_defaults(&sent)?.into();
+        }
         run.defaults = Defaults::Fixed;
-        let mut approved_question = match self.approval {
-            // An approval without terms holds no defaults, so only its question can be compared.
-            Approval::Answered(pending, _) if pending.terms.is_none() || *run.arguments == sent => {
-                Some(pending.question.clone())
-            }
-            _ => None,
-        };
+        let mut approved_question = answered.map(|pending| pending.question.clone());
         // What the question rests on can change while the person thinks, so each yes is followed by another look.
         let mut asked = 0;
         while let Some(question) = self.question(&run.arguments).await?

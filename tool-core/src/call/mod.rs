@@ -201,7 +201,12 @@ impl Call<'_> {
             }
             Err(why) => effect::caller_left(tool, why),
         };
-        left_behind.finish(runtime, Some(tool), Err(error))
+        let mut outcome = left_behind.finish(runtime, Some(tool), Err(error));
+        if tool.options().idempotency_key.is_some() {
+            // The attempts belong to the outcome that the key will give.
+            outcome.report.attempts = 0;
+        }
+        outcome
     }
 
     /// Lets go of what a call holds, when its tool will not start.

@@ -182,14 +182,13 @@ impl Registry {
         self.0.catalog.cache.slot().get_or_init(make)
     }
 
-    /// Whether `arguments`, once repaired, are those that the call behind `pending` was made with.
+    /// Whether `arguments`, once repaired, are those of `pending`, with or without its defaults.
     pub fn is_same_call(&self, pending: &PendingApproval, arguments: &str) -> bool {
         let Some(tool) = self.0.catalog.find(pending.tool(), None) else { return false };
         let checked = tool.handler().check(arguments, &self.0.runtime.settings, tool.env(&Context::new()));
-        checked.is_ok_and(|checked| match &pending.terms {
-            Some(terms) => json::digest(&checked.text) == Some(terms.fingerprint),
-            None => json::same(&checked.text, pending.arguments()),
-        })
+        let Ok(checked) = checked else { return false };
+        let fingerprint = pending.terms.as_ref().map(|terms| terms.fingerprint);
+        json::same(&checked.text, pending.arguments()) || fingerprint.is_some_and(|sent| Some(sent) == json::digest(&checked.text))
     }
 
     /// The outcome for a call that the host refuses by itself: `error` is logged, mapped and limited as any other.

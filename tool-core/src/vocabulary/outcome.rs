@@ -267,6 +267,8 @@ impl Outcome {
     }
 
     /// How often the tool was started: 0 if the call was refused or replayed, more than 1 after retries.
+    ///
+    /// It is also 0 for a caller that stopped waiting for a keyed call, which runs on.
     pub fn attempts(&self) -> u32 {
         self.report.attempts
     }
