@@ -188,7 +188,8 @@ impl Registry {
         let checked = tool.handler().check(arguments, &self.0.runtime.settings, tool.env(&Context::new()));
         let Ok(checked) = checked else { return false };
         let fingerprint = pending.terms.as_ref().map(|terms| terms.fingerprint);
-        json::same(&checked.text, pending.arguments()) || fingerprint.is_some_and(|sent| Some(sent) == json::digest(&checked.text))
+        json::same(&checked.text, pending.arguments())
+            || fingerprint.is_some_and(|sent| Some(sent) == json::digest(&checked.text))
     }
 
     /// The outcome for a call that the host refuses by itself: `error` is logged, mapped and limited as any other.
@@ -219,11 +220,11 @@ impl Registry {
         }
     }
 
-    /// For a tool that takes a `#[context] &View`, unless the host has supplied one.
+    /// For a tool that takes a `#[context] &View`. One that is in the context already is another call's, whose tool
+    /// passed its context on, and may offer more than this call's view does.
     #[inline]
     fn context_with_view(&self, tool: &BoundTool, request: Request<'_>) -> Option<Box<Context>> {
-        let is_needed =
-            tool.context_needs.iter().any(Need::is::<View>) && request.context.get::<View>().is_none();
+        let is_needed = tool.context_needs.iter().any(Need::is::<View>);
         is_needed.then(|| Box::new(request.context.clone().with(self.view_of(request))))
     }
 
