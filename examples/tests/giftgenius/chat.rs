@@ -43,7 +43,8 @@ fn buy_a_gift(provider: &str, request_line: &str, key_header: &str) {
         run.stderr
     );
     assert_eq!(run.code, 0);
-    assert_eq!(run.stderr.matches("shipped to \"Ann, 1 Main Street\"? [y/N]").count(), 1, "{}", run.stderr);
+    let prompt = "shipped to \"Ann, 1 Main Street\"?\n  idempotency_key: \"k1\" [y/N]";
+    assert_eq!(run.stderr.matches(prompt).count(), 1, "{}", run.stderr);
 
     assert!(
         requests
