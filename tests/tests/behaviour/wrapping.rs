@@ -94,7 +94,32 @@ async fn guards_see_the_hidden_arguments_that_will_run() {
     assert_eq!(pending.question(), "Pay batch 1 from shop?");
     let outcome = registry.resume(pending.clone(), Decision::Approve, &Context::new()).await;
     assert_eq!(outcome.to_value()["result"], pending.question(), "{}", outcome.json());
-    assert_eq!(call(&registry, json!({"_key": "k"})).await, outcome.to_value(), "a repeat of the key");
+}
+
+#[tokio::test]
+async fn a_key_replays_a_call_with_hidden_arguments() {
+    let registry =
+        build(listing().idempotency_key("query").fix_argument("project", "shop").hide_argument("limit"));
+    let context = Context::new();
+    let call = || registry.call("act", r#"{"query": "k", "page": 1}"#, &context);
+    let (first, second) = (call().await, call().await);
+    assert_eq!(first.to_value()["result"], json!(["shop", 5, 1, null, "k"]));
+    assert!(second.is_replayed() && second.json() == first.json());
+}
+
+#[tokio::test]
+async fn an_approval_does_not_outlive_a_fixed_value() {
+    let store = std::sync::Arc::new(tool_core::store::MemoryStore::default());
+    let registry = |project: &str| {
+        let tool = listing().fix_argument("project", project).confirm("List?");
+        let builder = Registry::builder().tool(tool).store(store.clone());
+        builder.approver(|_| async { Decision::Defer }).build().unwrap()
+    };
+    let context = Context::new();
+    let asked = registry("test").call("list", r#"{"query": "a", "page": 1}"#, &context).await;
+    let outcome =
+        registry("live").resume(asked.pending().unwrap().clone(), Decision::Approve, &context).await;
+    assert!(outcome.json().contains("The tool changed"), "{}", outcome.json());
 }
 
 #[test]

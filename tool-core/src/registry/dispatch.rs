@@ -130,7 +130,7 @@ impl Registry {
             };
             let checked = check(&entry.handler, request.arguments, &self.0.settings, entry.env(&context))?;
             notes.repairs = checked.repairs;
-            let arguments = match entry.definition.options().may_ask() {
+            let arguments = match entry.definition.options().may_ask() && request.resumed.is_none() {
                 true => entry.handler.fix_defaults(&checked.text)?,
                 false => checked.text,
             };

@@ -22,6 +22,8 @@ pub(crate) struct Parameters {
     pub(crate) layout: Layout,
     /// Whether a field of one of the types has `#[serde(default)]`.
     pub(crate) has_field_defaults: bool,
+    /// For each parameter, the text of a default that the schema cannot hold.
+    wide_defaults: Vec<Option<String>>,
 }
 
 /// `documented` is the function's `# Arguments` list. What is wrong goes to `problems`.
@@ -42,6 +44,7 @@ pub(crate) fn describe(
 
     let mut root = json!({"type": "object", "properties": {}, "required": [], "additionalProperties": false});
     let mut layout = Layout { places: Vec::new(), slot_of: Vec::new() };
+    let mut wide_defaults = vec![None; parameters.len()];
     let owns = json::take_list(&mut types, "prefixItems");
     for (position, (parameter, mut own)) in parameters.iter().zip(owns).enumerate() {
         let mut report =
@@ -54,7 +57,7 @@ pub(crate) fn describe(
             let listed = documented.iter().find(|(listed, _)| listed == parameter.ident || listed == name);
             set_description(&mut own, parameter.docs, listed.map(|(_, text)| text.as_str()));
             for option in parameter.options {
-                apply_option(option, &mut own).unwrap_or_else(&mut report);
+                apply_option(option, &mut own, &mut wide_defaults[position]).unwrap_or_else(&mut report);
             }
             let place = match parameter.default() {
                 Some(Given::Json(json)) => Place::Defaulted(json),
@@ -88,7 +91,7 @@ pub(crate) fn describe(
     if let Some(definitions) = json::take(&mut types, "$defs") {
         root["$defs"] = definitions;
     }
-    Parameters { schema: root, layout, has_field_defaults }
+    Parameters { schema: root, layout, has_field_defaults, wide_defaults }
 }
 
 /// The schema of the arguments by their types alone, without what `#[arg(..)]` adds.
@@ -155,11 +158,21 @@ fn set_description(own: &mut Value, docs: &str, listed: Option<&str>) {
     schema::add_to_description(own, &legend.join("\n"));
 }
 
-fn apply_option(option: &ArgOption, own: &mut Value) -> Result<(), String> {
+fn apply_option(
+    option: &ArgOption,
+    own: &mut Value,
+    wide_default: &mut Option<String>,
+) -> Result<(), String> {
     match option {
         ArgOption::Limit(limit, given) => constrain(own, *limit, given.value(limit.name())?)?,
         ArgOption::Default(given) => {
-            if let Some(default) = given.value("default")? {
+            let text = given.text().map_err(|error| format!("its `default` is not JSON: {error}"))?;
+            let default =
+                json::parse(&text).map_err(|error| format!("its `default` is not JSON: {error}"))?;
+            // A `Value` rounds an integer beyond 64 bits, and a wrong default is worse than none shown.
+            if default.is_f64() && !text.contains(['.', 'e', 'E']) {
+                *wide_default = Some(text);
+            } else if !default.is_null() {
                 own["default"] = default;
             }
         }
@@ -269,11 +282,10 @@ pub(crate) fn check_values(
     for (position, (name, own)) in schema::properties(&described.schema).enumerate() {
         let slot = described.layout.slot_of[position];
         let place = &described.layout.places[slot];
-        let defaults = own.get("default").map(|value| ("default", value));
-        for (option, value) in
-            defaults.into_iter().chain(json::items(&own["examples"]).iter().map(|value| ("example", value)))
-        {
-            let text = value.to_string();
+        let default =
+            own.get("default").map(Value::to_string).or_else(|| described.wide_defaults[slot].clone());
+        let examples = json::items(&own["examples"]).iter().map(|example| ("example", example.to_string()));
+        for (option, text) in default.map(|text| ("default", text)).into_iter().chain(examples) {
             let refusal = match rules.check_argument(position, &text) {
                 Err(reason) => reason,
                 Ok(()) if *place == Place::Flattened || *place == Place::Computed => continue,
