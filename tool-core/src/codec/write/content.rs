@@ -3,7 +3,7 @@
 use schemars::SchemaGenerator;
 use serde_json::{Value, json};
 
-use super::{Form, Output, Reply};
+use super::{Envelope, Form, Output, Reply};
 use crate::json;
 use crate::vocabulary::outcome::Success;
 use crate::vocabulary::saved::BLOCK_TYPES;
@@ -87,7 +87,7 @@ impl Output for Content {
             summary
         });
         let json = json!({"ok": true, "result": summary.collect::<Value>()}).to_string();
-        Ok(Success { json, content: Some(Box::new(self)) })
+        Ok(Success { json, content: Some(Box::new(self)), envelope: Envelope::UnderResult })
     }
 }
 

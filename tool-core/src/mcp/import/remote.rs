@@ -8,8 +8,7 @@ use rmcp::model::{CallToolRequestParams, CallToolResult, ErrorCode};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Client;
-use crate::mcp::blocks;
+use super::{Client, blocks};
 use crate::{Block, Content, Definition, Structured, Tool, ToolError, codes};
 
 /// Makes a tool of one entry of `tools/list`, or says why it cannot be used.
@@ -48,7 +47,8 @@ pub(super) fn tool(
         .description(description)
         .edit_options(|own| *own = options)
         .origin(format!("imported from `{prefix}`"));
-    Some(tool.problems().join("; ")).filter(|problems| !problems.is_empty()).map_or(Ok(tool), Err)
+    let problems = tool.problems();
+    if problems.is_empty() { Ok(tool) } else { Err(problems.join("; ")) }
 }
 
 struct Remote {
