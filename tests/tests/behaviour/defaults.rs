@@ -5,7 +5,7 @@ use std::cell::Cell;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tool_core::{Context, Decision, Outcome, PendingApproval, Registry, Tool, agent_tool, tools};
+use tool_core::{Context, Decision, Outcome, Patch, PendingApproval, Registry, Tool, agent_tool, tools};
 
 use crate::support::echo;
 
@@ -45,7 +45,7 @@ async fn a_parameters_default_is_fixed_exactly() {
     async fn act(
         #[arg(default = u128::MAX - u128::from(now()))] wide: u128,
         #[arg(default = 5)] literal: u8,
-        #[arg(default = sometimes())] maybe: Option<u32>,
+        #[arg(default = None)] maybe: Option<u32>,
         #[arg(default = Stamp { at: now(), note: None })] stamp: Stamp,
     ) -> String {
         format!("{} {literal} {maybe:?} {}", u128::MAX - wide, stamp.at)
@@ -86,7 +86,7 @@ async fn a_fields_default_is_fixed_wherever_its_struct_was_sent() {
 }
 
 #[tokio::test]
-async fn a_fields_default_that_stops_being_none_does_not_run_unseen() {
+async fn a_fields_default_that_stops_being_none_is_asked_about_anew() {
     #[derive(Deserialize, JsonSchema)]
     struct Target {
         #[serde(default = "sometimes")]
@@ -100,7 +100,7 @@ async fn a_fields_default_that_stops_being_none_does_not_run_unseen() {
     }
 
     let (_, outcome) = approve(tools![act], r#"{"target": {}}"#).await;
-    assert!(outcome.json().contains("A default changed"), "{}", outcome.json());
+    assert_eq!(outcome.pending().unwrap().arguments(), r#"{"target": {"account":2}}"#);
 }
 
 #[tokio::test]
@@ -117,4 +117,39 @@ async fn a_run_time_default_is_fixed_only_where_the_call_stays_valid() {
     let (pending, outcome) = approve([echo("act", schema)], r#"{"cursor": "c"}"#).await;
     assert_eq!(pending.arguments(), r#"{"cursor": "c","size":5}"#);
     assert_eq!(outcome.to_value()["result"], json!({"cursor": "c", "size": 5}));
+}
+
+#[tokio::test]
+async fn a_patchs_default_keeps_null_apart_from_absent() {
+    /// Acts.
+    #[agent_tool]
+    async fn act(
+        #[arg(default = Patch::Null)] cleared: Patch<u8>,
+        #[arg(default)] kept: Patch<u8>,
+    ) -> String {
+        format!("{cleared:?} {kept:?}")
+    }
+
+    assert_eq!(approve(tools![act], "{}").await.1.to_value()["result"], "Null Absent");
+}
+
+#[tokio::test]
+async fn a_key_replays_an_approved_call_though_its_default_has_changed() {
+    /// Acts.
+    #[agent_tool(confirm = "Act?")]
+    async fn act(#[arg(idempotency_key)] _key: &str, #[arg(default = now())] at: u32) -> u32 {
+        at
+    }
+
+    let registry =
+        Registry::builder().tools(tools![act]).approver(|_| async { Decision::Defer }).build().unwrap();
+    let (context, arguments) = (Context::new(), r#"{"_key": "k"}"#);
+    NOW.set(1);
+    let pending = registry.call("act", arguments, &context).await.pending().unwrap().clone();
+    assert_eq!(
+        registry.resume(pending, Decision::Approve, &context).await.json(),
+        r#"{"ok":true,"result":1}"#
+    );
+    NOW.set(2);
+    assert_eq!(registry.call("act", arguments, &context).await.json(), r#"{"ok":true,"result":1}"#);
 }

@@ -125,6 +125,8 @@ pub(crate) enum Place {
     Defaulted(&'static str),
     /// One argument, or an expression that the generated code evaluates.
     Computed,
+    /// The same, for a `Patch`. Both `Absent` and `Null` serialise as null, so only the expression can tell.
+    ComputedPatch,
     /// Several arguments, as the fields of a struct.
     Flattened,
 }
@@ -274,6 +276,7 @@ fn complete(
         match place {
             _ if slot.is_filled() => {}
             // A slot that stays empty is filled by the generated code.
+            Place::ComputedPatch => {}
             Place::Computed => {
                 if defaults == Defaults::Fixed && !slot.fill_absent() {
                     rules.fill_unchecked(*slot, "null").ok();

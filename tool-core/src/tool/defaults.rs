@@ -5,8 +5,8 @@ use std::ptr;
 
 use serde_json::Value;
 
-use super::generated::{Given, Spec};
-use crate::codec::{Rules, Settings, repair};
+use super::generated::{Parameter, Spec};
+use crate::codec::{Layout, Place, Rules, Settings, repair};
 use crate::schema::derive::parameters;
 use crate::{ToolError, json, schema};
 
@@ -22,7 +22,7 @@ impl DefaultSource {
     pub(super) fn write_into(&self, valid: &str, rules: &Rules) -> Result<String, ToolError> {
         match self {
             Self::Function { spec, in_fields } => {
-                let mut text = with_parameter_defaults(valid, spec)?;
+                let mut text = with_parameter_defaults(valid, spec.parameters)?;
                 if *in_fields {
                     text = Filler::new(&field_defaults(spec), &|_| true).run(&text);
                 }
@@ -34,12 +34,18 @@ impl DefaultSource {
         }
     }
 
-    /// serde fills an omitted field by itself. So a default that was `None` when the others were written must
-    /// still be.
-    pub(super) fn check_still_null(&self, fixed: &str) -> Result<(), ToolError> {
-        let Self::Function { spec, in_fields: true } = self else { return Ok(()) };
-        let root = field_defaults(spec);
-        if Filler::new(&root, &|field| schema::is_nullable(field, &root)).run(fixed) == fixed {
+    /// An omitted `Patch` parameter or struct field evaluates its default again as it is read. So a default that
+    /// was null when the others were written must still be.
+    pub(super) fn check_still_null(&self, fixed: &str, layout: &Layout) -> Result<(), ToolError> {
+        let Self::Function { spec, in_fields } = self else { return Ok(()) };
+        let places = spec.parameters.iter().zip(&layout.places);
+        let patches = places.filter(|(_, place)| **place == Place::ComputedPatch).map(|(patch, _)| patch);
+        let mut text = with_parameter_defaults(fixed, patches)?;
+        if *in_fields {
+            let root = field_defaults(spec);
+            text = Filler::new(&root, &|field| schema::is_nullable(field, &root)).run(&text);
+        }
+        if text == fixed {
             return Ok(());
         }
         let message = "A default changed after the call was checked, so it did not run. Call it again.";
@@ -52,13 +58,16 @@ fn field_defaults(spec: &'static Spec) -> Value {
     spec.describe(|slots, _| parameters::of_types(spec.parameters, slots))
 }
 
-fn with_parameter_defaults(valid: &str, spec: &Spec) -> Result<String, ToolError> {
+fn with_parameter_defaults<'p>(
+    valid: &str,
+    parameters: impl IntoIterator<Item = &'p Parameter>,
+) -> Result<String, ToolError> {
     let mut text = valid.to_owned();
-    for parameter in spec.parameters {
+    for parameter in parameters {
         if let (Some(name), Some(default)) = (parameter.name, parameter.default())
             && member(valid, name).is_none()
         {
-            let value = Given::text(default)?;
+            let value = default.text()?;
             if value != "null" {
                 append_member(&mut text, name, &value);
             }

@@ -114,7 +114,7 @@ impl Handler {
         env: Env<'a>,
     ) -> Result<Work<'a>, ToolError> {
         if let (Defaults::Fixed, Some(source)) = (defaults, &self.defaults) {
-            source.check_still_null(valid)?;
+            source.check_still_null(valid, &self.layout)?;
         }
         let mut arguments = Arguments::valid(valid, &self.rules, &self.layout, defaults);
         (self.body)(Request(Purpose::Run(&mut arguments)), env).ok_or_else(|| arguments.into_refusal())

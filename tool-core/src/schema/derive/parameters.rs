@@ -61,6 +61,7 @@ pub(crate) fn describe(
             }
             let place = match parameter.default() {
                 Some(Given::Json(json)) => Place::Defaulted(json),
+                Some(Given::Lazy(_)) if is_patch[position] => Place::ComputedPatch,
                 Some(Given::Lazy(_)) => Place::Computed,
                 None => Place::Named,
             };
@@ -288,7 +289,9 @@ pub(crate) fn check_values(
         for (option, text) in default.map(|text| ("default", text)).into_iter().chain(examples) {
             let refusal = match rules.check_argument(position, &text) {
                 Err(reason) => reason,
-                Ok(()) if *place == Place::Flattened || *place == Place::Computed => continue,
+                Ok(()) if matches!(place, Place::Flattened | Place::Computed | Place::ComputedPatch) => {
+                    continue;
+                }
                 Ok(()) => match rules.fill_unchecked(slots[slot], &text) {
                     Err((_, _, mismatch)) => mismatch.to_string(),
                     Ok(()) => continue,
