@@ -45,7 +45,7 @@ async fn a_parameters_default_is_fixed_exactly() {
     async fn act(
         #[arg(default = u128::MAX - u128::from(now()))] wide: u128,
         #[arg(default = 5)] literal: u8,
-        #[arg(default = None)] maybe: Option<u32>,
+        #[arg(default = sometimes())] maybe: Option<u32>,
         #[arg(default = Stamp { at: now(), note: None })] stamp: Stamp,
     ) -> String {
         format!("{} {literal} {maybe:?} {}", u128::MAX - wide, stamp.at)
@@ -86,7 +86,7 @@ async fn a_fields_default_is_fixed_wherever_its_struct_was_sent() {
 }
 
 #[tokio::test]
-async fn a_fields_default_that_stops_being_none_is_asked_about_anew() {
+async fn a_fields_default_that_stops_being_none_does_not_run_unseen() {
     #[derive(Deserialize, JsonSchema)]
     struct Target {
         #[serde(default = "sometimes")]
@@ -100,7 +100,7 @@ async fn a_fields_default_that_stops_being_none_is_asked_about_anew() {
     }
 
     let (_, outcome) = approve(tools![act], r#"{"target": {}}"#).await;
-    assert_eq!(outcome.pending().unwrap().arguments(), r#"{"target": {"account":2}}"#);
+    assert!(outcome.json().contains("A default changed"), "{}", outcome.json());
 }
 
 #[tokio::test]

@@ -188,7 +188,8 @@ impl Registry {
         let checked = tool.handler().check(arguments, &self.0.runtime.settings, tool.env(&Context::new()));
         let Ok(checked) = checked else { return false };
         let fingerprint = pending.terms.as_ref().map(|terms| terms.fingerprint);
-        json::same(&checked.text, pending.arguments()) || fingerprint.is_some_and(|sent| Some(sent) == json::digest(&checked.text))
+        json::same(&checked.text, pending.arguments())
+            || fingerprint.is_some_and(|sent| Some(sent) == json::digest(&checked.text))
     }
 
     /// The outcome for a call that the host refuses by itself: `error` is logged, mapped and limited as any other.
