@@ -220,11 +220,11 @@ impl Registry {
         }
     }
 
-    /// For a tool that takes a `#[context] &View`, unless the host has supplied one.
+    /// For a tool that takes a `#[context] &View`. One that is in the context already is another call's, whose tool
+    /// passed its context on, and may offer more than this call's view does.
     #[inline]
     fn context_with_view(&self, tool: &BoundTool, request: Request<'_>) -> Option<Box<Context>> {
-        let is_needed =
-            tool.context_needs.iter().any(Need::is::<View>) && request.context.get::<View>().is_none();
+        let is_needed = tool.context_needs.iter().any(Need::is::<View>);
         is_needed.then(|| Box::new(request.context.clone().with(self.view_of(request))))
     }
 
