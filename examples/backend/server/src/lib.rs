@@ -87,14 +87,10 @@ async fn answer(
         .find(|pending| pending.id() == id)
         .ok_or(StatusCode::NOT_FOUND)?;
     let decision = if approved { Decision::Approve } else { Decision::Decline };
-    // axum drops a handler whose client has gone, which would stop an approved tool half-way.
-    let resumed = tokio::spawn(async move {
-        // Two clicks can both get here. The registry runs only one.
-        let outcome = app.registry.resume(pending, decision, &caller).await;
-        if outcome.used_approval() {
-            app.approvals.lock().unwrap().retain(|pending| pending.id() != id);
-        }
-        Json(outcome.to_value())
-    });
-    resumed.await.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
+    // Two clicks can both get here, and the registry runs only one. That one ends even if its client goes away.
+    let outcome = app.registry.resume(pending, decision, &caller).await;
+    if outcome.used_approval() {
+        app.approvals.lock().unwrap().retain(|pending| pending.id() != id);
+    }
+    Ok(Json(outcome.to_value()))
 }
