@@ -3,6 +3,9 @@
 #[doc = include_str!("../../docs/agent.md")]
 mod agent {}
 
+#[doc = include_str!("../../docs/architecture.md")]
+mod architecture {}
+
 #[doc = include_str!("../../docs/arguments.md")]
 mod arguments {}
 

@@ -1,10 +1,9 @@
 //! Runs a tool once, until it ends, its deadline passes or its caller cancels.
 
-use std::future::poll_fn;
 use std::sync::Arc;
-use std::task::Poll;
+use std::task::{self, Poll};
 
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, lazy};
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -21,6 +20,12 @@ pub(super) struct Attempt<'a> {
     began: Instant,
     /// For a tool that can see its context: the caller's, with the deadline of this attempt.
     own_context: Option<Box<Context>>,
+}
+
+pub(super) enum Started<'w> {
+    Ended(Reply),
+    /// An `async fn` at its first wait, or a plain `fn` that has yet to get a thread.
+    Waiting(Work<'w>),
 }
 
 impl<'a> Attempt<'a> {
@@ -44,19 +49,41 @@ impl<'a> Attempt<'a> {
     }
 
     pub(super) async fn run(&self, work: Work<'_>, effect: &mut EffectCell) -> Reply {
-        self.caller.check().map_err(|why| effect.get().interrupted(why))?;
-        let mut future = match work {
-            Work::Async(future) => future,
-            Work::Blocking(function) => return Box::pin(self.on_blocking_pool(function, effect)).await,
-        };
-        effect.update(EffectState::start)?;
-        // Most calls never wait, and those need no timer.
-        match poll_fn(|task| Poll::Ready(poll_contained(future.as_mut(), task))).await {
+        match lazy(|task| self.start(work, effect, task)).await {
+            Started::Ended(reply) => reply,
+            Started::Waiting(work) => self.finish(work, effect).await,
+        }
+    }
+
+    /// Takes `work` as far as it goes without waiting. Most calls end here, and so need no timer.
+    #[inline]
+    pub(super) fn start<'w>(
+        &self,
+        work: Work<'w>,
+        effect: &mut EffectCell,
+        task: &mut task::Context<'_>,
+    ) -> Started<'w> {
+        if let Err(why) = self.caller.check() {
+            return Started::Ended(Err(effect.get().interrupted(why)));
+        }
+        let Work::Async(mut future) = work else { return Started::Waiting(work) };
+        if let Err(closed) = effect.update(EffectState::start) {
+            return Started::Ended(Err(closed));
+        }
+        match poll_contained(future.as_mut(), task) {
             Poll::Ready(mut reply) => {
                 effect.update(|state| state.end(&mut reply));
-                reply
+                Started::Ended(reply)
             }
-            Poll::Pending => Box::pin(self.wait_for(future, OnDrop(effect, EffectState::abandon))).await,
+            Poll::Pending => Started::Waiting(Work::Async(future)),
+        }
+    }
+
+    /// Waits for what [`start`](Self::start) left.
+    pub(super) async fn finish(&self, work: Work<'_>, effect: &mut EffectCell) -> Reply {
+        match work {
+            Work::Async(future) => self.wait_for(future, OnDrop(effect, EffectState::abandon)).await,
+            Work::Blocking(function) => self.on_blocking_pool(function, effect).await,
         }
     }
 

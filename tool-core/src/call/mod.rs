@@ -17,18 +17,19 @@ mod retry;
 mod runtime;
 mod signature;
 
-use std::pin::pin;
 use std::sync::Arc;
+use std::task;
 
 use futures_util::FutureExt;
+use futures_util::future::lazy;
 use tracing::instrument::{Instrument, WithSubscriber};
 
 use crate::codec::write::Reply;
 use crate::tool::BoundTool;
 use crate::{Context, Decision, Interruption, Outcome, PendingApproval, ToolError, codes};
-use attempt::Attempt;
+use attempt::{Attempt, Started};
 use hold::Hold;
-use panic::{contained, poll_contained};
+use panic::{catch, contained};
 pub(crate) use record::Record;
 use retry::Run;
 pub(crate) use runtime::Runtime;
@@ -120,20 +121,31 @@ impl Call<'_> {
     /// What [`steps`](Self::steps) comes to for a tool with no guard, which needs its arguments read only once.
     #[inline]
     pub(crate) async fn unguarded_steps(&mut self) -> Outcome {
-        let span = self.record.span().clone();
-        let reply = {
-            // Pinned where it is made: moving it into combinators would cost as much as a small call.
-            let mut steps = pin!(async {
-                self.check_caller()?;
-                let attempt = Attempt::begin(self.tool, self.context);
-                let read = self.tool.handler().read(self.arguments, &self.runtime.settings, attempt.env());
-                let (work, repairs) = read?;
-                self.record.report.repairs = repairs;
-                attempt.run(work, &mut self.record.effect).await
-            });
-            std::future::poll_fn(|task| span.in_scope(|| poll_contained(steps.as_mut(), task))).await
+        let attempt = Attempt::begin(self.tool, self.context);
+        let reply = match lazy(|task| self.start_unguarded(&attempt, task)).await {
+            Started::Ended(reply) => reply,
+            Started::Waiting(work) => {
+                let span = self.record.span().clone();
+                Box::pin(contained(attempt.finish(work, &mut self.record.effect)).instrument(span)).await
+            }
         };
         self.record.finish(self.runtime, Some(self.tool), reply)
+    }
+
+    #[inline]
+    fn start_unguarded<'w>(&mut self, attempt: &'w Attempt<'_>, task: &mut task::Context<'_>) -> Started<'w> {
+        let _entered = self.record.enter_span();
+        let read = catch(|| {
+            self.check_caller()?;
+            self.tool.handler().read(self.arguments, &self.runtime.settings, attempt.env())
+        });
+        match read.flatten() {
+            Ok((work, repairs)) => {
+                self.record.report.repairs = repairs;
+                attempt.start(work, &mut self.record.effect, task)
+            }
+            Err(error) => Started::Ended(Err(error)),
+        }
     }
 
     /// Checks all that is known before the arguments are read.

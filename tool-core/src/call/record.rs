@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tokio::time::Instant;
 use tracing::field::Empty;
+use tracing::span::EnteredSpan;
 use tracing::{Level, Span};
 
 use super::Runtime;
@@ -73,6 +74,11 @@ impl Record {
     }
 
     #[inline]
+    pub(super) fn enter_span(&self) -> Option<EnteredSpan> {
+        self.watch.as_ref().map(|watch| watch.span.clone().entered())
+    }
+
+    #[inline(always)]
     pub(crate) fn finish(
         &mut self,
         runtime: &Runtime,
