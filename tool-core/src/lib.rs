@@ -34,7 +34,8 @@
 //! | `cli` | Commands for your own binary |
 //! | `mcp`, `mcp-http` | Serving over stdio, and over Streamable HTTP |
 //! | `mcp-client` | Importing other MCP servers' tools |
-//! | `redis` | A store that replicas share |
+//! | `sqlite`, `postgres`, `redis` | Stores that survive a restart, and that processes share |
+//! | `store-suite` | The tests that every store must pass |
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 

@@ -165,6 +165,11 @@ impl RegistryBuilder {
     /// Checks everything, and reports every problem at once.
     pub fn build(self) -> Result<Registry, BuildError> {
         let Self { mut tools, overrides, runtime, provided, mut problems, .. } = self;
+        if runtime.signing_key.is_some() && !runtime.store.is_durable() {
+            let problem = "with a `signing_key`, an approval could run again after a restart or in another process, \
+                           since this store does not last; use `SqlStore` or `RedisStore`, or remove the key";
+            problems.push(problem.to_owned());
+        }
         apply(overrides, &mut tools, &mut problems);
         let catalog = Catalog::new(tools, &provided, runtime.max_output, &mut problems);
         if !problems.is_empty() {

@@ -34,8 +34,8 @@ impl RegistryBuilder {
 
     /// Signs pending approvals with this secret of at least 32 bytes, in place of the store's own.
     ///
-    /// Any registry with the key can then resume them, also after a restart. Each store keeps its own record of
-    /// used approvals, so share a store too wherever one approval could reach two processes.
+    /// Someone who can read the store then cannot forge one. The store still holds the record of used approvals, so
+    /// it must [last](Store::is_durable), and every registry with this key must share it.
     pub fn signing_key(mut self, key: impl Into<Vec<u8>>) -> Self {
         if self.runtime.signing_key.insert(key.into()).len() < 32 {
             self.problems.push("a `signing_key` needs at least 32 bytes".to_owned());

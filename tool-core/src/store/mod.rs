@@ -1,14 +1,19 @@
 //! Where idempotency keys, rate limits and used approvals are kept.
 //!
-//! [`MemoryStore`] is the default. `RedisStore` (feature `redis`) serves several replicas, and survives a
-//! restart.
+//! [`MemoryStore`] is the default, and lasts as long as the process. `SqlStore` (features `sqlite` and `postgres`) and
+//! `RedisStore` (feature `redis`) survive a restart, and several processes can share them. The author of another
+//! store can test it with `suite` (feature `store-suite`).
 
+mod error;
 mod expiring;
 mod memory;
 #[cfg(feature = "redis")]
 mod redis;
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+mod sql;
+#[cfg(feature = "store-suite")]
+pub mod suite;
 
-use std::error::Error;
 use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -18,50 +23,10 @@ use sha2::{Digest, Sha256};
 
 #[cfg(feature = "redis")]
 pub use self::redis::RedisStore;
+pub use error::StoreError;
 pub use memory::MemoryStore;
-
-/// Why a store could not be opened, or could not answer. The call then does not run.
-///
-/// It has the text and the [`source`](Error::source) of the error that it was made from.
-pub struct StoreError(Box<dyn Error + Send + Sync>);
-
-impl StoreError {
-    /// From a driver's error, or from a message.
-    pub fn new(error: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
-        Self(error.into())
-    }
-}
-
-macro_rules! made_from {
-    ($($cause:ty),*) => {$(
-        impl From<$cause> for StoreError {
-            fn from(cause: $cause) -> Self {
-                Self::new(cause)
-            }
-        }
-    )*};
-}
-
-made_from!(&str, String, std::io::Error, Box<dyn Error + Send + Sync>);
-
-impl fmt::Display for StoreError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-// `unwrap` and `?` in `main` print this form, so it is the readable one too.
-impl fmt::Debug for StoreError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&crate::json::text::chain(self))
-    }
-}
-
-impl Error for StoreError {
-    fn source(&self) -> Option<&(dyn Error + 'static)> {
-        self.0.source()
-    }
-}
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+pub use {sql::SqlStore, sqlx};
 
 /// What a store's methods give.
 pub type Answer<'a, T> = Pin<Box<dyn Future<Output = Result<T, StoreError>> + Send + 'a>>;
@@ -86,6 +51,12 @@ pub trait Store: Send + Sync + 'static {
     /// Marks an approval as used for `keep`, and says whether it was unused. Only a saved approval without `terms`
     /// is marked this way. Any other is claimed as a key is.
     fn spend(&self, approval: Id, keep: Duration) -> Answer<'_, bool>;
+
+    /// Whether all that it has acknowledged survives a crash, and is seen by every process that opens it. A
+    /// [`signing_key`](crate::RegistryBuilder::signing_key) needs that.
+    fn is_durable(&self) -> bool {
+        false
+    }
 }
 
 impl<S: Store + ?Sized> Store for Arc<S> {
@@ -107,6 +78,10 @@ impl<S: Store + ?Sized> Store for Arc<S> {
 
     fn spend(&self, approval: Id, keep: Duration) -> Answer<'_, bool> {
         (**self).spend(approval, keep)
+    }
+
+    fn is_durable(&self) -> bool {
+        (**self).is_durable()
     }
 }
 
@@ -199,6 +174,15 @@ pub enum Claimed {
     Full,
 }
 
+impl Claimed {
+    /// [`Busy`](Self::Busy), for a store that cannot wake its waiters, of a key that has been held for `held_for`.
+    pub fn polled(held_for: Duration) -> Self {
+        // The longer a call has run, the longer it is likely to go on.
+        let pause = (held_for / 4).clamp(Duration::from_millis(5), Duration::from_millis(500));
+        Self::Busy(Box::pin(tokio::time::sleep(pause)))
+    }
+}
+
 impl fmt::Debug for Claimed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -273,3 +257,9 @@ const SHARE_OF_ROOM: usize = 8;
 
 /// A century stands in for any longer time, which a clock could not add.
 pub(crate) const LONGEST: Duration = Duration::from_secs(100 * 365 * 86_400);
+
+/// `duration` in whole milliseconds, of which it has at least one.
+#[cfg(any(feature = "redis", feature = "sqlite", feature = "postgres"))]
+fn millis(duration: Duration) -> i64 {
+    duration.min(LONGEST).as_micros().div_ceil(1000).max(1) as i64
+}

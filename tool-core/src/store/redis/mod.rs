@@ -1,13 +1,14 @@
 //! The store that replicas share.
 
+mod connection;
+
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
-use redis::aio::MultiplexedConnection;
-use redis::{AsyncConnectionConfig, Client, FromRedisValue, RedisResult, Script, ScriptInvocation};
-use tokio::sync::OnceCell;
+use redis::{Client, ConnectionAddr, FromRedisValue, Script, ScriptInvocation};
 
-use super::{Answer, Claim, Claimed, Id, LONGEST, Notary, SHARE_OF_ROOM, Store, StoreError, Update, Window};
+use super::{Answer, Claim, Claimed, Id, Notary, SHARE_OF_ROOM, Store, StoreError, Update, Window, millis};
+use connection::{Connection, Failure};
 
 macro_rules! script {
     ($name:ident, $file:literal) => {
@@ -24,8 +25,9 @@ script!(SPEND, "spend.lua");
 
 /// Keeps keys, limits and used approvals in Redis 5 or later, or Valkey, by the server's clock.
 ///
-/// It connects on first use, and again after any failure. Run the server with `appendonly yes`,
-/// `appendfsync always` and `maxmemory-policy noeviction`: a key that it forgets can run twice.
+/// It connects on first use, and again after any failure. A key or an approval that the server forgets can run twice,
+/// so those are refused unless the server shows `appendonly yes`, `appendfsync always`, `no-appendfsync-on-rewrite no`
+/// and `maxmemory-policy noeviction`. Rate limits work on any server.
 ///
 /// ```
 /// use tool_core::Registry;
@@ -37,23 +39,39 @@ script!(SPEND, "spend.lua");
 /// ```
 pub struct RedisStore {
     client: Client,
-    /// Replaced by an empty cell when the connection fails.
-    connection: Mutex<Arc<OnceCell<MultiplexedConnection>>>,
+    connection: Mutex<Arc<Connection>>,
+    accepts_data_loss: bool,
     namespace: String,
     timeout: Duration,
     capacity: usize,
 }
 
 impl RedisStore {
-    /// A store at `url`, such as `redis://:password@host:6379/0`.
+    /// A store at `url`, such as `redis://:password@host:6379/0`, or `rediss://..` for TLS with the system's
+    /// certificate authorities.
     pub fn new(url: &str) -> Result<Self, StoreError> {
+        let client = Client::open(url).map_err(|error| StoreError::new(error).context("not a Redis URL"))?;
+        if matches!(client.get_connection_info().addr(), ConnectionAddr::TcpTls { .. }) {
+            // The client takes the process's default provider, and panics if a build with two has chosen none.
+            drop(rustls::crypto::aws_lc_rs::default_provider().install_default());
+        }
         Ok(Self {
-            client: Client::open(url).map_err(StoreError::new)?,
+            client,
+            accepts_data_loss: false,
             connection: Mutex::default(),
             namespace: "tool-core".to_owned(),
             timeout: Duration::from_secs(2),
             capacity: 10_000_000,
         })
+    }
+
+    /// Keeps keys and approvals on a server that could forget them, or that does not show its settings.
+    ///
+    /// After a crash, a failover or an eviction, a payment can then run twice.
+    #[must_use]
+    pub fn accept_data_loss(mut self) -> Self {
+        self.accepts_data_loss = true;
+        self
     }
 
     /// Sets the start of every Redis key, for applications that share a server. The default is `tool-core`.
@@ -86,35 +104,43 @@ impl RedisStore {
         let mut call = script.prepare_invoke();
         call.key(self.name("key", claim.key))
             .key(self.name("owned", claim.owner))
-            .key(self.name("owned", "all"));
+            .key(self.name("owned", "all"))
+.key(self.name("owned", "large"));
         call.arg(claim.holder.to_string()).arg(claim.fingerprint.to_string());
         call.arg(millis(claim.lease)).arg(millis(claim.keep_while_held()));
         call
     }
 
-    fn run<T: FromRedisValue + Send>(&self, call: ScriptInvocation<'static>) -> Answer<'_, T> {
+    fn run<T: FromRedisValue + Send>(&self, call: ScriptInvocation<'static>, needs: Needs) -> Answer<'_, T> {
         Box::pin(async move {
-            let cell = Arc::clone(&self.connection.lock().unwrap_or_else(PoisonError::into_inner));
-            let config = AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
+            let connection = Arc::clone(&self.connection.lock().unwrap_or_else(PoisonError::into_inner));
             let request = async {
-                let connection = cell
-                    .get_or_try_init(|| self.client.get_multiplexed_async_connection_with_config(&config));
-                call.invoke_async(&mut connection.await?.clone()).await
-            };
-            let answer: Result<RedisResult<T>, _> = tokio::time::timeout(self.timeout, request).await;
-            if !matches!(answer, Ok(Ok(_))) {
-                let mut current = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
-                if Arc::ptr_eq(&current, &cell) {
-                    *current = Arc::default();
+                if needs == Needs::Durability && !self.accepts_data_loss {
+                    connection.check_settings(&self.client).await?;
                 }
+                Ok(call.invoke_async(&mut connection.get(&self.client).await?).await?)
+            };
+            let error = match tokio::time::timeout(self.timeout, request).await {
+                Ok(Ok(answer)) => return Ok(answer),
+                Ok(Err(Failure::Unsafe(refusal))) => return Err(refusal),
+                Ok(Err(Failure::Redis(error))) => StoreError::new(error).context("Redis"),
+                Err(_) => "Redis did not answer in time".into(),
+            };
+            let mut current = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
+            if Arc::ptr_eq(&current, &connection) {
+                *current = Arc::default();
             }
-            answer.map_err(|_| "Redis did not answer in time")?.map_err(StoreError::new)
+            Err(error)
         })
     }
 }
 
-fn millis(duration: Duration) -> u64 {
-    duration.min(LONGEST).as_micros().div_ceil(1000).max(1) as u64
+/// What a request needs of the server.
+#[derive(Clone, Copy, PartialEq)]
+enum Needs {
+    Nothing,
+    /// It may let a keyed or approved tool start.
+    Durability,
 }
 
 impl Store for RedisStore {
@@ -122,14 +148,10 @@ impl Store for RedisStore {
         Box::pin(async move {
             let mut call = self.on_key(&CLAIM, claim);
             call.arg(self.capacity).arg(SHARE_OF_ROOM);
-            let (state, detail): (String, String) = self.run(call).await?;
+            let (state, detail): (String, String) = self.run(call, Needs::Durability).await?;
             Ok(match state.as_str() {
                 "won" => Claimed::Won,
-                "busy" => {
-                    // The longer a call has run, the longer it is likely to go on.
-                    let pause = (detail.parse::<u64>().map_err(StoreError::new)? / 4).clamp(5, 500);
-                    Claimed::Busy(Box::pin(tokio::time::sleep(Duration::from_millis(pause))))
-                }
+                "busy" => Claimed::polled(Duration::from_millis(detail.parse().map_err(StoreError::new)?)),
                 "done" => Claimed::Done(detail.into()),
                 "conflict" => Claimed::Conflict,
                 "abandoned" => Claimed::Abandoned,
@@ -151,7 +173,7 @@ impl Store for RedisStore {
             Update::Finish(record) => call.arg("finish").arg(record).arg(millis(claim.keep)),
             Update::Release => call.arg("release"),
         };
-        self.run(call)
+        self.run(call, if matches!(update, Update::Start) { Needs::Durability } else { Needs::Nothing })
     }
 
     fn admit<'a>(&'a self, windows: &'a [Window], count: bool) -> Answer<'a, Option<Duration>> {
@@ -161,7 +183,7 @@ impl Store for RedisStore {
             call.key(self.name("rate", window.id)).arg(window.calls).arg(millis(window.length));
         }
         Box::pin(async move {
-            Ok(Some(self.run(call).await?).filter(|wait| *wait > 0).map(Duration::from_micros))
+            Ok(Some(self.run(call, Needs::Nothing).await?).filter(|wait| *wait > 0).map(Duration::from_micros))
         })
     }
 
@@ -169,14 +191,18 @@ impl Store for RedisStore {
         let mut call = NOTARY.key(self.name("approval", "secret"));
         call.arg(Id::random().to_string());
         Box::pin(async move {
-            self.run(call).await.map(|(secret, now)| Notary::new(secret, Duration::from_millis(now)))
+            self.run(call, Needs::Durability).await.map(|(secret, now)| Notary::new(secret, Duration::from_millis(now)))
         })
     }
 
     fn spend(&self, approval: Id, keep: Duration) -> Answer<'_, bool> {
         let mut call = SPEND.key(self.name("approval", approval));
         call.arg(millis(keep));
-        self.run(call)
+        self.run(call, Needs::Durability)
+    }
+
+    fn is_durable(&self) -> bool {
+        true
     }
 }
 
