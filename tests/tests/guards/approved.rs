@@ -156,6 +156,7 @@ async fn a_resume_that_runs_out_of_time_says_that_its_approval_is_used() {
         let pending = rig.call(json!({"seconds": 5})).await.pending().unwrap().clone();
         let outcome = rig.registry.resume(pending, Decision::Approve, &within(1)).await;
         assert_eq!((&*verdict(&outcome), outcome.used_approval(), rig.runs()), (expected, true, 1));
+        assert!(outcome.is_in_doubt());
     }
 }
 
@@ -167,7 +168,9 @@ async fn after_the_store_stalls_the_retry_runs_once_and_at_once() {
         [("claim", 1), ("claim", 2), ("start", 0), ("start", 1)].map(|request| (true, request));
     for (is_asking, (request, position)) in keyed_call.into_iter().chain(keyed_resume) {
         let builder = deferring().store(Stalling::at(request, position));
-        let rig = Rig::on(builder, move |tool| keyed(if is_asking { asking(tool) } else { tool }));
+        let rig = Rig::on(builder, move |tool| {
+            keyed(if is_asking { asking(tool) } else { tool }).rate_limit("1/hour")
+        });
         let pending = if is_asking { Some(rig.defer().await) } else { None };
         let attempt = async || match &pending {
             Some(pending) => rig.approve(pending).await,
@@ -203,4 +206,39 @@ async fn the_deepest_arguments_can_be_approved() {
         let arguments = format!(r#"{{"key":"k","data":{}{}}}"#, "[".repeat(depth - 1), "]".repeat(depth - 1));
         assert_eq!(verdict(&rig.registry.call("act", &arguments, &ann()).await), "OK");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_used_approval_is_reported_as_that_whatever_else_has_changed() {
+    let builder = deferring().tool(crate::support::echo("email", json!({})));
+    let rig = Rig::on(builder, |tool| asking(tool).scopes(["act"]));
+    let (allowed, calls) =
+        (ann().scopes(["act"]), [ToolCall::new("act", r#"{"key":"k"}"#), ToolCall::new("email", "{}")]);
+    let paused = rig.registry.call_batch(calls, &allowed).await;
+    assert!(
+        rig.registry.resume_batch(paused.clone(), Decision::Approve, &allowed).await.outcomes()[1].is_ok()
+    );
+    let fixed = rig.registry.edit().configure("act", |tool| tool.fix_argument("seconds", 9));
+    for (registry, context) in
+        [(fixed, &allowed), (rig.registry.edit().remove("act"), &allowed), (rig.registry.edit(), &ann())]
+    {
+        let again = registry.build().unwrap().resume_batch(paused.clone(), Decision::Approve, context).await;
+        assert!(!again.outcomes()[0].json().contains("not run"), "{}", again.outcomes()[0]);
+        assert_eq!(verdict(&again.outcomes()[1]), "OUTCOME_UNKNOWN");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_argument_that_is_now_fixed_to_nothing_stops_an_earlier_approval() {
+    let rig = Rig::on(deferring(), asking);
+    let pending = rig.call(json!({"data": "force"})).await.pending().unwrap().clone();
+    let edited = rig.registry.edit().configure("act", |tool| tool.fix_argument("data", ()));
+    let outcome = edited.build().unwrap().resume(pending, Decision::Approve, &ann()).await;
+    assert_eq!((&*verdict(&outcome), rig.runs()), ("VALIDATION_ERROR", 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn defaults_do_not_count_against_the_input_limit() {
+    let rig = Rig::on(deferring().max_input(r#"{"key":"k"}"#.len()), asking);
+    assert_eq!(verdict(&rig.approve(&rig.defer().await).await), "OK");
 }

@@ -1,6 +1,6 @@
 use serde_json::json;
 use tokio::time::{sleep, timeout};
-use tool_core::{Next, Outcome, Registry, Tool, ToolError, agent_tool, tools};
+use tool_core::{Block, Content, Next, Outcome, Registry, Tool, ToolError, agent_tool, tools};
 
 use crate::fixture::{DAY, Journal, Rig, SECOND, ann, keyed, verdict, within};
 
@@ -67,12 +67,13 @@ async fn giving_up_on_a_running_tool_is_retryable_only_if_a_repeat_is_safe() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_write_that_succeeded_is_never_reported_as_retryable() {
+async fn a_write_that_ran_is_never_reported_as_retryable() {
     let failing_late = |next: Next| async {
         let _ = next.run().await;
         busy()
     };
     assert_eq!(verdict(&around(failing_late, |tool| tool).call(json!({})).await), "OUTCOME_UNKNOWN");
+    assert_eq!(verdict(&around(failing_late, keyed).call(json!({"end": "panic"})).await), "OUTCOME_UNKNOWN");
     assert_eq!(verdict(&around(failing_late, Tool::read_only).call(json!({})).await), "GATEWAY (retryable)");
 }
 
@@ -191,4 +192,23 @@ fn a_success_reads_back_whichever_envelope_it_has() {
     assert_eq!(verdict(&Outcome::ok(f64::NAN)), "INTERNAL_ERROR");
     assert_eq!(busy().parse::<()>().unwrap_err().code(), "GATEWAY");
     assert_eq!(Outcome::ok(1).parse::<String>().unwrap_err().code(), "INTERNAL_ERROR");
+}
+
+/// Reads the log.
+#[agent_tool(read_only, max_output = 200)]
+async fn read_log() -> Content {
+    Content::text("started")
+}
+
+#[tokio::test]
+async fn blocks_from_middleware_are_held_to_the_tools_limit() {
+    let longer = |next: Next| async {
+        let blocks = next.run().await.content().unwrap().clone();
+        blocks.and(Block::text("x".repeat(1000))).into()
+    };
+    let outcome = crate::support::registry(tools![read_log].map(|tool| tool.layer(longer)))
+        .call("read_log", "{}", &ann())
+        .await;
+    let [first, Block::Text { text }] = outcome.content().unwrap().blocks() else { panic!("{outcome}") };
+    assert!(*first == Block::text("started") && text.len() < 200 && text.contains("left out"), "{outcome}");
 }

@@ -27,8 +27,11 @@ const MOST_QUESTIONS: usize = 3;
 impl Call<'_> {
     /// Checks that the answered approval is ours, unaltered, this caller's and still open, and holds it.
     pub(super) async fn redeem_approval(&mut self, holds: &mut Holds) -> Result<(), Halt> {
-        let Approval::Answered(pending, decision) = self.approval else { return Ok(()) };
+        let Approval::Answered(pending, _) = self.approval else { return Ok(()) };
+        // Until the store says otherwise, the approval may have been used before.
+        self.record.report.is_in_doubt = true;
         let signer = Signer::of(self.runtime).await?;
+        self.record.report.is_in_doubt = false;
         if pending.version != VERSION || !signer.has_signed(pending) {
             let cause = "the approval was altered, or was issued by a registry that shares neither a store nor a \
                          `signing_key` with this one";
@@ -38,6 +41,7 @@ impl Call<'_> {
             let message = "This approval is for another caller, so nothing was run for this one.";
             return Err(ToolError::new(codes::FORBIDDEN, message).into());
         }
+        self.record.report.is_in_doubt = true;
         let expiry = Duration::from_millis(pending.expires_at_ms);
         let is_expired = expiry <= signer.now;
         // The use of an approval without terms is recorded by `Store::spend`, which cannot be asked without using it.
@@ -50,15 +54,20 @@ impl Call<'_> {
         let Acquired::Held(hold) = Hold::acquire(self.runtime, claim).await? else {
             return Err(self.may_have_been_used("This approval was answered already").into());
         };
-        if is_expired || *decision == Decision::Defer {
-            hold.release().await;
-            return Err(match is_expired {
-                true => unapproved("The approval has expired").into(),
-                false => Halt::Deferred(Box::new(pending.clone())),
-            });
-        }
+        self.record.report.is_in_doubt = false;
         holds.approval = Some(hold);
-        Ok(refuse_if_declined(decision)?)
+        if is_expired { Err(Halt::Invalid(unapproved("The approval has expired"))) } else { Ok(()) }
+    }
+
+    /// Halts a resumed call, unless its answer is yes.
+    pub(super) fn follow_answer(&self) -> Result<(), Halt> {
+        match self.approval {
+            Approval::Answered(pending, Decision::Defer) => {
+                Err(Halt::StillWaiting(Box::new(pending.clone())))
+            }
+            Approval::Answered(_, decision) => Ok(refuse_if_declined(decision)?),
+            Approval::Approver | Approval::ApproverOrDefer => Ok(()),
+        }
     }
 
     /// Fixes what will run, and gets a person's yes to exactly that, if the tool needs one.

@@ -82,14 +82,16 @@ impl<'a> Attempt<'a> {
     /// Waits for what [`start`](Self::start) left.
     pub(super) async fn finish(&self, work: Work<'_>, effect: &mut EffectCell) -> Reply {
         match work {
-            Work::Async(future) => self.wait_for(future, OnDrop(effect, EffectState::abandon)).await,
+            Work::Async(future) => {
+                self.wait_for(future, OnDrop { effect, change: EffectState::abandon }).await
+            }
             Work::Blocking(function) => self.on_blocking_pool(function, effect).await,
         }
     }
 
     async fn wait_for(&self, future: BoxFuture<'_, Reply>, running: OnDrop<'_>) -> Reply {
         let ended = self.context_with_deadline().until_interrupted(contained(future)).await;
-        running.0.update(|state| match ended {
+        running.effect.update(|state| match ended {
             Ok(mut reply) => {
                 state.end(&mut reply);
                 reply
@@ -119,14 +121,14 @@ impl<'a> Attempt<'a> {
             shared.update(|state| state.end(&mut reply));
             reply
         }));
-        let mut waiting = OnDrop(effect, EffectState::close);
+        let mut waiting = OnDrop { effect, change: EffectState::close };
         match context.until_interrupted(task).await {
             Ok(joined) => {
                 // The function has returned, so a retry may follow.
-                waiting.1 = |_| {};
+                waiting.change = |_| {};
                 joined.map_err(ToolError::internal)?
             }
-            Err(why) => waiting.0.update(|state| {
+            Err(why) => waiting.effect.update(|state| {
                 state.close();
                 Err(state.interrupted(why))
             }),

@@ -29,9 +29,7 @@ enum Stage {
     #[default]
     NotStarted,
     Running,
-    Done {
-        is_success: bool,
-    },
+    Done,
     Unknown,
 }
 
@@ -78,10 +76,10 @@ impl EffectState {
     pub(super) fn end(&mut self, reply: &mut Reply) {
         self.stage = match reply {
             _ if self.is_closed => Stage::Unknown,
-            Ok(_) => Stage::Done { is_success: true },
+            Ok(_) => Stage::Done,
             Err(error) if error.is_retryable() => Stage::NotStarted,
             Err(error) if error.code() == codes::OUTCOME_UNKNOWN => Stage::Unknown,
-            Err(_) => Stage::Done { is_success: false },
+            Err(_) => Stage::Done,
         };
         if let Err(error) = reply
             && error.is_unanswered()
@@ -111,7 +109,7 @@ impl EffectState {
         match self.stage {
             Stage::NotStarted => true,
             Stage::Running => self.is_read_only,
-            Stage::Done { .. } | Stage::Unknown => self.is_read_only || self.is_idempotent,
+            Stage::Done | Stage::Unknown => self.is_read_only || self.is_idempotent,
         }
     }
 
@@ -135,7 +133,7 @@ impl EffectState {
     pub(super) fn middleware_failed(self, error: ToolError) -> ToolError {
         let hides_effect = match self.stage {
             Stage::Running | Stage::Unknown => error.code() != codes::OUTCOME_UNKNOWN,
-            Stage::Done { is_success } => is_success && error.is_retryable(),
+            Stage::Done => error.is_retryable(),
             Stage::NotStarted => false,
         };
         if hides_effect && !self.is_repeat_harmless() {
@@ -155,7 +153,7 @@ impl EffectState {
     pub(super) fn key_fate(self, reply: &Reply) -> KeyFate {
         let Err(error) = reply else { return KeyFate::Keep };
         match self.stage {
-            Stage::Done { .. } if !error.is_retryable() => KeyFate::Keep,
+            Stage::Done if !error.is_retryable() => KeyFate::Keep,
             _ if self.is_repeat_harmless() => KeyFate::Free,
             Stage::Running if self.is_idempotent => KeyFate::FreeWhenEnded,
             _ => KeyFate::Keep,
@@ -227,10 +225,13 @@ impl EffectCell {
 }
 
 /// Makes one change to the state when it is dropped, which also happens to a future that is given up.
-pub(super) struct OnDrop<'a>(pub(super) &'a mut EffectCell, pub(super) fn(&mut EffectState));
+pub(super) struct OnDrop<'a> {
+    pub(super) effect: &'a mut EffectCell,
+    pub(super) change: fn(&mut EffectState),
+}
 
 impl Drop for OnDrop<'_> {
     fn drop(&mut self) {
-        self.0.update(self.1);
+        self.effect.update(self.change);
     }
 }

@@ -29,7 +29,8 @@ use crate::tool::BoundTool;
 use crate::{Context, Decision, Interruption, Outcome, PendingApproval, ToolError, codes};
 use attempt::{Attempt, Started};
 use hold::Hold;
-use panic::{catch, contained};
+pub(crate) use panic::catch;
+use panic::contained;
 pub(crate) use record::Record;
 use retry::Run;
 pub(crate) use runtime::Runtime;
@@ -66,11 +67,27 @@ struct Holds {
 
 /// Why a call ends before its tool starts.
 enum Halt {
+    /// The caller, the arguments or the approval are not fit for the tool.
+    Invalid(ToolError),
+    /// A guard says no, or cannot do its check.
     Refused(ToolError),
     Interrupted(Interruption),
     /// An earlier call with the same key has this result.
     Replayed(Reply),
     Deferred(Box<PendingApproval>),
+    /// The answer to an approval was to wait on.
+    StillWaiting(Box<PendingApproval>),
+}
+
+impl Halt {
+    /// Whether the approval that the call holds has had its answer, or else stays open.
+    fn uses_up_approval(&self) -> bool {
+        match self {
+            Self::Refused(error) => !error.is_retryable(),
+            Self::Replayed(_) | Self::Deferred(_) => true,
+            Self::Invalid(_) | Self::Interrupted(_) | Self::StillWaiting(_) => false,
+        }
+    }
 }
 
 impl From<ToolError> for Halt {
@@ -96,16 +113,18 @@ impl Call<'_> {
         let (context, span, mut holds) = (self.context, self.record.span().clone(), Holds::default());
         // Up to the commit, the call can be given up at any moment: a hold that is dropped is released.
         let guards = async {
-            self.check_caller()?;
-            let arguments = self.validate()?;
-            context.check()?;
             self.redeem_approval(&mut holds).await?;
+            self.check_caller().map_err(Halt::Invalid)?;
+            let arguments = self.validate().map_err(Halt::Invalid)?;
+            context.check()?;
+            self.follow_answer()?;
             self.claim_key(&arguments, &mut holds).await?;
             let run = self.get_approval(arguments).await?;
             // An answer and a cancellation can arrive together.
             context.check()?;
-            self.count_against_rate_limits().await?;
             self.commit(&holds).await?;
+            // This comes last because it alone cannot be undone.
+            self.count_against_rate_limits().await?;
             context.check()?;
             Ok(run)
         };
@@ -155,7 +174,8 @@ impl Call<'_> {
             return Err(ToolError::new(codes::FORBIDDEN, "The caller is not allowed to use this tool."));
         }
         let limit = self.runtime.max_input;
-        if self.arguments.len() > limit {
+        // Approved arguments were within the limit before their defaults were written in.
+        if self.arguments.len() > limit && !matches!(self.approval, Approval::Answered(..)) {
             let message = format!("The arguments are over the limit of {limit} bytes. Send less.");
             return Err(ToolError::new(codes::INPUT_TOO_LARGE, message));
         }
@@ -177,6 +197,9 @@ impl Call<'_> {
 
     /// Tells the store that the tool is about to start. If the process dies from here on, nothing runs it again.
     async fn commit(&mut self, holds: &Holds) -> Result<(), ToolError> {
+        if holds.key.is_some() || holds.approval.is_some() {
+            self.check_rate_limits().await?;
+        }
         if let Some(key) = &holds.key {
             key.start().await?;
         }
@@ -213,6 +236,7 @@ impl Call<'_> {
             }
             Err(why) => effect::caller_left(tool, why),
         };
+        left_behind.report.is_in_doubt = !tool.options().read_only;
         let mut outcome = left_behind.finish(runtime, Some(tool), Err(error));
         if tool.options().idempotency_key.is_some() {
             // The attempts belong to the outcome that the key will give.
@@ -224,13 +248,10 @@ impl Call<'_> {
     /// Lets go of what a call holds, when its tool will not start.
     async fn halt(&mut self, mut halt: Halt, holds: Holds) -> Reply {
         let Holds { mut approval, key } = holds;
-        let can_be_repeated = match &halt {
-            Halt::Refused(error) => error.is_retryable(),
-            Halt::Interrupted(_) => true,
-            Halt::Replayed(_) | Halt::Deferred(_) => false,
-        };
         let mut used = None;
-        if !can_be_repeated && let Some(hold) = approval.take() {
+        if halt.uses_up_approval()
+            && let Some(hold) = approval.take()
+        {
             let context = self.context;
             match context.until_interrupted(self.commit_approval(&hold)).await {
                 Ok(Ok(())) => used = Some(hold),
@@ -250,13 +271,13 @@ impl Call<'_> {
         // A caller that is out of time need not wait for this, which then goes on in the background.
         self.context.until_interrupted(letting_go).map(drop).await;
         match halt {
-            Halt::Refused(error) => Err(error),
+            Halt::Invalid(error) | Halt::Refused(error) => Err(error),
             Halt::Interrupted(why) => Err(self.record.effect.get().interrupted(why)),
             Halt::Replayed(reply) => {
                 self.record.report.is_replayed = true;
                 reply
             }
-            Halt::Deferred(pending) => {
+            Halt::Deferred(pending) | Halt::StillWaiting(pending) => {
                 self.record.report.pending = Some(pending);
                 let message = "This call waits for the user's approval, and has not run. Do not repeat it.";
                 Err(ToolError::new(codes::CONFIRMATION_REQUIRED, message))

@@ -23,7 +23,7 @@ pub(super) fn poll_contained<T, E: From<ToolError>>(
 }
 
 #[inline]
-pub(super) fn catch<T>(work: impl FnOnce() -> T) -> Result<T, ToolError> {
+pub(crate) fn catch<T>(work: impl FnOnce() -> T) -> Result<T, ToolError> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|payload| panicked(&*payload))
 }
 

@@ -35,7 +35,7 @@ impl Run {
             contained(self.with_retries(&context)).await
         };
         // Middleware may have handed `next` to another task, which must not start the tool late.
-        let answering = OnDrop(&mut effect, EffectState::close);
+        let answering = OnDrop { effect: &mut effect, change: EffectState::close };
         let layers = Next::run_all(tool, arguments, context.clone(), innermost);
         let ended = context.until_interrupted(contained(layers)).await;
         drop(answering);

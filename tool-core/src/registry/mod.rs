@@ -10,7 +10,7 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::call::{Approval, Call, Record, Runtime};
+use crate::call::{Approval, Call, Record, Runtime, catch};
 use crate::json::text::{listed, nearest, quoted};
 use crate::tool::{BoundTool, Need, Provided};
 use crate::{Context, Decision, Definition, Outcome, PendingApproval, ToolError, codes, json};
@@ -53,7 +53,7 @@ struct Inner {
 
 /// One call, as any entry point makes it.
 #[derive(Clone, Copy)]
-struct Request<'a> {
+struct CallRequest<'a> {
     name: &'a str,
     arguments: &'a str,
     context: &'a Context,
@@ -102,7 +102,7 @@ impl Registry {
         arguments: &'a str,
         context: &'a Context,
     ) -> impl Future<Output = Outcome> + Send + 'a {
-        self.dispatch(Request { name, arguments, context, view: None, approval: Approval::Approver })
+        self.dispatch(CallRequest { name, arguments, context, view: None, approval: Approval::Approver })
     }
 
     /// Answers a deferred approval, and runs its call if `decision` approves.
@@ -145,7 +145,7 @@ impl Registry {
     /// Answers the approval that `batch` is paused for, as [`resume`](Self::resume) does, and goes on.
     ///
     /// If that approval cannot be used, nothing more runs. The remaining calls get `OUTCOME_UNKNOWN` if it was
-    /// used before, since they may have run then, and otherwise `CANCELLED`.
+    /// used before or that cannot be told, since they may have run then, and otherwise `CANCELLED`.
     pub async fn resume_batch(&self, batch: Batch, decision: Decision, context: &Context) -> Batch {
         self.view(context).resume_batch(batch, decision).await
     }
@@ -185,8 +185,11 @@ impl Registry {
     /// Whether `arguments`, once repaired, are those of `pending`, with or without its defaults.
     pub fn is_same_call(&self, pending: &PendingApproval, arguments: &str) -> bool {
         let Some(tool) = self.0.catalog.find(pending.tool(), None) else { return false };
-        let checked = tool.handler().check(arguments, &self.0.runtime.settings, tool.env(&Context::new()));
-        let Ok(checked) = checked else { return false };
+        let check = || tool.handler().check(arguments, &self.0.runtime.settings, tool.env(&Context::new()));
+        if arguments.len() > self.max_input() {
+            return false;
+        }
+        let Ok(checked) = catch(check).flatten() else { return false };
         let fingerprint = pending.terms.as_ref().map(|terms| terms.fingerprint);
         json::same(&checked.text, pending.arguments())
             || fingerprint.is_some_and(|sent| Some(sent) == json::digest(&checked.text))
@@ -198,12 +201,16 @@ impl Registry {
     }
 
     /// Finds the tool, and hands the call over to the pipeline.
-    async fn dispatch(&self, request: Request<'_>) -> Outcome {
-        let Request { name, arguments, context, view, approval } = request;
+    async fn dispatch(&self, request: CallRequest<'_>) -> Outcome {
+        let CallRequest { name, arguments, context, view, approval } = request;
         let runtime = &self.0.runtime;
         let Some(tool) = self.0.catalog.find(name, view.and_then(View::in_view)) else {
             let error = self.unknown_tool(request);
-            return Record::start(runtime, None, arguments, context).finish(runtime, None, Err(error));
+            let mut outcome =
+                Record::start(runtime, None, arguments, context).finish(runtime, None, Err(error));
+            // The tool may have been on offer, and the approval used, before.
+            outcome.report.is_in_doubt = matches!(approval, Approval::Answered(..));
+            return outcome;
         };
         let with_view = self.context_with_view(tool, request);
         let context = with_view.as_deref().unwrap_or(context);
@@ -213,7 +220,7 @@ impl Registry {
     }
 
     /// The caller's view, with the context of this one call.
-    fn view_of(&self, request: Request<'_>) -> View {
+    fn view_of(&self, request: CallRequest<'_>) -> View {
         match request.view {
             Some(view) => view.clone().with_context(request.context.clone()),
             None => self.view(request.context),
@@ -223,12 +230,12 @@ impl Registry {
     /// For a tool that takes a `#[context] &View`. One that is in the context already is another call's, whose tool
     /// passed its context on, and may offer more than this call's view does.
     #[inline]
-    fn context_with_view(&self, tool: &BoundTool, request: Request<'_>) -> Option<Box<Context>> {
+    fn context_with_view(&self, tool: &BoundTool, request: CallRequest<'_>) -> Option<Box<Context>> {
         let is_needed = tool.context_needs.iter().any(Need::is::<View>);
         is_needed.then(|| Box::new(request.context.clone().with(self.view_of(request))))
     }
 
-    fn unknown_tool(&self, request: Request<'_>) -> ToolError {
+    fn unknown_tool(&self, request: CallRequest<'_>) -> ToolError {
         let view = self.view_of(request);
         let near = nearest(request.name, view.definitions().map(Definition::name));
         let hint = match listed(near.into_iter().take(3).map(quoted), "or") {

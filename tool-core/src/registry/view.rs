@@ -6,7 +6,7 @@ use std::task::Poll;
 
 use futures_util::future::BoxFuture;
 
-use super::{Registry, Request};
+use super::{CallRequest, Registry};
 use crate::call::Approval;
 use crate::{Context, Decision, Definition, Effect, Outcome, PendingApproval, ToolCall, ToolError, codes};
 
@@ -142,7 +142,9 @@ impl View {
     pub async fn resume(&self, pending: PendingApproval, decision: Decision) -> Outcome {
         let context = self.context_for(pending.call_id());
         let request = self.request(pending.tool(), pending.arguments(), &context);
-        self.registry.dispatch(Request { approval: Approval::Answered(&pending, &decision), ..request }).await
+        self.registry
+            .dispatch(CallRequest { approval: Approval::Answered(&pending, &decision), ..request })
+            .await
     }
 
     /// Runs one call of a model's turn.
@@ -163,9 +165,9 @@ impl View {
         }
     }
 
-    fn request<'a>(&'a self, name: &'a str, arguments: &'a str, context: &'a Context) -> Request<'a> {
+    fn request<'a>(&'a self, name: &'a str, arguments: &'a str, context: &'a Context) -> CallRequest<'a> {
         let approval = if self.defers_approvals { Approval::ApproverOrDefer } else { Approval::Approver };
-        Request { name, arguments, context, view: Some(self), approval }
+        CallRequest { name, arguments, context, view: Some(self), approval }
     }
 
     #[inline]

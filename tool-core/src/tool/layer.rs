@@ -7,7 +7,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 
 use super::{BoundTool, Tool};
-use crate::codec::write::{Reply, too_large};
+use crate::codec::write::{Output, Reply, too_large};
 use crate::{Context, Definition, Outcome};
 
 pub(crate) type Layer = Arc<dyn Fn(Next) -> BoxFuture<'static, Outcome> + Send + Sync>;
@@ -72,14 +72,15 @@ impl Next {
         context: Context,
         innermost: impl FnOnce(Context) -> Fut + Send + Sync + 'static,
     ) -> Reply {
-        let form = *tool.form();
+        let (form, returns_content) = (*tool.form(), tool.definition().returns_content());
         let innermost = Box::new(|context| Box::pin(innermost(context)) as _);
         let outcome = Self { tool, layer: 0, arguments, context, innermost }.run().await;
         let success = outcome.in_envelope(form.envelope).into_reply()?;
-        if success.content.is_none() && success.json.len() > form.max_bytes {
-            return Err(too_large(form.max_bytes));
+        match success.content {
+            Some(content) if returns_content => (*content).reply(&form),
+            _ if success.json.len() > form.max_bytes => Err(too_large(form.max_bytes)),
+            _ => Ok(success),
         }
-        Ok(success)
     }
 
     /// The tool that is called.

@@ -21,8 +21,17 @@ pub(super) struct Wrapping {
 #[derive(Clone)]
 struct Hidden {
     name: String,
-    /// Its value as JSON text, if it is fixed.
-    fixed: Option<String>,
+    value: HiddenValue,
+}
+
+#[derive(Clone)]
+enum HiddenValue {
+    /// Its default, if it has one.
+    Default,
+    /// It is fixed to be left out.
+    Absent,
+    /// It is fixed to this JSON text.
+    Fixed(String),
 }
 
 impl Tool {
@@ -33,7 +42,7 @@ impl Tool {
             if schema::is_required(&tool.definition.parameters, name) {
                 return Err("it is required, so it cannot be hidden; use `fix_argument`".to_owned());
             }
-            tool.hide(name, None)
+            tool.hide(name, HiddenValue::Default)
         })
     }
 
@@ -60,7 +69,7 @@ impl Tool {
             let text = tool
                 .checked_value(name, &text)
                 .map_err(|reason| format!("its fixed value is refused: {reason}"))?;
-            tool.hide(name, text)
+            tool.hide(name, text.map_or(HiddenValue::Absent, HiddenValue::Fixed))
         })
     }
 
@@ -115,7 +124,7 @@ impl Tool {
         }
     }
 
-    fn hide(&mut self, name: &str, fixed: Option<String>) -> Result<(), String> {
+    fn hide(&mut self, name: &str, value: HiddenValue) -> Result<(), String> {
         let parameters = &mut self.definition.parameters;
         json::take(&mut parameters["properties"], name);
         if let Some(Value::Array(required)) = parameters.get_mut("required") {
@@ -126,7 +135,7 @@ impl Tool {
         }
         let mut hidden: Vec<Hidden> =
             self.handler.wrapping.iter().flat_map(|earlier| earlier.hidden.clone()).collect();
-        hidden.push(Hidden { name: name.to_owned(), fixed });
+        hidden.push(Hidden { name: name.to_owned(), value });
         self.handler.wrapping = Some(Arc::new(Wrapping { rules: rules_of_members(parameters)?, hidden }));
         Ok(())
     }
@@ -153,8 +162,8 @@ impl Wrapping {
         if let Some(sent) = self.hidden.iter().find(|hidden| member(&repaired.text, &hidden.name).is_some()) {
             return Err(ToolError::invalid_at(sent.name.clone(), "cannot be set; leave it out".to_owned()));
         }
-        for Hidden { name, fixed } in &self.hidden {
-            if let Some(value) = fixed {
+        for Hidden { name, value } in &self.hidden {
+            if let HiddenValue::Fixed(value) = value {
                 append_member(&mut repaired.text, name, value);
             }
         }
@@ -163,10 +172,13 @@ impl Wrapping {
 
     /// Refuses a call that was approved when a fixed argument had another value.
     pub(super) fn check_fixed(&self, approved: &str) -> Result<(), ToolError> {
-        for Hidden { name, fixed } in &self.hidden {
-            if let Some(value) = fixed
-                && !member(approved, name).is_some_and(|approved| json::same(approved, value))
-            {
+        for Hidden { name, value } in &self.hidden {
+            let is_unchanged = match (value, member(approved, name)) {
+                (HiddenValue::Default, _) | (HiddenValue::Absent, None) => true,
+                (HiddenValue::Fixed(value), Some(approved)) => json::same(approved, value),
+                (HiddenValue::Absent, Some(_)) | (HiddenValue::Fixed(_), None) => false,
+            };
+            if !is_unchanged {
                 let message =
                     "The tool changed after this call was approved, so it did not run. Call it again.";
                 return Err(ToolError::new(crate::codes::VALIDATION_ERROR, message));

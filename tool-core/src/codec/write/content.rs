@@ -7,7 +7,7 @@ use super::{Envelope, Form, Output, Reply};
 use crate::json;
 use crate::vocabulary::outcome::Success;
 use crate::vocabulary::saved::BLOCK_TYPES;
-use crate::{Block, Content, Returns};
+use crate::{Block, Content, Outcome, Returns};
 
 const DESCRIPTION: &str = "Content blocks. Media is shown by its size here, and reaches the model natively.";
 
@@ -128,4 +128,11 @@ fn shorten(blocks: &mut Vec<Block>, max_bytes: usize) {
         text.insert_str(place, &format!("\n[… {left_out} bytes left out …]\n"));
     }
     blocks.retain_mut(|block| block.text_mut().is_none_or(|text| !text.is_empty()));
+}
+
+/// A success, for middleware to answer with.
+impl From<Content> for Outcome {
+    fn from(content: Content) -> Self {
+        Self::of_reply(content.reply(&Form::UNLIMITED), usize::MAX)
+    }
 }

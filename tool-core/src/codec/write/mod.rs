@@ -63,13 +63,15 @@ impl Outcome {
     /// # Ok::<(), tool_core::ToolError>(())
     /// ```
     pub fn ok(value: impl Serialize) -> Self {
-        let form = Form { envelope: Envelope::UnderResult, max_bytes: usize::MAX, max_media: 0 };
+        let form = Form::UNLIMITED;
         let written = form.write(&mut |writer| value.serialize(writer));
         Self::of_reply(written, form.max_bytes).in_envelope(Envelope::Beside).in_envelope(Envelope::Omitted)
     }
 }
 
 impl Form {
+    const UNLIMITED: Self =
+        Self { envelope: Envelope::UnderResult, max_bytes: usize::MAX, max_media: usize::MAX };
     const OK: &str = r#"{"ok":true"#;
 
     fn write(&self, value: &mut dyn FnMut(&mut Writer<'_>) -> Result<(), Unwritable>) -> Reply {
