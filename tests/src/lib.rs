@@ -6,4 +6,6 @@ pub mod foreign;
 pub mod random;
 pub mod repricing;
 pub mod served;
+#[cfg(unix)]
+pub mod servers;
 pub mod zoo;

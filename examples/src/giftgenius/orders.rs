@@ -57,7 +57,7 @@ pub(crate) fn create_order(
         // Taking the write lock first keeps another process from ordering between the look and the insert.
         let transaction = sqlite.transaction_with_behavior(TransactionBehavior::Immediate)?;
 
-        // The registry's memory store forgets its keys when the process ends. The table does not.
+        // The registry keeps a key for a day, and the order keeps it for good.
         let by_key = "SELECT * FROM orders WHERE principal = ?1 AND idempotency_key = ?2";
         match transaction
             .query_row(by_key, params![principal, idempotency_key], Order::from_row)

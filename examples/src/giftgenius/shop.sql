@@ -34,6 +34,12 @@ CREATE TABLE IF NOT EXISTS tickets (
     summary TEXT NOT NULL
 );
 
+-- The chat, while it waits for an approval.
+CREATE TABLE IF NOT EXISTS paused_chat (
+    id INTEGER PRIMARY KEY CHECK (id = 1),
+    conversation TEXT NOT NULL
+);
+
 INSERT OR IGNORE INTO gifts VALUES
     (1, 'Harbour trading game', 2800, 10, 12, 'games', 'friend coworker family', 'A board game of ships and bargains for two to five players.'),
     (2, 'Pocket chess set', 1450, 7, 30, 'games', 'friend coworker family', 'Magnetic pieces in a folding walnut case.'),

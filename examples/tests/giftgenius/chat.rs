@@ -166,3 +166,35 @@ fn a_model_cannot_control_the_terminal() {
     assert_eq!(run.stdout, "Grüße\\u{1b}[8m\\r\\u{9b}\\u{202e}\nbye\n");
     assert_eq!(run.stderr.matches("\\u{1b}[2J").count(), 2, "{}", run.stderr);
 }
+
+#[test]
+fn a_paused_order_survives_a_restart_and_runs_once() {
+    use std::io::{BufRead, BufReader, Write};
+    use std::process::Stdio;
+
+    let folder = tempfile::tempdir().unwrap();
+    let database = folder.path().join("shop? 100%.db");
+    let (url, _requests) = serve(vec![order(1), Says("It is on its way.")]);
+    let start = || {
+        let mut command = giftgenius(&["chat", "--model", "m", "--url", &url]);
+        command.env("GIFTGENIUS_DB", &database);
+        command
+    };
+    let mut first = start().stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    writeln!(first.stdin.as_mut().unwrap(), "Buy it").unwrap();
+    let mut lines = BufReader::new(first.stderr.take().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap().contains("Order 1 of gift 2")));
+    first.kill().and_then(|()| first.wait()).unwrap();
+
+    let shop = giftgenius::Database::open(&database).unwrap();
+    let sql = |statement| shop.with(|sqlite| sqlite.execute_batch(statement)).unwrap();
+    sql("CREATE TABLE copy AS SELECT * FROM paused_chat");
+    assert_eq!(run_with_input(start(), "y\n").stdout, "It is on its way.\n");
+    // As if it had been killed again, just after the order.
+    sql("INSERT INTO paused_chat SELECT * FROM copy");
+    assert!(run_with_input(start(), "y\n").stderr.contains("answered already"));
+    assert_eq!(
+        shop.with(|sqlite| sqlite.query_row("SELECT count(*) FROM orders", [], |row| row.get(0))).ok(),
+        Some(1)
+    );
+}

@@ -1,19 +1,24 @@
 //! An agent that waits for approval.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use tool_core::agent::{Agent, AgentError, Conversation, Stop};
+use tool_core::store::MemoryStore;
 use tool_core::{CancellationToken, Context, Decision, Registry};
 use tool_core_tests::repricing;
 
 use crate::scripted::{Model, Ran, answer, calls, conversation, outline};
+
+// Each test has a thread of its own, and so its shops share one store.
+thread_local!(static STORE: Arc<MemoryStore> = Arc::default());
 
 fn shop(ran: &Ran) -> Registry {
     let pay = ran.tool("pay").scopes(["pay"]).confirm("Pay?");
     Registry::builder()
         .tools([ran.tool("reserve"), pay, ran.tool("mail"), ran.tool("close").confirm("Close?").ends_turn()])
         .approver(|_| async { Decision::Defer })
-        .signing_key([7; 32])
+        .store(STORE.with(Arc::clone))
         .approval_lifetime(Duration::from_secs(60))
         .build()
         .unwrap()

@@ -4,6 +4,7 @@ use serde_json::json;
 use tokio::time::advance;
 use tool_core::store::MemoryStore;
 use tool_core::{Context, Decision, PendingApproval};
+use tool_core_tests::servers::{Sqlite, open_sql};
 
 use crate::fixture::{DAY, Rig, SECOND, ann, asking, deferring, keyed, verdict};
 
@@ -84,15 +85,20 @@ async fn a_declined_or_expired_one_cannot_be_approved() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn another_registry_needs_the_store_or_the_signing_key() {
+async fn another_registry_needs_the_store() {
     let store = Arc::new(MemoryStore::default());
     let sharing = || Rig::on(deferring().store(Arc::clone(&store)), asking);
     let pending = sharing().defer().await;
     assert_eq!(verdict(&Rig::new(asking).approve(&pending).await), "CONFIRMATION_REQUIRED");
     assert_eq!(verdict(&sharing().approve(&pending).await), "OK");
     assert_eq!(verdict(&sharing().approve(&pending).await), "CONFIRMATION_REQUIRED");
+}
 
-    let signing = |byte| Rig::on(deferring().signing_key([byte; 32]), asking);
+#[tokio::test]
+async fn with_a_signing_key_another_registry_needs_that_too() {
+    let database = Sqlite::new();
+    let store = open_sql(&database.url()).await;
+    let signing = |byte| Rig::on(deferring().store(store.clone()).signing_key([byte; 32]), asking);
     let pending = signing(1).defer().await;
     assert_eq!(verdict(&signing(2).approve(&pending).await), "CONFIRMATION_REQUIRED");
     assert_eq!(verdict(&signing(1).approve(&pending).await), "OK");

@@ -1,6 +1,6 @@
 //! Scopes, approval, limits, keys, retries, batches and monitoring, through the public API.
 //!
-//! The tests that need `redis-server` run with `cargo test -p tool-core-tests --test guards -- --ignored`.
+//! The tests that need `redis-server` run with `cargo test --workspace --test guards -- --ignored`.
 
 mod approval;
 mod approved;
@@ -16,12 +16,9 @@ mod monitoring;
 mod overdue;
 mod permission;
 mod promises;
-mod redis;
 mod retries;
-mod server;
 mod simulation;
 mod stalling;
-mod stores;
 #[allow(dead_code, reason = "the other binary uses the rest")]
 #[path = "../behaviour/support.rs"]
 mod support;

@@ -62,10 +62,7 @@ async fn successes<Fut: Future<Output = bool>>(attempt: impl Fn() -> Fut) -> usi
 }
 
 async fn a_key_is_won_once_and_wakes_its_waiters(store: &dyn Store) {
-    assert_eq!(
-        successes(|| async { answer(store, &bid("bob", "k", "x")).await == "Won" }).await,
-        1
-    );
+    assert_eq!(successes(|| async { answer(store, &bid("bob", "k", "x")).await == "Won" }).await, 1);
     let (holder, waiter, other) = (bid("ann", "k", "x"), bid("ann", "k", "x"), bid("ann", "k", "y"));
     assert_eq!(answer(store, &holder).await, "Won");
     assert_eq!(answer(store, &other).await, "Conflict");
@@ -194,10 +191,7 @@ async fn a_window_slides(store: &dyn Store) {
 }
 
 async fn an_approval_is_spent_once(store: &dyn Store) {
-    assert_eq!(
-        successes(|| async { store.spend(Id::of(["a"]), DAY).await.unwrap() }).await,
-        1
-    );
+    assert_eq!(successes(|| async { store.spend(Id::of(["a"]), DAY).await.unwrap() }).await, 1);
     let before = store.notary().await.unwrap();
     for _ in 0..2 {
         assert!(store.spend(Id::of(["b"]), BRIEF).await.unwrap());

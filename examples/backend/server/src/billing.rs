@@ -1,19 +1,20 @@
 //! The server's own tools, which fail with its own error type.
 
-use std::collections::HashMap;
-use std::sync::Mutex;
-
 use backend_notes::Tenant;
+use tool_core::store::sqlx::{self, SqlitePool};
 use tool_core::{ToolError, agent_tool};
 
 const OPENING_CENTS: u32 = 1000;
 
-#[derive(Default)]
-pub(crate) struct Balances(Mutex<HashMap<Tenant, u32>>);
-
 pub(crate) enum BillingError {
     TooLittle { balance: u32 },
-    Poisoned,
+    Database(sqlx::Error),
+}
+
+impl From<sqlx::Error> for BillingError {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Database(error)
+    }
 }
 
 impl From<BillingError> for ToolError {
@@ -22,7 +23,7 @@ impl From<BillingError> for ToolError {
             BillingError::TooLittle { balance } => {
                 Self::new("TOO_LITTLE", format!("Only {balance} cents are left."))
             }
-            BillingError::Poisoned => Self::internal("a payment panicked while it held the balances"),
+            BillingError::Database(error) => Self::internal(error),
         }
     }
 }
@@ -34,10 +35,17 @@ pub(crate) async fn pay(
     #[arg(min = 1)]
     cents: u32,
     #[context] tenant: &Tenant,
-    #[state] balances: &Balances,
+    #[state] database: &SqlitePool,
 ) -> Result<u32, BillingError> {
-    let mut balances = balances.0.lock().map_err(|_| BillingError::Poisoned)?;
-    let balance = balances.entry(tenant.clone()).or_insert(OPENING_CENTS);
-    *balance = balance.checked_sub(cents).ok_or(BillingError::TooLittle { balance: *balance })?;
-    Ok(*balance)
+    let mut transaction = database.begin_with("BEGIN IMMEDIATE").await?;
+    let select = sqlx::query_scalar("SELECT cents FROM balances WHERE tenant = ?").bind(&tenant.0);
+    let balance: u32 = select.fetch_optional(&mut *transaction).await?.unwrap_or(OPENING_CENTS);
+    let left = balance.checked_sub(cents).ok_or(BillingError::TooLittle { balance })?;
+    sqlx::query("REPLACE INTO balances VALUES (?, ?)")
+        .bind(&tenant.0)
+        .bind(left)
+        .execute(&mut *transaction)
+        .await?;
+    transaction.commit().await?;
+    Ok(left)
 }

@@ -1,10 +1,10 @@
 //! One registry for every tenant, behind HTTP.
 
+mod approvals;
 mod billing;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
-use std::time::SystemTime;
+use std::sync::Arc;
 
 use axum::extract::{FromRequestParts, Path, State};
 use axum::http::{StatusCode, request::Parts};
@@ -12,19 +12,26 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use backend_notes::{Notes, Tenant};
 use serde_json::Value;
-use tool_core::{BuildError, Context, Decision, PendingApproval, Registry, tools};
+use tool_core::store::sqlx::{self, SqlitePool};
+use tool_core::store::{SqlStore, StoreError};
+use tool_core::{Context, Decision, Registry, tools};
 
 struct App {
     registry: Registry,
     tenants_by_token: HashMap<String, String>,
-    approvals: Mutex<Vec<PendingApproval>>,
+    database: SqlitePool,
 }
 
-/// The routes, for callers whose bearer token is a key of `tenants_by_token`.
-pub fn router(tenants_by_token: HashMap<String, String>) -> Result<Router, BuildError> {
+/// The routes, for callers whose bearer token is a key of `tenants_by_token`. Keys, approvals and balances are kept
+/// in the SQLite database at `url`.
+pub async fn router(url: &str, tenants_by_token: HashMap<String, String>) -> Result<Router, StoreError> {
+    let store = SqlStore::connect(url).await?;
+    let database = SqlitePool::connect(url).await?;
+    sqlx::raw_sql(include_str!("tables.sql")).execute(&database).await?;
     let registry = Registry::builder()
+        .store(store)
         .state(Notes::default())
-        .state(billing::Balances::default())
+        .state(database.clone())
         .tools(backend_notes::tools())
         .tools(tools![billing::pay])
         .approver(|_| async { Decision::Defer })
@@ -33,7 +40,7 @@ pub fn router(tenants_by_token: HashMap<String, String>) -> Result<Router, Build
         .route("/tools/{name}", post(call))
         .route("/approvals", get(list_approvals))
         .route("/approvals/{id}", post(answer))
-        .with_state(Arc::new(App { registry, tenants_by_token, approvals: Mutex::default() })))
+        .with_state(Arc::new(App { registry, tenants_by_token, database })))
 }
 
 struct Caller(Context);
@@ -51,12 +58,9 @@ impl FromRequestParts<Arc<App>> for Caller {
     }
 }
 
-impl App {
-    fn approvals_of(&self, caller: &Context) -> Vec<PendingApproval> {
-        let mut approvals = self.approvals.lock().unwrap();
-        approvals.retain(|pending| pending.expires_at() > SystemTime::now());
-        approvals.iter().filter(|pending| pending.principal() == caller.get_principal()).cloned().collect()
-    }
+fn unavailable(error: sqlx::Error) -> StatusCode {
+    eprintln!("error: {error}");
+    StatusCode::SERVICE_UNAVAILABLE
 }
 
 async fn call(
@@ -64,15 +68,21 @@ async fn call(
     Caller(caller): Caller,
     Path(name): Path<String>,
     arguments: String,
-) -> Json<Value> {
+) -> Result<Json<Value>, StatusCode> {
     let outcome = app.registry.call(&name, &arguments, &caller).await;
-    app.approvals.lock().unwrap().extend(outcome.pending().cloned());
-    Json(outcome.to_value())
+    if let Some(pending) = outcome.pending() {
+        approvals::save(&app.database, pending).await.map_err(unavailable)?;
+    }
+    Ok(Json(outcome.to_value()))
 }
 
-/// Each open question, by its id.
-async fn list_approvals(State(app): State<Arc<App>>, Caller(caller): Caller) -> Json<Value> {
-    Json(app.approvals_of(&caller).iter().map(|pending| (pending.id(), pending.question())).collect())
+/// What to show of each open approval, by its id.
+async fn list_approvals(
+    State(app): State<Arc<App>>,
+    Caller(caller): Caller,
+) -> Result<Json<Value>, StatusCode> {
+    let open = approvals::open(&app.database, caller.get_principal()).await.map_err(unavailable)?;
+    Ok(Json(open.iter().map(|pending| (pending.id(), pending.prompt())).collect()))
 }
 
 async fn answer(
@@ -81,16 +91,13 @@ async fn answer(
     Path(id): Path<String>,
     Json(approved): Json<bool>,
 ) -> Result<Json<Value>, StatusCode> {
-    let pending = app
-        .approvals_of(&caller)
-        .into_iter()
-        .find(|pending| pending.id() == id)
-        .ok_or(StatusCode::NOT_FOUND)?;
-    let decision = if approved { Decision::Approve } else { Decision::Decline };
+    let open = approvals::open(&app.database, caller.get_principal()).await.map_err(unavailable)?;
+    let pending = open.into_iter().find(|pending| pending.id() == id).ok_or(StatusCode::NOT_FOUND)?;
     // Two clicks can both get here, and the registry runs only one. That one ends even if its client goes away.
-    let outcome = app.registry.resume(pending, decision, &caller).await;
+    let outcome = app.registry.resume(pending, Decision::from(approved), &caller).await;
     if outcome.used_approval() {
-        app.approvals.lock().unwrap().retain(|pending| pending.id() != id);
+        // The caller needs its outcome, and a row that is left behind cannot run again.
+        approvals::forget(&app.database, &id).await.map_err(unavailable).unwrap_or_default();
     }
     Ok(Json(outcome.to_value()))
 }

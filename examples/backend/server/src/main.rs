@@ -1,4 +1,4 @@
-//! Serves the tenants named on the command line: `backend TOKEN=TENANT..`.
+//! Serves the tenants named on the command line: `backend TOKEN=TENANT..`. Its data is in `backend.db`.
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -6,5 +6,5 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let tenants = std::env::args().skip(1).map(pair).collect::<Option<_>>().ok_or("expected TOKEN=TENANT")?;
     let listener = tokio::net::TcpListener::bind("127.0.0.1:3000").await?;
     println!("Listening on http://{}", listener.local_addr()?);
-    Ok(axum::serve(listener, backend::router(tenants)?).await?)
+    Ok(axum::serve(listener, backend::router("sqlite://backend.db", tenants).await?).await?)
 }

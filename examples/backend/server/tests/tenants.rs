@@ -3,19 +3,28 @@
 use serde_json::{Value, json};
 
 #[test]
-fn tenants_are_kept_apart_and_a_double_click_pays_once() {
-    let runtime = tokio::runtime::Runtime::new().unwrap();
-    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-    let address = listener.local_addr().unwrap();
-    let router = backend::router([("a".into(), "acme".into()), ("b".into(), "bolt".into())].into()).unwrap();
-    runtime.spawn(axum::serve(listener, router).into_future());
+fn tenants_are_kept_apart_and_after_a_restart_a_double_click_pays_once() {
+    let folder = tempfile::tempdir().unwrap();
+    let url = format!("sqlite://{}", folder.path().join("backend.db").display());
+    let start = || {
+        let runtime = tokio::runtime::Runtime::new().unwrap();
+        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let (address, tenants) =
+            (listener.local_addr().unwrap(), [("a".into(), "acme".into()), ("b".into(), "bolt".into())]);
+        runtime.spawn(
+            axum::serve(listener, runtime.block_on(backend::router(&url, tenants.into())).unwrap())
+                .into_future(),
+        );
+        (runtime, address)
+    };
+    let server = std::sync::Mutex::new(start());
 
     let http: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
     // Gives the body, or the status of a refusal.
     let send = |token: &str, method: &str, path: &str, body: &str| -> Value {
         let request = ureq::http::Request::builder()
             .method(method)
-            .uri(format!("http://{address}{path}"))
+            .uri(format!("http://{}{path}", server.lock().unwrap().1))
             .header("authorization", format!("Bearer {token}"))
             .header("content-type", "application/json");
         match http.run(request.body(body).unwrap()) {
@@ -41,6 +50,7 @@ fn tenants_are_kept_apart_and_a_double_click_pays_once() {
     assert_eq!(send("b", "GET", "/approvals", ""), json!({}));
     assert_eq!(send("b", "POST", &approval, "true"), 404);
 
+    *server.lock().unwrap() = start();
     let click = || send("a", "POST", &approval, "true");
     let clicks = std::thread::scope(|scope| {
         [scope.spawn(click), scope.spawn(click)].map(|click| click.join().unwrap())

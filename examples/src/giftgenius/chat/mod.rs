@@ -2,10 +2,12 @@
 
 mod endpoint;
 mod http;
+mod paused;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use giftgenius::Database;
 use serde_json::{Value, json};
 use tool_core::agent::{Agent, AgentError, Conversation, Stop};
 use tool_core::json::text::chain;
@@ -31,22 +33,25 @@ pub(crate) struct Chat {
 
 impl Chat {
     /// `registry` must defer its approvals.
-    pub(crate) async fn run(self, registry: Registry) -> ExitCode {
+    pub(crate) async fn run(self, registry: Registry, database: Database) -> ExitCode {
         let view = registry.view(&Context::new().principal("local").scopes(["orders:write"]));
-        let (client, conversation) = match self.open(&format!("{ROLE}\n\n{}", view.guidance())) {
+        let (client, conversation) = match self.open(&format!("{ROLE}\n\n{}", view.guidance()), &database) {
             Ok(opened) => opened,
             Err(problem) => {
                 eprintln!("error: {}", printable(&problem));
                 return ExitCode::from(2);
             }
         };
-        talk(Agent::new(view).each_turn(show_turn), client, conversation).await
+        talk(Agent::new(view).each_turn(show_turn), client, conversation, &database).await
     }
 
-    fn open(self, system: &str) -> Result<(Client, Conversation), String> {
+    fn open(self, system: &str, database: &Database) -> Result<(Client, Conversation), String> {
         let provider = self.endpoint.provider();
         let client = Client::new(self.endpoint.resolve()?, self.timeout);
         let model = self.model.ok_or("name a model with --model")?;
+        if let Some(conversation) = paused::load(database).map_err(|error| chain(&error))? {
+            return Ok((client, conversation));
+        }
         let request = match provider {
             Provider::Anthropic => json!({"model": model, "max_tokens": 4096, "system": system}),
             _ => json!({"model": model, "messages": [{"role": "system", "content": system}]}),
@@ -56,14 +61,19 @@ impl Chat {
 }
 
 /// Answers each line until the input ends. It fails if the last line got no answer.
-async fn talk(agent: Agent, client: Client, mut conversation: Conversation) -> ExitCode {
+async fn talk(agent: Agent, client: Client, mut conversation: Conversation, database: &Database) -> ExitCode {
     let mut has_failed = false;
-    while let Some(line) = ask("> ") {
-        if line.is_empty() && !has_failed {
-            continue;
+    let mut is_restored = conversation.pending().is_some();
+    loop {
+        if !std::mem::take(&mut is_restored) {
+            let Some(line) = ask("> ") else { break };
+            if line.is_empty() && !has_failed {
+                continue;
+            }
+            conversation.say(&line);
         }
-        conversation.say(&line);
-        let stop = reply(&agent, &client, &mut conversation).await;
+        let stop = reply(&agent, &client, &mut conversation, database).await;
+        keep(database, &conversation);
         has_failed = stop.is_err();
         match stop {
             Ok(stop) => show_stop(stop),
@@ -77,10 +87,12 @@ async fn reply(
     agent: &Agent,
     client: &Client,
     conversation: &mut Conversation,
+    database: &Database,
 ) -> Result<Stop, AgentError<String>> {
     let send = |request| client.send(request);
     let mut stop = agent.run(conversation, send).await?;
     while let Stop::Paused(pending) = &stop {
+        keep(database, conversation);
         let answer = ask(&format!("{} [y/N] ", pending.prompt())).unwrap_or_default();
         let decision = match answer.to_lowercase().as_str() {
             "y" | "yes" => Decision::Approve,
@@ -90,6 +102,12 @@ async fn reply(
         stop = agent.resume(conversation, decision, send).await?;
     }
     Ok(stop)
+}
+
+fn keep(database: &Database, conversation: &Conversation) {
+    if let Err(error) = paused::save(database, conversation) {
+        eprintln!("warning: the chat was not saved: {}", printable(&chain(&error)));
+    }
 }
 
 /// The next line, or `None` at the end of the input.

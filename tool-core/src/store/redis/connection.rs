@@ -38,7 +38,10 @@ impl From<redis::RedisError> for Failure {
 impl Connection {
     pub(super) async fn get(&self, client: &Client) -> RedisResult<MultiplexedConnection> {
         let config = AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
-        self.open.get_or_try_init(|| client.get_multiplexed_async_connection_with_config(&config)).await.cloned()
+        self.open
+            .get_or_try_init(|| client.get_multiplexed_async_connection_with_config(&config))
+            .await
+            .cloned()
     }
 
     pub(super) async fn check_settings(&self, client: &Client) -> Result<(), Failure> {

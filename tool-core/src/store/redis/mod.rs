@@ -105,7 +105,7 @@ impl RedisStore {
         call.key(self.name("key", claim.key))
             .key(self.name("owned", claim.owner))
             .key(self.name("owned", "all"))
-.key(self.name("owned", "large"));
+            .key(self.name("owned", "large"));
         call.arg(claim.holder.to_string()).arg(claim.fingerprint.to_string());
         call.arg(millis(claim.lease)).arg(millis(claim.keep_while_held()));
         call
@@ -183,7 +183,9 @@ impl Store for RedisStore {
             call.key(self.name("rate", window.id)).arg(window.calls).arg(millis(window.length));
         }
         Box::pin(async move {
-            Ok(Some(self.run(call, Needs::Nothing).await?).filter(|wait| *wait > 0).map(Duration::from_micros))
+            Ok(Some(self.run(call, Needs::Nothing).await?)
+                .filter(|wait| *wait > 0)
+                .map(Duration::from_micros))
         })
     }
 
@@ -191,7 +193,9 @@ impl Store for RedisStore {
         let mut call = NOTARY.key(self.name("approval", "secret"));
         call.arg(Id::random().to_string());
         Box::pin(async move {
-            self.run(call, Needs::Durability).await.map(|(secret, now)| Notary::new(secret, Duration::from_millis(now)))
+            self.run(call, Needs::Durability)
+                .await
+                .map(|(secret, now)| Notary::new(secret, Duration::from_millis(now)))
         })
     }
 

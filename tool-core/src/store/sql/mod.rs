@@ -50,7 +50,9 @@ impl SqlStore {
             #[cfg(feature = "postgres")]
             "postgres" | "postgresql" => Self::opened(postgres::connect(url)).await,
             #[cfg(not(feature = "postgres"))]
-            "postgres" | "postgresql" => Err("a `postgres://` store needs tool-core's feature `postgres`".into()),
+            "postgres" | "postgresql" => {
+                Err("a `postgres://` store needs tool-core's feature `postgres`".into())
+            }
             _ => Err("a SQL store's URL starts with `sqlite://` or `postgres://`".into()),
         }
     }
@@ -76,13 +78,18 @@ impl SqlStore {
         Self { timeout, ..self }
     }
 
-    async fn opened(opening: impl Future<Output = Result<impl Store, StoreError>>) -> Result<Self, StoreError> {
+    async fn opened(
+        opening: impl Future<Output = Result<impl Store, StoreError>>,
+    ) -> Result<Self, StoreError> {
         // Twice as long as a lock is waited for, so that a locked database is reported as that.
         Ok(Self { tables: Arc::new(within(TIMEOUT * 2, opening).await?), timeout: TIMEOUT })
     }
 }
 
-async fn within<T>(timeout: Duration, request: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
+async fn within<T>(
+    timeout: Duration,
+    request: impl Future<Output = Result<T, StoreError>>,
+) -> Result<T, StoreError> {
     tokio::time::timeout(timeout, request).await.map_err(|_| "the database did not answer in time")?
 }
 

@@ -44,13 +44,20 @@ fn explained(cause: StoreError) -> StoreError {
 fn refuse_stray_password(url: &str) -> Result<(), StoreError> {
     let (_, rest) = url.split_once("://").unwrap_or_default();
     if rest.find(['/', '?', '#']).is_some_and(|end_of_host| rest[end_of_host..].contains('@')) {
-        return Err("its URL has an `@` after the host; percent-encode each `@`, `/`, `?` and `#` of a password".into());
+        return Err(
+            "its URL has an `@` after the host; percent-encode each `@`, `/`, `?` and `#` of a password"
+                .into(),
+        );
     }
     let (_, parameters) = rest.split_once('?').unwrap_or_default();
     let mut names = parameters.split('&').filter_map(|parameter| parameter.split('=').next());
-    let is_stray = |name: &str| name != "password" && ["pass", "pwd"].iter().any(|part| name.to_lowercase().contains(part));
+    let is_stray = |name: &str| {
+        name != "password" && ["pass", "pwd"].iter().any(|part| name.to_lowercase().contains(part))
+    };
     if names.any(is_stray) {
-        return Err("its URL has a parameter for a password other than `password`, which is not supported".into());
+        return Err(
+            "its URL has a parameter for a password other than `password`, which is not supported".into()
+        );
     }
     Ok(())
 }

@@ -22,19 +22,24 @@ impl Dialect for Sqlite {
 }
 
 pub(super) async fn connect(url: &str) -> Result<Tables<Sqlite>, StoreError> {
-    let options = url.parse::<SqliteConnectOptions>()?.create_if_missing(true).journal_mode(SqliteJournalMode::Wal);
+    let options =
+        url.parse::<SqliteConnectOptions>()?.create_if_missing(true).journal_mode(SqliteJournalMode::Wal);
     open(options).await
 }
 
 pub(super) async fn open(options: SqliteConnectOptions) -> Result<Tables<Sqlite>, StoreError> {
     let file = options.get_filename().to_owned();
     let opening = async {
-        let options = options.synchronous(SqliteSynchronous::Full).pragma("fullfsync", "on").busy_timeout(TIMEOUT);
+        let options =
+            options.synchronous(SqliteSynchronous::Full).pragma("fullfsync", "on").busy_timeout(TIMEOUT);
         let pool = pool(options).await?;
         let is_safe = "SELECT file FROM pragma_database_list, pragma_journal_mode
             WHERE name = 'main' AND file != '' AND journal_mode NOT IN ('off', 'memory')";
         let Some(path) = sqlx::query_scalar::<_, String>(is_safe).fetch_optional(&pool).await? else {
-            return Err("it is in memory or has no journal, so it could forget; name a file, or use `MemoryStore`".into());
+            return Err(
+                "it is in memory or has no journal, so it could forget; name a file, or use `MemoryStore`"
+                    .into(),
+            );
         };
         keep_private_if_new(&pool, Path::new(&path)).await?;
         Tables::open(pool).await
@@ -47,12 +52,16 @@ async fn pool(options: SqliteConnectOptions) -> sqlx::Result<SqlitePool> {
     const BUSY: i32 = 5;
     let began = Instant::now();
     loop {
-        let pool = SqlitePoolOptions::new().max_connections(1).test_before_acquire(false).acquire_timeout(LONGEST);
+        let pool =
+            SqlitePoolOptions::new().max_connections(1).test_before_acquire(false).acquire_timeout(LONGEST);
         match pool.connect_with(options.clone()).await {
             // SQLite does not wait for a process that is switching the same new file to its write-ahead log.
             Err(sqlx::Error::Database(error))
                 if began.elapsed() < TIMEOUT
-                    && error.code().and_then(|code| code.parse::<i32>().ok()).is_some_and(|code| code & 0xff == BUSY) =>
+                    && error
+                        .code()
+                        .and_then(|code| code.parse::<i32>().ok())
+                        .is_some_and(|code| code & 0xff == BUSY) =>
             {
                 sleep(Duration::from_millis(10)).await;
             }

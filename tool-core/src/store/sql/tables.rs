@@ -34,7 +34,10 @@ pub(super) trait Dialect: Database {
     const FIND_STORE: &str;
 
     /// Runs `sql`, which may be several statements.
-    fn script(connection: &mut Self::Connection, sql: &'static str) -> impl Future<Output = sqlx::Result<()>> + Send;
+    fn script(
+        connection: &mut Self::Connection,
+        sql: &'static str,
+    ) -> impl Future<Output = sqlx::Result<()>> + Send;
 
     /// Runs one statement, and gives its row if it has one.
     fn query(
@@ -154,10 +157,13 @@ impl<DB: Dialect> Tables<DB> {
         session.lock(Id::of(["tool-core migration"])).await?;
         // Looking first lets a role that may not create tables use those that another made.
         if session.query(DB::FIND_STORE, &[]).await?.is_none() {
-            session.query("CREATE TABLE tool_core_store (version BIGINT NOT NULL, secret BYTEA NOT NULL)", &[]).await?;
+            session
+                .query("CREATE TABLE tool_core_store (version BIGINT NOT NULL, secret BYTEA NOT NULL)", &[])
+                .await?;
             session.query("INSERT INTO tool_core_store VALUES (0, $1)", &[Bytes(&Id::random().0)]).await?;
         }
-        let version = DB::number(&session.select("SELECT version FROM tool_core_store", &[]).await?, "version")?;
+        let version =
+            DB::number(&session.select("SELECT version FROM tool_core_store", &[]).await?, "version")?;
         for migration in MIGRATIONS.iter().skip(version as usize) {
             DB::script(session.connection(), migration).await?;
         }
@@ -221,7 +227,10 @@ impl<DB: Dialect> Tables<DB> {
 }
 
 /// The time until `window` has room, if it has none now.
-async fn wait_for<DB: Dialect>(session: &mut Session<DB>, window: &Window) -> Result<Option<Duration>, StoreError> {
+async fn wait_for<DB: Dialect>(
+    session: &mut Session<DB>,
+    window: &Window,
+) -> Result<Option<Duration>, StoreError> {
     // The clock counts whole milliseconds, so a call is in the way for one more than the window's length.
     let sql = "SELECT version, COALESCE(called + $3 + 1 - {now}, 0) AS wait
         FROM tool_core_store LEFT JOIN tool_core_calls
@@ -250,7 +259,9 @@ impl<DB: Dialect> Store for Tables<DB> {
         let sql = match update {
             Update::Renew | Update::Start => {
                 let is_start = matches!(update, Update::Start);
-                values.extend([millis(claim.lease), millis(claim.keep_while_held()), is_start.into()].map(Number));
+                values.extend(
+                    [millis(claim.lease), millis(claim.keep_while_held()), is_start.into()].map(Number),
+                );
                 "UPDATE tool_core_keys SET lease_end = {now} + $3, expires = {now} + $4, started = started | $5
                     WHERE id = $1 AND holder = $2 RETURNING 1"
             }
@@ -294,9 +305,11 @@ impl<DB: Dialect> Store for Tables<DB> {
     fn notary(&self) -> Answer<'_, Notary> {
         Box::pin(async move {
             let mut session = Session::read(&self.pool).await?;
-            let row = session.select("SELECT version, secret, {now} AS now FROM tool_core_store", &[]).await?;
+            let row =
+                session.select("SELECT version, secret, {now} AS now FROM tool_core_store", &[]).await?;
             session.give_back();
-            let secret = DB::bytes(&row, "secret")?.ok_or("the table `tool_core_store` has lost its secret")?;
+            let secret =
+                DB::bytes(&row, "secret")?.ok_or("the table `tool_core_store` has lost its secret")?;
             Ok(Notary::new(secret, Duration::from_millis(DB::number(&row, "now")? as u64)))
         })
     }

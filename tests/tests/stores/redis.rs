@@ -1,7 +1,6 @@
 //! Registries that share a Redis server, across processes, crashes and outages.
 
 use std::io::Write;
-use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,22 +8,21 @@ use serde_json::json;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 use tool_core::{Next, Registry, RegistryBuilder, Tool};
+use tool_core_tests::servers::{Certificates, Process, Redis, open_redis};
 
 use crate::fixture::{Rig, SECOND, asking, deferring, keyed, verdict};
-use crate::server::{Process, Server, patient_store};
+use crate::support::Logs;
 
 /// Runs `test` again in a process of its own, where [`as_child`] gives a builder.
-fn child(test: &str, server: &Server) -> Process {
-    let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args(["--exact", test, "--ignored", "--nocapture"]).env("GUARDS_CHILD_REDIS", server.url());
-    Process::spawn(&mut command)
+fn child(test: &str, server: &Redis) -> Process {
+    Process::rerun(test, [("STORE_URL", &server.url())])
 }
 
 fn as_child() -> Option<RegistryBuilder> {
-    std::env::var("GUARDS_CHILD_REDIS").ok().map(|url| Registry::builder().store(patient_store(&url)))
+    std::env::var("STORE_URL").ok().map(|url| Registry::builder().store(open_redis(&url)))
 }
 
-fn sharing(server: &Server, options: fn(Tool) -> Tool) -> Rig {
+fn sharing(server: &Redis, options: fn(Tool) -> Tool) -> Rig {
     Rig::on(deferring().store(server.store()), options)
 }
 
@@ -39,7 +37,7 @@ async fn two_processes_with_one_key_run_once_and_all_get_the_result() {
         let served = outcomes.iter().filter(|outcome| outcome.json() == r#"{"ok":true,"result":1}"#).count();
         return println!("report: {served} served, {} run", rig.runs());
     }
-    let server = Server::start();
+    let server = Redis::start();
     let test = "redis::two_processes_with_one_key_run_once_and_all_get_the_result";
     let mut children = [child(test, &server), child(test, &server)];
     assert!(children.iter_mut().all(|child| child.read_until("ready").is_some()));
@@ -66,7 +64,7 @@ async fn a_killed_holder_never_leads_to_a_second_run() {
         let _ = tokio::join!(rig.call(slow), announce);
         return;
     }
-    let server = Server::start();
+    let server = Redis::start();
     let mut holder = child("redis::a_killed_holder_never_leads_to_a_second_run", &server);
     holder.read_until("the tool has started").unwrap();
     drop(holder);
@@ -80,7 +78,7 @@ async fn a_killed_holder_never_leads_to_a_second_run() {
 #[tokio::test]
 #[ignore = "needs redis-server"]
 async fn nothing_guarded_runs_in_an_outage_and_nothing_is_forgotten_after_it() {
-    let mut server = Server::start();
+    let mut server = Redis::start();
     let (keys, limits) = (sharing(&server, keyed), sharing(&server, |tool| tool.rate_limit("2/day")));
     let (approvals, plain) = (sharing(&server, asking), sharing(&server, |tool| tool));
     let (used, open) = (approvals.defer().await, approvals.defer().await);
@@ -112,7 +110,7 @@ async fn nothing_guarded_runs_in_an_outage_and_nothing_is_forgotten_after_it() {
 #[tokio::test]
 #[ignore = "needs redis-server"]
 async fn a_result_from_during_an_outage_is_given_and_stored_later() {
-    let mut server = Server::start();
+    let mut server = Redis::start();
     let signals = Arc::new((Notify::new(), Notify::new()));
     let (ran, killed) = &*signals;
     let shared = Arc::clone(&signals);
@@ -139,7 +137,7 @@ async fn a_result_from_during_an_outage_is_given_and_stored_later() {
 #[tokio::test]
 #[ignore = "needs redis-server"]
 async fn a_server_that_does_not_answer_is_given_up_on() {
-    let server = Server::start();
+    let server = Redis::start();
     assert_eq!(server.command(&["CLIENT", "PAUSE", "600000"]), "OK");
     let rig = Rig::on(Registry::builder().store(server.store().timeout(SECOND / 10)), keyed);
     let outcome = timeout(SECOND * 25, rig.call(json!({}))).await.unwrap();
@@ -149,7 +147,7 @@ async fn a_server_that_does_not_answer_is_given_up_on() {
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 #[ignore = "needs redis-server"]
 async fn replicas_share_limits_and_approvals_within_a_namespace() {
-    let server = Server::start();
+    let server = Redis::start();
     let limited = |tool: Tool| tool.rate_limit("37/hour");
     let (one, two) = (sharing(&server, limited), sharing(&server, limited));
     tokio::join!(one.crowd(200, json!({})), two.crowd(200, json!({})));
@@ -161,4 +159,86 @@ async fn replicas_share_limits_and_approvals_within_a_namespace() {
     let (one, two) = (sharing(&server, asking), sharing(&server, asking));
     let _ = tokio::join!(one.approve(&pending), two.approve(&pending));
     assert_eq!(one.runs() + two.runs(), 1);
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server"]
+async fn a_server_that_can_forget_serves_only_rate_limits_unless_the_risk_is_accepted() {
+    let safe = ["--appendonly", "yes", "--appendfsync", "always"];
+    for (settings, named) in [
+        (vec![], "`appendonly`"),
+        (safe[..2].to_vec(), "`appendfsync`"),
+        ([&safe[..], &["--maxmemory-policy", "allkeys-lru"]].concat(), "`maxmemory-policy`"),
+        ([&safe[..], &["--no-appendfsync-on-rewrite", "yes"]].concat(), "`no-appendfsync-on-rewrite`"),
+        ([&safe[..], &["--rename-command", "CONFIG", ""]].concat(), "`CONFIG GET` does not show"),
+    ] {
+        let server = Redis::start_with(&settings);
+        for options in [keyed, asking] {
+            let (logs, rig) = (Logs::capture(), sharing(&server, options));
+            assert_eq!(
+                (&*verdict(&rig.call(json!({})).await), rig.runs()),
+                ("INTERNAL_ERROR (retryable)", 0)
+            );
+            assert!(logs.text().contains(named), "{}", logs.text());
+        }
+        assert_eq!(verdict(&sharing(&server, |tool| tool.rate_limit("1/day")).call(json!({})).await), "OK");
+        let accepting = Rig::on(Registry::builder().store(server.store().accept_data_loss()), keyed);
+        assert_eq!(verdict(&accepting.call(json!({})).await), "OK");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server"]
+async fn the_settings_are_checked_again_on_each_new_connection() {
+    let mut server = Redis::start_with(&["--appendonly", "yes"]);
+    let rig = sharing(&server, keyed);
+    assert!(!rig.call(json!({})).await.is_ok());
+    server.command(&["CONFIG", "SET", "appendfsync", "always"]);
+    assert_eq!(verdict(&rig.call(json!({})).await), "OK");
+    server.kill();
+    assert!(server.launch());
+    for _ in 0..3 {
+        assert_eq!(
+            (&*verdict(&rig.call(json!({"key": "new"})).await), rig.runs()),
+            ("INTERNAL_ERROR (retryable)", 1)
+        );
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server"]
+async fn keys_that_expire_together_are_swept_in_steps_and_take_no_room() {
+    let server = Redis::start();
+    let fill = "for n = 1, 5000 do redis.call('ZADD', KEYS[1], n, n) end";
+    for set in ["tool-core:owned:all", "tool-core:owned:gone"] {
+        server.command(&["EVAL", fill, "1", set]);
+    }
+    server.command(&["ZADD", "tool-core:owned:large", "5000", "tool-core:owned:gone"]);
+    let rig = Rig::on(Registry::builder().store(server.store().capacity(10)), keyed);
+    assert_eq!(verdict(&rig.call(json!({})).await), "OK");
+    let after = [
+        ["ZCARD", "tool-core:owned:all"],
+        ["TTL", "tool-core:owned:all"],
+        ["EXISTS", "tool-core:owned:gone"],
+    ];
+    assert_eq!(after.map(|command| server.command(&command)), ["4901", "-1", "0"]);
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server and openssl"]
+async fn tls_checks_the_servers_certificate() {
+    if let Some(builder) = as_child() {
+        return println!("verdict: {}", verdict(&Rig::on(builder, keyed).call(json!({})).await));
+    }
+    let (own, stranger) = (Certificates::new(), Certificates::new());
+    let (certificate, key) = (own.file("server.pem"), own.file("server.key"));
+    let settings = "--appendonly yes --appendfsync always --port 0 --tls-port PORT --tls-auth-clients no";
+    let files = ["--tls-cert-file", &certificate, "--tls-key-file", &key];
+    let server = Redis::start_with(&settings.split(' ').chain(files).collect::<Vec<_>>());
+    let url = server.url().replace("redis:", "rediss:");
+    for (authority, expected) in [(own, "OK"), (stranger, "INTERNAL_ERROR (retryable)")] {
+        let variables = [("STORE_URL", &*url), ("SSL_CERT_FILE", &authority.file("authority.pem"))];
+        let mut client = Process::rerun("redis::tls_checks_the_servers_certificate", variables);
+        assert_eq!(client.read_until("verdict: ").unwrap(), expected);
+    }
 }
