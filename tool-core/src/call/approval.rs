@@ -33,8 +33,8 @@ impl Call<'_> {
         let signer = Signer::of(self.runtime).await?;
         self.record.report.is_in_doubt = false;
         if pending.version != VERSION || !signer.has_signed(pending) {
-            let cause = "the approval was altered, or was issued by a registry that shares neither a store nor a \
-                         `signing_key` with this one";
+            let cause = "the approval was altered, or was issued by a registry that has another store or \
+                         `signing_key`";
             return Err(unapproved("This approval is not valid").with_source(cause).into());
         }
         if pending.principal() != self.context.get_principal() {

@@ -109,7 +109,7 @@ impl Registry {
     ///
     /// `context` is that of the principal who made the call. Scopes and expiry are checked again, and the call
     /// runs at most once, however often this is called. Another process can resume it if it shares this
-    /// registry's [store](crate::RegistryBuilder::store) or [signing key](crate::RegistryBuilder::signing_key).
+    /// registry's [store](crate::RegistryBuilder::store).
     ///
     /// If the tool's question has changed since, it is asked anew. Once the tool has started it runs to its end or
     /// its own timeout, also if this future is dropped.
