@@ -3,7 +3,7 @@
 use clap::{Parser, ValueEnum};
 use tool_core_benches::measure::Bench;
 use tool_core_benches::suites::build::Profile;
-use tool_core_benches::suites::{build, dispatch, guards, mcp, scaling, shapes, startup, turns};
+use tool_core_benches::suites::{build, dispatch, guards, mcp, scaling, shapes, startup, stores, turns};
 
 /// Times tool-core against its peers, and prints Markdown tables.
 #[derive(Parser)]
@@ -25,6 +25,8 @@ enum Suite {
     Scaling,
     /// Each guard on each store, batches, providers and the command line
     Guards,
+    /// A keyed call on each store; it starts PostgreSQL and Redis
+    Stores,
     /// Servers over stdio and HTTP; BENCH_PYTHON names an interpreter that has FastMCP
     Mcp,
     /// The debug rebuild of a crate with 200 tools (minutes)
@@ -48,6 +50,7 @@ fn main() -> anyhow::Result<()> {
                 turns::run(&bench);
                 startup::run(&bench)?;
             }
+            Suite::Stores => stores::run(&bench),
             Suite::Mcp => mcp::run(&bench)?,
             Suite::Build => build::rebuild(&bench, Profile::Debug)?,
             Suite::BuildRelease => build::rebuild(&bench, Profile::Release)?,

@@ -102,7 +102,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         ];
         if let Some(Some((_, url))) = redis.get() {
             let store =
-                RedisStore::new(url)?.namespace(format!("row{at}"));
+                RedisStore::new(url)?.accept_data_loss().namespace(format!("row{at}"));
             entrants.push(guard.runner("redis", Registry::builder().store(store)));
         }
         let (results, runners): (Vec<_>, _) = entrants.into_iter().unzip();

@@ -7,4 +7,5 @@ pub mod mcp;
 pub mod scaling;
 pub mod shapes;
 pub mod startup;
+pub mod stores;
 pub mod turns;
