@@ -71,6 +71,7 @@ pub mod search;
 
 pub use call::monitor::{Alert, CallEvent, Monitor, Observer, Totals};
 pub use codec::write::content::Structured;
+pub use codec::write::foreign::IntoContent;
 pub use registry::{Batch, BuildError, Registry, RegistryBuilder, ToolCall, View};
 pub use tokio_util::sync::CancellationToken;
 pub use tool::{Next, Tool, Tools, Toolset};
@@ -79,7 +80,7 @@ pub use vocabulary::codes;
 pub use vocabulary::content::{Block, Content, Media};
 pub use vocabulary::context::{Amount, Context, Interruption, Progress};
 pub use vocabulary::definition::{Definition, Effect, Options, Returns};
-pub use vocabulary::error::{Issue, OrInternal, OrToolError, ToolError};
+pub use vocabulary::error::{Issue, OrInternal, OrToolError, ShowError, ToolError};
 pub use vocabulary::limits::{ParseLimitError, RateLimit, Timeout};
 pub use vocabulary::outcome::{Outcome, Repair, RepairKind};
 pub use vocabulary::patch::Patch;
@@ -115,6 +116,36 @@ pub use tool_core_macros::agent_tool;
 /// let registry = Registry::builder().toolset(Shop { stock: 7 }).build()?;
 /// assert_eq!(registry.call("count_stock", "{}", &Context::new()).await.json(), r#"{"ok":true,"result":7}"#);
 /// # Ok(()) }
+/// ```
+///
+/// # Several blocks
+///
+/// Give each further block a name with `part`, and list the names on the main block, which needs no tools of its own.
+/// The blocks can be in any modules of the crate, and share one value. The main block's tools come first, then each
+/// part's, as listed. A part that is not listed is a compile error. A name in the list can have a `#[cfg]`.
+///
+/// ```
+/// use tool_core::{Toolset, toolset};
+///
+/// struct Shop;
+///
+/// #[toolset(parts(orders, #[cfg(any())] admin))]
+/// impl Shop {}
+///
+/// mod orders {
+///     #[tool_core::toolset(part = orders)]
+///     impl super::Shop {
+///         /// Counts the open orders.
+///         #[tool_core::agent_tool(read_only)]
+///         async fn count_orders(&self) -> u32 {
+///             3
+///         }
+///     }
+/// }
+///
+/// # fn main() {
+/// assert_eq!(Shop::definitions()[0].name(), "count_orders");
+/// # }
 /// ```
 pub use tool_core_macros::toolset;
 

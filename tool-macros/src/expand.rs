@@ -46,7 +46,7 @@ pub(crate) fn root(option: Option<&Written<Path>>) -> TokenStream {
 pub(crate) fn with_imports(root: &TokenStream, value: TokenStream) -> TokenStream {
     quote!({
         #[allow(unused_imports)]
-        use #root::__private::{self as __tc, Plain as _};
+        use #root::__private::{self as __tc, Converted as _, Plain as _};
         #value
     })
 }
@@ -228,7 +228,7 @@ fn start(tool: &Tool, place: Place) -> TokenStream {
         tool.arguments().enumerate().map(|(position, argument)| slot(position, argument)).collect();
     let owned = tool.arguments().map(owned_type);
     let filled = tool.arguments().zip(&slots).map(
-        |(argument, slot)| quote_spanned!(Span::mixed_site().located_at(argument.ty.span())=> &mut #slot),
+        |(argument, slot)| quote_spanned!(Span::mixed_site().located_at(argument.ty.span())=> __tc::argument(&mut #slot)),
     );
     let defaults = tool.arguments().zip(&slots).filter_map(|(argument, slot)| {
         computed_default(argument)

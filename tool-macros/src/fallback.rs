@@ -3,8 +3,8 @@
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use quote::quote;
 
-/// The attributes that only this macro understands on a parameter.
-const HELPERS: &[&str] = &["doc", "arg", "state", "context"];
+/// The attributes that only this macro understands on a parameter, or refuses with advice.
+const HELPERS: &[&str] = &["doc", "arg", "state", "context", "serde", "schemars"];
 
 /// `item` without the helper attributes. It works on tokens, so that half-typed code survives.
 pub(crate) fn plain_function(item: TokenStream) -> TokenStream {

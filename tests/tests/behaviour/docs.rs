@@ -71,7 +71,7 @@ fn rustdoc_becomes_text_for_a_model() {
     let tool = tools![load].definitions().remove(0);
     assert_eq!(
         tool.description(),
-        "Loads a `Plan`, or a Plan from the store, if it is wrapped like this.\n\n\
+        "Loads a `Plan`, or a Plan from [the store](https://example.com/store), if it is wrapped like this.\n\n\
          Keeps rows[0], [0, 1], `__init__`, src/**/*.rs, Vec<String> and https://example.com.\n\n\
          - first item, wrapped\n  1. inner\n  2. inner `Plan`\n- second\n\n\
          Format:\n\n```json\n{\"a\": 1}\n```"
@@ -99,4 +99,86 @@ fn crlf_block_comments_and_other_scripts_read_like_clean_docs() {
     let tools = tools![windows, block].definitions();
     assert_eq!(tools[0].description(), "Ищет заказ по номеру.\n\n- 订单");
     assert_eq!(tools[1].description(), "Finds an order.");
+}
+
+/// Checks that each text, as the docs of a function and of a parameter, gives the expected description.
+macro_rules! described {
+    ($($docs:literal $(=> $expected:literal)?,)*) => {$({
+        #[doc = $docs]
+        #[agent_tool]
+        async fn find(#[doc = $docs] _id: u8) {}
+
+        let expected = [$($expected,)? $docs][0];
+        let tool = tools![find].definitions().remove(0);
+        assert_eq!(tool.description(), expected);
+        assert_eq!(tool.parameters()["properties"]["_id"]["description"], expected);
+    })*};
+}
+
+#[test]
+fn what_was_written_for_the_model_stays() {
+    described! {
+        r"As in main\.rs. See [syntax](https://docs.rs/regex).",
+        r"\*.rs, \\server\share, C:\dir\_x, \\\. and \[0\], \d+\\",
+        "Write &amp; for & and &lt; for <.",
+        r"Matches [a-z](\d+), [0-9](px), [abc][def], rows[Id] and [`a`, `b`].",
+        "[Optional] The name, as in <user@example.com> or <urn:isbn>.",
+        "See ![the chart](https://example.com/a.png) and [`glob`](https://docs.rs/glob).",
+        "Quote as `` `a` ``, and split at <!-- more --> marks.",
+        "Operators:\n\n+ adds\n\n* multiplies\n\n>= compares\n\n---\n\n1. one\n5. five",
+        "Sends:\n\n```\n{\"a\": [1]}\n```",
+        "Runs:\n\n```\nSELECT count(*) FROM t;\n```\n\n```ignore\ngit log --oneline\n```",
+        "Runs:\n\nmake \\\nall",
+        "A size.\n\n[default]: 5",
+    }
+}
+
+#[test]
+fn links_to_items_and_doctests_go() {
+    described! {
+        "A [`Vec<T>`], [`struct@Plan`], [`len`](len), [it](Self::run()) or [x].\n\n[x]: crate::X"
+            => "A `Vec<T>`, `Plan`, `len`, it or x.",
+        "Adds.\n\n# Examples\n\n```\nadd(1).await?;\n```\n\n# Units\n\nCents." => "Adds.\n\nUnits:\n\nCents.",
+        "Adds.\n\n# Examples\n\n```no_run\nadd\n```\n\n```json\n[1]\n```" => "Adds.\n\nExamples:\n\n```json\n[1]\n```",
+        "Adds.\n\n<!-- To do. -->" => "Adds.",
+    }
+}
+
+#[test]
+fn types_fields_and_variants_keep_their_text() {
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
+    enum Mode {
+        #[schemars(description = "One\ntwo")]
+        Fast,
+        /// As in main\.rs, not a [`Plan`].
+        Slow,
+    }
+
+    /// See [syntax](https://docs.rs/regex).
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
+    struct Query {
+        #[schemars(description = "One\ntwo\n\n```\n{\"a\": 1}\n```\n# Errors\n* a [Word] \\. &amp;")]
+        _filter: String,
+    }
+
+    #[agent_tool(description = "One\ntwo \\.")]
+    async fn find(
+        _query: Query,
+        /// How.
+        _mode: Mode,
+    ) {
+    }
+
+    let tool = tools![find].definitions().remove(0);
+    let properties = &tool.parameters()["properties"];
+    assert_eq!(tool.description(), "One\ntwo \\.");
+    assert_eq!(properties["_query"]["description"], "See [syntax](https://docs.rs/regex).");
+    assert_eq!(
+        properties["_query"]["properties"]["_filter"]["description"],
+        "One\ntwo\n\n```\n{\"a\": 1}\n```\n# Errors\n* a [Word] \\. &amp;"
+    );
+    assert_eq!(
+        properties["_mode"]["description"],
+        "How.\n- Fast: One\n  two\n- Slow: As in main\\.rs, not a `Plan`."
+    );
 }

@@ -1,11 +1,13 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 
+use rmcp::ErrorData;
+use rmcp::model::{CallToolResult, ContentBlock};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 use serde_json::value::RawValue;
-use tool_core::{OrInternal, OrToolError, Registry, ToolError, agent_tool, tools};
+use tool_core::{Block, OrInternal, OrToolError, Registry, ShowError, Tool, ToolError, agent_tool, tools};
 use tool_core_tests::zoo;
 
 use crate::support::{Logs, call, call_now, registry};
@@ -156,4 +158,80 @@ async fn oversized_output_is_an_error_that_says_the_tool_ran() {
     assert_eq!(call(tools![long], r#"{"bytes":978,"fail":false}"#).await.json().len(), 1001);
     let failed = call(tools![long], r#"{"bytes":100000,"fail":true}"#).await;
     assert!(failed.code() == Some("LONG") && failed.json().len() <= 1001);
+}
+
+#[test]
+fn an_rmcp_result_passes_through_as_what_it_is() {
+    type Reply = Result<CallToolResult, ErrorData>;
+
+    /// Answers as told.
+    #[agent_tool]
+    async fn answer(how: &str) -> Reply {
+        match how {
+            "blocks" => Ok(CallToolResult::success(vec![
+                ContentBlock::text("Hi"),
+                ContentBlock::image("AAAA", "image/png"),
+            ])),
+            "structured" => Ok(CallToolResult::structured(json!({"a": 1}))),
+            "error" => Ok(CallToolResult::structured_error(json!({"a": 1}))),
+            "refused" => Err(ErrorData::invalid_params("No such page.", Some(json!({"last": 3})))),
+            _ => Err(ErrorData::internal_error("hunter2", None)),
+        }
+    }
+
+    /// Fails.
+    #[agent_tool]
+    async fn fail() -> CallToolResult {
+        CallToolResult::error(vec![ContentBlock::text("No such file.")])
+    }
+
+    let registry = registry(tools![answer, fail]);
+    let answer = |how: &str| call_now(&registry, "answer", &json!({"how": how}).to_string());
+    assert_eq!(
+        answer("blocks").content().unwrap().blocks(),
+        [Block::text("Hi"), Block::image("image/png", [0; 3])]
+    );
+    assert_eq!(answer("structured").content().unwrap().blocks(), [Block::text(r#"{"a":1}"#)]);
+    assert_eq!(answer("error").error().unwrap().to_string(), r#"TOOL_ERROR: {"a":1}"#);
+    assert_eq!(
+        answer("refused").to_value()["error"],
+        json!({"code": "TOOL_ERROR", "message": "No such page.", "retryable": false, "details": {"last": 3}})
+    );
+    assert_eq!(answer("broken").code(), Some("INTERNAL_ERROR"));
+    assert!(!answer("broken").json().contains("hunter2"));
+    assert_eq!(call_now(&registry, "fail", "{}").error().unwrap().to_string(), "TOOL_ERROR: No such file.");
+}
+
+#[test]
+fn an_rmcp_result_that_would_be_written_as_json_is_refused() {
+    /// Fails.
+    #[agent_tool]
+    async fn optional() -> Option<CallToolResult> {
+        Some(CallToolResult::error(Vec::new()))
+    }
+
+    /// Fails.
+    #[agent_tool]
+    async fn boxed() -> Result<Box<CallToolResult>, ToolError> {
+        Ok(Box::new(CallToolResult::error(Vec::new())))
+    }
+
+    let dynamic =
+        Tool::dynamic("dynamic", "Fails.", json!({}), |_, _| async { Ok(CallToolResult::error(Vec::new())) });
+    for tool in tools![optional, boxed].and([dynamic]) {
+        let error = Registry::builder().tool(tool).build().unwrap_err().to_string();
+        assert!(error.contains("an error would go out as a success"), "{error}");
+    }
+}
+
+#[test]
+fn a_shown_error_keeps_a_tool_error_s_cause_hidden() {
+    let shown = |error: anyhow::Error| Err::<(), _>(error).show_error("FAILED").unwrap_err().to_string();
+    assert_eq!(
+        shown(anyhow::anyhow!("no such branch").context("Cannot merge")),
+        "FAILED: Cannot merge: no such branch"
+    );
+    let own = ToolError::new("BUSY", "Try later.").with_source("hunter2");
+    assert_eq!(shown(anyhow::Error::new(own).context("Cannot merge")), "BUSY: Try later.");
+    assert_eq!(Err::<(), _>("Too long.".to_owned()).show_error("FAILED").unwrap_err().message(), "Too long.");
 }

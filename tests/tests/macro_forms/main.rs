@@ -3,6 +3,7 @@
 #![deny(warnings)]
 
 mod options;
+mod parts;
 mod signatures;
 
 use schemars::JsonSchema;

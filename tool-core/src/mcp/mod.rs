@@ -9,6 +9,7 @@
 
 #[cfg(feature = "mcp-client")]
 mod import;
+mod results;
 #[cfg(feature = "mcp")]
 mod server;
 

@@ -141,10 +141,8 @@ fn is_part_of_object(schema: &Value) -> bool {
 
 fn clean_docs(schema: &mut Value) {
     let text = |value: Option<Value>| value.and_then(|value| value.as_str().map(str::to_owned));
-    // schemars takes a leading heading for the title, even when that heading is `# Examples`.
-    let title = text(take(schema, "title")).map(|title| format!("# {title}\n\n"));
-    let docs = title.unwrap_or_default() + &text(take(schema, "description")).unwrap_or_default();
-    add_to_description(schema, &docs::clean(&docs));
+    let (title, description) = (text(take(schema, "title")), text(take(schema, "description")));
+    add_to_description(schema, &docs::of_schema(title.as_deref(), &description.unwrap_or_default()));
 }
 
 /// Turns the string branches of a union into one `enum`, with their docs in the description.
@@ -159,7 +157,7 @@ pub fn fold_enum(schema: &mut Value) {
         let mut folded = json!({"type": "string", "enum": names});
         let documented = units.iter().filter_map(|unit| {
             let names: Vec<&str> = strings(&unit["enum"]).collect();
-            let docs = unit["description"].as_str()?.split_whitespace().collect::<Vec<_>>().join(" ");
+            let docs = unit["description"].as_str()?.replace('\n', "\n  ");
             Some(format!("- {}: {docs}", names.join(", ")))
         });
         let legend = documented.collect::<Vec<_>>().join("\n");

@@ -6,7 +6,7 @@ use super::defaults::DefaultSource;
 use super::generated::{Spec, ToolOption};
 use super::handler::{Decider, Handler};
 use super::{Definition, Tool};
-use crate::codec::write::ResultType;
+use crate::codec::write::{ResultType, foreign};
 use crate::codec::{Fill, Rules};
 use crate::schema;
 use crate::schema::derive::{docs, parameters, returns};
@@ -83,6 +83,7 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: ResultTyp
     };
     let result_kind = returns.kind;
     let (returns, envelope) = returns::describe(returns);
+    problems.extend(foreign::unconverted(&returns));
     Tool {
         definition: Definition {
             returns,

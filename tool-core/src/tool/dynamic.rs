@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::defaults::DefaultSource;
 use super::handler::{Body, Handler};
 use super::{Definition, Need, Tool, Work};
-use crate::codec::write::{Envelope, Output, ResultType};
+use crate::codec::write::{Envelope, Output, ResultType, foreign};
 use crate::codec::{Layout, Place, Rules, Slot};
 use crate::schema::derive::returns;
 use crate::schema::{self, validator};
@@ -81,6 +81,7 @@ impl Tool {
             })
         });
         let (returns, envelope) = returns::describe(ResultType::of::<T>());
+        definition.problems.extend(foreign::unconverted(&returns));
         let stated = std::mem::replace(&mut definition.returns, returns);
         let has_output_schema = definition.result_kind == Returns::Foreign && stated.is_object();
         definition.result_kind = T::KIND;

@@ -15,6 +15,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use crate::codec::Arguments;
+pub use crate::codec::write::foreign::Converted;
 use crate::codec::write::{Envelope, Finish, Form, Reply, ResultType};
 pub use crate::codec::write::{Plain, Returned};
 pub use crate::codec::{Argument, Fill, Slot};
@@ -80,6 +81,39 @@ impl fmt::Debug for Request<'_, '_, '_> {
 pub trait Declared {
     /// The function, as data.
     const SPEC: &'static Spec;
+}
+
+/// The tools of one `impl` block.
+pub type Specs = &'static [&'static Spec];
+
+/// What the main block of a toolset implements. A second such block gets the compiler's error for conflicting
+/// implementations, where this name is the only advice that can be given.
+pub trait ToolsetBlockWithoutPartOption: Sized + Send + Sync + 'static {
+    /// Its own tools, then those of each part.
+    const BLOCKS: &'static [Specs];
+}
+
+impl<T: ToolsetBlockWithoutPartOption> ToolsetBlockWithoutPartOption for Arc<T> {
+    const BLOCKS: &'static [Specs] = T::BLOCKS;
+}
+
+/// Implemented for each name in `#[toolset(parts(..))]`.
+#[diagnostic::on_unimplemented(
+    message = "the toolset `{Self}` does not list this part",
+    label = "its tools would be left out",
+    note = "add its name to `#[toolset(parts(..))]`, on the one `impl` block of `{Self}` that has no `part`"
+)]
+pub trait ListsPart<const ID: u64> {}
+
+/// Compiles only if the part `ID` is listed.
+pub const fn listed<T: ListsPart<ID>, const ID: u64>(part: Specs) -> Specs {
+    part
+}
+
+/// A plain cast would do, but its error for a missing derive ends in lines about `Fill`.
+#[inline]
+pub fn argument<T: Argument>(slot: &mut Slot<T>) -> &mut dyn Fill {
+    slot
 }
 
 /// One annotated function.

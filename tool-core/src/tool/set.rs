@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::generated::{Specs, ToolsetBlockWithoutPartOption};
 use super::{Definition, Shared, Spec, Tool};
 
 /// A list of tools, which [`tools!`](crate::tools) makes and a crate can export.
@@ -84,23 +85,24 @@ impl IntoIterator for Tools {
 )]
 pub trait Toolset: Sized + Send + Sync + 'static {
     #[doc(hidden)]
-    const SPECS: &'static [&'static Spec];
+    const BLOCKS: &'static [Specs];
 
     /// The definitions, in order. This needs no value of the type.
     fn definitions() -> Vec<Definition> {
-        Tools::from_specs(Self::SPECS).definitions()
+        Tools::from_specs(&Self::BLOCKS.concat()).definitions()
     }
 
     /// The tools, bound to this value.
     fn into_tools(self) -> Tools {
         let receiver: Shared = Arc::new(self);
-        Tools::from_specs(Self::SPECS).map(|tool| Tool { receiver: Some(Arc::clone(&receiver)), ..tool })
+        Tools::from_specs(&Self::BLOCKS.concat())
+            .map(|tool| Tool { receiver: Some(Arc::clone(&receiver)), ..tool })
     }
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Toolset> Toolset for Arc<T> {
-    const SPECS: &'static [&'static Spec] = T::SPECS;
+impl<T: ToolsetBlockWithoutPartOption> Toolset for T {
+    const BLOCKS: &'static [Specs] = <T as ToolsetBlockWithoutPartOption>::BLOCKS;
 }
 
 /// Lists tools by the paths of their functions, and gives a [`Tools`].

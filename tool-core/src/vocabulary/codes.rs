@@ -34,5 +34,5 @@ pub const OUTCOME_UNKNOWN: &str = "OUTCOME_UNKNOWN";
 pub const OUTPUT_TOO_LARGE: &str = "OUTPUT_TOO_LARGE";
 /// Something failed that the model cannot fix. The cause is in the logs.
 pub const INTERNAL_ERROR: &str = "INTERNAL_ERROR";
-/// An imported tool failed, and its server gave only text.
+/// An imported tool, or one that returns rmcp's types, failed with text and no code.
 pub const TOOL_ERROR: &str = "TOOL_ERROR";

@@ -1,5 +1,6 @@
 //! The error half of a tool's result.
 
+use std::any::Any;
 use std::borrow::Cow;
 use std::error::Error;
 use std::fmt;
@@ -284,6 +285,35 @@ pub trait OrInternal<T> {
 impl<'a, T, E: Into<Box<dyn Error + 'a>>> OrInternal<T> for Result<T, E> {
     fn or_internal(self) -> Result<T, ToolError> {
         self.map_err(|error| ToolError::internal(chain(&*error.into())))
+    }
+}
+
+/// Shows an error's own text to the model. Use it only where that text holds no secret.
+///
+/// ```
+/// use anyhow::Context;
+/// use tool_core::ShowError;
+///
+/// let error = "x".parse::<u16>().context("The port is not a number").show_error("BAD_PORT").unwrap_err();
+/// assert_eq!(error.message(), "The port is not a number: invalid digit found in string");
+/// ```
+pub trait ShowError<T> {
+    /// The model reads `code` and the error's text, which for an `anyhow` error includes its causes.
+    /// A [`ToolError`] inside an `anyhow` error stays as it is.
+    fn show_error(self, code: impl Into<Cow<'static, str>>) -> Result<T, ToolError>;
+}
+
+impl<T, E: fmt::Display + 'static> ShowError<T> for Result<T, E> {
+    fn show_error(self, code: impl Into<Cow<'static, str>>) -> Result<T, ToolError> {
+        self.map_err(|error| {
+            // Printing the causes of a `ToolError` would show what it keeps for the logs.
+            if let Some(erased) = (&error as &dyn Any).downcast_ref::<anyhow::Error>()
+                && let Some(own) = erased.chain().find_map(|cause| cause.downcast_ref::<ToolError>())
+            {
+                return own.clone();
+            }
+            ToolError::new(code, format!("{error:#}"))
+        })
     }
 }
 

@@ -53,7 +53,17 @@ fn signature(tool: &Tool, place: Place, errors: &mut Errors) {
         Some(receiver) if place == Place::Free => {
             errors.at(
                 receiver,
-                "a method can only be a tool inside a toolset; put `#[toolset]` on the `impl` block",
+                "a method can only be a tool inside a toolset; put `#[toolset]` on the `impl` block\n\
+                 a toolset cannot see a method that a macro writes inside it; have the macro write the whole block, as `#[toolset(part = name)] impl ..`",
+            );
+        }
+        Some(receiver)
+            if matches!(&receiver.kind, ReceiverKind::Typed(_, ty)
+                if types::inside(types::referent(ty).unwrap_or(ty), "Arc").is_some()) =>
+        {
+            errors.at(
+                receiver,
+                "a tool takes `&self`; for an `Arc` to clone, write `#[state] this: &Arc<Self>` here, and give `.toolset(..)` an `Arc`",
             );
         }
         Some(receiver) if !matches!(receiver.kind, ReceiverKind::Reference(_, _, None)) => {

@@ -14,7 +14,7 @@ use syn::{Attribute, Expr, FnArg, Ident, Meta, Pat, PatType, Signature, Token, T
 use crate::errors::Errors;
 use crate::rules::{self, Piece};
 pub(crate) use literal::Literal;
-pub(crate) use options::{ArgOptions, Options, ToolOptions, ToolsetOptions, Written};
+pub(crate) use options::{ArgOptions, ListedPart, Options, ToolOptions, ToolsetOptions, Written};
 
 /// Where a function was written.
 #[derive(Clone, Copy, PartialEq)]
@@ -194,6 +194,10 @@ impl Parameter {
                 }
                 ("cfg" | "cfg_attr", _) => {
                     errors.at(attribute, "a tool's parameter cannot be conditional; put `#[cfg]` on two versions of the function");
+                    continue;
+                }
+                ("serde" | "schemars", _) => {
+                    errors.at(attribute, format!("`#[{name}]` does not work on a parameter; use `#[arg(..)]`, as in `#[arg(default)]` or `#[arg(rename = \"..\")]`, or move the parameter into a struct and take that with `#[arg(flatten)]`"));
                     continue;
                 }
                 _ => continue,

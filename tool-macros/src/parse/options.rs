@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::punctuated::Punctuated;
-use syn::{Expr, Ident, LitStr, Path, Token};
+use syn::{Attribute, Expr, Ident, LitStr, Path, Token};
 
 use crate::errors::Errors;
 use crate::rules::Limit;
@@ -130,7 +130,21 @@ options! {
 options! {
     /// `#[toolset(..)]`.
     ToolsetOptions {
+        "part" => part: Once<Ident>,
+        "parts" => parts: Once<Vec<ListedPart>>,
         "crate" => crate_path: Once<Path>,
+    }
+}
+
+/// One name in `parts(..)`, after any `#[cfg]`.
+pub(crate) struct ListedPart {
+    pub(crate) conditions: Vec<Attribute>,
+    pub(crate) name: Ident,
+}
+
+impl Parse for ListedPart {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        Ok(Self { conditions: input.call(Attribute::parse_outer)?, name: input.parse()? })
     }
 }
 
@@ -186,6 +200,12 @@ impl Value for LitStr {
     }
 }
 
+impl Value for Ident {
+    fn read(key: &Ident, input: ParseStream<'_>) -> syn::Result<Self> {
+        assigned(key, input, "name")
+    }
+}
+
 impl Value for Path {
     fn read(key: &Ident, input: ParseStream<'_>) -> syn::Result<Self> {
         assigned(key, input, "some::path")
@@ -206,15 +226,24 @@ impl Value for Option<Expr> {
 
 impl Value for Vec<LitStr> {
     fn read(key: &Ident, input: ParseStream<'_>) -> syn::Result<Self> {
-        let texts = || {
-            let list;
-            syn::parenthesized!(list in input);
-            Punctuated::<LitStr, Token![,]>::parse_terminated.parse2(list.parse()?)
-        };
-        texts()
-            .map(Vec::from_iter)
-            .map_err(|_| at(key, format!("write this option as `{key}(\"a\", \"b\")`")))
+        listed(key, input, "\"a\", \"b\"")
     }
+}
+
+impl Value for Vec<ListedPart> {
+    fn read(key: &Ident, input: ParseStream<'_>) -> syn::Result<Self> {
+        listed(key, input, "first, second")
+    }
+}
+
+/// Reads `(a, b)`. The error shows `example` as the items.
+fn listed<T: Parse>(key: &Ident, input: ParseStream<'_>, example: &str) -> syn::Result<Vec<T>> {
+    let items = || {
+        let list;
+        syn::parenthesized!(list in input);
+        Punctuated::<T, Token![,]>::parse_terminated.parse2(list.parse()?)
+    };
+    items().map(Vec::from_iter).map_err(|_| at(key, format!("write this option as `{key}({example})`")))
 }
 
 /// Reads `= value`. The error shows `example` as the value.

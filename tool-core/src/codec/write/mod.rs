@@ -1,6 +1,7 @@
 //! From a function's return value to the JSON that the model reads.
 
 pub(crate) mod content;
+pub(crate) mod foreign;
 mod serializer;
 
 use std::marker::PhantomData;
@@ -30,7 +31,9 @@ pub struct Form {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a tool's result",
     label = "needs `Serialize` and `JsonSchema`",
-    note = "add `#[derive(serde::Serialize, schemars::JsonSchema)]` to the type, with schemars 1"
+    note = "if the type is your own, add `#[derive(serde::Serialize, schemars::JsonSchema)]` to it, with schemars 1",
+    note = "in place of a wrapper such as `Json<T>`, return the `T`",
+    note = "in place of `Option<Content>` or `Vec<Content>`, return one `Content`, which holds any number of blocks"
 )]
 pub trait Output {
     /// Whether the model gets it as JSON or as blocks.
@@ -130,7 +133,8 @@ pub(crate) fn too_large(limit: usize) -> ToolError {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a tool's error",
     label = "needs `Into<ToolError>`",
-    note = "return `Result<_, ToolError>`, and convert with `.or_internal()?` or `.or_tool_error(code, message)?`",
+    note = "to show the text to the model, return `Result<_, ToolError>` and write `ToolError::new(code, text)` or `.show_error(code)?`",
+    note = "to keep it for the logs, convert with `.or_internal()?` or `.or_tool_error(code, message)?`",
     note = "or, if the type is your own, write `impl From<{Self}> for ToolError`"
 )]
 pub trait Failure {
@@ -168,12 +172,13 @@ pub struct Finish<R> {
 }
 
 /// Tells a `Result` from a plain value, under any alias: the inherent `finish` wins over [`Plain`]'s.
+/// Both take `&self`, so that [`Converted`](foreign::Converted)'s, which takes `self`, wins over them.
 #[derive(Debug)]
 pub struct Returned<R>(pub PhantomData<R>);
 
 impl<T, E> Returned<Result<T, E>> {
     /// For a function that can fail.
-    pub fn finish(self) -> Finish<Result<T, E>>
+    pub fn finish(&self) -> Finish<Result<T, E>>
     where
         T: Output,
         E: Failure,
@@ -188,13 +193,13 @@ impl<T, E> Returned<Result<T, E>> {
 /// See [`Returned`].
 pub trait Plain<T> {
     /// For a function that cannot fail.
-    fn finish(self) -> Finish<T>
+    fn finish(&self) -> Finish<T>
     where
         T: Output;
 }
 
 impl<T> Plain<T> for Returned<T> {
-    fn finish(self) -> Finish<T>
+    fn finish(&self) -> Finish<T>
     where
         T: Output,
     {

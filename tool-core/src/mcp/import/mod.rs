@@ -1,6 +1,5 @@
 //! Another server's tools, as our own.
 
-mod blocks;
 mod error;
 mod remote;
 

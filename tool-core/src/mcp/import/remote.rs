@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use futures_util::TryFutureExt;
 use rmcp::ServiceError;
-use rmcp::model::{CallToolRequestParams, CallToolResult, ErrorCode};
-use serde::Deserialize;
+use rmcp::model::{CallToolRequestParams, ErrorCode};
 use serde_json::Value;
 
-use super::{Client, blocks};
-use crate::{Block, Content, Definition, Structured, Tool, ToolError, codes};
+use super::Client;
+use crate::{Block, Content, Definition, IntoContent, Structured, Tool, ToolError, codes};
 
 /// Makes a tool of one entry of `tools/list`, or says why it cannot be used.
 pub(super) fn tool(
@@ -67,17 +66,9 @@ impl Remote {
         }
         let mut call = CallToolRequestParams::new(self.name.clone());
         call.arguments = if let Value::Object(arguments) = arguments { Some(arguments) } else { None };
-        let CallToolResult { content, structured_content, is_error, .. } =
-            self.client.call_tool(call).await.map_err(failure)?;
-
-        let mut content: Content = content.into_iter().map(blocks::from_mcp).collect();
-        if let (Some(structured), []) = (&structured_content, content.blocks()) {
-            content = Content::text(structured.to_string());
-        }
-        if is_error == Some(true) {
-            return Err(reported(&content));
-        }
-        Ok((content, structured_content))
+        let result = self.client.call_tool(call).await.map_err(failure)?;
+        let structured = result.structured_content.clone();
+        Ok((result.into_content()?, structured))
     }
 
     async fn call_structured(self: Arc<Self>, arguments: Value) -> Result<Structured, ToolError> {
@@ -101,19 +92,4 @@ fn failure(error: ServiceError) -> ToolError {
         }
         _ => ToolError::no_answer(error),
     }
-}
-
-/// The text of an `isError` result is written for the model. One of our own keeps its code.
-fn reported(content: &Content) -> ToolError {
-    let lines = content
-        .blocks()
-        .iter()
-        .filter_map(|block| if let Block::Text { text } = block { Some(text.as_str()) } else { None });
-    let text = lines.collect::<Vec<_>>().join("\n");
-    let ours = serde_json::from_str::<Value>(&text)
-        .ok()
-        .and_then(|result| ToolError::deserialize(result.get("error")?).ok());
-    ours.unwrap_or_else(|| {
-        ToolError::new(codes::TOOL_ERROR, if text.is_empty() { "The tool failed.".to_owned() } else { text })
-    })
 }

@@ -1,8 +1,10 @@
 //! Turns rustdoc into text for a model.
 
-use pulldown_cmark::{
-    BrokenLink, CodeBlockKind, CowStr, Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd,
-};
+use std::collections::HashSet;
+
+use pulldown_cmark::{Event, HeadingLevel, LinkType, Tag, TagEnd};
+
+use super::rustdoc::{self, is_doctest, is_item_link};
 
 /// A function's docs, split into what describes it and what describes its arguments.
 #[derive(Default)]
@@ -12,10 +14,41 @@ pub(crate) struct Docs {
     pub(crate) arguments: Vec<(String, String)>,
 }
 
-/// Keeps paragraphs and lists, rejoins wrapped lines, reduces links to their text, and drops doctests and
-/// the sections that speak to Rust programmers.
+/// Rejoins wrapped lines, reduces links to Rust items to their text, and drops doctests and the sections that speak
+/// to Rust programmers. The rest stays as written.
 pub(crate) fn clean(markdown: &str) -> String {
     if is_plain_line(markdown) { markdown.to_owned() } else { Writer::default().write(markdown).description }
+}
+
+/// The description of a type, a field or a variant.
+///
+/// schemars gives a doc comment and `#[schemars(description)]` alike, and the second is not Markdown. So the text
+/// stays as written, unless it holds something that only rustdoc has.
+pub(crate) fn of_schema(title: Option<&str>, description: &str) -> String {
+    if title.is_none() && is_plain_line(description) {
+        return description.to_owned();
+    }
+    // schemars takes a leading heading for the title, even when that heading is `# Examples`.
+    let heading = title.map(|title| format!("# {title}\n\n")).unwrap_or_default();
+    if rustdoc::is_evident(description) {
+        return clean(&(heading + description));
+    }
+    let lines: Vec<&str> = description.trim_start_matches('\u{feff}').lines().collect();
+    let title = title.map(|title| as_heading(title) + "\n\n").unwrap_or_default();
+    (title + &lines.join("\n")).trim().to_owned()
+}
+
+fn as_heading(title: &str) -> String {
+    if title.is_empty() || title.ends_with([':', '.', '?', '!']) {
+        title.to_owned()
+    } else {
+        format!("{title}:")
+    }
+}
+
+/// Joins the lines of a wrapped span.
+fn unwrapped(span: &str) -> String {
+    span.lines().map(str::trim).collect::<Vec<_>>().join(" ")
 }
 
 /// As [`clean`], and takes the `# Arguments` list out.
@@ -43,56 +76,98 @@ struct Writer {
     /// The top-level block being written.
     block: String,
     section: Section,
-    /// For each open list, its next number if it is ordered.
-    lists: Vec<Option<u64>>,
+    /// How many lists are open.
+    depth: usize,
+    /// An `Examples` heading, which is written only if more than doctests follow it.
+    held_heading: Option<String>,
 }
 
 impl Writer {
     fn write(mut self, markdown: &str) -> Docs {
         let source = unindent(markdown);
-        let resolve =
-            |link: BrokenLink<'_>| is_item_link(&source, &link).then(|| (CowStr::from(""), CowStr::from("")));
-        let parser = Parser::new_with_broken_link_callback(&source, Options::ENABLE_TABLES, Some(resolve));
-        let mut events = parser.into_offset_iter();
+        let mut events = rustdoc::parser(&source).into_offset_iter();
+        let mut used_labels = HashSet::new();
+        let mut text_end = 0;
         while let Some((event, range)) = events.next() {
-            let written = &source[range];
+            let written = &source[range.clone()];
             match event {
-                Event::Start(tag @ (Tag::CodeBlock(_) | Tag::Table(_))) => {
-                    events.find(|(event, _)| *event == Event::End(tag.to_end()));
-                    if !is_doctest(&tag) {
-                        self.start_line();
-                        self.block.push_str(written.trim_end());
-                        self.end_block();
+                Event::Start(
+                    tag @ (Tag::CodeBlock(_) | Tag::Table(_) | Tag::BlockQuote(_) | Tag::HtmlBlock),
+                ) => {
+                    events.find(|(event, inner)| *event == Event::End(tag.to_end()) && *inner == range);
+                    if !is_doctest(&tag, written) && !rustdoc::is_comment(&tag, written) {
+                        self.push_verbatim(written);
                     }
                 }
-                Event::Start(Tag::List(first)) => self.lists.push(first),
-                Event::Start(Tag::Item) => self.start_item(),
-                Event::Start(Tag::Paragraph) if !self.block.is_empty() && !self.block.ends_with(' ') => {
-                    self.block.push(' ');
+                Event::Rule => self.push_verbatim(written),
+                Event::Start(
+                    ref tag @ (Tag::Link { link_type, ref dest_url, ref id, .. }
+                    | Tag::Image { link_type, ref dest_url, ref id, .. }),
+                ) => {
+                    used_labels.insert(id.to_lowercase());
+                    events.find(|(event, inner)| *event == Event::End(tag.to_end()) && *inner == range);
+                    let link = unwrapped(written);
+                    self.block.push_str(&match link_type {
+                        _ if is_item_link(tag, &source, &range) => rustdoc::link_text(&link),
+                        LinkType::Autolink if dest_url.starts_with("http") => dest_url.to_string(),
+                        LinkType::Reference | LinkType::Collapsed | LinkType::Shortcut => {
+                            format!("[{}]({dest_url})", rustdoc::link_text(&link))
+                        }
+                        _ => link,
+                    });
                 }
-                Event::End(TagEnd::Item) if self.lists.len() == 1 => self.take_argument(),
+                Event::Start(Tag::List(_)) => self.depth += 1,
+                Event::Start(Tag::Item) => self.start_item(written),
+                Event::Start(Tag::Paragraph) if !self.block.is_empty() && !self.block.ends_with(' ') => {
+                    self.block.push(if self.block.ends_with("```") { '\n' } else { ' ' });
+                }
+                Event::End(TagEnd::Item) if self.depth == 1 => self.take_argument(),
                 Event::End(TagEnd::List(_)) => {
-                    self.lists.pop();
+                    self.depth -= 1;
                     self.end_block();
                 }
                 Event::End(TagEnd::Heading(level)) => self.end_heading(level),
-                Event::End(TagEnd::Paragraph | TagEnd::HtmlBlock) => self.end_block(),
+                Event::End(TagEnd::Paragraph) => self.end_block(),
                 // The markers stay as written: `__init__` and `src/*/mod*.rs` are not emphasis.
                 Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) => {
                     self.block.push_str(&written[..1])
                 }
                 Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) => self.block.push_str(&written[..2]),
-                Event::Code(code) => self.block.push_str(&format!("`{}`", without_disambiguator(&code))),
-                Event::Html(html) | Event::InlineHtml(html) if !html.starts_with("<!--") => {
-                    self.block.push_str(&html)
+                Event::Code(_) | Event::InlineHtml(_) => self.block.push_str(&unwrapped(written)),
+                Event::Text(_) => {
+                    // The parser skips the backslash of an escape, which a pattern or a path needs.
+                    if range.start > text_end && source[..range.start].ends_with('\\') {
+                        self.block.push('\\');
+                    }
+                    self.block.push_str(written);
+                    text_end = range.end;
                 }
-                Event::Text(text) => self.block.push_str(&text),
                 Event::SoftBreak => self.block.push(' '),
-                Event::HardBreak => self.block.push('\n'),
+                Event::HardBreak => self.block.push_str(written.trim_start_matches([' ', '\t'])),
                 _ => {}
             }
         }
+        // A line such as `[default]: 5` reads as the definition of a link that nothing uses.
+        let mut unused: Vec<_> = events
+            .reference_definitions()
+            .iter()
+            .filter(|(label, link)| {
+                !used_labels.contains(&label.to_lowercase()) && !rustdoc::is_item(&link.dest)
+            })
+            .map(|(_, link)| link.span.clone())
+            .collect();
+        unused.sort_by_key(|span| span.start);
+        (self.section, self.held_heading) = (Section::Kept, None);
+        for span in unused {
+            self.push_verbatim(&source[span]);
+        }
         self.docs
+    }
+
+    fn push_verbatim(&mut self, written: &str) {
+        self.start_line();
+        self.block.push_str(written.trim_end());
+        self.end_block();
     }
 
     fn start_line(&mut self) {
@@ -101,33 +176,28 @@ impl Writer {
         }
     }
 
-    fn start_item(&mut self) {
+    fn start_item(&mut self, written: &str) {
         self.start_line();
-        self.block.push_str(&"  ".repeat(self.lists.len() - 1));
-        match self.lists.last_mut() {
-            Some(Some(number)) => {
-                self.block.push_str(&format!("{number}. "));
-                *number += 1;
-            }
-            _ => self.block.push_str("- "),
-        }
+        self.block.push_str(&"  ".repeat(self.depth - 1));
+        self.block.push_str(written.split_whitespace().next().unwrap_or("-"));
+        self.block.push(' ');
     }
 
     fn end_heading(&mut self, level: HeadingLevel) {
         let title = self.block.trim().trim_end_matches(':').to_lowercase();
         self.section = match (self.section, title.as_str()) {
             (Section::Dropped(outer) | Section::Arguments(outer), _) if level > outer => self.section,
-            (_, "example" | "examples" | "error" | "errors" | "panic" | "panics" | "safety") => {
-                Section::Dropped(level)
-            }
+            (_, "error" | "errors" | "panic" | "panics" | "safety") => Section::Dropped(level),
             (_, "arguments" | "args" | "parameters") if self.takes_arguments => {
                 self.block.clear();
                 Section::Arguments(level)
             }
             _ => Section::Kept,
         };
-        if !self.block.is_empty() && !self.block.ends_with([':', '.', '?', '!']) {
-            self.block.push(':');
+        self.block = as_heading(&self.block);
+        self.held_heading = None;
+        if matches!(title.as_str(), "example" | "examples") {
+            self.held_heading = Some(std::mem::take(&mut self.block));
         }
         self.end_block();
     }
@@ -146,7 +216,7 @@ impl Writer {
     }
 
     fn end_block(&mut self) {
-        if !self.lists.is_empty() {
+        if self.depth > 0 {
             return;
         }
         let block = std::mem::take(&mut self.block);
@@ -154,6 +224,9 @@ impl Writer {
             let description = &mut self.docs.description;
             if !description.is_empty() {
                 description.push_str("\n\n");
+            }
+            if let Some(heading) = self.held_heading.take() {
+                description.push_str(&(heading + "\n\n"));
             }
             description.push_str(block.trim());
         }
@@ -171,28 +244,4 @@ fn unindent(markdown: &str) -> String {
     let indent = |line: &&str| line.len() - line.trim_start_matches([' ', '\t']).len();
     let margin = lines.iter().filter(|line| !is_blank(line)).map(indent).min().unwrap_or(0);
     lines.iter().map(|line| line.get(margin..).unwrap_or("")).collect::<Vec<_>>().join("\n")
-}
-
-/// Tells rustdoc's ``[`Plan`]`` and `[crate::Plan]` from the brackets of `[0, 1]` and `rows[N]`.
-fn is_item_link(source: &str, link: &BrokenLink<'_>) -> bool {
-    let target = &*link.reference;
-    let is_path = target.chars().all(|c| c.is_alphanumeric() || "_:()!".contains(c));
-    let is_camel_case = target.starts_with(char::is_uppercase) && target.contains(char::is_lowercase);
-    let is_item = is_camel_case || target.contains("::") || target.ends_with("()");
-    let is_index = source[..link.span.start].ends_with(|c: char| c.is_alphanumeric() || c == ']');
-    let is_code = target.starts_with('`') && target.ends_with('`');
-    !is_index
-        && (is_code || (is_path && (is_item || link.link_type == LinkType::Reference && target.len() > 2)))
-}
-
-fn without_disambiguator(code: &str) -> &str {
-    let kinds = ["struct@", "enum@", "trait@", "fn@", "macro@", "mod@", "type@", "const@"];
-    kinds.iter().find_map(|kind| code.strip_prefix(kind)).unwrap_or(code)
-}
-
-fn is_doctest(tag: &Tag<'_>) -> bool {
-    let Tag::CodeBlock(CodeBlockKind::Fenced(info)) = tag else { return false };
-    let language = info.split([',', ' ']).next().unwrap_or_default();
-    matches!(language, "" | "rust" | "ignore" | "no_run" | "should_panic" | "compile_fail")
-        || language.starts_with("edition")
 }

@@ -3,5 +3,6 @@
 pub(crate) mod docs;
 pub(crate) mod parameters;
 pub(crate) mod returns;
+mod rustdoc;
 mod shadow;
 mod trial;

@@ -155,7 +155,8 @@ fn set_description(own: &mut Value, docs: &str, listed: Option<&str>) {
     let of_type = std::mem::replace(&mut own["description"], docs.into());
     let names: Vec<String> = json::strings(&own["enum"]).map(|name| format!("- {name}: ")).collect();
     let lines = of_type.as_str().unwrap_or_default().lines();
-    let legend: Vec<&str> = lines.filter(|line| names.iter().any(|name| line.starts_with(name))).collect();
+    let legend: Vec<&str> =
+        lines.skip_while(|line| !names.iter().any(|name| line.starts_with(name))).collect();
     schema::add_to_description(own, &legend.join("\n"));
 }
 

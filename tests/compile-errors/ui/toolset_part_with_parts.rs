@@ -1,0 +1,22 @@
+use tool_core::{Toolset, agent_tool, toolset};
+
+struct Shop;
+
+#[toolset(parts(orders))]
+impl Shop {
+    /// Finds an order.
+    #[agent_tool]
+    async fn find(&self) {}
+}
+
+#[toolset(part = orders, parts(billing))]
+impl Shop {
+    /// Finds an order.
+    #[agent_tool]
+    async fn list(&self) {}
+}
+
+fn main() {
+    let _ = Shop.find();
+    let _ = Shop::definitions();
+}
