@@ -239,8 +239,9 @@ fn start(tool: &Tool, place: Place) -> TokenStream {
         ReturnType::Default => (quote!(()), Span::call_site()),
         ReturnType::Type(_, ty) => (types::without_lifetimes(ty), here(types::referent(ty).unwrap_or(ty))),
     };
-    // Printed twice, as a result may borrow from the arguments, with a lifetime that only exists inside the call.
     let finish = quote_spanned!(span=> __tc::Returned::<#returned>(__tc::PhantomData).finish());
+    let found = local("__finish");
+    // Printed again, as a result may borrow from the arguments, with a lifetime that only exists inside the call.
     let reply = quote!(#finish.reply);
 
     let name = &tool.signature.ident;
@@ -259,7 +260,7 @@ fn start(tool: &Tool, place: Place) -> TokenStream {
         // The function's own future needs no `async` block around it, which would double the time to compile.
         Some(_) if !tool.arguments().any(borrows) => {
             let future = quote_spanned!(here(name)=> __tc::Box::new(#function(#(#inputs),*)));
-            quote!(#env.work(#finish, #future))
+            quote!(#env.work(#found, #future))
         }
         Some(_) => {
             let future = quote_spanned!(here(name)=> __tc::Box::pin(async move { (#reply)(#function(#(#inputs),*).await, #env.form()) }));
@@ -272,7 +273,8 @@ fn start(tool: &Tool, place: Place) -> TokenStream {
     quote! {
         |mut #arguments, #env| {
             #(let mut #slots = __tc::Slot::<#owned>(__tc::None);)*
-            if !#arguments.read(&mut [#(#filled),*], #finish.returns) {
+            let #found = #finish;
+            if !#arguments.read(&mut [#(#filled),*], #found.returns) {
                 return __tc::None;
             }
             #(#defaults)*
