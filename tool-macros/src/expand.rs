@@ -228,8 +228,13 @@ fn start(tool: &Tool, place: Place) -> TokenStream {
         tool.arguments().enumerate().map(|(position, argument)| slot(position, argument)).collect();
     let owned = tool.arguments().map(owned_type);
     let filled = tool.arguments().zip(&slots).map(
-        |(argument, slot)| quote_spanned!(Span::mixed_site().located_at(argument.ty.span())=> __tc::argument(&mut #slot)),
+        |(argument, slot)| quote_spanned!(Span::mixed_site().located_at(argument.ty.span())=> &mut #slot),
     );
+    // This has the span of `&mut slot`, so the compiler drops that cast's longer error as a repeat.
+    let empty = tool.arguments().zip(&slots).map(|(argument, slot)| {
+        let end = Ident::new("EMPTY", slot.span());
+        quote_spanned!(Span::mixed_site().located_at(argument.ty.span())=> __tc::Argument::#end)
+    });
     let defaults = tool.arguments().zip(&slots).filter_map(|(argument, slot)| {
         computed_default(argument)
             .map(|default| quote!(if #slot.0.is_none() { #slot.0 = __tc::Some(#default); }))
@@ -272,7 +277,7 @@ fn start(tool: &Tool, place: Place) -> TokenStream {
     };
     quote! {
         |mut #arguments, #env| {
-            #(let mut #slots = __tc::Slot::<#owned>(__tc::None);)*
+            #(let mut #slots = __tc::Slot::<#owned>(#empty);)*
             let #found = #finish;
             if !#arguments.read(&mut [#(#filled),*], #found.returns) {
                 return __tc::None;

@@ -22,6 +22,8 @@ use crate::{Repair, RepairKind, ToolError};
     note = "if the host supplies this value, take `#[state] name: &Type` or `#[context] name: &Type`"
 )]
 pub trait Argument: Sized {
+    /// What a slot starts with. Generated code names it, so that a missing derive is reported in these terms.
+    const EMPTY: Option<Self> = None;
     /// The type's raw schema.
     fn schema(generator: &mut SchemaGenerator) -> Value;
     /// Reads the next value.

@@ -110,12 +110,6 @@ pub const fn listed<T: ListsPart<ID>, const ID: u64>(part: Specs) -> Specs {
     part
 }
 
-/// A plain cast would do, but its error for a missing derive ends in lines about `Fill`.
-#[inline]
-pub fn argument<T: Argument>(slot: &mut Slot<T>) -> &mut dyn Fill {
-    slot
-}
-
 /// One annotated function.
 #[derive(Debug)]
 pub struct Spec {
