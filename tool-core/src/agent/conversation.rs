@@ -1,14 +1,10 @@
 //! What an agent has said and done so far.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use crate::json;
-use crate::provider::{Provider, ProviderError};
+use crate::provider::{Provider, ProviderError, Thread};
 use crate::{Batch, PendingApproval};
-
-/// Leaves room under the 128 tools that OpenAI takes in one request.
-const MOST_FOUND: usize = 64;
 
 /// A request body and its growing history. It can be saved as JSON at any stop, and go on in another process.
 ///
@@ -25,14 +21,10 @@ const MOST_FOUND: usize = 64;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Conversation {
     version: Version,
-    pub(super) provider: Provider,
-    /// The request, without its history and our tools.
-    settings: Map<String, Value>,
-    pub(super) history: Vec<Value>,
+    #[serde(flatten)]
+    pub(super) thread: Thread,
     /// The number of the next step. It outlasts a failed run, so that a step's forced tool is not forced again.
     pub(super) step: usize,
-    /// The tools that searches have brought in, the latest first.
-    pub(super) found: Vec<String>,
     pub(super) paused: Option<Paused>,
 }
 
@@ -54,26 +46,8 @@ pub(super) struct Paused {
 
 impl Conversation {
     /// Starts from `request`: the provider's own JSON body, with the model, the system prompt and any history.
-    pub fn new(provider: Provider, mut request: Value) -> Result<Self, ProviderError> {
-        let field = provider.history_field();
-        let history = match json::take(&mut request, field) {
-            None | Some(Value::Null) => Vec::new(),
-            Some(Value::Array(history)) => history,
-            Some(Value::String(text)) => vec![provider.user_message(&text)],
-            Some(_) => return Err(ProviderError::new(format!("the request's `{field}` must be an array"))),
-        };
-        let Value::Object(settings) = request else {
-            return Err(ProviderError::new("a request must be a JSON object"));
-        };
-        Ok(Self {
-            version: Version::One,
-            provider,
-            settings,
-            history,
-            step: 0,
-            found: Vec::new(),
-            paused: None,
-        })
+    pub fn new(provider: Provider, request: Value) -> Result<Self, ProviderError> {
+        Ok(Self { version: Version::One, thread: Thread::new(provider, request)?, step: 0, paused: None })
     }
 
     /// Adds a message from the user. Blank text is left out, as some providers would refuse every later request.
@@ -81,11 +55,10 @@ impl Conversation {
         if text.trim().is_empty() {
             return;
         }
-        let message = self.provider.user_message(text);
         match &mut self.paused {
-            Some(paused) => paused.said.push(message),
+            Some(paused) => paused.said.push(self.thread.provider().user_message(text)),
             None => {
-                self.history.push(message);
+                self.thread.say(text);
                 self.step = 0;
             }
         }
@@ -93,12 +66,12 @@ impl Conversation {
 
     /// The messages so far, in the provider's form. Each call has its result, so a paused turn is not yet here.
     pub fn history(&self) -> &[Value] {
-        &self.history
+        self.thread.history()
     }
 
     /// The history, to trim or add to. Keep each call together with its result.
     pub fn history_mut(&mut self) -> &mut Vec<Value> {
-        &mut self.history
+        self.thread.history_mut()
     }
 
     /// The approval that it is paused for.
@@ -106,31 +79,8 @@ impl Conversation {
         self.paused.as_ref()?.batch.pending()
     }
 
-    pub(super) fn remember(&mut self, found: Vec<String>) {
-        self.found.retain(|name| !found.contains(name));
-        self.found.splice(..0, found);
-        self.found.truncate(MOST_FOUND);
-    }
-
-    pub(super) fn request(&self) -> Value {
-        let mut history = self.history.clone();
-        if self.provider == Provider::Bedrock {
-            history.dedup_by(join_user_messages);
-        }
-        let mut request = Value::Object(self.settings.clone());
-        request[self.provider.history_field()] = history.into();
-        request
-    }
-}
-
-/// Bedrock wants roles to alternate, but the user may speak twice, or straight after some results.
-fn join_user_messages(later: &mut Value, earlier: &mut Value) -> bool {
-    let both = later["role"] == "user" && earlier["role"] == "user";
-    match (earlier.get_mut("content"), later.get_mut("content")) {
-        (Some(Value::Array(earlier)), Some(Value::Array(later))) if both => {
-            earlier.append(later);
-            true
-        }
-        _ => false,
+    /// The provider's side of it: the settings, and what kind of server answers.
+    pub fn thread_mut(&mut self) -> &mut Thread {
+        &mut self.thread
     }
 }

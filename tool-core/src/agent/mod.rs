@@ -33,7 +33,7 @@ pub use conversation::Conversation;
 use conversation::Paused;
 pub use error::AgentError;
 
-use crate::provider::{Ending, ToolChoice, Turn};
+use crate::provider::{Ending, Prepared, Thread, ToolChoice, Turn};
 #[doc(no_inline)]
 pub use crate::search::{Ranker, search_tools, search_tools_with};
 use crate::{Batch, Decision, Outcome, PendingApproval, ToolCall, ToolError, View, codes};
@@ -152,20 +152,22 @@ impl Agent {
                 break Stop::StepLimit;
             }
             let (view, choice) = self.plan(conversation.step, conversation);
-            let provider = conversation.provider;
-            let export = if self.is_strict { view.export_strict(provider) } else { view.export(provider) };
-            let mut request = conversation.request();
-            export.apply(&mut request, &choice).map_err(AgentError::Provider)?;
-            let Ok(response) = context.until_interrupted(send(request)).await else { break Stop::Cancelled };
-            let turn = export.read(&response.map_err(AgentError::Send)?).map_err(AgentError::Provider)?;
+            conversation.thread.set_strict(self.is_strict);
+            let Prepared { request, export, callable: view } =
+                conversation.thread.prepare(&self.view, &view, &choice).map_err(AgentError::Provider)?;
+            let sent = send(request.to_value());
+            let Ok(response) = context.until_interrupted(sent).await else { break Stop::Cancelled };
+            let turn = match export.read(&response.map_err(AgentError::Send)?) {
+                Ok(turn) => turn,
+                Err(error) if conversation.thread.recover(&error) => continue,
+                Err(error) => return Err(AgentError::Provider(error)),
+            };
             if let Some(hook) = &self.each_turn {
                 hook(&turn);
             }
             conversation.step += 1;
 
-            // Some servers ignore the choice of none.
-            let view = if choice == ToolChoice::None { view.filter(|_| false) } else { view };
-            let batch = run_calls(&view, &turn, conversation).await;
+            let batch = run_calls(&view, &turn, &mut conversation.thread).await;
             let has_calls = !turn.calls.is_empty();
             match (record_turn(&view, turn.messages, batch, conversation), turn.ending) {
                 (Some(stop), _) => break stop,
@@ -195,7 +197,8 @@ impl Agent {
             let error = ToolError::new(codes::CONFIRMATION_REQUIRED, "No call waits for approval.");
             return Err(AgentError::NotResumed(error));
         };
-        let (view, _) = self.plan(conversation.step.saturating_sub(1), conversation);
+        let (view, choice) = self.plan(conversation.step.saturating_sub(1), conversation);
+        let view = choice.callable(view);
         let is_own_decline = matches!(decision, Decision::Decline | Decision::DeclineWith(_))
             && pending.principal() == view.context().get_principal();
         let batch = match view.try_resume_batch(batch, decision.clone()).await {
@@ -216,7 +219,7 @@ impl Agent {
     fn plan(&self, number: usize, conversation: &Conversation) -> (View, ToolChoice) {
         let mut step = Step {
             number,
-            history: &conversation.history,
+            history: conversation.history(),
             view: self.view.clone(),
             choice: ToolChoice::Auto,
         };
@@ -225,22 +228,37 @@ impl Agent {
         }
         let Step { view, choice, .. } = step;
         let is_wanted = |name: &str| {
-            conversation.found.iter().chain(&self.always_offered).any(|wanted| wanted == name)
+            self.always_offered.iter().any(|wanted| wanted == name)
                 || matches!(&choice, ToolChoice::Tool(chosen) if chosen == name)
         };
-        (listing::narrowed(view, is_wanted), choice)
+        (conversation.thread.shortlist(view, |tool| is_wanted(tool.name())), choice)
     }
 }
 
-/// Runs a turn's calls. Meanwhile the history holds what it must say if the run is dropped: with no trace of
-/// the turn, the model would repeat calls that took effect.
-async fn run_calls(view: &View, turn: &Turn, conversation: &mut Conversation) -> Batch {
-    let unknown = Outcome::from(ToolError::outcome_unknown("The run was stopped during this turn"));
-    let results = conversation.provider.results_of(turn.calls.iter().map(|call| (call, &unknown)));
-    let length = conversation.history.len();
-    conversation.history.extend(turn.messages.iter().cloned().chain(results));
+/// A turn whose calls are running. If the run is dropped, the history says that they may have run: with no trace
+/// of the turn, the model would repeat calls that took effect.
+struct Running<'a> {
+    view: &'a View,
+    turn: Option<&'a Turn>,
+    thread: &'a mut Thread,
+}
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        let Some(turn) = self.turn else { return };
+        let unknown = Outcome::from(ToolError::outcome_unknown("The run was stopped during this turn"));
+        self.thread.add_turn(
+            self.view,
+            turn.messages.clone(),
+            turn.calls.iter().map(|call| (call, &unknown)),
+        );
+    }
+}
+
+async fn run_calls(view: &View, turn: &Turn, thread: &mut Thread) -> Batch {
+    let mut running = Running { view, turn: Some(turn), thread };
     let batch = view.call_batch(turn.calls.clone()).await;
-    conversation.history.truncate(length);
+    running.turn.take();
     batch
 }
 
@@ -251,11 +269,13 @@ fn record_turn(view: &View, turn: Vec<Value>, batch: Batch, conversation: &mut C
         conversation.paused = Some(Paused { turn, batch, said });
         return Some(Stop::Paused(pending));
     }
-    conversation.history.extend(turn.into_iter().chain(conversation.provider.results(&batch)).chain(said));
+    conversation.thread.add_turn(view, turn, batch.calls().iter().zip(batch.outcomes()));
+    if !said.is_empty() {
+        conversation.history_mut().extend(said);
+    }
     let mut stop = None;
     for (call, outcome) in batch.calls().iter().zip(batch.outcomes()).filter(|(_, outcome)| outcome.is_ok()) {
         match view.registry().definition(&call.name) {
-            Some(tool) if tool.options().finds_tools => conversation.remember(listing::found(outcome)),
             Some(tool) if tool.options().ends_turn => {
                 stop.get_or_insert_with(|| Stop::EndedTurn(call.clone(), outcome.clone()));
             }

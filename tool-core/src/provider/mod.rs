@@ -25,6 +25,7 @@
 
 mod dialect;
 mod export;
+mod thread;
 mod wire;
 
 use std::fmt;
@@ -35,6 +36,7 @@ use serde_json::Value;
 #[cfg(feature = "review")]
 pub(crate) use dialect::why_not_strict;
 pub use export::{Export, NotStrict};
+pub use thread::{Prepared, Request, Thread};
 
 use crate::{Batch, Outcome, ToolCall};
 
