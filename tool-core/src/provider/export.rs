@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use super::dialect::{ArgumentMapping, Budget, Dialect};
-use super::{Ending, Provider, ProviderError, ToolChoice, Turn};
-use crate::json::text::{clip, code};
+use super::{Ending, Provider, ProviderError, ToolChoice, Turn, usage};
+use crate::json::text::code;
 use crate::{Definition, View};
 
 /// Tools as one provider takes them. The same tools always give the same bytes, so prompt caches hold.
@@ -150,21 +150,14 @@ impl Export {
 
     /// Reads the assistant's turn and its calls from a whole response.
     pub fn read(&self, response: &Value) -> Result<Turn, ProviderError> {
-        let mut turn = self.provider.wire().read(response).ok_or_else(|| {
-            let reported = ["/error/message", "/0/error/message", "/error", "/message"]
-                .iter()
-                .find_map(|field| response.pointer(field)?.as_str());
-            ProviderError::new(match reported {
-                Some(message) => {
-                    format!("the provider answered with an error: {}", code(&clip(message, 500)))
-                }
-                None => format!(
-                    "this is not a response of {:?}: {}",
-                    self.provider,
-                    code(&clip(&response.to_string(), 200))
-                ),
-            })
-        })?;
+        if let Some(error) = ProviderError::reported_in(response) {
+            return Err(error);
+        }
+        let unreadable = || ProviderError::unreadable(self.provider, &response.to_string());
+        let mut turn = self.provider.wire().read(response).ok_or_else(unreadable)?;
+        turn.usage = usage::usage(self.provider, response);
+        turn.id = usage::response_id(self.provider, response);
+        turn.stop_reason = usage::stop_reason(self.provider, response);
         for call in &mut turn.calls {
             call.incomplete |= !matches!(turn.ending, Ending::Complete | Ending::Paused);
             let tool = self.tools.iter().find(|tool| tool.name == call.name);

@@ -24,17 +24,19 @@
 //! ```
 
 mod dialect;
+mod error;
 mod export;
+mod usage;
 mod wire;
-
-use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 #[cfg(feature = "review")]
 pub(crate) use dialect::why_not_strict;
+pub use error::{ProviderError, ProviderErrorKind};
 pub use export::{Export, NotStrict};
+pub use usage::Usage;
 
 use crate::{Batch, Outcome, ToolCall};
 
@@ -127,6 +129,27 @@ pub struct Turn {
     pub calls: Vec<ToolCall>,
     /// How it ended.
     pub ending: Ending,
+    /// The tokens that it took.
+    pub usage: Usage,
+    /// The response's id, if it has one.
+    pub id: Option<String>,
+    /// Why it stopped, in the provider's own word, such as `max_tokens`.
+    pub stop_reason: Option<String>,
+}
+
+impl Turn {
+    /// A turn of which nothing has been read yet.
+    fn empty() -> Self {
+        Self {
+            messages: Vec::new(),
+            text: String::new(),
+            calls: Vec::new(),
+            ending: Ending::CutOff,
+            usage: Usage::default(),
+            id: None,
+            stop_reason: None,
+        }
+    }
 }
 
 /// How a turn ended.
@@ -143,22 +166,35 @@ pub enum Ending {
     Refused,
 }
 
-/// A request that cannot be written, or a response that cannot be read.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ProviderError {
-    message: String,
+/// A piece of a turn that is still arriving. It is for showing progress: run only the calls of the [`Turn`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Delta {
+    /// More text for the user.
+    Text {
+        /// The new text.
+        text: String,
+    },
+    /// More of the model's reasoning, or of its summary.
+    Reasoning {
+        /// The new text.
+        text: String,
+    },
+    /// A call begins.
+    CallStart {
+        /// Its position among the turn's calls, from 0.
+        index: usize,
+        /// The id that the provider gave it, if any.
+        id: Option<String>,
+        /// The tool's name.
+        name: String,
+    },
+    /// More of a call's arguments, as the model writes them.
+    CallArguments {
+        /// The call's position.
+        index: usize,
+        /// The new piece of JSON text.
+        text: String,
+    },
 }
-
-impl ProviderError {
-    pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into() }
-    }
-}
-
-impl fmt::Display for ProviderError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for ProviderError {}

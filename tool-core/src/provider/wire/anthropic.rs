@@ -65,6 +65,7 @@ impl Wire for Anthropic {
             } else {
                 ending_of_claude(reason, of_type("tool_use").next().is_some(), &["refusal"])
             },
+            ..Turn::empty()
         })
     }
 

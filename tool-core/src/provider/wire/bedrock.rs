@@ -97,6 +97,7 @@ impl Wire for Bedrock {
             text: content.iter().filter_map(|block| block["text"].as_str()).collect(),
             ending: ending_of_claude(&response["stopReason"], !calls.is_empty(), &refused),
             calls,
+            ..Turn::empty()
         })
     }
 

@@ -102,6 +102,7 @@ impl Wire for Chat {
             } else {
                 ending(&choice["finish_reason"], &complete, &["content_filter"])
             },
+            ..Turn::empty()
         })
     }
 

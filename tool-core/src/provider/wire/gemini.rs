@@ -77,6 +77,7 @@ impl Wire for Gemini {
             } else {
                 ending(&candidate["finishReason"], &["STOP"], REFUSED)
             },
+            ..Turn::empty()
         })
     }
 

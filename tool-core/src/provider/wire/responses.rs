@@ -53,6 +53,7 @@ impl Wire for Responses {
             } else {
                 ending(&response["status"], &["completed"], &[])
             },
+            ..Turn::empty()
         })
     }
 
