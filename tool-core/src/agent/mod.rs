@@ -33,7 +33,7 @@ pub use conversation::Conversation;
 use conversation::Paused;
 pub use error::AgentError;
 
-use crate::provider::{Ending, ToolChoice, Turn};
+use crate::provider::{Ending, SendError, Target, ToolChoice, Transport, Turn};
 #[doc(no_inline)]
 pub use crate::search::{Ranker, search_tools, search_tools_with};
 use crate::{Batch, Decision, Outcome, PendingApproval, ToolCall, ToolError, View, codes};
@@ -47,6 +47,7 @@ type TurnHook = dyn Fn(&Turn) + Send + Sync;
 pub struct Agent {
     view: View,
     is_strict: bool,
+    target: Option<Target>,
     max_steps: usize,
     always_offered: Vec<String>,
     each_step: Option<Arc<StepHook>>,
@@ -93,6 +94,7 @@ impl Agent {
         Self {
             view,
             is_strict: false,
+            target: None,
             max_steps: 25,
             always_offered: Vec::new(),
             each_step: None,
@@ -103,6 +105,11 @@ impl Agent {
     /// Uses the provider's strict mode.
     pub fn strict(self) -> Self {
         Self { is_strict: true, ..self }
+    }
+
+    /// Says what receives the requests. Without this, the [transport](Transport::target) says.
+    pub fn target(self, target: impl Into<Target>) -> Self {
+        Self { target: Some(target.into()), ..self }
     }
 
     /// Sets the most requests in one run, counting those before a pause or a failure.
@@ -131,14 +138,11 @@ impl Agent {
     /// Runs until the model answers or something else stops it. `send` makes one request to the provider.
     ///
     /// If the future is dropped while tools run, the history gives that turn's calls `OUTCOME_UNKNOWN`.
-    pub async fn run<E, Fut>(
+    pub async fn run<T: Transport>(
         &self,
         conversation: &mut Conversation,
-        mut send: impl FnMut(Value) -> Fut,
-    ) -> Result<Stop, AgentError<E>>
-    where
-        Fut: Future<Output = Result<Value, E>>,
-    {
+        mut send: T,
+    ) -> Result<Stop, AgentError<T::Error>> {
         if let Some(pending) = conversation.pending() {
             return Ok(Stop::Paused(pending.clone()));
         }
@@ -154,10 +158,15 @@ impl Agent {
             let (view, choice) = self.plan(conversation.step, conversation);
             let provider = conversation.provider;
             let export = if self.is_strict { view.export_strict(provider) } else { view.export(provider) };
+            let export = export.target(self.target.unwrap_or_else(|| send.target()));
             let mut request = conversation.request();
             export.apply(&mut request, &choice).map_err(AgentError::Provider)?;
-            let Ok(response) = context.until_interrupted(send(request)).await else { break Stop::Cancelled };
-            let turn = export.read(&response.map_err(AgentError::Send)?).map_err(AgentError::Provider)?;
+            let turn = match context.until_interrupted(send.send(&export, &request, drop)).await {
+                Ok(Ok(turn)) => turn,
+                Ok(Err(SendError::Transport(error))) => return Err(AgentError::Send(error)),
+                Ok(Err(SendError::Provider(error))) => return Err(AgentError::Provider(error)),
+                Err(_) => break Stop::Cancelled,
+            };
             if let Some(hook) = &self.each_turn {
                 hook(&turn);
             }
@@ -180,15 +189,12 @@ impl Agent {
     }
 
     /// Answers the approval that `conversation` is paused for, and runs on.
-    pub async fn resume<E, Fut>(
+    pub async fn resume<T: Transport>(
         &self,
         conversation: &mut Conversation,
         decision: Decision,
-        send: impl FnMut(Value) -> Fut,
-    ) -> Result<Stop, AgentError<E>>
-    where
-        Fut: Future<Output = Result<Value, E>>,
-    {
+        send: T,
+    ) -> Result<Stop, AgentError<T::Error>> {
         let (Some(pending), Some(Paused { turn, batch, .. })) =
             (conversation.pending(), conversation.paused.clone())
         else {

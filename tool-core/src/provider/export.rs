@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use super::dialect::{ArgumentMapping, Budget, Dialect};
-use super::{Ending, Provider, ProviderError, ToolChoice, Turn, usage};
+use super::{Ending, Provider, ProviderError, Target, ToolChoice, Turn, usage};
 use crate::json::text::code;
 use crate::{Definition, View};
 
@@ -16,6 +16,7 @@ use crate::{Definition, View};
 pub struct Export {
     provider: Provider,
     is_strict: bool,
+    target: Target,
     tools: Vec<Arc<Exported>>,
     not_strict: Vec<NotStrict>,
 }
@@ -86,7 +87,13 @@ impl Export {
         is_strict: bool,
         tools: impl Iterator<Item = (&'a Definition, &'a Conversions)>,
     ) -> Self {
-        let mut export = Self { provider, is_strict, tools: Vec::new(), not_strict: Vec::new() };
+        let mut export = Self {
+            provider,
+            is_strict,
+            target: Target::default(),
+            tools: Vec::new(),
+            not_strict: Vec::new(),
+        };
         let mut left = Budget::of_request(provider);
         for (tool, conversions) in tools {
             // Gemini's strict mode is a setting of the request, and takes the same schemas.
@@ -121,6 +128,17 @@ impl Export {
             );
         }
         export
+    }
+
+    /// Says what receives the requests, so that the schemas and results are in a form that it takes.
+    #[must_use]
+    pub fn target(self, target: impl Into<Target>) -> Self {
+        Self { target: target.into(), ..self }
+    }
+
+    /// What receives the requests.
+    pub fn get_target(&self) -> Target {
+        self.target
     }
 
     /// The request's `tools` array.

@@ -26,6 +26,8 @@
 mod dialect;
 mod error;
 mod export;
+mod target;
+mod transport;
 mod usage;
 mod wire;
 
@@ -36,6 +38,8 @@ use serde_json::Value;
 pub(crate) use dialect::why_not_strict;
 pub use error::{ProviderError, ProviderErrorKind};
 pub use export::{Export, NotStrict};
+pub use target::{Server, Target};
+pub use transport::{SendError, Transport};
 pub use usage::Usage;
 
 use crate::{Batch, Outcome, ToolCall};
