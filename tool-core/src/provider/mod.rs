@@ -27,6 +27,8 @@ mod dialect;
 mod error;
 mod export;
 mod thread;
+mod target;
+mod transport;
 mod usage;
 mod wire;
 
@@ -38,6 +40,8 @@ pub(crate) use dialect::why_not_strict;
 pub use error::{ProviderError, ProviderErrorKind};
 pub use export::{Export, NotStrict};
 pub use thread::{Prepared, Request, Thread};
+pub use target::{Server, Target};
+pub use transport::{SendError, Transport};
 pub use usage::Usage;
 
 use crate::{Batch, Outcome, ToolCall};
