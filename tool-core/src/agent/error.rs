@@ -18,9 +18,9 @@ pub enum AgentError<E> {
     Send(E),
     /// The request could not be written, or the response could not be read.
     Provider(ProviderError),
-    /// The approval was not taken: it is void, expired or used, or a guard refuses it for now. This attempt ran
-    /// nothing, and the conversation is still paused. Declining gets it past an approval that can no longer be
-    /// given.
+    /// An answer could not be used, and its call has not run. If edited arguments were at fault, the call
+    /// [waits](super::Conversation::waiting) again. If a guard refuses it for now, or the view is another
+    /// principal's, the answer stands, and the next run tries again.
     NotResumed(ToolError),
 }
 
@@ -57,6 +57,34 @@ impl<E: fmt::Display + fmt::Debug + 'static> Error for AgentError<E> {
             Self::Send(error) => as_error(error),
             Self::Provider(error) => error.source(),
             Self::NotResumed(error) => Some(error),
+        }
+    }
+}
+
+/// Why [`Conversation::answer`](super::Conversation::answer) changed nothing.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum AnswerError {
+    /// No call waits under this id. It may have been answered before.
+    NotWaiting,
+    /// The call waits for a yes and was given a result, or the other way round.
+    WrongKind(ToolError),
+}
+
+impl fmt::Display for AnswerError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NotWaiting => "no call waits under this id",
+            Self::WrongKind(_) => "the answer is of the wrong kind",
+        })
+    }
+}
+
+impl Error for AnswerError {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        match self {
+            Self::NotWaiting => None,
+            Self::WrongKind(error) => Some(error),
         }
     }
 }

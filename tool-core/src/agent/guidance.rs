@@ -1,6 +1,5 @@
 //! The part of a system prompt that says how to use a view's tools.
 
-use super::listing::is_always_listed;
 use crate::search::summary;
 use crate::{Definition, View};
 
@@ -20,8 +19,9 @@ impl View {
     pub fn guidance(&self) -> String {
         // Listing hundreds of tools here would undo what the search saves.
         let searches = self.definitions().any(|tool| tool.options().finds_tools);
-        let (tools, unlisted): (Vec<&Definition>, Vec<&Definition>) =
-            self.definitions().partition(|tool| !searches || is_always_listed(tool));
+        let (tools, unlisted): (Vec<&Definition>, Vec<&Definition>) = self
+            .definitions()
+            .partition(|tool| !searches || tool.options().finds_tools || tool.options().ends_turn);
         if tools.is_empty() {
             return String::new();
         }

@@ -19,24 +19,32 @@
 //! # Ok(()) }
 //! ```
 
+mod answer;
+mod calls;
 mod conversation;
 mod error;
+mod event;
 mod guidance;
-mod listing;
+mod saved;
+mod size;
+mod turn;
 
 use std::fmt;
 use std::sync::Arc;
 
 use serde_json::Value;
 
+pub use answer::final_answer;
+use calls::RunningTurn;
 pub use conversation::Conversation;
-use conversation::Paused;
-pub use error::AgentError;
+pub use error::{AgentError, AnswerError};
+use event::Events;
+pub use event::{ApprovalCard, CallResult, Event};
 
-use crate::provider::{Ending, Prepared, Thread, ToolChoice, Turn};
+use crate::provider::{SendError, Target, ToolChoice, Transport, Turn};
 #[doc(no_inline)]
 pub use crate::search::{Ranker, search_tools, search_tools_with};
-use crate::{Batch, Decision, Outcome, PendingApproval, ToolCall, ToolError, View, codes};
+use crate::{Outcome, PendingApproval, ToolCall, View};
 
 type StepHook = dyn Fn(&mut Step<'_>) + Send + Sync;
 type TurnHook = dyn Fn(&Turn) + Send + Sync;
@@ -47,10 +55,14 @@ type TurnHook = dyn Fn(&Turn) + Send + Sync;
 pub struct Agent {
     view: View,
     is_strict: bool,
+    target: Option<Target>,
     max_steps: usize,
+    token_budget: u64,
+    max_history: usize,
     always_offered: Vec<String>,
     each_step: Option<Arc<StepHook>>,
     each_turn: Option<Arc<TurnHook>>,
+    events: Events,
 }
 
 /// One request that is about to be made. [`Agent::each_step`] can change the last two fields.
@@ -73,12 +85,18 @@ pub struct Step<'a> {
 pub enum Stop {
     /// The model answered with this text and no calls.
     Answered(String),
-    /// This call to an `ends_turn` tool succeeded.
+    /// The model called [`final_answer`]. [`parse`](Outcome::parse) gives the value.
+    FinalAnswer(Outcome),
+    /// This call to an `ends_turn` tool succeeded, and so did the rest of its turn.
     EndedTurn(ToolCall, Outcome),
-    /// A call waits for approval. Answer with [`Agent::resume`].
+    /// Calls [wait](Conversation::waiting), of which this is the first. [Answer](Conversation::answer) each, and run again.
     Paused(PendingApproval),
     /// The model was still calling tools at the step limit.
     StepLimit,
+    /// The model was still calling tools when the run had used its [tokens](Agent::token_budget).
+    TokenBudget,
+    /// The history is over its [limit](Agent::max_history), and must be trimmed first.
+    HistoryFull,
     /// The model's answer, of which this is the start, was cut off.
     CutOff(String),
     /// The model or a filter refused, with this text.
@@ -93,10 +111,14 @@ impl Agent {
         Self {
             view,
             is_strict: false,
+            target: None,
             max_steps: 25,
+            token_budget: u64::MAX,
+            max_history: 32 << 20,
             always_offered: Vec::new(),
             each_step: None,
             each_turn: None,
+            events: Events::default(),
         }
     }
 
@@ -108,6 +130,29 @@ impl Agent {
     /// Sets the most requests in one run, counting those before a pause or a failure.
     pub fn max_steps(self, max_steps: usize) -> Self {
         Self { max_steps, ..self }
+    }
+
+    /// Sends no further request once a run has used this many tokens, input and output together. The last response
+    /// can take it over the budget, and its calls still run.
+    pub fn token_budget(self, token_budget: u64) -> Self {
+        Self { token_budget, ..self }
+    }
+
+    /// Sets the largest history that is sent, in bytes of JSON. The default is 32 MiB.
+    pub fn max_history(self, max_history: usize) -> Self {
+        Self { max_history, ..self }
+    }
+
+    /// Says what receives the requests. Without this, the [transport](Transport::target) says.
+    pub fn target(self, target: impl Into<Target>) -> Self {
+        Self { target: Some(target.into()), ..self }
+    }
+
+    /// Tells `listener` what happens, in order. It runs on the run's task or a tool's, so keep it quick.
+    ///
+    /// Events hold arguments and results whatever `record_content` says, and are not logged.
+    pub fn on_event(self, listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        Self { events: Events(Some(Arc::new(listener))), ..self }
     }
 
     /// Where the view has [`search_tools`], only it, `ends_turn` tools, these and what it finds are listed.
@@ -130,92 +175,103 @@ impl Agent {
 
     /// Runs until the model answers or something else stops it. `send` makes one request to the provider.
     ///
-    /// If the future is dropped while tools run, the history gives that turn's calls `OUTCOME_UNKNOWN`.
-    pub async fn run<E, Fut>(
+    /// If the future is dropped while tools run, the history says what is known of each call: its result,
+    /// `OUTCOME_UNKNOWN`, or that it did not start.
+    pub async fn run<T: Transport>(
         &self,
         conversation: &mut Conversation,
-        mut send: impl FnMut(Value) -> Fut,
-    ) -> Result<Stop, AgentError<E>>
-    where
-        Fut: Future<Output = Result<Value, E>>,
-    {
-        if let Some(pending) = conversation.pending() {
-            return Ok(Stop::Paused(pending.clone()));
+        mut send: T,
+    ) -> Result<Stop, AgentError<T::Error>> {
+        loop {
+            if let Some(stop) = self.take_step(conversation, &mut send).await? {
+                return Ok(stop);
+            }
         }
-        let context = self.view.context();
-        let mut was_cut_off = false;
-        let stop = loop {
-            if context.is_cancelled() {
-                break Stop::Cancelled;
+    }
+
+    /// Makes one request and runs its calls, so that a host can save between steps. It gives `None` if the run goes on.
+    ///
+    /// The step after a pause makes no request: it runs the rest of the paused turn.
+    pub async fn step<T: Transport>(
+        &self,
+        conversation: &mut Conversation,
+        mut send: T,
+    ) -> Result<Option<Stop>, AgentError<T::Error>> {
+        self.take_step(conversation, &mut send).await
+    }
+
+    async fn take_step<T: Transport>(
+        &self,
+        conversation: &mut Conversation,
+        send: &mut T,
+    ) -> Result<Option<Stop>, AgentError<T::Error>> {
+        let view = if conversation.turn.is_some() {
+            let (offered, choice) = self.plan(conversation.step.saturating_sub(1), conversation);
+            choice.callable(offered)
+        } else {
+            conversation.begin_step();
+            if let Some(stop) = self.limit_reached(conversation) {
+                return Ok(Some(stopped(stop, conversation)));
             }
-            if conversation.step >= self.max_steps {
-                break Stop::StepLimit;
-            }
-            let (view, choice) = self.plan(conversation.step, conversation);
-            conversation.thread.set_strict(self.is_strict);
-            let Prepared { request, export, callable: view } =
-                conversation.thread.prepare(&self.view, &view, &choice).map_err(AgentError::Provider)?;
-            let sent = send(request.to_value());
-            let Ok(response) = context.until_interrupted(sent).await else { break Stop::Cancelled };
-            let turn = match export.read(&response.map_err(AgentError::Send)?) {
-                Ok(turn) => turn,
-                Err(error) if conversation.thread.recover(&error) => continue,
-                Err(error) => return Err(AgentError::Provider(error)),
+            let Ok(view) = self.view.context().until_interrupted(self.request(conversation, send)).await
+            else {
+                return Ok(Some(Stop::Cancelled));
             };
-            if let Some(hook) = &self.each_turn {
-                hook(&turn);
-            }
-            conversation.step += 1;
-
-            let batch = run_calls(&view, &turn, &mut conversation.thread).await;
-            let has_calls = !turn.calls.is_empty();
-            match (record_turn(&view, turn.messages, batch, conversation), turn.ending) {
-                (Some(stop), _) => break stop,
-                (_, Ending::Refused) => break Stop::Refused(turn.text),
-                // A call that does not fit twice would use up every step, each at the full price.
-                (_, Ending::CutOff) if !has_calls || was_cut_off => break Stop::CutOff(turn.text),
-                (_, Ending::Complete) if !has_calls => break Stop::Answered(turn.text),
-                (_, ending) => was_cut_off = ending == Ending::CutOff,
-            }
+            view?
         };
-        Ok(stopped(stop, conversation))
-    }
-
-    /// Answers the approval that `conversation` is paused for, and runs on.
-    pub async fn resume<E, Fut>(
-        &self,
-        conversation: &mut Conversation,
-        decision: Decision,
-        send: impl FnMut(Value) -> Fut,
-    ) -> Result<Stop, AgentError<E>>
-    where
-        Fut: Future<Output = Result<Value, E>>,
-    {
-        let (Some(pending), Some(Paused { turn, batch, .. })) =
-            (conversation.pending(), conversation.paused.clone())
-        else {
-            let error = ToolError::new(codes::CONFIRMATION_REQUIRED, "No call waits for approval.");
-            return Err(AgentError::NotResumed(error));
-        };
-        let (view, choice) = self.plan(conversation.step.saturating_sub(1), conversation);
-        let view = choice.callable(view);
-        let is_own_decline = matches!(decision, Decision::Decline | Decision::DeclineWith(_))
-            && pending.principal() == view.context().get_principal();
-        let batch = match view.try_resume_batch(batch, decision.clone()).await {
-            Ok(batch) => batch,
-            Err(_) if view.context().is_cancelled() => return Ok(Stop::Cancelled),
-            // Otherwise a conversation whose approval has expired could never go on.
-            Err((batch, refusal)) if is_own_decline && !refusal.is_retryable() => {
-                view.resume_batch(batch, decision).await
-            }
-            Err((_, refusal)) => return Err(AgentError::NotResumed(refusal)),
-        };
-        match record_turn(&view, turn, batch, conversation) {
-            Some(stop) => Ok(stopped(stop, conversation)),
-            None => self.run(conversation, send).await,
+        match (RunningTurn { conversation, view: &view, events: &self.events }).run().await {
+            Ok(stop) => Ok(stop.map(|stop| stopped(stop, conversation))),
+            Err(_) if view.context().is_cancelled() => Ok(Some(Stop::Cancelled)),
+            Err(refusal) => Err(AgentError::NotResumed(refusal)),
         }
     }
 
+    fn limit_reached(&self, conversation: &mut Conversation) -> Option<Stop> {
+        let usage = conversation.run_usage();
+        if self.view.context().is_cancelled() {
+            Some(Stop::Cancelled)
+        } else if conversation.step >= self.max_steps {
+            Some(Stop::StepLimit)
+        } else if usage.input.saturating_add(usage.output) >= self.token_budget {
+            Some(Stop::TokenBudget)
+        } else if conversation.size.is_over(conversation.thread.history(), self.max_history) {
+            Some(Stop::HistoryFull)
+        } else {
+            None
+        }
+    }
+
+    /// Gets the model's next turn, and gives the tools that its calls may use.
+    async fn request<T: Transport>(
+        &self,
+        conversation: &mut Conversation,
+        send: &mut T,
+    ) -> Result<View, AgentError<T::Error>> {
+        let (offered, choice) = self.plan(conversation.step, conversation);
+        conversation.thread.set_strict(self.is_strict);
+        loop {
+            let next =
+                conversation.thread.prepare(&self.view, &offered, &choice).map_err(AgentError::Provider)?;
+            let export = next.export.target(self.target.unwrap_or_else(|| send.target()));
+            let callable = next.callable;
+            self.events.emit(|| Event::Request { step: conversation.step });
+            match send.send(&export, &next.request, self.events.of_deltas(conversation.requests)).await {
+                Ok(turn) => {
+                    self.events.emit(|| Event::Usage { usage: turn.usage });
+                    if let Some(hook) = &self.each_turn {
+                        hook(&turn);
+                    }
+                    conversation.open_turn(turn);
+                    return Ok(callable);
+                }
+                Err(SendError::Provider(error)) if conversation.thread.recover(&error) => {}
+                Err(SendError::Provider(error)) => return Err(AgentError::Provider(error)),
+                Err(SendError::Transport(error)) => return Err(AgentError::Send(error)),
+            }
+        }
+    }
+
+    /// The tools on offer in step `number`, and the choice among them.
     fn plan(&self, number: usize, conversation: &Conversation) -> (View, ToolChoice) {
         let mut step = Step {
             number,
@@ -227,62 +283,12 @@ impl Agent {
             hook(&mut step);
         }
         let Step { view, choice, .. } = step;
-        let is_wanted = |name: &str| {
-            self.always_offered.iter().any(|wanted| wanted == name)
-                || matches!(&choice, ToolChoice::Tool(chosen) if chosen == name)
-        };
-        (conversation.thread.shortlist(view, |tool| is_wanted(tool.name())), choice)
+        let offered = conversation.thread.shortlist(view, |tool| {
+            self.always_offered.iter().any(|name| name == tool.name())
+                || matches!(&choice, ToolChoice::Tool(chosen) if chosen == tool.name())
+        });
+        (offered, choice)
     }
-}
-
-/// A turn whose calls are running. If the run is dropped, the history says that they may have run: with no trace
-/// of the turn, the model would repeat calls that took effect.
-struct Running<'a> {
-    view: &'a View,
-    turn: Option<&'a Turn>,
-    thread: &'a mut Thread,
-}
-
-impl Drop for Running<'_> {
-    fn drop(&mut self) {
-        let Some(turn) = self.turn else { return };
-        let unknown = Outcome::from(ToolError::outcome_unknown("The run was stopped during this turn"));
-        self.thread.add_turn(
-            self.view,
-            turn.messages.clone(),
-            turn.calls.iter().map(|call| (call, &unknown)),
-        );
-    }
-}
-
-async fn run_calls(view: &View, turn: &Turn, thread: &mut Thread) -> Batch {
-    let mut running = Running { view, turn: Some(turn), thread };
-    let batch = view.call_batch(turn.calls.clone()).await;
-    running.turn.take();
-    batch
-}
-
-/// Puts a turn and its batch into the conversation, and says whether they end the run.
-fn record_turn(view: &View, turn: Vec<Value>, batch: Batch, conversation: &mut Conversation) -> Option<Stop> {
-    let said = conversation.paused.take().map(|paused| paused.said).unwrap_or_default();
-    if let Some(pending) = batch.pending().cloned() {
-        conversation.paused = Some(Paused { turn, batch, said });
-        return Some(Stop::Paused(pending));
-    }
-    conversation.thread.add_turn(view, turn, batch.calls().iter().zip(batch.outcomes()));
-    if !said.is_empty() {
-        conversation.history_mut().extend(said);
-    }
-    let mut stop = None;
-    for (call, outcome) in batch.calls().iter().zip(batch.outcomes()).filter(|(_, outcome)| outcome.is_ok()) {
-        match view.registry().definition(&call.name) {
-            Some(tool) if tool.options().ends_turn => {
-                stop.get_or_insert_with(|| Stop::EndedTurn(call.clone(), outcome.clone()));
-            }
-            _ => {}
-        }
-    }
-    stop
 }
 
 /// Only a run that was interrupted keeps its count of steps.

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::hold::{Acquired, Hold, store_down};
+use super::panic::contained;
 use super::question::Question;
 use super::retry::Run;
 use super::signature::Signer;
@@ -24,10 +25,17 @@ const REMEMBERED: Duration = Duration::from_secs(7 * 86_400);
 /// How often one call asks, if its question changes while the person thinks.
 const MOST_QUESTIONS: usize = 3;
 
+/// What a deferred call waits for.
+pub(super) enum Awaited {
+    Approval(Question),
+    /// The host is to run it.
+    Result,
+}
+
 impl Call<'_> {
     /// Checks that the answered approval is ours, unaltered, this caller's and still open, and holds it.
     pub(super) async fn redeem_approval(&mut self, holds: &mut Holds) -> Result<(), Halt> {
-        let Approval::Answered(pending, _) = self.approval else { return Ok(()) };
+        let Approval::Answered(pending, decision) = self.approval else { return Ok(()) };
         // Until the store says otherwise, the approval may have been used before.
         self.record.report.is_in_doubt = true;
         let signer = Signer::of(self.runtime).await?;
@@ -35,7 +43,7 @@ impl Call<'_> {
         if pending.version != VERSION || !signer.has_signed(pending) {
             let cause = "the approval was altered, or was issued by a registry that has another store or \
                          `signing_key`";
-            return Err(unapproved("This approval is not valid").with_source(cause).into());
+            return Err(self.may_have_been_used("This approval is not valid").with_source(cause).into());
         }
         if pending.principal() != self.context.get_principal() {
             let message = "This approval is for another caller, so nothing was run for this one.";
@@ -56,7 +64,11 @@ impl Call<'_> {
         };
         self.record.report.is_in_doubt = false;
         holds.approval = Some(hold);
-        if is_expired { Err(Halt::Invalid(unapproved("The approval has expired"))) } else { Ok(()) }
+        match (is_expired, pending.awaits_result()) {
+            (true, true) => Err(Halt::Invalid(self.without_result("The host's result came too late"))),
+            (true, false) => Err(Halt::Invalid(unapproved("The approval has expired"))),
+            (false, _) => pending.check_answer(decision).map_err(Halt::Invalid),
+        }
     }
 
     /// Halts a resumed call, unless its answer is yes.
@@ -65,30 +77,39 @@ impl Call<'_> {
             Approval::Answered(pending, Decision::Defer) => {
                 Err(Halt::StillWaiting(Box::new(pending.clone())))
             }
+            Approval::Answered(pending, decision) if pending.awaits_result() && decision.is_decline() => {
+                Err(self.without_result("The host gave no result").into())
+            }
             Approval::Answered(_, decision) => Ok(refuse_if_declined(decision)?),
             Approval::Approver | Approval::ApproverOrDefer => Ok(()),
         }
     }
 
     /// Fixes what will run, and gets a person's yes to exactly that, if the tool needs one.
-    pub(super) async fn get_approval(&mut self, sent: String) -> Result<Run, Halt> {
+    pub(super) async fn get_approval(&mut self, mut sent: String, holds: &mut Holds) -> Result<Run, Halt> {
         let mut run = Run {
             tool: Arc::clone(self.tool),
             arguments: sent.as_str().into(),
             defaults: Defaults::Evaluate,
-            is_approved: matches!(self.approval, Approval::Answered(..)),
+            is_approved: self.answered().is_some(),
+            provided: None,
             effect: self.record.effect.share(),
         };
-        if !self.tool.options().may_ask() {
+        if !self.tool.options().may_pause() {
             return Ok(run);
         }
-        let answered = if let Approval::Answered(pending, _) = self.approval { Some(pending) } else { None };
-        // An approval with terms holds its defaults already.
-        if answered.is_none_or(|pending| pending.terms.is_none()) {
-            run.arguments = self.tool.handler().fix_defaults(&sent)?.into();
-        }
         run.defaults = Defaults::Fixed;
-        let mut approved_question = answered.map(|pending| pending.question.clone());
+        let mut approved_question = self.answered().map(|pending| pending.question.clone());
+        match self.approval {
+            Approval::Answered(pending, _) if pending.awaits_result() => return Ok(run),
+            Approval::Answered(pending, Decision::ApproveWith(_)) => {
+                run.arguments = pending.arguments().into();
+                approved_question = self.follow_edit(&mut run, &sent, pending.question()).await?;
+            }
+            // An approval with terms holds its defaults already.
+            Approval::Answered(PendingApproval { terms: Some(_), .. }, _) => {}
+            _ => run.arguments = self.tool.handler().fix_defaults(&sent)?.into(),
+        }
         // What the question rests on can change while the person thinks, so each yes is followed by another look.
         let mut asked = 0;
         while let Some(question) = self.question(&run.arguments).await?
@@ -98,15 +119,51 @@ impl Call<'_> {
                 return Err(unapproved("Its question changed after each answer").into());
             }
             self.check_rate_limits().await?;
-            match self.ask(&question, &run.arguments).await? {
-                Decision::Defer => return Err(self.defer(question, &sent, &run.arguments).await?),
-                decision => refuse_if_declined(&decision)?,
-            }
+            approved_question = match self.ask(&question, &run.arguments).await? {
+                Decision::Defer => {
+                    return Err(Halt::Deferred(
+                        self.defer(Awaited::Approval(question), &sent, &run.arguments).await?,
+                    ));
+                }
+                Decision::Provide(_) => {
+                    return Err(ToolError::internal("an approver cannot provide a result").into());
+                }
+                Decision::ApproveWith(edit) => {
+                    sent = self.validate_edit(&edit, &run.arguments)?;
+                    self.claim_key(&sent, holds).await?;
+                    self.follow_edit(&mut run, &sent, &question.text).await?
+                }
+                decision => {
+                    refuse_if_declined(&decision)?;
+                    Some(question.text)
+                }
+            };
             run.is_approved = true;
-            approved_question = Some(question.text);
             asked += 1;
         }
         Ok(run)
+    }
+
+    /// Asks about the call, or hands it over, and runs nothing. It gives `None` where the call would not wait.
+    pub(crate) async fn ask_ahead(mut self) -> Option<(PendingApproval, Decision)> {
+        let context = self.context;
+        let asking = async {
+            self.check_caller()?;
+            let sent = self.validate()?;
+            let arguments = self.tool.handler().fix_defaults(&sent)?;
+            let (awaited, decision) = match self.question(&arguments).await? {
+                Some(question) => {
+                    self.check_rate_limits().await?;
+                    let decision = self.ask(&question, &arguments).await?;
+                    (Awaited::Approval(question), decision)
+                }
+                None if self.tool.options().external => (Awaited::Result, Decision::Defer),
+                None => return Ok::<_, Halt>(None),
+            };
+            Ok(Some((*self.defer(awaited, &sent, &arguments).await?, decision)))
+        };
+        // A refusal is given when the call's turn comes.
+        context.until_interrupted(contained(asking)).await.ok()?.ok()?
     }
 
     async fn ask(&self, question: &Question, arguments: &str) -> Result<Decision, ToolError> {
@@ -127,8 +184,24 @@ impl Call<'_> {
         answer.map_err(|_| unapproved("Nobody answered in time"))
     }
 
-    async fn defer(&self, question: Question, sent: &str, arguments: &str) -> Result<Halt, ToolError> {
+    pub(super) async fn defer(
+        &self,
+        awaited: Awaited,
+        sent: &str,
+        arguments: &str,
+    ) -> Result<Box<PendingApproval>, ToolError> {
         let signer = Signer::of(self.runtime).await?;
+        let awaits_result = matches!(awaited, Awaited::Result);
+        let question = match awaited {
+            Awaited::Approval(question) => question,
+            Awaited::Result => {
+                self.count_against_rate_limits().await?;
+                Question {
+                    text: format!("What is the result of `{}`?", self.tool.name()),
+                    mentioned: Vec::new(),
+                }
+            }
+        };
         let mut pending = PendingApproval {
             version: VERSION,
             id: Id::random().to_string(),
@@ -138,11 +211,16 @@ impl Call<'_> {
             principal: self.context.get_principal().map(str::to_owned),
             call_id: self.context.get_call_id().map(str::to_owned),
             expires_at_ms: (signer.now + self.runtime.approval_lifetime.min(LONGEST)).as_millis() as u64,
-            terms: Some(Terms { fingerprint: self.fingerprint(sent)?.0, mentioned: question.mentioned }),
+            terms: Some(Terms {
+                fingerprint: self.fingerprint(sent)?.0,
+                mentioned: question.mentioned,
+                edited: self.record.report.edited_arguments.as_deref().map(Into::into),
+                awaits_result,
+            }),
             signature: String::new(),
         };
         signer.sign(&mut pending);
-        Ok(Halt::Deferred(Box::new(pending)))
+        Ok(Box::new(pending))
     }
 
     /// Makes the use of a held approval outlast this process. Releasing the hold still undoes it.
@@ -173,7 +251,9 @@ pub(super) async fn use_up(approval: Hold) {
 
 fn refuse_if_declined(decision: &Decision) -> Result<(), ToolError> {
     let advice = match decision {
-        Decision::Approve | Decision::Defer => return Ok(()),
+        Decision::Approve | Decision::ApproveWith(_) | Decision::Provide(_) | Decision::Defer => {
+            return Ok(());
+        }
         Decision::Decline => "Do not repeat it unless they ask.".to_owned(),
         Decision::DeclineWith(reason) => format!("Their reason: {reason}"),
     };

@@ -13,6 +13,10 @@ impl Call<'_> {
     /// Wins the call's key, or halts with the outcome of the call that did, once that has ended.
     pub(super) async fn claim_key(&self, arguments: &str, holds: &mut Holds) -> Result<(), Halt> {
         let Some(name) = &self.tool.options().idempotency_key else { return Ok(()) };
+        // An edit makes it another call.
+        if let Some(earlier) = holds.key.take() {
+            earlier.release().await;
+        }
         // Callers that only the context tells apart would share their keys, and so their results.
         if self.tool.takes_context() && self.context.get_principal().is_none() {
             let cause = "a keyed tool that reads its context needs a principal; set `Context::principal(..)`";
@@ -46,8 +50,14 @@ impl Call<'_> {
 
     /// The digest of the arguments as they were sent and repaired, before any default was written into them.
     pub(super) fn fingerprint(&self, arguments: &str) -> Result<Id, ToolError> {
+        let edited = self.record.report.edited_arguments.as_deref();
         match self.approval {
-            Approval::Answered(pending, _) if let Some(terms) = &pending.terms => Ok(Id(terms.fingerprint)),
+            Approval::Answered(pending, _)
+                if let Some(terms) = &pending.terms
+                    && terms.edited.as_deref() == edited =>
+            {
+                Ok(Id(terms.fingerprint))
+            }
             _ => json::digest(arguments)
                 .map(Id)
                 .ok_or_else(|| ToolError::internal("the arguments are not JSON")),

@@ -5,7 +5,9 @@
 
 mod approval;
 mod attempt;
+mod edit;
 mod effect;
+mod external;
 mod hold;
 mod key;
 pub(crate) mod monitor;
@@ -102,10 +104,16 @@ impl From<Interruption> for Halt {
     }
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
     #[inline]
     pub(crate) fn is_guarded(&self) -> bool {
-        self.tool.is_guarded || matches!(self.approval, Approval::Answered(..))
+        self.tool.is_guarded || self.answered().is_some()
+    }
+
+    /// The approval that this call is resumed with.
+    #[inline]
+    fn answered(&self) -> Option<&'a PendingApproval> {
+        if let Approval::Answered(pending, _) = self.approval { Some(pending) } else { None }
     }
 
     /// Every step of a call, in order. A step that the tool does not declare does nothing.
@@ -119,7 +127,8 @@ impl Call<'_> {
             context.check()?;
             self.follow_answer()?;
             self.claim_key(&arguments, &mut holds).await?;
-            let run = self.get_approval(arguments).await?;
+            let mut run = self.get_approval(arguments, &mut holds).await?;
+            self.hand_over(&mut run).await?;
             // An answer and a cancellation can arrive together.
             context.check()?;
             self.commit(&holds).await?;
@@ -173,14 +182,22 @@ impl Call<'_> {
         if !self.tool.is_permitted(self.context) {
             return Err(ToolError::new(codes::FORBIDDEN, "The caller is not allowed to use this tool."));
         }
-        let limit = self.runtime.max_input;
         // Approved arguments were within the limit before their defaults were written in.
-        if self.arguments.len() > limit && !matches!(self.approval, Approval::Answered(..)) {
-            let message = format!("The arguments are over the limit of {limit} bytes. Send less.");
-            return Err(ToolError::new(codes::INPUT_TOO_LARGE, message));
+        if self.answered().is_none() {
+            self.check_size(self.arguments)?;
         }
         // Middleware may yet add what the context lacks, so then it is checked just before the tool.
         if self.tool.layers.is_empty() { self.tool.check_context(self.context) } else { Ok(()) }
+    }
+
+    #[inline]
+    fn check_size(&self, arguments: &str) -> Result<(), ToolError> {
+        let limit = self.runtime.max_input;
+        if arguments.len() > limit {
+            let message = format!("The arguments are over the limit of {limit} bytes. Send less.");
+            return Err(ToolError::new(codes::INPUT_TOO_LARGE, message));
+        }
+        Ok(())
     }
 
     /// The arguments, repaired if need be.
@@ -188,7 +205,14 @@ impl Call<'_> {
         let (handler, settings, env) =
             (self.tool.handler(), &self.runtime.settings, self.tool.env(self.context));
         let checked = match self.approval {
-            Approval::Answered(..) => handler.check_approved(self.arguments, settings, env)?,
+            Approval::Answered(pending, Decision::ApproveWith(edit)) => {
+                return self.validate_edit(edit, pending.arguments());
+            }
+            Approval::Answered(pending, _) => {
+                self.record.report.edited_arguments =
+                    pending.terms.as_ref().and_then(|terms| terms.edited.as_deref()).map(Into::into);
+                handler.check_approved(self.arguments, settings, env)?
+            }
             Approval::Approver | Approval::ApproverOrDefer => handler.check(self.arguments, settings, env)?,
         };
         self.record.report.repairs = checked.repairs;
@@ -278,8 +302,12 @@ impl Call<'_> {
                 reply
             }
             Halt::Deferred(pending) | Halt::StillWaiting(pending) => {
+                let message = if pending.awaits_result() {
+                    "This call waits for the host to run it. Do not repeat it."
+                } else {
+                    "This call waits for the user's approval, and has not run. Do not repeat it."
+                };
                 self.record.report.pending = Some(pending);
-                let message = "This call waits for the user's approval, and has not run. Do not repeat it.";
                 Err(ToolError::new(codes::CONFIRMATION_REQUIRED, message))
             }
         }

@@ -19,6 +19,8 @@ pub struct CallEvent<'a> {
     pub effect: Option<Effect>,
     /// Who called.
     pub principal: Option<&'a str>,
+    /// Who answered its approval, if the host [named them](crate::View::answered_by).
+    pub approver: Option<&'a str>,
     /// The id that the provider or client gave the call.
     pub call_id: Option<&'a str>,
     /// From the call to its outcome, waiting included.

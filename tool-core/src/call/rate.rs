@@ -20,7 +20,9 @@ impl Call<'_> {
         let shared = options.rate_limit.map(|limit| Window::new(Id::of([name]), limit));
         let own = options.caller_rate_limit.map(|limit| Window::new(Id::of([name, &self.owner().0]), limit));
         let windows: Vec<Window> = shared.into_iter().chain(own).collect();
+        // A call was counted when it was handed over, and its result must not be refused now.
         if !windows.is_empty()
+            && !self.was_handed_over()
             && let Some(wait) = self.runtime.store.admit(&windows, count).await.map_err(store_down)?
         {
             let seconds = wait.as_secs_f64().ceil();

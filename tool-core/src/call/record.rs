@@ -31,6 +31,7 @@ struct Watch {
     runtime: Arc<Runtime>,
     tool: Option<Arc<BoundTool>>,
     context: Context,
+    approver: Option<Arc<str>>,
     /// Only with `record_content`.
     arguments: Option<String>,
     input_tokens: usize,
@@ -58,8 +59,20 @@ impl Record {
 
     /// The outcome for a call that never reaches the pipeline, and is not recorded.
     pub(crate) fn refusal(runtime: &Runtime, error: ToolError) -> Outcome {
-        let effect = EffectCell::Local(EffectState::default());
-        Self { effect, report: Report::default(), watch: None }.finish(runtime, None, Err(error))
+        Self::silent().finish(runtime, None, Err(error))
+    }
+
+    /// A record that tells nobody.
+    pub(crate) fn silent() -> Self {
+        Self { effect: EffectCell::Local(EffectState::default()), report: Report::default(), watch: None }
+    }
+
+    /// Notes that the call goes on after a pause, and who answered it.
+    pub(crate) fn resumed_by(&mut self, approver: Option<&Arc<str>>) {
+        self.report.is_resumed = true;
+        if let Some(watch) = &mut self.watch {
+            watch.approver = approver.cloned();
+        }
     }
 
     /// A copy that tells nobody, to answer a caller who leaves while the call runs on.
@@ -159,6 +172,7 @@ impl Watch {
             runtime: Arc::clone(runtime),
             tool: tool.cloned(),
             context: context.clone(),
+            approver: None,
             arguments: recorded_arguments.map(str::to_owned),
             input_tokens: estimated_tokens(arguments),
             span,
@@ -171,6 +185,7 @@ impl Watch {
             tool: name(self.tool.as_ref()),
             effect: self.tool.as_ref().map(|tool| tool.definition().effect()),
             principal: self.context.get_principal(),
+            approver: self.approver.as_deref(),
             call_id: self.context.get_call_id(),
             duration: self.started.elapsed(),
             attempts: report.attempts,
@@ -188,11 +203,11 @@ impl Watch {
             None => self.span.record("gen_ai.tool.call.result", event.result),
         };
         if event.effect.is_some_and(|effect| effect != Effect::ReadOnly) {
-            let CallEvent { tool, principal, call_id, attempts, replayed, arguments, .. } = event;
+            let CallEvent { tool, principal, approver, call_id, attempts, replayed, arguments, .. } = event;
             let (outcome, duration_ms) = (code.unwrap_or("OK"), event.duration.as_millis() as u64);
             tracing::info!(
                 target: AUDIT,
-                tool, principal, call_id, outcome, attempts, replayed, duration_ms, arguments,
+                tool, principal, approver, call_id, outcome, edited = report.edited_arguments.is_some().then_some(true), attempts, replayed, duration_ms, arguments,
                 "a tool that changes something was called"
             );
         }

@@ -8,7 +8,7 @@ use super::effect::{EffectCell, EffectState, OnDrop};
 use super::panic::contained;
 use crate::codec::write::Reply;
 use crate::json::text::chain;
-use crate::tool::{BoundTool, Defaults, Next};
+use crate::tool::{BoundTool, Defaults, Next, ProvidedResult};
 use crate::{Context, ToolError};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
@@ -20,11 +20,15 @@ pub(super) struct Run {
     pub(super) defaults: Defaults,
     /// Whether a person said yes to it.
     pub(super) is_approved: bool,
+    /// The host's result, for an external tool.
+    pub(super) provided: Option<ProvidedResult>,
     pub(super) effect: EffectCell,
 }
 
 impl Run {
-    pub(super) async fn through_layers(self, context: &Context) -> Reply {
+    pub(super) async fn through_layers(mut self, context: &Context) -> Reply {
+        let with_result = self.provided.take().map(|provided| context.clone().with(provided));
+        let context = with_result.as_ref().unwrap_or(context);
         if self.tool.layers.is_empty() {
             return contained(self.with_retries(context)).await;
         }

@@ -26,8 +26,8 @@
 mod dialect;
 mod error;
 mod export;
-mod thread;
 mod target;
+mod thread;
 mod transport;
 mod usage;
 mod wire;
@@ -39,8 +39,8 @@ use serde_json::Value;
 pub(crate) use dialect::why_not_strict;
 pub use error::{ProviderError, ProviderErrorKind};
 pub use export::{Export, NotStrict};
-pub use thread::{Prepared, Request, Thread};
 pub use target::{Server, Target};
+pub use thread::{Prepared, Request, Thread};
 pub use transport::{SendError, Transport};
 pub use usage::Usage;
 
@@ -89,7 +89,8 @@ impl Provider {
         self,
         answered: impl IntoIterator<Item = (&'a ToolCall, &'a Outcome)>,
     ) -> Vec<Value> {
-        let answered: Vec<_> = answered.into_iter().collect();
+        let told: Vec<_> = answered.into_iter().map(|(call, outcome)| (call, outcome.for_model())).collect();
+        let answered: Vec<_> = told.iter().map(|(call, outcome)| (*call, &**outcome)).collect();
         if answered.is_empty() { Vec::new() } else { self.wire().results(&answered) }
     }
 
@@ -159,7 +160,8 @@ impl Turn {
 }
 
 /// How a turn ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Ending {
     /// The model finished.

@@ -4,7 +4,7 @@ use futures_util::stream::{FuturesUnordered, StreamExt};
 use serde::{Deserialize, Serialize};
 
 use super::View;
-use crate::{Decision, Outcome, PendingApproval, ToolError, codes};
+use crate::{Decision, Outcome, PendingApproval, ToolError};
 
 /// One call that a model asked for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -89,18 +89,10 @@ impl View {
 
     /// As [`Registry::resume_batch`](crate::Registry::resume_batch).
     pub async fn resume_batch(&self, mut batch: Batch, decision: Decision) -> Batch {
-        let Err(refused) = self.answer(&mut batch, decision).await else { return self.advance(batch).await };
-        // Whoever used the approval before has gone on to the calls after it.
-        let rest = if refused.is_in_doubt() {
-            ToolError::outcome_unknown("This call follows one whose approval may have been used before")
-        } else {
-            ToolError::new(
-                codes::CANCELLED,
-                "This call was not started now: an earlier one's approval was refused.",
-            )
-        };
-        batch.record(*refused);
-        self.end_early(batch, rest)
+        if let Some(pending) = batch.pending.clone() {
+            batch.record(self.resume(pending, decision).await);
+        }
+        self.advance(batch).await
     }
 
     /// As [`resume_batch`](Self::resume_batch), but gives the batch back still paused, with the reason, if its
@@ -110,30 +102,22 @@ impl View {
         mut batch: Batch,
         decision: Decision,
     ) -> Result<Batch, (Batch, ToolError)> {
-        match self.answer(&mut batch, decision).await.err().and_then(|refused| refused.error().cloned()) {
-            Some(refusal) => Err((batch, refusal)),
-            None => Ok(self.advance(batch).await),
+        if let Some(pending) = batch.pending.clone() {
+            let outcome = self.resume(pending, decision).await;
+            if let Some(refusal) = outcome.error().filter(|_| outcome.is_answer_refused()) {
+                return Err((batch, refusal.clone()));
+            }
+            batch.record(outcome);
         }
-    }
-
-    /// Records the outcome of the pending call, or gives it back if the approval could not be used.
-    async fn answer(&self, batch: &mut Batch, decision: Decision) -> Result<(), Box<Outcome>> {
-        let Some(pending) = batch.pending.clone() else { return Ok(()) };
-        let outcome = self.resume(pending, decision).await;
-        if !outcome.used_approval() && outcome.pending().is_none() {
-            return Err(Box::new(outcome));
-        }
-        batch.record(outcome);
-        Ok(())
+        Ok(self.advance(batch).await)
     }
 
     async fn advance(&self, mut batch: Batch) -> Batch {
         let mut checked = 0;
         while batch.pending.is_none() && batch.outcomes.len() < batch.calls.len() {
-            if batch.outcomes[checked..].iter().any(Outcome::is_in_doubt) {
-                let message =
-                    "This call did not run, because it is not known whether an earlier call took effect.";
-                return self.end_early(batch, ToolError::new(codes::CANCELLED, message));
+            if let Some(error) = batch.outcomes[checked..].iter().find_map(Outcome::error_for_later_calls) {
+                batch.outcomes.resize(batch.calls.len(), self.registry().refusal(error));
+                break;
             }
             checked = batch.outcomes.len();
             let rest = &batch.calls[checked..];
@@ -145,21 +129,19 @@ impl View {
         batch
     }
 
-    /// A call that may pause the batch runs alone, even if it only reads.
-    fn runs_with_others(&self, call: &ToolCall) -> bool {
+    /// Whether `call` may run at the same time as its neighbours: it only reads, and cannot pause the turn.
+    pub fn runs_with_others(&self, call: &ToolCall) -> bool {
         self.registry()
             .definition(&call.name)
             .map(|tool| tool.options())
-            .is_none_or(|options| options.read_only && !options.may_ask())
+            .is_none_or(|options| options.read_only && !options.may_pause())
     }
 
     async fn run_together(&self, calls: &[ToolCall]) -> Vec<Outcome> {
         let mut outcomes: Vec<Option<Outcome>> = vec![None; calls.len()];
         let (mut waiting, mut running) = (calls.iter().enumerate(), FuturesUnordered::new());
         loop {
-            for (position, call) in
-                waiting.by_ref().take(self.registry().0.runtime.max_concurrency - running.len())
-            {
+            for (position, call) in waiting.by_ref().take(self.registry().max_concurrency() - running.len()) {
                 running.push(async move { (position, self.run(call).await) });
             }
             let Some((position, outcome)) = running.next().await else {
@@ -167,11 +149,5 @@ impl View {
             };
             outcomes[position] = Some(outcome);
         }
-    }
-
-    /// Answers each call that has no outcome yet with `error`.
-    fn end_early(&self, mut batch: Batch, error: ToolError) -> Batch {
-        batch.outcomes.resize(batch.calls.len(), self.registry().refusal(error));
-        batch
     }
 }

@@ -176,6 +176,11 @@ impl Registry {
         self.0.runtime.max_input
     }
 
+    /// How many calls of one turn run at a time.
+    pub fn max_concurrency(&self) -> usize {
+        self.0.runtime.max_concurrency
+    }
+
     /// The registry's one `T`, which `make` gives on first use. It suits what is worked out from the definitions,
     /// such as an index, since those never change.
     pub fn cached<T: Any + Send + Sync>(&self, make: impl FnOnce() -> T) -> &T {
@@ -206,17 +211,45 @@ impl Registry {
         let runtime = &self.0.runtime;
         let Some(tool) = self.0.catalog.find(name, view.and_then(View::in_view)) else {
             let error = self.unknown_tool(request);
-            let mut outcome =
-                Record::start(runtime, None, arguments, context).finish(runtime, None, Err(error));
+            let mut outcome = self.start_record(None, request, context).finish(runtime, None, Err(error));
             // The tool may have been on offer, and the approval used, before.
             outcome.report.is_in_doubt = matches!(approval, Approval::Answered(..));
             return outcome;
         };
         let with_view = self.context_with_view(tool, request);
         let context = with_view.as_deref().unwrap_or(context);
-        let record = Record::start(runtime, Some(tool), arguments, context);
+        let record = self.start_record(Some(tool), request, context);
         let mut call = Call { runtime, tool, arguments, context, approval, record };
         if call.is_guarded() { Box::pin(call.steps()).await } else { call.unguarded_steps().await }
+    }
+
+    #[inline]
+    fn start_record(
+        &self,
+        tool: Option<&Arc<BoundTool>>,
+        request: CallRequest<'_>,
+        context: &Context,
+    ) -> Record {
+        let mut record = Record::start(&self.0.runtime, tool, request.arguments, context);
+        if let Approval::Answered(..) = request.approval {
+            record.resumed_by(request.view.and_then(View::approver));
+        }
+        record
+    }
+
+    /// As [`View::ask_ahead`].
+    async fn ask_ahead(&self, request: CallRequest<'_>) -> Option<(PendingApproval, Decision)> {
+        let CallRequest { name, arguments, context, view, approval } = request;
+        let tool = self
+            .0
+            .catalog
+            .find(name, view.and_then(View::in_view))
+            .filter(|tool| tool.options().may_pause())?;
+        let with_view = self.context_with_view(tool, request);
+        let context = with_view.as_deref().unwrap_or(context);
+        Call { runtime: &self.0.runtime, tool, arguments, context, approval, record: Record::silent() }
+            .ask_ahead()
+            .await
     }
 
     /// The caller's view, with the context of this one call.

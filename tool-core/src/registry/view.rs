@@ -38,11 +38,19 @@ pub struct View {
     /// The view that this is a [shortlist](Self::shortlist) of.
     shortlisted_from: Option<Arc<View>>,
     defers_approvals: bool,
+    approver: Option<Arc<str>>,
 }
 
 impl View {
     pub(super) fn new(registry: Registry, context: Context) -> Self {
-        Self { registry, context, in_view: None, shortlisted_from: None, defers_approvals: false }
+        Self {
+            registry,
+            context,
+            in_view: None,
+            shortlisted_from: None,
+            defers_approvals: false,
+            approver: None,
+        }
     }
 
     /// Keeps the tools that `keep` accepts.
@@ -106,6 +114,13 @@ impl View {
         Self { defers_approvals: true, ..self }
     }
 
+    /// Names who gave the answers that this view [resumes](Self::resume) with, for audit events and observers.
+    ///
+    /// The call still runs as the principal who made it. Whether `approver` may answer for them is the host's to check.
+    pub fn answered_by(self, approver: impl AsRef<str>) -> Self {
+        Self { approver: Some(approver.as_ref().into()), ..self }
+    }
+
     /// The tools on offer, in the registry's order.
     pub fn definitions(&self) -> impl Iterator<Item = &Definition> + Clone {
         let tools = self.registry.0.catalog.tools.iter().enumerate();
@@ -147,8 +162,20 @@ impl View {
             .await
     }
 
-    /// Runs one call of a model's turn.
-    pub(super) async fn run(&self, call: &ToolCall) -> Outcome {
+    /// Asks about a later call of a paused turn, so that a person sees all of the turn's questions at once.
+    ///
+    /// It runs nothing, and gives the approval with the approver's answer, to [`resume`](Self::resume) when the call's
+    /// turn comes. It gives `None` if the call would not wait as things stand: [`run`](Self::run) that one as usual.
+    pub async fn ask_ahead(&self, call: &ToolCall) -> Option<(PendingApproval, Decision)> {
+        if call.incomplete {
+            return None;
+        }
+        let context = self.context_for(call.id.as_deref());
+        self.registry.ask_ahead(self.request(&call.name, &call.arguments, &context)).await
+    }
+
+    /// Runs one call of a model's turn, with its id in the context. An [incomplete](ToolCall::incomplete) one is refused.
+    pub async fn run(&self, call: &ToolCall) -> Outcome {
         if call.incomplete {
             let message = "The turn that made this call was cut off or refused, so the tool did not run. Send it \
                            again, smaller if it is long.";
@@ -168,6 +195,10 @@ impl View {
     fn request<'a>(&'a self, name: &'a str, arguments: &'a str, context: &'a Context) -> CallRequest<'a> {
         let approval = if self.defers_approvals { Approval::ApproverOrDefer } else { Approval::Approver };
         CallRequest { name, arguments, context, view: Some(self), approval }
+    }
+
+    pub(super) fn approver(&self) -> Option<&Arc<str>> {
+        self.approver.as_ref()
     }
 
     #[inline]

@@ -62,7 +62,7 @@ impl BoundTool {
             max_bytes: options.max_output.unwrap_or(max_output),
         };
         let layers = [&provided.middleware[..], &tool.layers].concat();
-        let is_guarded = options.may_ask()
+        let is_guarded = options.may_pause()
             || options.rate_limit.or(options.caller_rate_limit).is_some()
             || options.idempotency_key.is_some()
             || options.retries > 0

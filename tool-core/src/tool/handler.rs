@@ -73,6 +73,11 @@ impl Handler {
         Ok(Checked { text: checked.text, repairs })
     }
 
+    /// Whether the argument `name` is hidden from the model.
+    pub(crate) fn hides(&self, name: &str) -> bool {
+        self.wrapping.as_ref().is_some_and(|wrapping| wrapping.hides(name))
+    }
+
     /// As [`check`](Self::check), for the arguments of a pending approval, which include the hidden ones.
     pub(crate) fn check_approved(
         &self,

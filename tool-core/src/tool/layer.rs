@@ -7,7 +7,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 
 use super::{BoundTool, Tool};
-use crate::codec::write::{Output, Reply, too_large};
+use crate::codec::write::Reply;
 use crate::{Context, Definition, Outcome};
 
 pub(crate) type Layer = Arc<dyn Fn(Next) -> BoxFuture<'static, Outcome> + Send + Sync>;
@@ -75,12 +75,7 @@ impl Next {
         let (form, returns_content) = (*tool.form(), tool.definition().returns_content());
         let innermost = Box::new(|context| Box::pin(innermost(context)) as _);
         let outcome = Self { tool, layer: 0, arguments, context, innermost }.run().await;
-        let success = outcome.in_envelope(form.envelope).into_reply()?;
-        match success.content {
-            Some(content) if returns_content => (*content).reply(&form),
-            _ if success.json.len() > form.max_bytes => Err(too_large(form.max_bytes)),
-            _ => Ok(success),
-        }
+        form.hold(outcome, returns_content)
     }
 
     /// The tool that is called.

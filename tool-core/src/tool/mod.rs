@@ -4,6 +4,7 @@ mod bound;
 mod declared;
 mod defaults;
 mod dynamic;
+mod external;
 pub(crate) mod generated;
 pub(crate) mod handler;
 pub(crate) mod layer;
@@ -22,6 +23,7 @@ use crate::codec::write::Envelope;
 use crate::vocabulary::rules::Claims;
 use crate::{Definition, schema};
 pub(crate) use bound::{BoundTool, Provided};
+pub(crate) use external::ProvidedResult;
 pub(crate) use generated::{Binding, NeedKind, Shared};
 pub(crate) use generated::{Env, Need, Spec, Work};
 pub(crate) use handler::Handler;
@@ -77,6 +79,10 @@ impl Tool {
             options.confirm_with.is_none() || self.handler.decider.is_some(),
             "`confirm_with` is set, but the tool has no such function",
         );
+        require(
+            !options.external || (options.idempotency_key.is_none() && options.retries == 0),
+            "the host runs an external tool, so it can have no idempotency key and no retries",
+        );
         require(options.meta.as_ref().is_none_or(Value::is_object), "its `meta` must be a JSON object");
         require(
             claims.allow_retries(options.retries),
@@ -88,10 +94,9 @@ impl Tool {
             }),
             "its idempotency key must be a required string argument",
         );
-        let is_hidden =
-            |name: &str| self.handler.wrapping.as_ref().is_some_and(|wrapping| wrapping.hides(name));
-        let argument =
-            |name: &str| (parameters["properties"].get(name).is_some() || is_hidden(name)).then(String::new);
+        let argument = |name: &str| {
+            (parameters["properties"].get(name).is_some() || self.handler.hides(name)).then(String::new)
+        };
         if let Some(Err(problem)) =
             options.confirm.as_ref().map(|template| question::fill(template, argument))
         {

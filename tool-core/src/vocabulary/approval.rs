@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::json::text::printable;
-use crate::{Context, ToolError, json};
+use crate::{Context, Outcome, ToolError, json};
 
 /// What a `confirm_with` function decides about one call.
 ///
@@ -74,7 +74,7 @@ impl ApprovalRequest {
 }
 
 /// An argument that will run, though the question does not show it. Both parts are escaped to one line.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct UnmentionedArgument {
     /// Its name, in quotes unless it is a plain word.
@@ -113,17 +113,30 @@ pub(crate) fn written_for_person(mut rest: &str) -> String {
 }
 
 /// An approver's answer. `true` and `false` convert to the first two.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Decision {
     /// Run this one call.
     Approve,
+    /// Run it with these arguments in place of all of the model's. They are validated and pass every other guard,
+    /// and the model is told of the edit. If they are invalid, nothing runs and the approval stays open.
+    ApproveWith(Value),
+    /// The result of a call to an [external tool](crate::Tool::external).
+    Provide(Outcome),
     /// Answer `DECLINED`.
     Decline,
     /// Answer `DECLINED`, with this reason for the model.
     DeclineWith(String),
     /// Answer later: the outcome holds a [`PendingApproval`].
     Defer,
+}
+
+impl Decision {
+    /// Whether it says no.
+    pub fn is_decline(&self) -> bool {
+        matches!(self, Self::Decline | Self::DeclineWith(_))
+    }
 }
 
 impl From<bool> for Decision {
@@ -159,6 +172,12 @@ pub(crate) struct Terms {
     pub(crate) fingerprint: [u8; 32],
     /// The arguments that the question shows.
     pub(crate) mentioned: Vec<String>,
+    /// The arguments as a person edited them, if an edit led to this question.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) edited: Option<String>,
+    /// Whether the call has been handed over to the host, which runs it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) awaits_result: bool,
 }
 
 impl PendingApproval {
@@ -200,6 +219,23 @@ impl PendingApproval {
     /// Who made the call. It can only be resumed as this principal.
     pub fn principal(&self) -> Option<&str> {
         self.principal.as_deref()
+    }
+
+    /// Whether it waits for an [external tool](crate::Tool::external)'s result, and not for a yes.
+    pub fn awaits_result(&self) -> bool {
+        self.terms.as_ref().is_some_and(|terms| terms.awaits_result)
+    }
+
+    /// Refuses a result for a call that waits for a yes, and a yes for one that waits for a result.
+    pub fn check_answer(&self, decision: &Decision) -> Result<(), ToolError> {
+        let message = match (decision, self.awaits_result()) {
+            (Decision::Provide(_), false) => "This call waits for an approval, and takes no result.",
+            (Decision::Approve | Decision::ApproveWith(_), true) => {
+                "This call waits for its result, not for an approval."
+            }
+            _ => return Ok(()),
+        };
+        Err(ToolError::new(crate::codes::VALIDATION_ERROR, message))
     }
 
     /// When it can no longer be approved.

@@ -220,6 +220,12 @@ pub struct Options {
     /// It searches the other tools, so an agent lists those only once they are found.
     #[serde(skip_serializing_if = "is_default")]
     pub finds_tools: bool,
+    /// Its argument is the model's typed answer, so the agent loop asks for it in place of plain text.
+    #[serde(skip_serializing_if = "is_default")]
+    pub final_answer: bool,
+    /// The host runs it, and provides its result.
+    #[serde(skip_serializing_if = "is_default")]
+    pub external: bool,
     /// The deadline of one attempt, if not the registry's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<Timeout>,
@@ -242,6 +248,11 @@ impl Options {
     /// Whether a call may need approval.
     pub fn may_ask(&self) -> bool {
         self.confirm.is_some() || self.confirm_with.is_some()
+    }
+
+    /// Whether a call may have to wait for an approval, or for the host's result.
+    pub fn may_pause(&self) -> bool {
+        self.may_ask() || self.external
     }
 
     /// Whether running a call twice does no harm.

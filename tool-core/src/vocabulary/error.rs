@@ -205,6 +205,12 @@ impl ToolError {
         Self::invalid(vec![Issue { path, message }], 1)
     }
 
+    /// This error, with `sentence` before its message.
+    pub(crate) fn prefixed(mut self, sentence: &str) -> Self {
+        self.0.message = format!("{sentence} {}", self.0.message);
+        self
+    }
+
     /// This error, cut down so that its JSON stays near `limit` bytes.
     pub(crate) fn shortened(mut self, limit: usize) -> Self {
         self.0.details = None;

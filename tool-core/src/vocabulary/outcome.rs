@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Block, Content, PendingApproval, ToolError, json};
+use crate::{Block, Content, PendingApproval, ToolError, codes, json};
 
 /// The result of one call: JSON for the model, and facts for the host.
 ///
@@ -95,9 +95,11 @@ pub(crate) struct Report {
     pub(crate) repairs: Vec<Repair>,
     pub(crate) attempts: u32,
     pub(crate) is_replayed: bool,
+    pub(crate) is_resumed: bool,
     pub(crate) used_approval: bool,
     pub(crate) is_in_doubt: bool,
     pub(crate) pending: Option<Box<PendingApproval>>,
+    pub(crate) edited_arguments: Option<Box<str>>,
 }
 
 /// An outcome as stores and saved batches hold it.
@@ -112,11 +114,14 @@ struct Stored {
     /// Set for a struct whose JSON looks like another envelope.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_struct: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    edited_arguments: Option<Box<str>>,
 }
 
 impl From<Outcome> for Stored {
-    fn from(Outcome { json, error, content, envelope, .. }: Outcome) -> Self {
+    fn from(Outcome { json, error, content, envelope, report }: Outcome) -> Self {
         Self {
+            edited_arguments: report.edited_arguments,
             version: 1,
             is_struct: envelope == Envelope::Beside && Envelope::apparent(&json) != envelope,
             json,
@@ -129,7 +134,9 @@ impl From<Outcome> for Stored {
 impl TryFrom<Stored> for Outcome {
     type Error = String;
 
-    fn try_from(Stored { version, json, user_message, content, is_struct }: Stored) -> Result<Self, String> {
+    fn try_from(stored: Stored) -> Result<Self, String> {
+        let Stored { version, json, user_message, content, is_struct, edited_arguments } = stored;
+        let report = Report { edited_arguments, ..Report::default() };
         if version != 1 {
             return Err(format!("this outcome has version {version}, which a later release wrote"));
         }
@@ -137,14 +144,15 @@ impl TryFrom<Stored> for Outcome {
         if member("ok") == Some("true") {
             let envelope = if is_struct { Envelope::Beside } else { Envelope::apparent(&json) };
             let content = content.map(|blocks| Box::new(Content(blocks)));
-            return Ok(Self::of_reply(Ok(Success { json, content, envelope }), usize::MAX));
+            return Ok(Self { json, content, envelope, error: None, report });
         }
         let error: ToolError =
             serde_json::from_str(member("error").unwrap_or_default()).map_err(|error| error.to_string())?;
-        Ok(match user_message {
-            Some(text) => error.user_message(text).into(),
-            None => error.into(),
-        })
+        let error = match user_message {
+            Some(text) => error.user_message(text),
+            None => error,
+        };
+        Ok(Self { report, ..error.into() })
     }
 }
 
@@ -182,6 +190,14 @@ pub enum RepairKind {
 }
 
 impl Outcome {
+    /// A success whose value is the JSON `text`, with every digit kept. Other text gives `INTERNAL_ERROR`.
+    pub fn ok_json(text: &str) -> Self {
+        let envelope = Envelope::UnderResult;
+        let checked = serde_json::from_str::<serde::de::IgnoredAny>(text).map_err(ToolError::internal);
+        let json = envelope.wrap(text.trim()).unwrap_or_default();
+        Self::of_reply(checked.map(|_| Success { json, content: None, envelope }), usize::MAX)
+    }
+
     /// The tool's value, wherever it stands in [`json`](Self::json).
     ///
     /// It fails with the call's own error, or with `INTERNAL_ERROR` if the value is not a `T`.
@@ -294,7 +310,64 @@ impl Outcome {
     pub fn used_approval(&self) -> bool {
         self.report.used_approval
     }
+
+    /// Whether this resumed call was turned away without using its approval, and without asking anew.
+    pub fn is_answer_refused(&self) -> bool {
+        self.report.is_resumed && !self.used_approval() && self.pending().is_none()
+    }
+
+    /// What the later calls of the same turn get in place of running, if this outcome stops them.
+    pub fn error_for_later_calls(&self) -> Option<ToolError> {
+        let cancelled = |message| Some(ToolError::new(codes::CANCELLED, message));
+        match (self.is_answer_refused(), self.is_in_doubt()) {
+            // Whoever used the approval before has gone on to the calls after it.
+            (true, true) => Some(ToolError::outcome_unknown(
+                "This call follows one whose approval may have been used before",
+            )),
+            (true, false) => {
+                cancelled("This call was not started now: an earlier one's approval was refused.")
+            }
+            (false, true) => cancelled(
+                "This call did not run, because it is not known whether an earlier call took effect.",
+            ),
+            (false, false) => None,
+        }
+    }
+
+    /// The arguments that a person [put in place](crate::Decision::ApproveWith) of the model's, as JSON text.
+    pub fn edited_arguments(&self) -> Option<&str> {
+        self.report.edited_arguments.as_deref()
+    }
+
+    /// This outcome as a model should read it, which is with a note of any [edit](Self::edited_arguments).
+    pub fn for_model(&self) -> Cow<'_, Self> {
+        let Some(edited) = self.edited_arguments() else { return Cow::Borrowed(self) };
+        let note = format!("The user changed the arguments of this call to {edited}.");
+        let mut told = match &self.error {
+            Some(error) => Self::from(error.clone().prefixed(&note)),
+            None => {
+                let members = self.json.strip_suffix('}').unwrap_or_default();
+                Self { json: format!(r#"{members},"user_changed_arguments_to":{edited}}}"#), ..self.clone() }
+            }
+        };
+        if let Some(content) = &mut told.content {
+            content.0.insert(0, Block::text(note));
+        }
+        told.report.edited_arguments = None;
+        Cow::Owned(told)
+    }
 }
+
+/// Two outcomes are equal if a model would read the same in them.
+impl PartialEq for Outcome {
+    fn eq(&self, other: &Self) -> bool {
+        self.json == other.json
+            && self.content == other.content
+            && self.edited_arguments() == other.edited_arguments()
+    }
+}
+
+impl Eq for Outcome {}
 
 impl From<ToolError> for Outcome {
     fn from(error: ToolError) -> Self {

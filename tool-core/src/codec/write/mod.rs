@@ -77,6 +77,17 @@ impl Form {
         Self { envelope: Envelope::UnderResult, max_bytes: usize::MAX, max_media: usize::MAX };
     const OK: &str = r#"{"ok":true"#;
 
+    /// Holds an outcome that the tool itself did not write to this form and its limits. `has_blocks` says whether its
+    /// content is all of its result.
+    pub(crate) fn hold(&self, outcome: Outcome, has_blocks: bool) -> Reply {
+        let success = outcome.in_envelope(self.envelope).into_reply()?;
+        match success.content {
+            Some(content) if has_blocks => (*content).reply(self),
+            _ if success.json.len() > self.max_bytes => Err(too_large(self.max_bytes)),
+            _ => Ok(success),
+        }
+    }
+
     fn write(&self, value: &mut dyn FnMut(&mut Writer<'_>) -> Result<(), Unwritable>) -> Reply {
         let mut json = Vec::with_capacity(512);
         json.extend_from_slice(Self::OK.as_bytes());
