@@ -79,6 +79,7 @@ pub use vocabulary::codes;
 pub use vocabulary::content::{Block, Content, Media};
 pub use vocabulary::context::{Amount, Context, Interruption, Progress};
 pub use vocabulary::definition::{Definition, Effect, Options, Returns};
+pub use vocabulary::enforced::Limits;
 pub use vocabulary::error::{Issue, OrInternal, OrToolError, ToolError};
 pub use vocabulary::limits::{ParseLimitError, RateLimit, Timeout};
 pub use vocabulary::outcome::{Outcome, Repair, RepairKind};

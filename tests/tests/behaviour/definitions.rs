@@ -30,7 +30,8 @@ fn the_kind_of_result_survives_saving_and_rewording() {
         assert_eq!(definition.result_kind(), kind);
         assert_eq!(reread(definition), *definition);
     }
-    let mut saved = json!(content.definition());
+    // As version 1 saved it.
+    let mut saved = json!({"name": "content", "parameters": {}, "returns": content.definition().returns()});
     saved["returns"]["oneOf"][0]["properties"]["result"]["description"] = "Blocks.".into();
     assert!(Definition::deserialize(saved).unwrap().returns_content());
 }

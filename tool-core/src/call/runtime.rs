@@ -8,7 +8,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::codec::Settings;
 use crate::store::{MemoryStore, Store};
-use crate::{ApprovalRequest, Decision, Observer, ToolError};
+use crate::{ApprovalRequest, Decision, Limits, Observer, ToolError};
 
 type Approver = dyn Fn(ApprovalRequest) -> BoxFuture<'static, Decision> + Send + Sync;
 type MapError = dyn Fn(ToolError) -> ToolError + Send + Sync;
@@ -48,8 +48,8 @@ impl Default for Runtime {
             key_lifetime: DAY,
             key_lease: Duration::from_secs(30),
             settings: Settings::default(),
-            max_input: 4 << 20,
-            max_output: 256 << 10,
+            max_input: Limits::default().max_input,
+            max_output: Limits::default().max_output,
             max_concurrency: 16,
             map_error: None,
             observers: Vec::new(),

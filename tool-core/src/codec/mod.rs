@@ -26,6 +26,6 @@ pub(crate) struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { max_depth: 128, ignored_keys: Vec::new() }
+        Self { max_depth: crate::Limits::default().max_depth, ignored_keys: Vec::new() }
     }
 }

@@ -3,7 +3,6 @@
 use std::any::{Any, type_name};
 use std::fmt::{self, Display};
 use std::sync::Arc;
-use std::time::Duration;
 
 use foldhash::HashMap;
 
@@ -13,7 +12,7 @@ use crate::call::Runtime;
 use crate::json::text::{counted, nearest};
 use crate::store::StoreError;
 use crate::tool::Provided;
-use crate::{Timeout, Tool, ToolError, Toolset};
+use crate::{Limits, Timeout, Tool, ToolError, Toolset};
 
 /// Deeper arguments could overflow a worker thread's stack.
 const DEEPEST: usize = 200;
@@ -34,8 +33,8 @@ pub struct RegistryBuilder {
 
 impl Default for RegistryBuilder {
     fn default() -> Self {
-        let timeout = Duration::from_secs(60).into();
-        let provided = Provided { states: Vec::new(), middleware: Vec::new(), timeout, max_media: 16 << 20 };
+        let Limits { timeout, max_media, .. } = Limits::default();
+        let provided = Provided { states: Vec::new(), middleware: Vec::new(), timeout, max_media };
         Self::new(Runtime::default(), provided)
     }
 }
@@ -166,6 +165,17 @@ impl RegistryBuilder {
     pub fn build(self) -> Result<Registry, BuildError> {
         let Self { mut tools, overrides, runtime, provided, mut problems, .. } = self;
         apply(overrides, &mut tools, &mut problems);
+        let limits = Limits {
+            timeout: provided.timeout,
+            max_input: runtime.max_input,
+            max_depth: runtime.settings.max_depth,
+            max_output: runtime.max_output,
+            max_media: provided.max_media,
+            ignored_keys: runtime.settings.ignored_keys.clone(),
+        };
+        for tool in &mut tools {
+            tool.definition.set_registry_limits(limits.clone());
+        }
         let catalog = Catalog::new(tools, &provided, runtime.max_output, &mut problems);
         if !problems.is_empty() {
             return Err(BuildError { problems });

@@ -121,7 +121,9 @@ fn strings(schema: &Value, match_pattern: fn(&str) -> Option<String>) -> Vec<Val
         "date-time" => "2030-12-31T23:59:00Z",
         "time" => "23:59:00Z",
         "duration" => "P1D",
-        "ipv4" => "192.0.2.1",
+        "partial-date-time" => "2030-12-31T23:59:00",
+        "partial-time" => "23:59:00",
+        "ipv4" | "ip" => "192.0.2.1",
         "ipv6" => "2001:db8::1",
         _ => "a",
     });

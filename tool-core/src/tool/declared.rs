@@ -10,6 +10,7 @@ use crate::codec::write::ResultType;
 use crate::codec::{Fill, Rules};
 use crate::schema;
 use crate::schema::derive::{docs, parameters, returns};
+use crate::vocabulary::enforced::{Enforced, PARAMETERS, RESULT};
 
 impl Tool {
     pub(crate) fn declared(spec: &'static Spec) -> Self {
@@ -82,13 +83,18 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: ResultTyp
         wrapping: None,
     };
     let result_kind = returns.kind;
-    let (returns, envelope) = returns::describe(returns);
+    let returns::Described { union: returns, exact_success, envelope } = returns::describe(returns);
+    let published = schema::publish(&described.schema);
+    let mut enforced = Enforced::default();
+    enforced.unpublished.note(PARAMETERS, &described.schema, &published);
+    enforced.unpublished.note(RESULT, &exact_success, &returns::success(&returns));
     Tool {
         definition: Definition {
             returns,
             result_kind,
+            enforced: Some(enforced),
             problems,
-            ..Definition::new(spec.name, docs.description, schema::publish(&described.schema))
+            ..Definition::new(spec.name, docs.description, published)
         },
         source: format!("{}::{}", spec.module, spec.source),
         handler,

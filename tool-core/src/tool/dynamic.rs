@@ -12,6 +12,7 @@ use crate::codec::write::{Envelope, Output, ResultType};
 use crate::codec::{Layout, Place, Rules, Slot};
 use crate::schema::derive::returns;
 use crate::schema::{self, validator};
+use crate::vocabulary::enforced::{Enforced, RESULT};
 use crate::{Context, Returns, ToolError};
 
 impl Tool {
@@ -80,7 +81,10 @@ impl Tool {
                 }))
             })
         });
-        let (returns, envelope) = returns::describe(ResultType::of::<T>());
+        let returns::Described { union: returns, exact_success, envelope } =
+            returns::describe(ResultType::of::<T>());
+        let enforced = definition.enforced.insert(Enforced::default());
+        enforced.unpublished.note(RESULT, &exact_success, &returns::success(&returns));
         let stated = std::mem::replace(&mut definition.returns, returns);
         let has_output_schema = definition.result_kind == Returns::Foreign && stated.is_object();
         definition.result_kind = T::KIND;
@@ -116,6 +120,7 @@ impl Tool {
             self.definition.problems.push("`Content` takes no result schema; return `Structured`".to_owned());
         }
         self.definition.returns = returns::of_schema(schema);
+        self.definition.forget_unpublished(RESULT);
         self.envelope = Envelope::UnderResult;
         self
     }

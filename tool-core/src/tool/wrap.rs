@@ -9,6 +9,7 @@ use super::Tool;
 use super::defaults::{append_member, member, with_definitions};
 use crate::codec::{Repaired, Rules, Settings, repair};
 use crate::json::text::nearest;
+use crate::vocabulary::enforced;
 use crate::{ToolError, json, schema};
 
 /// Stands between a model's arguments and the tool's own.
@@ -116,6 +117,8 @@ impl Tool {
     }
 
     fn hide(&mut self, name: &str, fixed: Option<String>) -> Result<(), String> {
+        self.definition
+            .forget_unpublished(&enforced::member(&format!("{}/properties", enforced::PARAMETERS), name));
         let parameters = &mut self.definition.parameters;
         json::take(&mut parameters["properties"], name);
         if let Some(Value::Array(required)) = parameters.get_mut("required") {

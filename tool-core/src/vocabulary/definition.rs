@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::enforced::{Enforced, PARAMETERS};
 use super::saved::Saved;
 use crate::schema::Keywords;
 use crate::{RateLimit, Timeout};
@@ -26,7 +27,7 @@ use crate::{RateLimit, Timeout};
 /// assert!(definitions[0].options().read_only);
 /// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(from = "Saved", into = "Saved")]
+#[serde(try_from = "Saved", into = "Saved")]
 pub struct Definition {
     pub(crate) name: String,
     pub(crate) description: String,
@@ -37,6 +38,8 @@ pub struct Definition {
     /// `options.additive` is only another server's hint, which is not passed on to clients.
     pub(crate) additive_is_hint: bool,
     pub(crate) mcp: Keywords,
+    /// `None` if that is not known.
+    pub(crate) enforced: Option<Enforced>,
     pub(crate) problems: Vec<String>,
 }
 
@@ -64,12 +67,14 @@ impl Definition {
             options: Options::default(),
             additive_is_hint: false,
             mcp: Keywords::new(),
+            enforced: None,
             problems: Vec::new(),
         }
     }
 
     /// The same definition, with another schema for its arguments.
-    pub fn with_parameters(self, parameters: Value) -> Self {
+    pub fn with_parameters(mut self, parameters: Value) -> Self {
+        self.forget_unpublished(PARAMETERS);
         Self { parameters, ..self }
     }
 
@@ -103,11 +108,7 @@ impl Definition {
         if self.result_kind == Returns::Foreign {
             return (!self.returns.is_null()).then(|| self.returns.clone());
         }
-        let mut success = self.returns["oneOf"][0].clone();
-        if let (Some(success), Some(definitions)) = (success.as_object_mut(), self.returns.get("$defs")) {
-            success.insert("$defs".to_owned(), definitions.clone());
-        }
-        Some(success)
+        Some(crate::schema::derive::returns::success(&self.returns))
     }
 
     /// What [`returns`](Self::returns) describes.

@@ -5,6 +5,7 @@ pub mod codes;
 pub(crate) mod content;
 pub(crate) mod context;
 pub(crate) mod definition;
+pub(crate) mod enforced;
 pub(crate) mod error;
 pub(crate) mod limits;
 mod mcp_form;

@@ -1,14 +1,24 @@
 //! Builds the schema of a tool's result: the ok/error union.
 
 use schemars::generate::Contract;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::codec::write::{Envelope, ResultType};
 use crate::json;
-use crate::schema;
+use crate::schema::{self, Keywords};
 
-/// The published union for a success type, and where that type's value goes.
-pub(crate) fn describe(returns: ResultType) -> (Value, Envelope) {
+/// A success type, described.
+pub(crate) struct Described {
+    /// The published ok/error union.
+    pub(crate) union: Value,
+    /// Its success half, in the exact form.
+    pub(crate) exact_success: Value,
+    /// Where the type's value goes.
+    pub(crate) envelope: Envelope,
+}
+
+pub(crate) fn describe(returns: ResultType) -> Described {
     let mut generator = schema::generator(Contract::Serialize);
     let raw = (returns.schema)(&mut generator);
     let mut value = schema::exact(raw, generator);
@@ -27,10 +37,66 @@ pub(crate) fn describe(returns: ResultType) -> (Value, Envelope) {
         success = under_result(value);
         Envelope::UnderResult
     };
-    (
-        union(&schema::publish(&success), definitions.map(|definitions| json!({"$defs": definitions}))),
-        envelope,
-    )
+    let definitions = definitions.map(|definitions| json!({"$defs": definitions}));
+    let union = union(&schema::publish(&success), definitions.clone());
+    schema::merge(&mut success, definitions.unwrap_or_default());
+    Described { union, exact_success: success, envelope }
+}
+
+/// The success half of `union`, with the definitions that it refers to.
+pub(crate) fn success(union: &Value) -> Value {
+    let mut success = union["oneOf"][0].clone();
+    if let (Some(success), Some(definitions)) = (success.as_object_mut(), union.get("$defs")) {
+        success.insert("$defs".to_owned(), definitions.clone());
+    }
+    success
+}
+
+/// A union without the parts that all tools share.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum OwnResult {
+    Nothing,
+    Content,
+    /// The schema of what goes under `result`.
+    Value(Keywords),
+    /// The schema of the object whose fields go beside `ok`.
+    Fields(Keywords),
+}
+
+impl OwnResult {
+    /// The shortest form that gives `union` back, if any does.
+    pub(crate) fn of(union: &Value) -> Option<Self> {
+        let mut fields = success(union);
+        let mut value = fields["properties"]["result"].clone();
+        if let Some(definitions) = union.get("$defs") {
+            schema::merge(&mut value, json!({"$defs": definitions}));
+        }
+        json::take(fields.get_mut("properties")?, "ok");
+        fields.get_mut("required")?.as_array_mut()?.retain(|name| name != "ok");
+        let keywords = |schema: &Value| schema.as_object().cloned().unwrap_or_default();
+        let forms =
+            [Self::Nothing, Self::Content, Self::Value(keywords(&value)), Self::Fields(keywords(&fields))];
+        forms.into_iter().find(|form| form.clone().into_union() == *union)
+    }
+
+    pub(crate) fn into_union(self) -> Value {
+        let (success, definitions) = match self {
+            Self::Nothing => (half(true), None),
+            Self::Content => return describe(ResultType::of::<crate::Content>()).union,
+            Self::Value(mut value) => {
+                let definitions = value.shift_remove("$defs");
+                (under_result(value.into()), definitions)
+            }
+            Self::Fields(mut fields) => {
+                let definitions = fields.shift_remove("$defs");
+                let mut success = half(true);
+                schema::merge(&mut success, fields.into());
+                (success, definitions)
+            }
+        };
+        union(&success, definitions.map(|definitions| json!({"$defs": definitions})))
+    }
 }
 
 /// The union for a schema that is given at run time, whose value goes under `result`.
