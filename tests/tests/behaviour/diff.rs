@@ -22,7 +22,7 @@ fn object(properties: Value, required: &[&str]) -> Value {
 }
 
 /// Each change as "severity message example".
-fn lines(diff: &Diff) -> Vec<String> {
+pub fn lines(diff: &Diff) -> Vec<String> {
     let line = |change: &review::Change| {
         let example = change.example.as_ref().map(|example| format!(" {example}"));
         format!("{:?} {}{}", change.severity, change.message, example.unwrap_or_default())

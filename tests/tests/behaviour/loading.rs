@@ -73,3 +73,57 @@ fn the_cause_of_a_bad_file_is_the_source_and_is_not_repeated() {
         assert!(!error.to_string().contains(&error.root_cause().to_string()), "{error}");
     }
 }
+
+#[test]
+fn a_snapshot_of_version_1_loads_whole_and_what_it_lacks_is_no_change() {
+    #[derive(Default, serde::Serialize, schemars::JsonSchema)]
+    struct Details {
+        id: u32,
+        name: String,
+        /// In US dollars.
+        price: f64,
+        description: String,
+        min_age: u8,
+        in_stock: u32,
+    }
+
+    /// Gives one gift's full description, minimum age and stock.
+    #[tool_core::agent_tool(read_only, closed_world, tags("catalog"))]
+    async fn get_gift_details(
+        /// The `id` from an earlier result.
+        gift_id: u32,
+    ) -> Details {
+        Details { id: gift_id, ..Details::default() }
+    }
+
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/snapshots-v1");
+    let old = review::load(&folder).unwrap();
+    assert_eq!(old.len(), 3);
+    for tool in &old {
+        let file = std::fs::read_to_string(folder.join(format!("{}.snap", tool.name()))).unwrap();
+        assert!(file.replace("\r\n", "\n").trim_end().ends_with(&format!("{:#}", json!(tool))), "{file}");
+        assert_eq!(tool.limits(), None);
+    }
+    let builder = tool_core::Registry::builder().timeout("none").max_input(1000);
+    let new = builder.tools(tool_core::tools![get_gift_details]).build().unwrap().definitions();
+    assert_eq!(review::diff(&old[1..2], &new).to_string(), "no changes");
+    assert_eq!(review::diff(&new, &old[1..2]).to_string(), "no changes");
+}
+
+#[test]
+fn every_result_is_saved_without_the_error_schema_and_reads_back_in_the_same_order() {
+    for tool in zoo::tools().definitions() {
+        let text = json!(tool).to_string();
+        assert!(!text.contains("retryable"), "{text}");
+        let read = &load(&text).unwrap()[0];
+        assert_eq!(read.returns().to_string(), tool.returns().to_string());
+        assert_eq!(json!(read).to_string(), text);
+    }
+}
+
+#[test]
+fn a_later_version_is_refused() {
+    let error =
+        serde_json::from_value::<tool_core::Definition>(json!({"version": 3, "name": "a", "parameters": {}}));
+    assert!(error.unwrap_err().to_string().contains("version 3"));
+}

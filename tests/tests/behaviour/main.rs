@@ -7,6 +7,8 @@ mod building;
 mod defaults;
 mod definitions;
 mod diff;
+mod diff_calls;
+mod diff_types;
 mod docs;
 mod json;
 mod lint;

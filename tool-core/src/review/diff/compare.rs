@@ -6,13 +6,14 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::containment::{Subschema, prepared};
+use super::containment::Subschema;
 use super::example::Examples;
 use super::pairs::{self, Matcher, Pair, Step};
+use super::reader::Readers;
 use super::{Change, Severity, wording};
 use crate::json::text::{clip, code};
 use crate::json::{self, items};
-use crate::schema::{self, ANNOTATIONS, DEFINITION_KEYWORDS, validator, walk};
+use crate::schema::{self, ANNOTATIONS, DEFINITION_KEYWORDS, walk};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Side {
@@ -23,57 +24,25 @@ pub(super) enum Side {
 }
 
 impl Side {
-    fn change(self, severity: Severity, steps: &[Step<'_>], what: &str) -> Change {
+    pub(super) fn change(self, severity: Severity, steps: &[Step<'_>], what: &str) -> Change {
         let path = pairs::path(if self == Self::Result { "returns" } else { "" }, steps);
         let place = if path.is_empty() { "arguments".to_owned() } else { code(&path) };
         Change { path, ..Change::new(severity, format!("{place}: {what}")) }
     }
 }
 
-pub(super) fn schemas(side: Side, old: &Value, new: &Value) -> Vec<Change> {
-    let problem = |schema: &Value| match schema {
-        Value::Object(_) => {
-            validator::compile(schema).err().map(|problem| code(&clip(&problem.to_string(), 200)))
-        }
-        _ => Some("it is missing, or not an object".to_owned()),
-    };
-    if old == new {
-        let invalid = problem(new)
-            .map(|problem| side.change(Severity::Review, &[], &format!("the schema is invalid: {problem}")));
-        return invalid.into_iter().collect();
-    }
-    if let Some((which, problem)) =
-        [("new", new), ("old", old)].into_iter().find_map(|(which, schema)| Some((which, problem(schema)?)))
-    {
-        let what =
-            format!("undecided, so counted as breaking, because the {which} schema is invalid: {problem}");
-        return vec![side.change(Severity::Breaking, &[], &what)];
-    }
-
-    let (old_root, mut new_root) = (prepared(old), prepared(new));
-    let mut changes = Vec::new();
-    if side == Side::Result {
-        let mut added = HashSet::new();
-        new_fields(
-            &mut Matcher::new(&old_root, &new_root),
-            (&old_root, &new_root),
-            &mut Vec::new(),
-            &mut |steps, field| {
-                added.insert(std::ptr::from_ref(field));
-                changes.push(side.change(Severity::Compatible, steps, "field added"));
-            },
-        );
-        new_root = without(&new_root, &added);
-    }
+/// The differences between two valid schemas in the [plain](super::spelling::plain) form.
+pub(super) fn changes(side: Side, old_root: &Value, new_root: &Value, readers: &Readers<'_>) -> Vec<Change> {
     let mut comparison = Comparison {
         side,
-        matcher: Matcher::new(&old_root, &new_root),
-        unedited: unedited(&old_root, &new_root),
-        examples: Examples::new(&old_root, &new_root),
+        matcher: Matcher::new(old_root, new_root),
+        unedited: unedited(old_root, new_root),
+        readers,
+        examples: Examples::new(old_root, new_root, readers),
         steps: Vec::new(),
-        changes,
+        changes: Vec::new(),
     };
-    comparison.compare(&old_root, &new_root, false, false);
+    comparison.compare(old_root, new_root, false, false);
     comparison.changes
 }
 
@@ -90,49 +59,12 @@ fn unedited(old_root: &Value, new_root: &Value) -> Value {
     root
 }
 
-/// Finds the result fields that the old schema did not have. Readers ignore those, so they are set aside.
-fn new_fields<'a>(
-    matcher: &mut Matcher<'a>,
-    (old, new): (&'a Value, &'a Value),
-    steps: &mut Vec<Step<'a>>,
-    found: &mut impl FnMut(&[Step<'a>], &Value),
-) {
-    for (name, field) in schema::properties(new) {
-        if old["additionalProperties"] == false && old["properties"].get(name).is_none() {
-            found(&[&steps[..], &[Step::Property(name)]].concat(), field);
-        }
-    }
-    for pair in matcher.inside(old, new) {
-        steps.push(pair.step);
-        new_fields(matcher, (pair.old, pair.new), steps, found);
-        steps.pop();
-    }
-}
-
-/// A copy of `value` without the properties whose schemas are at `fields`.
-fn without(value: &Value, fields: &HashSet<*const Value>) -> Value {
-    let is_kept = |field: &Value| !fields.contains(&std::ptr::from_ref(field));
-    match value {
-        Value::Array(list) => list.iter().map(|item| without(item, fields)).collect(),
-        Value::Object(members) => {
-            let kept = members.iter().filter(|(_, member)| is_kept(member));
-            let mut copy: Value = kept.map(|(key, member)| (key, without(member, fields))).collect();
-            if let Some(Value::Array(required)) = copy.get_mut("required") {
-                required.retain(|name| {
-                    name.as_str().and_then(|name| value["properties"].get(name)).is_none_or(is_kept)
-                });
-            }
-            copy
-        }
-        other => other.clone(),
-    }
-}
-
 struct Comparison<'a> {
     side: Side,
     matcher: Matcher<'a>,
     /// What references mean in a schema with one edit, which is not to blame for changes in their targets.
     unedited: Value,
+    readers: &'a Readers<'a>,
     examples: Examples<'a>,
     steps: Vec<Step<'a>>,
     changes: Vec<Change>,
@@ -143,8 +75,8 @@ struct Edit<'a> {
     /// The property that it is about, if not the place itself.
     property: Option<&'a str>,
     what: String,
-    /// Whether it changes what the model reads.
-    is_prose: bool,
+    /// Its grade if containment finds nothing wrong.
+    at_least: Severity,
     /// The old schema with only this difference, unless it is known to refuse nothing.
     applied: Option<Value>,
 }
@@ -191,7 +123,12 @@ impl<'a> Comparison<'a> {
             };
             self.report(
                 old,
-                &Edit { property: None, what: what.to_owned(), is_prose: false, applied: Some(new.clone()) },
+                &Edit {
+                    property: None,
+                    what: what.to_owned(),
+                    at_least: Severity::Compatible,
+                    applied: Some(new.clone()),
+                },
                 verdict,
             );
         }
@@ -208,11 +145,7 @@ impl<'a> Comparison<'a> {
             example.and_then(|applied| self.examples.find(&self.steps, edit.property, old, applied));
         let steps = [&self.steps[..], edit.property.map(Step::Property).as_slice()].concat();
         let change = match verdict {
-            Ok(true) => self.side.change(
-                if edit.is_prose { Severity::Review } else { Severity::Compatible },
-                &steps,
-                &edit.what,
-            ),
+            Ok(true) => self.side.change(edit.at_least, &steps, &edit.what),
             Err(reason) if example.is_none() => {
                 let what = format!(
                     "{} (undecided, so counted as breaking: {})",
@@ -238,7 +171,7 @@ impl<'a> Comparison<'a> {
             return vec![Edit {
                 property: None,
                 what: wording::change("schema", Some(old), Some(new)),
-                is_prose: false,
+                at_least: Severity::Compatible,
                 applied: Some(new.clone()),
             }];
         }
@@ -255,10 +188,18 @@ impl<'a> Comparison<'a> {
         let belongs_here = |keyword: &&str| {
             if ANNOTATIONS.contains(keyword) { !is_lone_branch } else { lone_union.is_none() }
         };
+        let are_other_types = old.get("type").is_some()
+            && new.get("type").is_some()
+            && schema::common_types(&old["type"], &new["type"]).iter().all(|kind| *kind == "null");
         for keyword in pairs::keys(old, new).filter(differs).filter(belongs_here) {
             let paired = || pairs.iter().filter(|pair| pair.keyword == keyword);
             match keyword {
                 "properties" | "required" | "$defs" | "definitions" => {}
+                // These say nothing to a caller. Should a new dialect refuse more, containment still finds that.
+                "$schema" | "$id" | "$anchor" | "$comment" => {}
+                // The change of type says it all.
+                "minimum" | "maximum" if are_other_types => {}
+                "prefixItems" if paired().next().is_some() => {}
                 "$ref" if new.get(keyword).is_some() && old.get(keyword).is_some() => {}
                 "items" | "additionalProperties" if paired().next().is_some() => {}
                 "patternProperties"
@@ -281,13 +222,29 @@ impl<'a> Comparison<'a> {
                     edits.push(Edit {
                         property: None,
                         what: wording::change(keyword, before, after),
-                        is_prose: wording::changes_prose(keyword, before, after),
+                        at_least: self.least_grade(keyword, old, new),
                         applied: (!ANNOTATIONS.contains(&keyword)).then_some(applied),
                     });
                 }
             }
         }
         edits
+    }
+
+    fn least_grade(&self, keyword: &str, old: &Value, new: &Value) -> Severity {
+        // Containment cannot see into a Rust type's parser.
+        let is_parsed = keyword == "format"
+            && schema::has_type(old, "string")
+            && self.side == Side::Arguments
+            && self.readers.new.parses(&new["format"])
+            && !is_within(&old["format"], &new["format"]);
+        if is_parsed {
+            Severity::Breaking
+        } else if wording::changes_prose(keyword, old.get(keyword), new.get(keyword)) {
+            Severity::Review
+        } else {
+            Severity::Compatible
+        }
     }
 
     fn property_edits(&self, old: &'a Value, new: &'a Value) -> Vec<Edit<'a>> {
@@ -306,7 +263,8 @@ impl<'a> Comparison<'a> {
                 is_required.contains(name),
             ) {
                 (true, false, _, _) => format!("{noun} removed"),
-                (false, true, _, true) if self.side == Side::Arguments => format!("required {noun} added"),
+                (false, true, _, _) if self.side == Side::Result => "field added".to_owned(),
+                (false, true, _, true) => format!("required {noun} added"),
                 (false, true, _, _) => format!("optional {noun} added"),
                 (_, _, false, true) => "now required".to_owned(),
                 (_, _, true, false) => "no longer required".to_owned(),
@@ -320,10 +278,18 @@ impl<'a> Comparison<'a> {
                 (None, Some(after)) => applied["properties"][name] = after.clone(),
                 _ => {}
             }
-            Some(Edit { property: Some(name), what, is_prose: false, applied: Some(applied) })
+            // A reader that relies on an optional field, such as a cursor, gets no error when it is gone.
+            let is_lost = self.side == Side::Result && before.is_some() && after.is_none();
+            let at_least = if is_lost { Severity::Review } else { Severity::Compatible };
+            Some(Edit { property: Some(name), what, at_least, applied: Some(applied) })
         });
         edits.collect()
     }
+}
+
+/// Whether every string of the format `inner` is also one of the different format `outer`.
+fn is_within(inner: &Value, outer: &Value) -> bool {
+    outer == "ip" && (inner == "ipv4" || inner == "ipv6")
 }
 
 /// The branches that a union lost or gained. `base` is the old schema, which holds them under `keyword`.
@@ -342,7 +308,7 @@ fn branch_edits<'a>(
         Edit {
             property: None,
             what: format!("{} {verb}", wording::branch(branch)),
-            is_prose: false,
+            at_least: Severity::Compatible,
             applied: Some(applied),
         }
     };

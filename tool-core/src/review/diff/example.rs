@@ -1,11 +1,13 @@
-//! Finds a call that a change breaks. Candidates are guesses, and each is checked against both schemas.
+//! Finds a call that a change breaks. Candidates are guesses, and each is checked against both schemas and
+//! both readers.
 
 use std::cell::OnceCell;
 
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 use super::containment::Subschema;
 use super::pairs::Step;
+use super::reader::Readers;
 use crate::schema::validator::{self, Validator};
 use crate::schema::{self, Sampler};
 
@@ -15,12 +17,13 @@ const LONGEST: u64 = 300;
 pub(super) struct Examples<'a> {
     old_root: &'a Value,
     new_root: &'a Value,
+    readers: &'a Readers<'a>,
     validators: OnceCell<Option<(Validator, Validator)>>,
 }
 
 impl<'a> Examples<'a> {
-    pub(super) fn new(old_root: &'a Value, new_root: &'a Value) -> Self {
-        Self { old_root, new_root, validators: OnceCell::new() }
+    pub(super) fn new(old_root: &'a Value, new_root: &'a Value, readers: &'a Readers<'a>) -> Self {
+        Self { old_root, new_root, readers, validators: OnceCell::new() }
     }
 
     /// Arguments with a value at `steps` that `old` accepts there and `new` does not.
@@ -31,12 +34,19 @@ impl<'a> Examples<'a> {
         old: &Value,
         new: &Value,
     ) -> Option<Value> {
-        let compile =
-            || Some((validator::compile(self.old_root).ok()?, validator::compile(self.new_root).ok()?));
+        let compile = || {
+            Some((
+                validator::compile(&self.readers.old.sure_values(self.old_root)).ok()?,
+                validator::compile(self.new_root).ok()?,
+            ))
+        };
         let (before, after) = self.validators.get_or_init(compile).as_ref()?;
         let lost = Subschema { schema: old, root: self.old_root }
             .without(Subschema { schema: new, root: self.new_root });
-        let mut candidates = lost.as_ref().map_or(Vec::new(), |lost| sampler(lost).samples(lost));
+        let mut candidates: Vec<Value> = just_outside(new).collect();
+        if let Some(lost) = &lost {
+            candidates.extend(sampler(lost).samples(lost));
+        }
         let sampler = sampler(self.old_root);
         if let Some((name, removed)) = property
             .and_then(|name| Some((name, old["properties"].get(name)?)))
@@ -48,18 +58,39 @@ impl<'a> Examples<'a> {
         candidates.extend(sampler.samples(old));
         let mut calls =
             candidates.into_iter().filter_map(|value| embed(&sampler, self.old_root, steps, value));
-        calls.find(|call| before.is_valid(call) && !after.is_valid(call))
+        let Readers { old, new } = self.readers;
+        let is_repaired = |call: &Value| new.is_ours() && new.takes(call);
+        calls.find(|call| {
+            before.is_valid(call) && !after.is_valid(call) && old.takes(call) && !is_repaired(call)
+        })
     }
 }
 
-fn sampler(root: &Value) -> Sampler<'_> {
+/// The numbers next to the limits of `schema`. The sampler works in `f64`, which cannot step past a wide one.
+fn just_outside(schema: &Value) -> impl Iterator<Item = Value> {
+    [("maximum", 1), ("minimum", -1)].into_iter().filter_map(|(keyword, step)| {
+        let limit = schema[keyword].as_number()?;
+        let next = match limit.as_i128() {
+            Some(limit) => Number::from_i128(limit + step),
+            None => Number::from_f64(limit.as_f64()? * 2.0),
+        };
+        next.map(Value::Number)
+    })
+}
+
+pub(super) fn sampler(root: &Value) -> Sampler<'_> {
     let mut sampler = Sampler::new(root);
     sampler.match_pattern = jsonschema_regex::pattern_example;
     sampler
 }
 
 /// The smallest value of `schema` that has `value` at `steps`.
-fn embed(sampler: &Sampler<'_>, schema: &Value, steps: &[Step<'_>], value: Value) -> Option<Value> {
+pub(super) fn embed(
+    sampler: &Sampler<'_>,
+    schema: &Value,
+    steps: &[Step<'_>],
+    value: Value,
+) -> Option<Value> {
     let Some((step, rest)) = steps.split_first() else { return Some(value) };
     let with_key = |key: &str, value: Value| {
         let mut object = sampler.object(schema)?;
@@ -73,6 +104,11 @@ fn embed(sampler: &Sampler<'_>, schema: &Value, steps: &[Step<'_>], value: Value
             let length = schema["minItems"].as_u64().unwrap_or(0).max(1);
             let item = embed(sampler, &schema["items"], rest, value).filter(|_| length <= LONGEST)?;
             Some(vec![item; length as usize].into())
+        }
+        Step::Position(index) => {
+            let mut tuple = sampler.samples(schema).into_iter().find(Value::is_array)?;
+            *tuple.get_mut(index)? = embed(sampler, &schema["prefixItems"][index], rest, value)?;
+            Some(tuple)
         }
         Step::Branch(branch) => {
             let mut value = embed(sampler, branch, rest, value)?;

@@ -5,28 +5,37 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 
 use super::{Change, Severity, wording};
-use crate::{Definition, Options, RateLimit, Timeout};
+use crate::{Definition, Limits, Options, RateLimit, Timeout};
 
 pub(super) fn changes(old: &Definition, new: &Definition) -> Vec<Change> {
-    let (before, after) = (settings(old), settings(new));
+    // Unless both are known, only the limits that the tools state are compared.
+    let (old_limits, new_limits) = old.limits().zip(new.limits()).unzip();
+    let (before, after) = (settings(old, old_limits.as_ref()), settings(new, new_limits.as_ref()));
     let mut changes = Vec::new();
     for name in super::pairs::keys(&before, &after)
         .filter(|name| !wording::is_same(name, &before[name], &after[name]))
     {
         let weakens_guard = weakens(name, &before, &after, old.options(), new.options());
         let what = wording::change(name, before.get(name), after.get(name));
-        let severity =
-            if matches!(name, "title" | "meta" | "icons") { Severity::Compatible } else { Severity::Review };
+        let severity = match name {
+            "title" | "meta" | "icons" => Severity::Compatible,
+            "max_input" | "max_depth" if !weakens_guard => Severity::Breaking,
+            "ignored_keys" if !wording::missing(&before[name], &after[name]).is_empty() => Severity::Breaking,
+            _ => Severity::Review,
+        };
         let message = if weakens_guard { format!("GUARD WEAKENED: {what}") } else { what };
         changes.push(Change { weakens_guard, ..Change::new(severity, message) });
     }
     changes
 }
 
-fn settings(tool: &Definition) -> Value {
+fn settings(tool: &Definition, limits: Option<&Limits>) -> Value {
     let mut settings = Map::from_iter([("description".to_owned(), tool.description().into())]);
     if let Value::Object(options) = json!(tool.options()) {
         settings.extend(options);
+    }
+    if let Value::Object(limits) = json!(limits) {
+        settings.extend(limits);
     }
     for (name, value) in tool.mcp() {
         settings.entry(name).or_insert_with(|| value.clone());
@@ -46,14 +55,17 @@ fn weakens(name: &str, before: &Value, after: &Value, old: &Options, new: &Optio
         "rate_limit" => admits_more(old.rate_limit, new.rate_limit),
         "caller_rate_limit" => admits_more(old.caller_rate_limit, new.caller_rate_limit),
         "idempotency_key" => new.idempotency_key.is_none(),
-        // The registry's default is not in a definition, so only stated limits are compared.
         "timeout" => {
-            let allowed =
-                |timeout: Option<Timeout>| timeout.map(|timeout| timeout.duration().unwrap_or(Duration::MAX));
-            new.timeout == Some(Timeout::NONE)
-                || old.timeout.is_some() && allowed(new.timeout) > allowed(old.timeout)
+            let allowed = |settings: &Value| {
+                let timeout: Timeout = settings[name].as_str()?.parse().ok()?;
+                Some(timeout.duration().unwrap_or(Duration::MAX))
+            };
+            allowed(after) == Some(Duration::MAX)
+                || allowed(before).is_some() && allowed(after) > allowed(before)
         }
-        "max_output" => old.max_output.is_some() && new.max_output > old.max_output,
+        "max_input" | "max_depth" | "max_output" | "max_media" => {
+            before[name].is_u64() && after[name].as_u64() > before[name].as_u64()
+        }
         // Hosts ask less often about, and repeat more freely, a tool that claims to be milder.
         "read_only" | "idempotent" | "destructiveHint" => before.get(name).is_none(),
         "destructive" => after.get(name).is_none(),

@@ -2,20 +2,26 @@
 
 mod compare;
 mod containment;
+mod exact;
 mod example;
 mod guards;
 mod pairs;
+mod reader;
+mod renames;
 mod render;
+mod repairs;
+mod results;
+mod schemas;
+mod spelling;
 mod wording;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::Definition;
-use crate::json::text::code;
-use compare::Side;
+use crate::json::text::{code, counted};
 
 /// How much a change matters, most first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -24,7 +30,7 @@ use compare::Side;
 pub enum Severity {
     /// A tool is gone, arguments that were accepted no longer are, or a result may hold what it could not.
     Breaking,
-    /// A description, default, effect or guard changed.
+    /// A description, default, effect or guard changed, a call means something else, or an optional result field is gone.
     Review,
     /// Anything else.
     Compatible,
@@ -42,7 +48,7 @@ pub struct Change {
     pub severity: Severity,
     /// What changed, in words that are safe to print in a terminal and in Markdown.
     pub message: String,
-    /// Arguments that the old schema accepts and the new one refuses.
+    /// Arguments that the old tool takes and the new one refuses, even after repairs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub example: Option<Value>,
     /// Whether a guard now lets through more than it did.
@@ -81,7 +87,8 @@ impl Diff {
 /// Compares two sets of tools by name.
 ///
 /// Whether one schema accepts all that another does is proven, and what cannot be proven counts as breaking.
-/// An object that lists `properties` and is silent on `additionalProperties` counts as closed.
+/// An object that lists `properties` and is silent on `additionalProperties` counts as closed. Where the new
+/// tool is this crate's, a call that it repairs is not broken. A tool that seems renamed is compared with its successor.
 ///
 /// ```
 /// use serde_json::json;
@@ -101,44 +108,52 @@ pub fn diff(old: &[Definition], new: &[Definition]) -> Diff {
         tools.iter().map(|tool| (tool.name(), tool)).collect()
     }
     let (before, after) = (by_name(old), by_name(new));
-    let added = || new.iter().filter(|tool| !before.contains_key(tool.name()));
-    let successors: HashMap<&str, &str> = added().map(|tool| (tool.description(), tool.name())).collect();
+    let removed = old.iter().filter(|tool| !after.contains_key(tool.name())).collect();
+    let added: Vec<_> = new.iter().filter(|tool| !before.contains_key(tool.name())).collect();
+    let successors = renames::guess(removed, added.clone());
 
-    let kept_or_removed =
-        old.iter().map(|tool| match (after.get(tool.name()), successors.get(tool.description())) {
-            (Some(now), _) => (tool, changes(tool, now)),
-            (None, Some(name)) if !tool.description().is_empty() => (
-                tool,
-                vec![Change::new(Severity::Breaking, format!("tool removed, or renamed to {}", code(name)))],
-            ),
-            (None, _) => (tool, vec![Change::new(Severity::Breaking, "tool removed")]),
-        });
-    let added = added().map(|tool| {
-        let mut changes = vec![Change::new(Severity::Compatible, "tool added")];
-        changes.extend(compare::schemas(Side::Arguments, tool.parameters(), tool.parameters()));
-        (tool, changes)
-    });
-    let mut changes: Vec<Change> = kept_or_removed
-        .chain(added)
-        .flat_map(|(tool, changes)| {
-            changes.into_iter().map(|change| Change { tool: tool.name().to_owned(), ..change })
-        })
-        .collect();
+    let (mut changes, mut closed) = (Vec::new(), Vec::new());
+    let mut report = |tool: &Definition, found: Vec<Change>| {
+        changes.extend(found.into_iter().map(|change| Change { tool: tool.name().to_owned(), ..change }));
+    };
+    for tool in old {
+        let now = match (after.get(tool.name()), successors.get(tool.name())) {
+            (Some(now), _) => now,
+            (None, Some(successor)) => {
+                let message = format!("tool removed, or renamed to {}", code(successor.name()));
+                report(tool, vec![Change::new(Severity::Breaking, message)]);
+                successor
+            }
+            (None, None) => {
+                report(tool, vec![Change::new(Severity::Breaking, "tool removed")]);
+                continue;
+            }
+        };
+        let arguments = schemas::arguments(tool, now);
+        report(now, [guards::changes(tool, now), arguments.changes, schemas::results(tool, now)].concat());
+        if arguments.closes_an_object {
+            closed.push(*now);
+        }
+    }
+    let compared: HashSet<&str> = successors.values().map(|tool| tool.name()).collect();
+    for tool in added {
+        report(tool, vec![Change::new(Severity::Compatible, "tool added")]);
+        if !compared.contains(tool.name()) {
+            // This finds an invalid schema.
+            report(tool, schemas::arguments(tool, tool).changes);
+        }
+    }
+    // Moving a server to this crate closes every object, which is one decision and so one line.
+    if let Some(first) = closed.iter().min_by_key(|tool| tool.name()) {
+        let others = match closed.len() - 1 {
+            0 => String::new(),
+            count => format!(", here and in {}", counted(count, "other tool")),
+        };
+        let message = format!("arguments: unknown keys are now refused{others}");
+        report(first, vec![Change::new(Severity::Review, message)]);
+    }
     changes.sort_by(|a, b| {
         (a.severity, !a.weakens_guard, &a.tool).cmp(&(b.severity, !b.weakens_guard, &b.tool))
     });
     Diff { changes }
-}
-
-fn changes(old: &Definition, new: &Definition) -> Vec<Change> {
-    let mut changes = guards::changes(old, new);
-    changes.extend(compare::schemas(Side::Arguments, old.parameters(), new.parameters()));
-    match (old.success_schema(), new.success_schema()) {
-        (Some(old), Some(new)) => changes.extend(compare::schemas(Side::Result, &old, &new)),
-        (Some(_), None) => changes
-            .push(Change::new(Severity::Breaking, "result schema removed, so a result may hold anything")),
-        (None, Some(_)) => changes.push(Change::new(Severity::Compatible, "result schema added")),
-        (None, None) => {}
-    }
-    changes
 }

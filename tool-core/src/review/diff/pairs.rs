@@ -13,6 +13,8 @@ use crate::schema::{self};
 pub(super) enum Step<'a> {
     Property(&'a str),
     Item,
+    /// Into one position of a tuple.
+    Position(usize),
     MapValue,
     /// Into this branch of a union, or this target of a reference.
     Branch(&'a Value),
@@ -24,6 +26,7 @@ pub(super) fn path(start: &str, steps: &[Step<'_>]) -> String {
         match step {
             Step::Property(name) => Segment::Key(name).append_to(&mut path),
             Step::Item => path.push_str("[]"),
+            Step::Position(index) => Segment::Index(*index).append_to(&mut path),
             Step::MapValue => path.push_str(if path.is_empty() { "*" } else { ".*" }),
             Step::Branch(_) => {}
         }
@@ -75,6 +78,12 @@ impl<'a> Matcher<'a> {
         for (keyword, step) in [("items", Step::Item), ("additionalProperties", Step::MapValue)] {
             if old[keyword].is_object() && new[keyword].is_object() {
                 add(keyword, step, &old[keyword], &new[keyword]);
+            }
+        }
+        let (before, after) = (items(&old["prefixItems"]), items(&new["prefixItems"]));
+        if before.len() == after.len() {
+            for (index, (before, after)) in before.iter().zip(after).enumerate() {
+                add("prefixItems", Step::Position(index), before, after);
             }
         }
         for (pattern, before) in old["patternProperties"].as_object().into_iter().flatten() {

@@ -9,7 +9,7 @@ use crate::json::{self, items};
 use crate::schema::{ANNOTATIONS, walk};
 
 /// The keywords whose lists are sets.
-const SETS: &[&str] = &["enum", "type", "scopes", "tags", "allow"];
+const SETS: &[&str] = &["enum", "type", "scopes", "tags", "allow", "ignored_keys"];
 
 /// Whether two values of `keyword` mean the same. `5` and `5.0` do.
 pub(super) fn is_same(keyword: &str, old: &Value, new: &Value) -> bool {
@@ -25,7 +25,7 @@ fn members(set: &Value) -> &[Value] {
 }
 
 /// The members of `set` that `other` lacks.
-fn missing<'a>(set: &'a Value, other: &Value) -> Vec<&'a Value> {
+pub(super) fn missing<'a>(set: &'a Value, other: &Value) -> Vec<&'a Value> {
     let names: std::collections::HashSet<&str> = members(other).iter().filter_map(Value::as_str).collect();
     let has = |member: &Value| {
         member.as_str().map_or_else(
@@ -56,7 +56,7 @@ pub(super) fn changes_prose(keyword: &str, old: Option<&Value>, new: Option<&Val
     keyword != "$comment" && prose(old) != prose(new)
 }
 
-fn shown(value: &Value) -> String {
+pub(super) fn shown(value: &Value) -> String {
     match value {
         Value::Number(_) | Value::Bool(_) => value.to_string(),
         Value::String(text) => code(&clip(text, 160)),

@@ -1,0 +1,88 @@
+//! Chooses the form in which two schemas are compared, and writes number widths as ranges.
+
+use serde_json::{Value, json};
+
+use crate::json;
+use crate::schema::{self, walk};
+
+/// One schema of one definition.
+pub(super) struct Forms<'a> {
+    pub(super) published: &'a Value,
+    /// `None` if the definition does not record it.
+    pub(super) exact: Option<Value>,
+}
+
+impl Forms<'_> {
+    /// Whether it says what a published schema hides. rmcp's lists do, and snapshots of version 1 do not.
+    fn is_exact(&self) -> bool {
+        self.exact.is_some()
+            || walk::any(self.published, |inner| has_width(inner) || inner.get("prefixItems").is_some())
+    }
+}
+
+/// The old and the new schema. What one of them does not record is unknown, so the other leaves it out too.
+pub(super) fn comparable(old: Forms<'_>, new: Forms<'_>) -> [Value; 2] {
+    let are_exact = old.is_exact() && new.is_exact();
+    let mut schemas =
+        [old, new].map(|forms| forms.exact.filter(|_| are_exact).unwrap_or_else(|| forms.published.clone()));
+    if schemas.iter().any(|schema| walk::any(schema, has_width)) {
+        for schema in &mut schemas {
+            walk::rewrite(schema, &mut write_range);
+        }
+    }
+    schemas
+}
+
+fn is_number(schema: &Value) -> bool {
+    schema::has_type(schema, "integer") || schema::has_type(schema, "number")
+}
+
+fn has_width(schema: &Value) -> bool {
+    is_number(schema) && schema["format"].as_str().and_then(range_of).is_some()
+}
+
+/// The minimum and the maximum of a number format. `usize` counts as 64 bits, so that every machine agrees.
+fn range_of(format: &str) -> Option<Value> {
+    Some(match format {
+        "int8" => json!([i8::MIN, i8::MAX]),
+        "uint8" => json!([0, u8::MAX]),
+        "int16" => json!([i16::MIN, i16::MAX]),
+        "uint16" => json!([0, u16::MAX]),
+        "int32" => json!([i32::MIN, i32::MAX]),
+        "uint32" => json!([0, u32::MAX]),
+        "int64" | "int" => json!([i64::MIN, i64::MAX]),
+        "uint64" | "uint" => json!([0, u64::MAX]),
+        "int128" => json!([i128::MIN as f64, i128::MAX as f64]),
+        "uint128" => json!([0, u128::MAX as f64]),
+        "float" => json!([-3.402_823_5e38, 3.402_823_5e38]),
+        "double" => json!([]),
+        _ => return None,
+    })
+}
+
+fn write_range(schema: &mut Value) {
+    let range = if has_width(schema) {
+        json::take(schema, "format").and_then(|format| range_of(format.as_str()?)).unwrap_or_default()
+    } else if schema::has_type(schema, "integer") && !schema::has_type(schema, "number") {
+        // The reader takes no longer integer unless a format asks for it.
+        json!([i64::MIN, u64::MAX])
+    } else {
+        return;
+    };
+    let [lowest, highest] = json::items(&range) else { return };
+    let stated = |schema: &Value, keywords: [&str; 2]| keywords.map(|keyword| schema[keyword].as_f64());
+    if stated(schema, ["minimum", "exclusiveMinimum"])
+        .into_iter()
+        .flatten()
+        .all(|own| Some(own) < lowest.as_f64())
+    {
+        schema["minimum"] = lowest.clone();
+    }
+    if stated(schema, ["maximum", "exclusiveMaximum"])
+        .into_iter()
+        .flatten()
+        .all(|own| Some(own) > highest.as_f64())
+    {
+        schema["maximum"] = highest.clone();
+    }
+}

@@ -1,0 +1,189 @@
+//! Sets aside the differences that this crate's reader repairs, since they break no call.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::{Value, json};
+
+use super::compare::Side;
+use super::containment::Subschema;
+use super::example::{embed, sampler};
+use super::pairs::{Matcher, Step};
+use super::reader::Readers;
+use super::{Change, Severity, wording};
+use crate::json;
+use crate::json::text::listed;
+use crate::schema;
+
+/// Rewrites `old_root` to describe its calls as they are once the new tool has repaired them. The changes are
+/// those repairs that a reviewer should know of.
+pub(super) fn apply(old_root: &mut Value, new_root: &Value, readers: &Readers<'_>) -> Vec<Change> {
+    let mut changes = Vec::new();
+    // A union that has lost its null can match the new one, and show further places.
+    loop {
+        let mut search = Search {
+            matcher: Matcher::new(old_root, new_root),
+            readers,
+            steps: Vec::new(),
+            without_null: HashSet::new(),
+            respelt: HashMap::new(),
+            changes: &mut changes,
+        };
+        search.visit(old_root, new_root);
+        let repaired = search.rewritten(old_root);
+        if repaired == *old_root {
+            return changes;
+        }
+        *old_root = repaired;
+    }
+}
+
+struct Search<'a> {
+    matcher: Matcher<'a>,
+    readers: &'a Readers<'a>,
+    /// The way to the current place in the new schema.
+    steps: Vec<Step<'a>>,
+    /// The old properties whose null is now dropped.
+    without_null: HashSet<*const Value>,
+    /// The old schemas whose listed values are now repaired, with the keywords that say to what.
+    respelt: HashMap<*const Value, Value>,
+    changes: &'a mut Vec<Change>,
+}
+
+impl<'a> Search<'a> {
+    fn visit(&mut self, old: &'a Value, new: &'a Value) {
+        self.respell(old, new);
+        for pair in self.matcher.inside(old, new) {
+            if let Step::Property(name) = pair.step
+                && !schema::is_required(new, name)
+            {
+                self.compare_nulls(old, new, name);
+            }
+            self.steps.push(if let Step::Branch(_) = pair.step { Step::Branch(pair.new) } else { pair.step });
+            self.visit(pair.old, pair.new);
+            self.steps.pop();
+        }
+    }
+
+    /// Null for an optional property that does not take it counts as left out.
+    fn compare_nulls(&mut self, old: &'a Value, new: &'a Value, name: &'a str) {
+        let before = Subschema { schema: &old["properties"][name], root: self.matcher.old_root };
+        let after = Subschema { schema: &new["properties"][name], root: self.matcher.new_root };
+        let names_null = |side: Subschema<'_>| schema::is_nullable(side.schema, side.root);
+        let null = json!({"type": "null"});
+        let refuses_null =
+            |side: Subschema<'_>| side.covers(Subschema { schema: &null, root: &null }) == Ok(false);
+        let was_dropped =
+            || self.readers.old.is_ours() && !schema::is_required(old, name) && refuses_null(before);
+        if names_null(before) && refuses_null(after) && self.refused_null(new, name).is_none() {
+            self.without_null.insert(before.schema);
+            // To other programs, null and a missing key are usually the same.
+            if self.readers.old.is_ours()
+                || !after.schema["default"].is_null()
+                || schema::is_required(old, name)
+            {
+                self.note(Some(name), "null now counts as left out");
+            }
+        } else if before.schema != after.schema && was_dropped() {
+            if names_null(after) {
+                self.note(Some(name), "null now reaches the tool, where it counted as left out");
+            } else if let Some(call) =
+                self.refused_null(new, name).filter(|call| self.readers.old.takes(call))
+            {
+                let change = self.change(Severity::Breaking, Some(name), "null no longer counts as left out");
+                self.report(Change { example: Some(call), ..change });
+            }
+        }
+    }
+
+    /// A call that is refused only for its null at `name`. The reader cannot drop one under every keyword.
+    fn refused_null(&self, new: &Value, name: &str) -> Option<Value> {
+        let mut object = sampler(self.matcher.new_root).object(new)?;
+        let plain = self.call_with(object.clone().into())?;
+        object.insert(name.to_owned(), Value::Null);
+        let call = self.call_with(object.into())?;
+        (!self.readers.new.takes(&call) && self.readers.new.takes(&plain)).then_some(call)
+    }
+
+    /// The smallest call that has `value` at the current place.
+    fn call_with(&self, value: Value) -> Option<Value> {
+        let root = self.matcher.new_root;
+        embed(&sampler(root), root, &self.steps, value)
+    }
+
+    /// A listed value still works in another case, and a quoted number or boolean works without its quotes.
+    fn respell(&mut self, old: &Value, new: &Value) {
+        let (Some(values), None) = (old["enum"].as_array(), old.get("const")) else { return };
+        let allowed = schema::listed_values(new).unwrap_or_default();
+        let names: HashSet<&str> = allowed.iter().filter_map(Value::as_str).collect();
+        let by_lower_case: HashMap<String, &str> =
+            names.iter().map(|name| (name.to_lowercase(), *name)).collect();
+        let loses_strings = new.get("type").is_some() && !schema::has_type(new, "string");
+        let repair = |value: &Value| {
+            let text = value.as_str().filter(|text| !names.contains(text))?;
+            let repaired = if loses_strings {
+                json::parse(text).ok().filter(|parsed| parsed.is_number() || parsed.is_boolean())?
+            } else {
+                json!(by_lower_case.get(&text.to_lowercase())?)
+            };
+            self.readers.new.takes(&self.call_with(value.clone())?).then_some(repaired)
+        };
+        let (mut now, mut repaired) = (Vec::new(), Vec::new());
+        for value in values {
+            let spelling = repair(value);
+            if spelling.is_some() {
+                repaired.push(wording::shown(value));
+            }
+            now.push(spelling.unwrap_or_else(|| value.clone()));
+        }
+        // Any other keyword of the old schema could refuse the new spelling, and so hide a value.
+        if repaired.is_empty()
+            || !schema::says_only(old, &["type", "enum"])
+            || loses_strings && repaired.len() < values.len()
+        {
+            return;
+        }
+        let mut keywords = json!({"enum": now});
+        if loses_strings {
+            keywords["type"] = new["type"].clone();
+        }
+        self.respelt.insert(old, keywords);
+        self.note(
+            None,
+            &format!("spelt differently, but calls with {} are repaired", listed(repaired, "or")),
+        );
+    }
+
+    fn change(&self, severity: Severity, property: Option<&str>, what: &str) -> Change {
+        let steps = [&self.steps[..], property.map(Step::Property).as_slice()].concat();
+        Side::Arguments.change(severity, &steps, what)
+    }
+
+    fn note(&mut self, property: Option<&str>, what: &str) {
+        self.report(self.change(Severity::Review, property, what));
+    }
+
+    /// Each round of the search passes the same places.
+    fn report(&mut self, change: Change) {
+        if !self.changes.contains(&change) {
+            self.changes.push(change);
+        }
+    }
+
+    /// A copy of `old` with what the search found.
+    fn rewritten(&self, old: &Value) -> Value {
+        let mut copy = match old {
+            Value::Array(list) => list.iter().map(|item| self.rewritten(item)).collect(),
+            Value::Object(members) => {
+                members.iter().map(|(key, member)| (key, self.rewritten(member))).collect()
+            }
+            other => other.clone(),
+        };
+        if let Some(Value::Object(keywords)) = self.respelt.get(&std::ptr::from_ref(old)) {
+            keywords.iter().for_each(|(keyword, value)| copy[keyword] = value.clone());
+        }
+        if self.without_null.contains(&std::ptr::from_ref(old)) {
+            schema::refuse_null(&mut copy);
+        }
+        copy
+    }
+}
