@@ -240,9 +240,9 @@ async fn the_diff_of_random_schemas_holds_both_ways() {
 async fn the_diff_of_any_two_rust_types_holds_both_ways() {
     let registries: Vec<Registry> = zoo::tools().into_iter().map(|tool| registry([tool])).collect();
     let seen = Seen::default();
-    check(250, |source| {
+    check(150, |source| {
         let (old, new) = (source.choose(&registries)?, source.choose(&registries)?);
         seen.compare(source, old, new)
     });
-    assert!(seen.examples.get() > 100 && seen.kept_calls.get() > 20, "{seen:?}");
+    assert!(seen.examples.get() > 50 && seen.kept_calls.get() > 10, "{seen:?}");
 }

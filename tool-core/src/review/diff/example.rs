@@ -8,6 +8,7 @@ use serde_json::{Number, Value};
 use super::containment::Subschema;
 use super::pairs::Step;
 use super::reader::Readers;
+use crate::json::items;
 use crate::schema::validator::{self, Validator};
 use crate::schema::{self, Sampler};
 
@@ -26,6 +27,17 @@ impl<'a> Examples<'a> {
         Self { old_root, new_root, readers, validators: OnceCell::new() }
     }
 
+    /// Guesses at values that `old` accepts and `new` does not.
+    fn lost_values(&self, old: &Value, new: &Value) -> Vec<Value> {
+        // Subtracting one union of objects from another takes seconds, so its lost branches are sampled.
+        if let Some(keyword) = ["anyOf", "oneOf"].into_iter().find(|keyword| items(&old[keyword]).len() > 2) {
+            let lost = items(&old[keyword]).iter().filter(|branch| !items(&new[keyword]).contains(branch));
+            return lost.flat_map(|branch| sampler(self.old_root).samples(branch)).collect();
+        }
+        let lost = Subschema { schema: old, root: self.old_root }.without(Subschema { schema: new, root: self.new_root });
+        lost.map_or(Vec::new(), |lost| sampler(&lost).samples(&lost))
+    }
+
     /// Arguments with a value at `steps` that `old` accepts there and `new` does not.
     pub(super) fn find(
         &self,
@@ -41,12 +53,7 @@ impl<'a> Examples<'a> {
             ))
         };
         let (before, after) = self.validators.get_or_init(compile).as_ref()?;
-        let lost = Subschema { schema: old, root: self.old_root }
-            .without(Subschema { schema: new, root: self.new_root });
-        let mut candidates: Vec<Value> = just_outside(new).collect();
-        if let Some(lost) = &lost {
-            candidates.extend(sampler(lost).samples(lost));
-        }
+        let mut candidates: Vec<Value> = just_outside(new).chain(self.lost_values(old, new)).collect();
         let sampler = sampler(self.old_root);
         if let Some((name, removed)) = property
             .and_then(|name| Some((name, old["properties"].get(name)?)))
