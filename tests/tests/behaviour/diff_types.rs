@@ -245,3 +245,26 @@ fn keywords_that_say_nothing_are_no_change() {
     let new = json!({"properties": {"x": {"type": "array"}}});
     assert_eq!(changes(&registry([echo("set", old)]), &registry([echo("set", new)])), [""; 0]);
 }
+
+#[test]
+fn a_rename_with_an_alias_is_for_review_and_a_removed_alias_is_breaking() {
+    let saved = |key: &str, value: &str, aliases: Value| -> [Definition; 1] {
+        let parameters = json!({"type": "object", "properties": {key: {"type": "string", "enum": [value]}}, "required": [key], "additionalProperties": false});
+        let exact = json!({tool_core::schema::ALIASES: aliases});
+        let tool = json!({"version": 2, "name": "open", "parameters": parameters, "result": "nothing", "exact": exact});
+        [serde_json::from_value(tool).unwrap()]
+    };
+    let aliases = json!({"/parameters": {"kind": "mode"}, "/parameters/properties/mode": {"ro": "read"}});
+    let (old, renamed) = (saved("kind", "ro", json!({})), saved("mode", "read", aliases));
+    assert_eq!(
+        lines(&review::diff(&old, &renamed)),
+        [
+            "Review arguments: `kind` is renamed to `mode`, and still works as an alias",
+            "Review `mode`: `ro` is renamed to `read`, and still works as an alias"
+        ]
+    );
+    assert_eq!(
+        lines(&review::diff(&renamed, &saved("mode", "read", json!({})))),
+        ["Breaking arguments: the alias `kind` is removed", "Breaking `mode`: the alias `ro` is removed"]
+    );
+}

@@ -39,6 +39,10 @@ pub use queries::*;
 pub use references::{follow, has_inner_id, inline, resolve, target, unfold};
 pub use sample::Sampler;
 
+/// The keyword of an [exact](crate::Definition::exact_parameters) object or string that gives the main name of each
+/// alias, of its keys or of its values.
+pub const ALIASES: &str = "x-tool-core-aliases";
+
 /// The keywords of one schema.
 pub type Keywords = Map<String, Value>;
 

@@ -64,14 +64,14 @@ impl Unpublished {
 
     /// Notes what `exact` says and `published`, which is at `pointer`, does not.
     pub(crate) fn note(&mut self, pointer: &str, exact: &Value, published: &Value) {
-        const REFUSE_NOTHING: [&str; 4] = ["$schema", "readOnly", "writeOnly", "required"];
+        const DECIDE_WHAT_FITS: [&str; 3] = ["format", "prefixItems", crate::schema::ALIASES];
         for (index, item) in crate::json::items(exact).iter().enumerate() {
             self.note(&format!("{pointer}/{index}"), item, &published[index]);
         }
         for (key, value) in exact.as_object().into_iter().flatten() {
             match published.get(key) {
                 Some(shown) => self.note(&member(pointer, key), value, shown),
-                None if REFUSE_NOTHING.contains(&key.as_str()) => {}
+                None if !DECIDE_WHAT_FITS.contains(&key.as_str()) => {}
                 None => {
                     drop(self.0.entry(key.clone()).or_default().insert(pointer.to_owned(), value.clone()))
                 }

@@ -34,7 +34,8 @@ impl<'a> Examples<'a> {
             let lost = items(&old[keyword]).iter().filter(|branch| !items(&new[keyword]).contains(branch));
             return lost.flat_map(|branch| sampler(self.old_root).samples(branch)).collect();
         }
-        let lost = Subschema { schema: old, root: self.old_root }.without(Subschema { schema: new, root: self.new_root });
+        let lost = Subschema { schema: old, root: self.old_root }
+            .without(Subschema { schema: new, root: self.new_root });
         lost.map_or(Vec::new(), |lost| sampler(&lost).samples(&lost))
     }
 

@@ -11,15 +11,18 @@ use super::pairs::{Matcher, Step};
 use super::reader::Readers;
 use super::{Change, Severity, wording};
 use crate::json;
-use crate::json::text::listed;
-use crate::schema;
+use crate::json::text::{code, listed};
+use crate::schema::{self, ALIASES};
+
+/// Ends the search where the aliases in a saved file lead in a circle.
+const MOST_ROUNDS: usize = 32;
 
 /// Rewrites `old_root` to describe its calls as they are once the new tool has repaired them. The changes are
 /// those repairs that a reviewer should know of.
 pub(super) fn apply(old_root: &mut Value, new_root: &Value, readers: &Readers<'_>) -> Vec<Change> {
     let mut changes = Vec::new();
     // A union that has lost its null can match the new one, and show further places.
-    loop {
+    for _ in 0..MOST_ROUNDS {
         let mut search = Search {
             matcher: Matcher::new(old_root, new_root),
             readers,
@@ -31,10 +34,11 @@ pub(super) fn apply(old_root: &mut Value, new_root: &Value, readers: &Readers<'_
         search.visit(old_root, new_root);
         let repaired = search.rewritten(old_root);
         if repaired == *old_root {
-            return changes;
+            break;
         }
         *old_root = repaired;
     }
+    changes
 }
 
 struct Search<'a> {
@@ -44,13 +48,14 @@ struct Search<'a> {
     steps: Vec<Step<'a>>,
     /// The old properties whose null is now dropped.
     without_null: HashSet<*const Value>,
-    /// The old schemas whose listed values are now repaired, with the keywords that say to what.
+    /// The old schemas whose names or listed values are now repaired, with the keywords that say to what.
     respelt: HashMap<*const Value, Value>,
     changes: &'a mut Vec<Change>,
 }
 
 impl<'a> Search<'a> {
     fn visit(&mut self, old: &'a Value, new: &'a Value) {
+        self.follow_aliases(old, new);
         self.respell(old, new);
         for pair in self.matcher.inside(old, new) {
             if let Step::Property(name) = pair.step
@@ -61,6 +66,47 @@ impl<'a> Search<'a> {
             self.steps.push(if let Step::Branch(_) = pair.step { Step::Branch(pair.new) } else { pair.step });
             self.visit(pair.old, pair.new);
             self.steps.pop();
+        }
+    }
+
+    /// A key or a value whose old name is now an alias still works. An alias that is gone does not.
+    fn follow_aliases(&mut self, old: &Value, new: &Value) {
+        let has = |schema: &Value, name: &str| {
+            schema["properties"].get(name).is_some()
+                || json::strings(&schema["enum"]).any(|value| value == name)
+        };
+        for (alias, _) in old[ALIASES].as_object().into_iter().flatten() {
+            if new[ALIASES].get(alias).is_none() && !has(new, alias) {
+                self.report(self.change(
+                    Severity::Breaking,
+                    None,
+                    &format!("the alias {} is removed", code(alias)),
+                ));
+            }
+        }
+        let Some(aliases) = new[ALIASES].as_object() else { return };
+        let mut renamed = old.clone();
+        for (alias, main) in aliases {
+            // Two keys cannot become one, since a call may have both.
+            let Some(main) =
+                main.as_str().filter(|main| has(old, alias) && renamed["properties"].get(main).is_none())
+            else {
+                continue;
+            };
+            if let Some(property) = renamed.get_mut("properties").and_then(|all| json::take(all, alias)) {
+                renamed["properties"][main] = property;
+            }
+            for keyword in ["required", "enum"] {
+                let names = renamed.get_mut(keyword).and_then(Value::as_array_mut).into_iter().flatten();
+                names.filter(|name| *name == alias).for_each(|name| *name = main.into());
+            }
+            self.note(
+                None,
+                &format!("{} is renamed to {}, and still works as an alias", code(alias), code(main)),
+            );
+        }
+        if renamed != *old {
+            self.respelt.insert(old, renamed);
         }
     }
 
