@@ -6,7 +6,7 @@ use super::defaults::DefaultSource;
 use super::generated::{Spec, ToolOption};
 use super::handler::{Decider, Handler};
 use super::{Definition, Tool};
-use crate::codec::write::ResultType;
+use crate::codec::write::{ResultType, foreign};
 use crate::codec::{Fill, Rules};
 use crate::schema;
 use crate::schema::derive::{docs, parameters, returns};
@@ -88,6 +88,7 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: ResultTyp
     let mut enforced = Enforced::default();
     enforced.unpublished.note(PARAMETERS, &described.schema, &published);
     enforced.unpublished.note(RESULT, &exact_success, &returns::success(&returns));
+    problems.extend(foreign::unconverted(&returns));
     Tool {
         definition: Definition {
             returns,
