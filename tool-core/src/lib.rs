@@ -121,7 +121,7 @@ pub use tool_core_macros::toolset;
 /// For generated code only. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::tool::generated::*;
     #[cfg(feature = "snapshot")]
-    pub use {crate::review::snapshot::assert_snapshots, insta};
+    pub use crate::review::snapshot::{CallSite, assert_snapshots};
+    pub use crate::tool::generated::*;
 }

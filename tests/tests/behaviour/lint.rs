@@ -151,6 +151,64 @@ fn raw_sql_and_shell() {
 }
 
 #[test]
+fn code_in_any_language_is_raw_power() {
+    let runs_code = |(name, description, argument, about): (&str, &str, &str, &str)| {
+        let found = lint(&[tool(name, description, json!({argument: text(about)}))]).findings;
+        found.iter().any(|finding| finding.rule == "raw-power")
+    };
+    for tool in [
+        ("browser_evaluate", "Evaluate JavaScript expression on page or element", "function", "() => { .. }"),
+        ("page_evaluate", "Execute JavaScript in the browser console", "script", "What to do."),
+        ("evaluate_script", "Evaluate a JavaScript function inside the page.", "function", "A declaration."),
+        ("evaluate", "Gives a value from the page.", "expression", "A JavaScript expression."),
+        ("eval_js", "Asks the page.", "source", "What to ask."),
+        ("redis_eval", "Evaluates a Lua chunk on the server.", "script", "The chunk."),
+        ("edit_scene", "Changes the scene.", "body", "The Python code to execute."),
+        ("code_interpreter", "Works out an answer.", "code", "What to work out."),
+        ("sandbox", "Runs the given code and returns its output.", "code", "What to work out."),
+    ] {
+        assert!(runs_code(tool), "{tool:?}");
+    }
+    for tool in [
+        ("calculate", "Evaluates an arithmetic expression.", "expression", "The expression to evaluate."),
+        ("integrate", "Evaluates the integral of a function.", "function", "The function, such as x^2."),
+        ("check_voucher", "Evaluates a discount code.", "code", "The voucher's code."),
+        ("format_javascript", "Indents JavaScript.", "code", "The JavaScript code."),
+        ("run_job", "Runs a saved job.", "script_name", "The name of the script to run."),
+    ] {
+        assert!(!runs_code(tool), "{tool:?}");
+    }
+}
+
+#[test]
+fn a_union_belongs_below_the_root() {
+    let forms = json!([{"required": ["id"]}, {"required": ["label"]}]);
+    for keyword in ["oneOf", "anyOf", "allOf"] {
+        let parameters = json!({"type": "object", keyword: forms});
+        hit("root-union", taking(json!({})).with_parameters(parameters));
+    }
+    clean(taking(json!({"parcel": {"description": "Which parcel.", "type": "object", "oneOf": forms}})));
+}
+
+#[test]
+fn an_imported_tool_is_judged_as_in_its_own_server() {
+    let listed = [
+        mcp("describe_parcel", "Tells all about a parcel.", json!({})),
+        mcp("move_shelf", "Puts a shelf elsewhere.", json!({"destructiveHint": true})),
+        mcp("create_order", "Places a new order.", json!({})),
+    ];
+    let import = |listed: &Definition| {
+        let answer = |_, _| async { Ok(tool_core::Content::text("done")) };
+        tool_core::Tool::from_definition(listed.clone(), answer).imported().tags(["shop"])
+    };
+    let imported = listed.iter().map(import).collect::<tool_core::Tools>().definitions();
+    finds(&["unkeyed-write"], &listed);
+    assert_eq!(lint(&imported), lint(&listed));
+    let saved: Vec<Definition> = serde_json::from_value(json!(imported)).unwrap();
+    assert_eq!(lint(&saved), lint(&listed));
+}
+
+#[test]
 fn a_tool_has_one_job() {
     hit(
         "do-everything",

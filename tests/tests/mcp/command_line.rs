@@ -46,3 +46,50 @@ async fn the_review_commands_refuse_a_tool_with_a_bad_option() {
     // Two files are compared without the program's own tools.
     assert_eq!(run(&["diff", path, path], &unsound).await.code, 0);
 }
+
+#[tokio::test]
+async fn diff_reads_shared_tools_once_and_reports_stale_folders() {
+    let environment = [("REVIEW_WITH_RATE_LIMIT", "1/day")];
+    let listed = run(&["list", "--format", "json"], &environment).await.stdout;
+    let package = tempfile::tempdir().unwrap();
+    let write = |file: &str, text: &str| {
+        let file = package.path().join(file);
+        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+        std::fs::write(file, text).unwrap();
+    };
+    let lock = |folder: &str, tools: &str| {
+        for tool in serde_json::from_str::<Vec<serde_json::Value>>(tools).unwrap() {
+            let file = format!("tests/snapshots/{folder}/{}.snap", tool["name"].as_str().unwrap());
+            write(&file, &format!("---\nexpression: tool definition\n---\n{tool:#}\n"));
+        }
+    };
+    let snapshots = package.path().join("tests/snapshots");
+    let diff =
+        async || run(&["diff", snapshots.to_str().unwrap(), "--format", "markdown"], &environment).await;
+    write("Cargo.toml", "[package]\nname = \"my-shop\"");
+    write("src/lib.rs", "mod tests { fn all__tools() {} }");
+    write("tests/tools.rs", "// Once fn renamed.\nfn schemas() {}");
+    for folder in
+        ["tools__schemas", "tools__schemas@admin", "tools__schemas__case_1", "my_shop__tests__all__tools"]
+    {
+        lock(folder, &listed);
+    }
+    let shared = diff().await;
+    assert_eq!((shared.code, &*shared.stdout, &*shared.stderr), (0, "**Tool changes:** no changes\n", ""));
+
+    let earlier = run(&["list", "--format", "json"], &[("REVIEW_WITH_RATE_LIMIT", "9/day")]).await.stdout;
+    lock("tools__renamed", &earlier);
+    lock("moved__schemas", r#"[{"name": "long_gone", "parameters": {"type": "object"}}]"#);
+    let stale = diff().await;
+    assert!(stale.code == 0 && stale.stdout.contains("no changes"), "{}", stale.stdout);
+    for report in [stale.stdout, stale.stderr] {
+        assert!(report.contains("`tools__renamed` is stale") && report.contains("`moved__schemas` is stale"));
+    }
+    assert!(tool_core::review::load(&snapshots).unwrap().iter().all(|tool| tool.name() != "long_gone"));
+
+    // Without the source, no folder is known to be stale.
+    std::fs::remove_file(package.path().join("Cargo.toml")).unwrap();
+    let unsure = diff().await;
+    assert!(unsure.code == 1 && unsure.stdout.contains("1 breaking, 0 to review"), "{}", unsure.stdout);
+    assert!(unsure.stderr.contains("differs in `tools__renamed`"), "{}", unsure.stderr);
+}

@@ -77,6 +77,15 @@ async fn hints_count_only_when_they_are_trusted() {
 }
 
 #[tokio::test]
+async fn the_lint_does_not_hold_imported_tools_to_our_guards() {
+    let lint = tool_core::review::lint(&registry(child("foreign")).await.definitions());
+    assert!(
+        !lint.findings.iter().any(|found| matches!(found.rule, "unkeyed-write" | "not-strict")),
+        "{lint}"
+    );
+}
+
+#[tokio::test]
 async fn results_and_errors_take_our_form() {
     for import in [child("foreign"), foreign_over_http().await] {
         let registry = registry(import).await;

@@ -1,6 +1,6 @@
 //! The commands that need only definitions.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Subcommand, ValueEnum};
@@ -10,7 +10,9 @@ use super::output::{CommandError, CommandResult, failure_if, print, print_json};
 use super::search::Search;
 use crate::Definition;
 use crate::json::text::{code, listed};
-use crate::review::{self, load};
+use crate::review;
+use crate::review::load::load_nearest;
+use crate::review::sets::Merged;
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
@@ -65,20 +67,27 @@ impl Command {
             Self::Search(search) => search.run(&own()?),
             Self::Diff { old, new, format } => {
                 let new = match new {
-                    Some(file) => load(file)?,
+                    Some(file) => load(&file, &load_nearest(&old, &[])?.tools)?.tools,
                     None => own()?,
                 };
-                let diff = review::diff(&load(old)?, &new);
+                let old = load(&old, &new)?;
+                let diff = review::diff(&old.tools, &new);
                 match format {
                     DiffFormat::Text => print(&diff)?,
-                    DiffFormat::Markdown => print(diff.to_markdown().trim_end())?,
+                    DiffFormat::Markdown => {
+                        print(diff.to_markdown().trim_end())?;
+                        // The comment is read, and the job's log is not.
+                        for warning in &old.warnings {
+                            print(format!("\n**Warning:** {warning}."))?;
+                        }
+                    }
                     DiffFormat::Json => print_json(&diff)?,
                 }
                 Ok(failure_if(diff.is_breaking()))
             }
             Self::Lint { file, format, allow } => {
                 let tools = match file {
-                    Some(file) => load(file)?,
+                    Some(file) => load(&file, &[])?.tools,
                     None => own()?,
                 };
                 let exemptions: Vec<_> =
@@ -94,6 +103,15 @@ impl Command {
             }
         }
     }
+}
+
+/// Reads the tools at `path`, and warns of what it leaves out.
+fn load(path: &Path, current: &[Definition]) -> Result<Merged, CommandError> {
+    let merged = load_nearest(path, current)?;
+    for warning in &merged.warnings {
+        eprintln!("warning: {warning}");
+    }
+    Ok(merged)
 }
 
 /// One `--allow`.

@@ -9,6 +9,7 @@ use std::{fmt, io};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::sets::{self, Merged, Stored, Warning};
 use crate::Definition;
 use crate::json;
 use crate::json::text::{code, printable};
@@ -86,7 +87,8 @@ impl Error for LoadError {
 /// Reads the tools in a file, or in the `.snap` and `.json` files of a folder and its subfolders.
 ///
 /// A file holds a snapshot, the JSON of `list` in any format, or an MCP tool, tool array or `tools/list`
-/// result. A tool whose schema is invalid is still read, so that the diff and the lint can report it.
+/// result. A tool whose schema is invalid is still read, so that the diff and the lint can report it. A tool
+/// may be in several subfolders if they agree on it. A snapshot folder whose test is gone is left out.
 ///
 /// ```
 /// let path = std::env::temp_dir().join("tool-core-load-example.json");
@@ -96,17 +98,29 @@ impl Error for LoadError {
 /// ```
 pub fn load(path: impl AsRef<Path>) -> Result<Vec<Definition>, LoadError> {
     let path = path.as_ref();
-    let mut tools = Vec::new();
-    for file in files(path)? {
-        tools.extend(read(&file)?);
+    let Merged { tools, warnings } = load_nearest(path, &[])?;
+    for warning in warnings {
+        if let Warning::Differs { tool, .. } = warning {
+            return Err(Problem::RepeatedName(tool).at(path));
+        }
     }
-    if tools.is_empty() && (path.is_dir() || is_snapshot(path)) {
+    Ok(tools)
+}
+
+/// As [`load`], but of a tool that differs between folders, it takes the version that is nearest to `current`.
+pub(crate) fn load_nearest(path: &Path, current: &[Definition]) -> Result<Merged, LoadError> {
+    let mut stored = Vec::new();
+    for file in files(path)? {
+        let folder = file.parent().unwrap_or(path);
+        stored.extend(read(&file)?.into_iter().map(|tool| Stored { folder: folder.to_owned(), tool }));
+    }
+    if stored.is_empty() && (path.is_dir() || is_snapshot(path)) {
         return Err(Problem::NoFiles.at(path));
     }
     let mut names = HashSet::new();
-    match tools.iter().find(|tool| !names.insert(tool.name())) {
-        Some(twice) => Err(Problem::RepeatedName(twice.name().to_owned()).at(path)),
-        None => Ok(tools),
+    match stored.iter().find(|one| !names.insert((&one.folder, one.tool.name()))) {
+        Some(twice) => Err(Problem::RepeatedName(twice.tool.name().to_owned()).at(path)),
+        None => Ok(sets::merge(path, stored, current)),
     }
 }
 
@@ -115,7 +129,7 @@ pub(super) fn is_snapshot(path: &Path) -> bool {
 }
 
 /// `path`, or the tool files under it in a fixed order.
-pub(super) fn files(path: &Path) -> Result<Vec<PathBuf>, LoadError> {
+fn files(path: &Path) -> Result<Vec<PathBuf>, LoadError> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }

@@ -1,10 +1,21 @@
 //! Reviews tool definitions: what a change breaks, and what is badly designed.
 
+/// A regular expression that is compiled once.
+macro_rules! pattern {
+    ($($part:literal),+ $(,)?) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new(concat!($($part),+)).expect("the pattern is valid"));
+        &*PATTERN
+    }};
+}
+
 mod diff;
 pub(crate) mod lint;
-mod load;
+pub(crate) mod load;
+pub(crate) mod sets;
 #[cfg(feature = "snapshot")]
 pub(crate) mod snapshot;
+mod stale;
 
 pub use diff::{Change, Diff, Severity, diff};
 pub use lint::{Finding, Level, Lint, lint, lint_rules};

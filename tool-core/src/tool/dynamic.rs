@@ -120,6 +120,12 @@ impl Tool {
         self
     }
 
+    /// Marks the tool as another program's, so that the lint asks no more of it than MCP can state.
+    pub fn imported(mut self) -> Self {
+        self.definition.is_imported = true;
+        self
+    }
+
     /// Says where the tool comes from, for the messages of [`build()`](crate::RegistryBuilder::build).
     pub fn origin(mut self, origin: impl Into<String>) -> Self {
         self.source = origin.into();

@@ -37,6 +37,7 @@ pub struct Definition {
     /// `options.additive` is only another server's hint, which is not passed on to clients.
     pub(crate) additive_is_hint: bool,
     pub(crate) mcp: Keywords,
+    pub(crate) is_imported: bool,
     pub(crate) problems: Vec<String>,
 }
 
@@ -64,6 +65,7 @@ impl Definition {
             options: Options::default(),
             additive_is_hint: false,
             mcp: Keywords::new(),
+            is_imported: false,
             problems: Vec::new(),
         }
     }
@@ -133,6 +135,11 @@ impl Definition {
     /// What another server's MCP tool says that no option can, such as its `icons`.
     pub fn mcp(&self) -> &serde_json::Map<String, Value> {
         &self.mcp
+    }
+
+    /// Whether another program designed the tool, and this one only [passes its calls on](crate::Tool::imported).
+    pub fn is_imported(&self) -> bool {
+        self.is_imported
     }
 
     /// Why the tool that this describes would fail `build()`. If there is any, the rest may be incomplete.

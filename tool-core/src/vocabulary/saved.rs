@@ -26,6 +26,8 @@ pub(super) struct Saved {
     options: Options,
     #[serde(default, skip_serializing_if = "Keywords::is_empty")]
     mcp: Keywords,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    imported: bool,
 }
 
 impl From<Definition> for Saved {
@@ -37,12 +39,12 @@ impl From<Definition> for Saved {
         if definition.additive_is_hint && std::mem::take(&mut options.additive) {
             mcp.insert(DESTRUCTIVE_HINT.to_owned(), false.into());
         }
-        Self { name, description, parameters, returns, options, mcp }
+        Self { name, description, parameters, returns, options, mcp, imported: definition.is_imported }
     }
 }
 
 impl From<Saved> for Definition {
-    fn from(Saved { name, description, parameters, returns, mut options, mut mcp }: Saved) -> Self {
+    fn from(Saved { name, description, parameters, returns, mut options, mut mcp, imported }: Saved) -> Self {
         options.finds_tools |= options.tags.extract_if(.., |tag| tag == SEARCH_TAG).count() > 0;
         let is_hinted = mcp.shift_remove(DESTRUCTIVE_HINT) == Some(false.into());
         let additive_is_hint = is_hinted && !options.additive;
@@ -54,6 +56,7 @@ impl From<Saved> for Definition {
             options,
             additive_is_hint,
             mcp,
+            is_imported: imported,
             ..Self::new(name, description, parameters)
         }
     }

@@ -46,6 +46,7 @@ pub(super) fn tool(
         .name(format!("{prefix}_{portable}"))
         .description(description)
         .edit_options(|own| *own = options)
+        .imported()
         .origin(format!("imported from `{prefix}`"));
     let problems = tool.problems();
     if problems.is_empty() { Ok(tool) } else { Err(problems.join("; ")) }

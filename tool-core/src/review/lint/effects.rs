@@ -5,16 +5,13 @@
 
 use super::subject::{Field, Subject, shown};
 use super::verbs::{self, Kind};
-use crate::Returns;
 use crate::search::words::{Vocabulary, is_stop_word};
 
 /// Whether the definition is in this crate's own form, where guards can be stated.
 fn can_state_guards(tool: &Subject<'_>) -> bool {
     let options = tool.options();
-    tool.definition.result_kind() != Returns::Foreign
-        || !options.scopes.is_empty()
-        || !options.tags.is_empty()
-        || options.may_ask()
+    let states_some = !options.scopes.is_empty() || !options.tags.is_empty() || options.may_ask();
+    tool.is_own() || (states_some && !tool.definition.is_imported())
 }
 
 /// Whether the words say that it only reads, as in `order_search` or "Gets the status of an order".
@@ -108,42 +105,4 @@ pub(super) fn unconfirmed_destructive(tool: &Subject<'_>) -> Option<String> {
         format!("a value of {} deletes", shown(selector.name))
     };
     Some(format!("{what}, but it is not declared destructive and asks for no approval"))
-}
-
-pub(super) fn raw_power(tool: &Subject<'_>) -> Option<String> {
-    static RUNS: Vocabulary = Vocabulary::new("eval evaluate exec execute executes raw run runs");
-    static LANGUAGES: Vocabulary =
-        Vocabulary::new("bash cypher javascript powershell python sh shell sql terminal");
-    static SOURCES: Vocabulary = Vocabulary::new("cmd code command commands query script sql statement");
-    let source = tool
-        .arguments
-        .iter()
-        .find(|field| field.is_free_text() && field.words.last().is_some_and(|word| SOURCES.has(word)));
-    // With only ids and enums to pass, the model writes no program.
-    if source.is_none() && !tool.arguments.is_empty() && !tool.arguments.iter().any(is_program) {
-        return None;
-    }
-    let runs = RUNS.has_any(&tool.name) || RUNS.has_any(&tool.summary_words);
-    let named = (runs && LANGUAGES.has_any(&tool.name))
-        || (!tool.name.is_empty() && tool.name.iter().all(|word| LANGUAGES.has(word)))
-        || tool
-            .name
-            .windows(2)
-            .any(|pair| RUNS.has(&pair[0]) && matches!(&*pair[1], "command" | "code" | "cmd"));
-    let described = pattern!(
-        r"(?i-u)\b(?:runs?|executes?|evaluates?) (?:[a-z-]+ ){0,3}(?:sql|(?:shell|bash|terminal|system) commands?",
-        r"|(?:python|javascript) code)\b|\b(?:arbitrary|beliebige) (?:sql|shell|code|commands?)\b",
-    );
-    let passed =
-        (runs || tool.name.iter().any(|word| word == "query")) && tool.arguments.iter().any(is_program);
-    (named || passed || (source.is_some() && described.is_match(tool.summary))).then(|| {
-        let place = source.map(|field| format!(" in {}", shown(field.name))).unwrap_or_default();
-        format!("it runs whatever SQL, command or code the model writes{place}")
-    })
-}
-
-fn is_program(field: &Field<'_>) -> bool {
-    let program =
-        pattern!(r"(?i-u)^(?:[a-z]+ ){0,3}(?:sql (?:query|statement)|(?:shell|bash) (?:command|script))\b");
-    field.is_free_text() && (field.words == ["sql"] || program.is_match(field.description()))
 }

@@ -5,7 +5,6 @@ use serde_json::Value;
 use super::secrets::redact;
 use super::subject::{MAX_DEPTH, Subject, shown};
 use super::{leaks, lint_rules};
-use crate::Returns;
 use crate::json::text::{clip, code, listed, nearest};
 use crate::schema::validator;
 
@@ -40,6 +39,12 @@ pub(super) fn long_name(tool: &Subject<'_>) -> Option<String> {
     })
 }
 
+pub(super) fn root_union(tool: &Subject<'_>) -> Option<String> {
+    let root = tool.definition.parameters();
+    let keyword = ["oneOf", "anyOf", "allOf"].into_iter().find(|keyword| root.get(keyword).is_some())?;
+    Some(format!("its arguments have `{keyword}` at the root, for which some MCP clients drop the tool"))
+}
+
 pub(super) fn unknown_allow(tool: &Subject<'_>) -> Option<String> {
     let unknown = tool.options().allow.iter().filter(|name| lint_rules().all(|rule| rule != *name));
     let named: Vec<String> = unknown
@@ -53,7 +58,7 @@ pub(super) fn unknown_allow(tool: &Subject<'_>) -> Option<String> {
 
 pub(super) fn not_strict(tool: &Subject<'_>) -> Option<String> {
     // Another server's tools may never be sent in strict mode, and a broken schema has its own finding.
-    if tool.definition.result_kind() == Returns::Foreign || invalid_schema(tool).is_some() {
+    if !tool.is_own() || invalid_schema(tool).is_some() {
         return None;
     }
     let (provider, reason) = crate::provider::why_not_strict(tool.definition.parameters()).next()?;

@@ -1,20 +1,12 @@
 //! Finds design mistakes in tool definitions.
 
-/// A regular expression that is compiled once.
-macro_rules! pattern {
-    ($($part:literal),+ $(,)?) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new(concat!($($part),+)).expect("the pattern is valid"));
-        &*PATTERN
-    }};
-}
-
 mod arguments;
 mod choices;
 mod effects;
 mod form;
 mod leaks;
 mod overlap;
+mod power;
 mod purpose;
 mod report;
 mod rules;

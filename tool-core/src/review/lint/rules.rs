@@ -1,6 +1,6 @@
 //! The table of rules.
 
-use super::{Finding, Level, Subject, arguments, choices, effects, form, leaks, overlap, purpose};
+use super::{Finding, Level, Subject, arguments, choices, effects, form, leaks, overlap, power, purpose};
 
 pub(super) struct Rule {
     pub(super) name: &'static str,
@@ -51,6 +51,12 @@ pub(super) const RULES: &[Rule] = &[
         help: "Shorten it to 48 characters or fewer.",
     },
     Rule {
+        name: "root-union",
+        level: Level::Warning,
+        check: Check::Each(form::root_union),
+        help: "Move the union into one named argument, or make a tool of each form.",
+    },
+    Rule {
         name: "not-strict",
         level: Level::Warning,
         check: Check::Each(form::not_strict),
@@ -65,7 +71,7 @@ pub(super) const RULES: &[Rule] = &[
     Rule {
         name: "raw-power",
         level: Level::Warning,
-        check: Check::Each(effects::raw_power),
+        check: Check::Each(power::raw_power),
         help: "Offer narrow tools with typed arguments. If this power is the point, sandbox it and allow the rule.",
     },
     Rule {

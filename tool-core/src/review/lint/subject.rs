@@ -8,7 +8,7 @@ use crate::json;
 use crate::json::text::{ECHO, clip, code};
 use crate::schema::{self, walk};
 use crate::search::{first_sentence, words};
-use crate::{Definition, Options};
+use crate::{Definition, Options, Returns};
 
 /// As deep as `serde_json` parses. Only a value built in code can be deeper.
 pub(super) const MAX_DEPTH: usize = 128;
@@ -44,6 +44,11 @@ impl<'a> Subject<'a> {
 
     pub(super) fn options(&self) -> &'a Options {
         self.definition.options()
+    }
+
+    /// Whether it was designed with this crate.
+    pub(super) fn is_own(&self) -> bool {
+        self.definition.result_kind() != Returns::Foreign && !self.definition.is_imported()
     }
 
     /// The first verb of the name, which may follow a namespace.
