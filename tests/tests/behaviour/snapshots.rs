@@ -227,10 +227,32 @@ fn a_renamed_test_is_told_of_its_old_folder() {
     let warning = "`behaviour__snapshots__earlier_name` is stale";
     run(test, "a=9", &[ACCEPT]).passes();
     fs::rename(&new.0, &old.0).unwrap();
-    run(test, "a=9", &[LOCAL]).fails_with(&[warning]);
+    run(test, "a=5", &[CI]).fails_with(&[warning, "maximum lowered from 9 to 5"]);
+    run(test, "a=9", &[LOCAL]).fails_with(&[warning, "no changes"]);
     new.accept();
     assert!(run(test, "a=9", &[CI]).passes().contains(warning));
     assert_eq!(old.names(), ["a.snap"]);
+}
+
+#[test]
+fn a_version_1_baseline_passes_until_its_tool_changes() {
+    if let Some(sets) = sets() {
+        return assert_tools_snapshot!(&sets[0]);
+    }
+    let test = "a_version_1_baseline_passes_until_its_tool_changes";
+    let folder = Folder::of(test);
+    let tool = tools("a=9").remove(0);
+    let old =
+        json!({"name": "a", "description": "a", "parameters": tool.parameters(), "returns": tool.returns()});
+    let old = format!("---\nsource: tests/tools.rs\nexpression: tool definition\n---\n{old:#}\n");
+    fs::create_dir_all(&folder.0).unwrap();
+    fs::write(folder.0.join("a.snap"), &old).unwrap();
+
+    assert!(run(test, "a=9", &[LOCAL]).passes().contains("1 tool snapshot in an older form"));
+    run(test, "a=5", &[CI]).fails_with(&["1 breaking, 0 to review, 0 compatible"]);
+    assert!(folder.files().into_values().eq([old]));
+    run(test, "a=9", &[("INSTA_UPDATE", "force")]).passes();
+    assert!(!run(test, "a=9", &[CI]).passes().contains("older form"));
 }
 
 #[test]

@@ -13,13 +13,31 @@ pub(super) const SET_SEPARATOR: char = '@';
 
 /// The folders in a package's `tests/snapshots` that hold tools and are named after none of its functions.
 pub(super) fn folders(snapshots: &Path) -> Vec<PathBuf> {
-    let mut folders: Vec<PathBuf> = entries(snapshots).filter(|path| holds_tools(path)).collect();
-    // With no folder in use to show that the right source was read, nothing is known.
-    let count = folders.len();
-    let Some(names) = (count > 1).then(|| Names::of_package(snapshots)).flatten() else { return Vec::new() };
-    folders.retain(|folder| !names.has_test(&folder.file_name().unwrap_or_default().to_string_lossy()));
-    folders.sort();
-    if folders.len() == count { Vec::new() } else { folders }
+    among(snapshots, None)
+}
+
+/// As [`folders`], for a running test, whose own folder may not be there yet.
+#[cfg(feature = "snapshot")]
+pub(super) fn beside(own: &Path) -> Vec<PathBuf> {
+    among(own.parent().unwrap_or(own), Some(own))
+}
+
+fn among(snapshots: &Path, own: Option<&Path>) -> Vec<PathBuf> {
+    let is_other = |path: &PathBuf| Some(path.as_path()) != own;
+    let others: Vec<PathBuf> = entries(snapshots).filter(is_other).filter(|path| holds_tools(path)).collect();
+    if others.is_empty() {
+        return Vec::new();
+    }
+    let Some(names) = Names::of_package(snapshots) else { return Vec::new() };
+    let has_test = |folder: &Path| names.has_test(&folder.file_name().unwrap_or_default().to_string_lossy());
+    let (in_use, mut stale): (Vec<_>, Vec<_>) = others.into_iter().partition(|folder| has_test(folder));
+    stale.sort();
+    // Only a test that was found shows that the right source was read.
+    let is_right_source = match own {
+        Some(own) => has_test(own),
+        None => !in_use.is_empty(),
+    };
+    if is_right_source { stale } else { Vec::new() }
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> {
@@ -27,11 +45,8 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> {
 }
 
 fn holds_tools(folder: &Path) -> bool {
-    // The file of a tool that is not yet accepted ends in `.snap.new`.
-    entries(folder).any(|file| {
-        let is_snapshot = load::is_snapshot(&file) || load::is_snapshot(&file.with_extension(""));
-        is_snapshot && load::read(&file).is_ok_and(|tools| !tools.is_empty())
-    })
+    entries(folder)
+        .any(|file| load::is_snapshot(&file) && load::read(&file).is_ok_and(|tools| !tools.is_empty()))
 }
 
 /// What a package's source could call a module or a test.

@@ -10,7 +10,7 @@ use std::borrow::Borrow;
 use std::collections::BTreeMap;
 use std::fs::OpenOptions;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use super::sets::Warning;
@@ -20,7 +20,7 @@ use crate::json::text::chain;
 use error::SnapshotError;
 use files::Edits;
 use policy::Policy;
-use set::Set;
+use set::{Predecessor, Set};
 
 /// Locks tool definitions with one insta snapshot each, to be reviewed with `cargo insta review`.
 ///
@@ -120,11 +120,16 @@ fn check(
         return Err(SnapshotError::Taken { folder, first_call: claim.call.clone() });
     }
 
-    let set = Set { baselines: files::baselines(&folder)?, folder, tools };
+    let baselines = files::baselines(&folder)?;
+    let stale = if is_first_call || baselines.is_empty() { stale::beside(&folder) } else { Vec::new() };
+    let predecessor = if baselines.is_empty() { Predecessor::among(&stale, &tools) } else { None };
+    let set = Set { folder, tools, baselines, predecessor };
     let report = set.update(site, policy, &mut claim.edits)?;
     mark_as_used(&set)?;
-    if is_first_call || report.is_some() {
-        warn_of_stale_folders(&set.folder);
+    if is_first_call {
+        for folder in stale {
+            show(&format!("warning: {}", Warning::Stale { folder }));
+        }
     }
     Ok(report)
 }
@@ -152,22 +157,6 @@ fn mark_as_used(set: &Set) -> Result<(), SnapshotError> {
     let lines: String = stems.map(|stem| format!("{}\n", set.baseline_file(stem).display())).collect();
     let file = OpenOptions::new().append(true).create(true).open(&list);
     file.and_then(|mut file| file.write_all(lines.as_bytes())).map_err(SnapshotError::at(&list))
-}
-
-fn warn_of_stale_folders(own: &Path) {
-    static SHOWN: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
-    let stale = stale::folders(own.parent().unwrap_or(own));
-    // A running test that cannot be found in the source shows that the source was misread.
-    if stale.iter().any(|folder| folder == own) {
-        return;
-    }
-    let mut shown = SHOWN.lock().unwrap_or_else(PoisonError::into_inner);
-    for folder in stale {
-        if !shown.contains(&folder) {
-            shown.push(folder.clone());
-            show(&format!("warning: {}", Warning::Stale { folder }));
-        }
-    }
 }
 
 /// Prints past the test harness, which hides what a passing test gives to `eprintln!`.

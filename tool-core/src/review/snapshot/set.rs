@@ -12,13 +12,32 @@ use super::{CallSite, SnapshotError};
 use crate::Definition;
 use crate::json::text::{chain, code, counted, listed, printable};
 use crate::review::load::REMOVED;
-use crate::review::{Diff, diff};
+use crate::review::{Diff, diff, load};
 
 pub(super) struct Set {
     pub(super) folder: PathBuf,
     /// By the [stem](files::stem) of each one's file, as are the baselines.
     pub(super) tools: BTreeMap<String, Definition>,
     pub(super) baselines: BTreeMap<String, Baseline>,
+    /// Only a set with no baselines has one.
+    pub(super) predecessor: Option<Predecessor>,
+}
+
+/// The folder that a test seems to have had before it was renamed. Without it, every change would count as an addition.
+pub(super) struct Predecessor {
+    folder: PathBuf,
+    tools: Vec<Definition>,
+}
+
+impl Predecessor {
+    /// The stale folder that holds the most of `tools`, if it holds any.
+    pub(super) fn among(stale: &[PathBuf], tools: &BTreeMap<String, Definition>) -> Option<Self> {
+        let shared = |one: &Self| {
+            one.tools.iter().filter(|tool| tools.contains_key(&files::stem(tool.name()))).count()
+        };
+        let read = |folder: &PathBuf| Some(Self { folder: folder.clone(), tools: load(folder).ok()? });
+        stale.iter().filter_map(read).filter(|one| shared(one) > 0).max_by_key(shared)
+    }
 }
 
 /// What a run found to differ.
@@ -106,8 +125,8 @@ impl Set {
             count => format!("{} to review: {}", counted(count, "tool snapshot"), listed(&waiting, "and")),
         };
         let mut parts = vec![heading, changes.to_string()];
-        parts.extend(self.notes(&differing, &changes));
         if !waiting.is_empty() {
+            parts.extend(self.notes(&differing, &changes));
             let command = if policy.may_write() { "cargo insta review" } else { "cargo insta test --review" };
             let folder = self.folder.strip_prefix(&policy.workspace).unwrap_or(&self.folder);
             parts.push(format!("Run `{command}`, and commit the files in {}", folder.display()));
@@ -129,7 +148,11 @@ impl Set {
         (older > 0).then_some(Report { text, needs_review: false })
     }
 
+    /// What the changes are graded against.
     fn accepted(&self) -> Vec<Definition> {
+        if let Some(predecessor) = &self.predecessor {
+            return predecessor.tools.clone();
+        }
         let tools = self.baselines.values().filter_map(|baseline| match baseline {
             Baseline::Tool { tool, .. } => Some(Definition::clone(tool)),
             _ => None,
@@ -141,13 +164,20 @@ impl Set {
     fn grades(&self, stem: &str, changes: &Diff) -> Option<String> {
         let mut own = changes.clone();
         own.changes.retain(|change| files::stem(&change.tool) == stem);
-        let is_first_snapshot = self.baselines.is_empty();
+        let is_first_snapshot = self.baselines.is_empty() && self.predecessor.is_none();
         (!own.changes.is_empty() && !is_first_snapshot)
             .then(|| format!("Since the previous snapshot:\n{own}"))
     }
 
     /// What the graded changes do not explain.
     fn notes(&self, differing: &BTreeMap<&str, String>, changes: &Diff) -> Vec<String> {
+        if let Some(Predecessor { folder, .. }) = &self.predecessor {
+            let name = folder.file_name().unwrap_or_default().to_string_lossy();
+            return vec![format!(
+                "This test has no snapshots yet, so the grades compare with the stale folder {}.",
+                code(&name)
+            )];
+        }
         let mut notes = Vec::new();
         let mut ungraded = Vec::new();
         for stem in differing.keys() {
@@ -158,7 +188,10 @@ impl Set {
             }
         }
         if !ungraded.is_empty() {
-            notes.push(format!("Written differently, with no change to grade: {}", listed(ungraded, "and")));
+            notes.push(format!(
+                "Changed in a way that has no grade, so read the line diff: {}",
+                listed(ungraded, "and")
+            ));
         }
         if !self.accepted().is_empty() && !self.baselines.keys().any(|stem| self.tools.contains_key(stem)) {
             notes.push(format!(
