@@ -69,7 +69,8 @@ pub(super) fn merge(path: &Path, stored: Vec<Stored>, current: &[Definition]) ->
             versions.sort_by_cached_key(|one| changes(&one.tool, now));
         }
         let Some((taken, others)) = versions.split_first() else { continue };
-        let differing = others.iter().filter(|other| changes(&taken.tool, &other.tool) > 0);
+        let differing =
+            others.iter().filter(|other| other.tool != taken.tool && changes(&taken.tool, &other.tool) > 0);
         let others: Vec<PathBuf> = differing.map(|other| other.folder.clone()).collect();
         if !others.is_empty() {
             warnings.push(Warning::Differs { tool: name.to_owned(), taken: taken.folder.clone(), others });
