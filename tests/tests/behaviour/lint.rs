@@ -428,7 +428,7 @@ fn bfcl_tools_raise_few_findings() {
             case["function"].as_array().unwrap().iter().map(crate::bfcl::tool).collect();
         // Without this crate's result schema, they are as a provider's list has them.
         let tools: Vec<_> =
-            offered.definitions().into_iter().map(|tool| with(tool, json!({"returns": null}))).collect();
+            offered.definitions().into_iter().map(|tool| with(tool, json!({"result": null}))).collect();
         seen.extend(tools.iter().map(|tool| tool.name().to_owned()));
         let found = lint(&tools).findings.into_iter();
         findings.extend(found.map(|found| format!("{} {}: {}", found.rule, found.tool, found.message)));
