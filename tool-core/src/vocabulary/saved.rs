@@ -40,6 +40,8 @@ pub(super) struct Saved {
     options: Options,
     #[serde(default, skip_serializing_if = "Keywords::is_empty")]
     mcp: Keywords,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    imported: bool,
     #[serde(default, skip_serializing_if = "are_default", serialize_with = "write_changed")]
     registry: Limits,
 }
@@ -75,11 +77,24 @@ impl From<Definition> for Saved {
         if definition.additive_is_hint && std::mem::take(&mut options.additive) {
             mcp.insert(DESTRUCTIVE_HINT.to_owned(), false.into());
         }
+        let imported = definition.is_imported;
         let version = enforced.is_some().then_some(VERSION);
         let result = if enforced.is_some() { OwnResult::of(&returns) } else { None };
         let returns = if result.is_some() { Value::Null } else { returns };
         let Enforced { unpublished: exact, registry } = enforced.unwrap_or_default();
-        Self { version, name, description, parameters, returns, result, exact, options, mcp, registry }
+        Self {
+            version,
+            name,
+            description,
+            parameters,
+            returns,
+            result,
+            exact,
+            options,
+            mcp,
+            imported,
+            registry,
+        }
     }
 }
 
@@ -108,6 +123,7 @@ impl TryFrom<Saved> for Definition {
             options,
             additive_is_hint,
             mcp,
+            is_imported: saved.imported,
             ..Self::new(name, description, parameters)
         })
     }
