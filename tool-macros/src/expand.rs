@@ -172,6 +172,7 @@ fn parameter(tool: &Tool, parameter: &Parameter) -> TokenStream {
     options.extend(default.map(|default| quote!(__tc::ArgOption::Default(#default))));
     options
         .extend(written.examples.iter().map(given).map(|example| quote!(__tc::ArgOption::Example(#example))));
+    options.extend(written.aliases.iter().map(|alias| quote!(__tc::ArgOption::Alias(#alias))));
     options.extend(written.idempotency_key.as_ref().map(|_| quote!(__tc::ArgOption::IdempotencyKey)));
     quote!(__tc::Parameter { ident: #label, name: #name, docs: #docs, options: &[#(#options),*] })
 }

@@ -77,7 +77,7 @@ fn what_only_the_type_reveals_is_found_at_build() {
     async fn broken(
         #[arg(min = 1)] text: Text,
         #[arg(flatten)] map: Map,
-        #[arg(flatten)] edit: Internal,
+        #[arg(flatten)] edit: tool_core_tests::zoo::External,
         street: u8,
         #[arg(flatten)] address: Address,
         #[arg(format = "phone")] phone: String,
@@ -91,8 +91,8 @@ fn what_only_the_type_reveals_is_found_at_build() {
         problems(tools![broken]),
         [
             "argument `text`: `min` applies to numbers only",
-            "argument `map`: only a struct with fixed fields can be flattened, not a map, an enum or an option",
-            "argument `edit`: only a struct with fixed fields can be flattened, not a map, an enum or an option",
+            "argument `map`: only a struct, or an enum whose variants are all objects, can be flattened",
+            "argument `edit`: only a struct, or an enum whose variants are all objects, can be flattened",
             "argument `address`: the name `street` is taken by another argument",
             "argument `phone`: `format = \"phone\"` is not a format that can be checked, such as \"email\", \"uri\", \"uuid\" or \"date\"",
             "argument `crossed`: its lower limit is above its upper limit, so no value fits",

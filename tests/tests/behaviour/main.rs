@@ -1,7 +1,9 @@
 //! The public API, as a downstream crate uses it. One binary, because linking is most of a test's build.
 
 mod agent;
+mod aliases;
 mod arguments;
+mod attributes;
 mod bfcl;
 mod building;
 mod defaults;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::{Call, Halt};
 use crate::json::text::printable;
+use crate::tool::Handler;
 use crate::tool::question::fill;
 use crate::vocabulary::approval::written_for_person;
 use crate::{Confirm, Interruption, ToolError, json};
@@ -21,7 +22,7 @@ impl Call<'_> {
         match (self.confirm_with(arguments).await?, &self.tool.options().confirm) {
             (Confirm::Refuse(error), _) => Err(error.into()),
             (Confirm::Ask(text), _) => Ok(Some(Question { text: printable(&text), mentioned: Vec::new() })),
-            (Confirm::Allow, Some(template)) => Ok(Some(filled(template, arguments)?)),
+            (Confirm::Allow, Some(template)) => Ok(Some(filled(template, arguments, self.tool.handler())?)),
             (Confirm::Allow, None) => Ok(None),
         }
     }
@@ -40,12 +41,14 @@ impl Call<'_> {
     }
 }
 
-fn filled(template: &str, arguments: &str) -> Result<Question, ToolError> {
+fn filled(template: &str, arguments: &str, handler: &Handler) -> Result<Question, ToolError> {
     let members: Vec<_> = json::members(arguments).collect();
     let mut mentioned = Vec::new();
     let text = fill(template, |name| {
         let Some(member) = members.iter().find(|member| member.name == name) else {
-            return Some("(none)".to_owned());
+            return Some(
+                if handler.has_unshown_default(name) { "(its default)" } else { "(none)" }.to_owned(),
+            );
         };
         mentioned.push(name.to_owned());
         // A string goes in without its quotes. Those inside it stay escaped, so it cannot close the template's.

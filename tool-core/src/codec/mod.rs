@@ -11,11 +11,12 @@ mod rules;
 mod slot;
 pub(crate) mod write;
 
-pub(crate) use read::Mismatch;
+pub(crate) use read::trace::{Event, INDEX_KEY, Refusal, Trace};
 pub(crate) use repair::{Repaired, repair};
 pub(crate) use rules::Rules;
+pub(crate) use rules::aliases::Types;
 pub use slot::{Argument, Fill, Slot};
-pub(crate) use slot::{Arguments, Defaults, Layout, Place};
+pub(crate) use slot::{Arguments, Defaults, Layout, Place, Rest, is_double_option};
 
 /// How arguments are read, for every tool of a registry.
 #[derive(Clone, Debug)]

@@ -9,6 +9,7 @@ use serde::de::{DeserializeOwned, Deserializer, Visitor};
 use serde_json::Value;
 
 use super::explain;
+use super::read::trace::{Event, Trace};
 use super::read::{Mismatch, Reader};
 use super::rules::{ANYTHING, Rules};
 use crate::json::{Segment, locate};
@@ -116,6 +117,20 @@ impl<T: Argument> Fill for Slot<T> {
     }
 }
 
+/// Whether the type in `slot` is an option directly around another, or around a [`Patch`](crate::Patch).
+pub(crate) fn is_double_option(slot: &mut dyn Fill, has_patch: bool) -> bool {
+    let trace = Trace::watch(|rules| {
+        let mut reader = Reader::new("null", rules, ANYTHING, usize::MAX);
+        reader.null_is_some = true;
+        slot.fill(&mut reader).is_ok()
+    });
+    match trace.events[..] {
+        [Event::NullOption(_), Event::NullOption(_)] => trace.is_read,
+        [Event::NullOption(_), Event::Newtype, Event::NullOption(_)] => trace.is_read && has_patch,
+        _ => false,
+    }
+}
+
 /// Where one slot's value comes from.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Place {
@@ -132,11 +147,25 @@ pub(crate) enum Place {
 }
 
 /// How a tool's arguments map to its slots.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Layout {
     pub(crate) places: Vec<Place>,
     /// For each of the schema's properties, its slot.
     pub(crate) slot_of: Vec<usize>,
+    /// The slots that read `null` as `Some(None)`.
+    pub(crate) double_options: Vec<usize>,
+    /// Set if a flattened enum or map takes every key that is not another slot's.
+    pub(crate) rest: Option<Rest>,
+    /// The arguments that, when left out, may get a default which the schema does not show.
+    pub(crate) unshown_defaults: Vec<String>,
+}
+
+/// A flattened slot whose keys are not fixed. So a key's position does not tell its slot, and its name must.
+#[derive(Clone, Debug)]
+pub(crate) struct Rest {
+    pub(crate) slot: usize,
+    /// The slot of each key that is not this one's.
+    pub(crate) others: foldhash::HashMap<String, usize>,
 }
 
 /// What becomes of an omitted argument whose default is an expression.
@@ -234,19 +263,25 @@ fn read(
     } else {
         let mut members = reader.members()?;
         while let Some((key, position)) = members.step()? {
-            let position = position.ok_or(Mismatch::UNEXPLAINED)?;
-            let slot = layout.slot_of[position];
+            let slot = match &layout.rest {
+                None => layout.slot_of[position.ok_or(Mismatch::UNEXPLAINED)?],
+                Some(rest) => rest.others.get(key).copied().unwrap_or(rest.slot),
+            };
             if matches!(layout.places[slot], Place::Flattened) {
                 parts.resize(slots.len(), String::new());
                 let key = serde_json::to_string(key).expect("a string serialises");
                 parts[slot].extend([&key, ":", members.reader.skip()?, ","]);
             } else if let Some(repairs) = dropped_nulls
+                && let (Some(position), None) = (position, &layout.rest)
                 && let Some(name) = members.reader.skip_absent(position)?
             {
                 let mut path = String::with_capacity(name.len());
                 Segment::Key(name).append_to(&mut path);
                 repairs.push(Repair { path, kind: RepairKind::NullDropped });
             } else {
+                if layout.double_options.contains(&slot) {
+                    members.reader.null_is_some = members.reader.peek()? == Peek::Null;
+                }
                 slots[slot].fill(members.reader)?;
             }
         }

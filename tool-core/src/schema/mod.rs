@@ -58,18 +58,41 @@ pub(crate) fn exact(raw: Value, generator: SchemaGenerator) -> Value {
 pub(crate) fn inlined(mut raw: Value, mut generator: SchemaGenerator) -> Value {
     let mut definitions = generator.take_definitions(false);
     walk::rewrite(&mut raw, &mut keep_null_in_maps);
+    walk::rewrite(&mut raw, &mut mark_empty_variants);
     for definition in definitions.values_mut() {
         walk::rewrite(definition, &mut keep_null_in_maps);
-        // schemars gives a struct without fields no `properties`, which would leave it open.
-        if definition["type"] == "object" && says_only(definition, &["type"]) {
-            definition["properties"] = Keywords::new().into();
-        }
+        mark_empty_struct(definition);
+        walk::rewrite(definition, &mut mark_empty_variants);
     }
     if !definitions.is_empty() {
         raw["$defs"] = definitions.into();
         inline(&mut raw);
     }
     raw
+}
+
+/// schemars gives a struct without fields no `properties`, which would leave it open.
+fn mark_empty_struct(schema: &mut Value) {
+    if schema["type"] == "object" && says_only(schema, &["type"]) {
+        schema["properties"] = Keywords::new().into();
+    }
+}
+
+/// The same for a struct variant of an untagged or externally tagged enum.
+fn mark_empty_variants(union: &mut Value) {
+    for walk::Child { keyword, schema: variant } in walk::children_mut(union) {
+        if !matches!(keyword, "oneOf" | "anyOf") {
+            continue;
+        }
+        mark_empty_struct(variant);
+        if variant["additionalProperties"] == false
+            && keyword == "oneOf"
+            && let Some(Value::Object(contents)) = variant.get_mut("properties")
+            && contents.len() == 1
+        {
+            contents.values_mut().for_each(mark_empty_struct);
+        }
+    }
 }
 
 /// schemars writes a map with enum keys as a struct of optional fields, but its `null` is a value to keep.

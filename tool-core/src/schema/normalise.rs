@@ -5,13 +5,16 @@ use serde_json::{Value, json};
 
 use super::derive::docs;
 use super::publish::make_object;
-use super::{ANNOTATIONS, add_to_description, has_type, is_required, merge, properties, types, walk};
+use super::{
+    ANNOTATIONS, add_to_description, has_type, is_required, listed_values, merge, properties, types, walk,
+};
 use crate::json::{items, strings, take, take_list};
 use crate::vocabulary::patch;
 
 pub(crate) fn normalise(schema: &mut Value, contract: &Contract) {
     make_object(schema);
     let nullable = refuse_null(schema);
+    key_unit_variants(schema);
     flatten_unions(schema);
     clean_docs(schema);
     let patches: Vec<String> = properties(schema)
@@ -83,6 +86,19 @@ pub fn allow_null(schema: &mut Value) {
         schema["anyOf"] = json!([{"$ref": reference}, {"type": "null"}]);
     } else if let Some(Value::Array(values)) = schema.get_mut("enum") {
         values.push(Value::Null);
+    }
+}
+
+/// Among an object's other keys, serde writes a unit variant as a key with `null`. schemars leaves it a string.
+fn key_unit_variants(schema: &mut Value) {
+    let Some(names) = listed_values(schema).filter(|names| names.iter().all(Value::is_string)) else {
+        return;
+    };
+    if schema["type"] == "object" {
+        let keyed = |name: &str| json!({"properties": {name: {"type": "null"}}, "required": [name]});
+        schema["oneOf"] = names.iter().filter_map(Value::as_str).map(keyed).collect();
+        take(schema, "enum");
+        take(schema, "const");
     }
 }
 

@@ -43,6 +43,7 @@ const ORDER: &[&str] = &[
 pub fn publish(exact: &Value) -> Value {
     let mut schema = exact.clone();
     walk::rewrite(&mut schema, &mut |schema| {
+        super::derive::hidden::remove(schema);
         spell_out_format(schema);
         spell_out_tuple(schema);
         for keyword in ["$schema", "readOnly", "writeOnly"] {

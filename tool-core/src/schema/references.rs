@@ -131,7 +131,12 @@ fn contradicts(schema: &Value, target: &Value) -> bool {
             || DEFINITION_KEYWORDS.contains(&keyword)
     };
     let mut own = schema.as_object().into_iter().flatten();
-    own.any(|(keyword, ours)| !joins(keyword) && target.get(keyword).is_some_and(|theirs| theirs != ours))
+    // An internally tagged variant says "object" beside its enum, whose unit variants then become keys.
+    let is_tagged_enum = schema.get("properties").is_some() && target.get("enum").is_some();
+    !is_tagged_enum
+        && own.any(|(keyword, ours)| {
+            !joins(keyword) && target.get(keyword).is_some_and(|theirs| theirs != ours)
+        })
 }
 
 /// Every reference that `schema` leads to.

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::defaults::DefaultSource;
 use super::generated::{Spec, ToolOption};
 use super::handler::{Decider, Handler};
 use super::{Definition, Tool};
 use crate::codec::write::ResultType;
-use crate::codec::{Fill, Rules};
+use crate::codec::{Fill, Rules, Trace, Types};
 use crate::schema;
 use crate::schema::derive::{docs, parameters, returns};
 
@@ -51,6 +53,33 @@ impl Tool {
     }
 }
 
+impl Spec {
+    /// Compiles `exact`, a schema of this function's arguments, to rules that can ask its types about aliases.
+    pub(super) fn rules(&'static self, exact: &Value) -> Result<Rules, Vec<String>> {
+        let mut rules = Rules::compile(exact)?;
+        let read = move |slot: usize, text: &str| self.describe(|slots, _| Trace::of(slots[slot], text));
+        rules.types = Some(Types(Box::new(read)));
+        Ok(rules)
+    }
+
+    /// The rules for the arguments other than those that are `hidden`.
+    pub(super) fn rules_without(&'static self, hidden: &[&str]) -> Result<Rules, Vec<String>> {
+        let mut exact = self
+            .describe(|slots, _| parameters::describe(self.parameters, slots, &[], &mut Vec::new()).schema);
+        let hide = |object: &mut Value| {
+            if let Some(Value::Object(properties)) = object.get_mut("properties") {
+                properties.retain(|name, _| !hidden.contains(&name.as_str()));
+            }
+            if let Some(Value::Array(required)) = object.get_mut("required") {
+                required.retain(|name| !hidden.iter().any(|hidden| name == hidden));
+            }
+        };
+        hide(&mut exact);
+        exact.get_mut("anyOf").and_then(Value::as_array_mut).into_iter().flatten().for_each(hide);
+        self.rules(&exact)
+    }
+}
+
 fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: ResultType) -> Tool {
     let mut problems = Vec::new();
     let docs = docs::of_function(spec.docs);
@@ -60,14 +89,16 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: ResultTyp
         .iter()
         .map(|parameter| parameter.ident)
         .chain(spec.needs.iter().map(|need| need.ident));
-    let names = schema::properties(&described.schema).map(|(name, _)| name.as_str());
+    let names = schema::properties(&described.merged).map(|(name, _)| name.as_str());
     parameters::check_documented(
         &docs.arguments,
         names.chain(idents.map(|ident| ident as &str)),
         &mut problems,
     );
-    let rules = Rules::compile(&described.schema).map_err(|found| problems.extend(found)).ok();
-    if let Some(rules) = &rules {
+    let rules = spec.rules(&described.schema).map_err(|found| problems.extend(found)).ok();
+    // A union has no list of properties to check a value against.
+    let of_merged = described.layout.rest.as_ref().and_then(|_| spec.rules(&described.merged).ok());
+    if let Some(rules) = of_merged.as_ref().or(rules.as_ref()) {
         parameters::check_values(&described, rules, slots, &mut problems);
     }
 
@@ -78,6 +109,7 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: ResultTyp
         rules: Arc::new(rules.unwrap_or_else(super::no_rules)),
         layout: Arc::new(described.layout),
         defaults: has_defaults.then(|| Arc::new(DefaultSource::Function { spec, in_fields })),
+        spec: Some(spec),
         decider: None,
         wrapping: None,
     };
@@ -88,7 +120,7 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: ResultTyp
             returns,
             result_kind,
             problems,
-            ..Definition::new(spec.name, docs.description, schema::publish(&described.schema))
+            ..Definition::new(spec.name, docs.description, schema::publish(&described.merged))
         },
         source: format!("{}::{}", spec.module, spec.source),
         handler,

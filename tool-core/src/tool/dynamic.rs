@@ -94,9 +94,10 @@ impl Tool {
             handler: Handler {
                 body,
                 rules: Arc::new(rules),
-                layout: Arc::new(Layout { places: vec![Place::Flattened], slot_of: Vec::new() }),
+                layout: Arc::new(Layout { places: vec![Place::Flattened], ..Layout::default() }),
                 defaults: has_defaults
                     .then(|| Arc::new(DefaultSource::Schema(definition.parameters.clone()))),
+                spec: None,
                 decider: None,
                 wrapping: None,
             },

@@ -142,6 +142,12 @@ pub struct Parameter {
 }
 
 impl Parameter {
+    pub(crate) fn aliases(&self) -> impl Iterator<Item = &'static str> {
+        self.options
+            .iter()
+            .filter_map(|option| if let ArgOption::Alias(name) = option { Some(*name) } else { None })
+    }
+
     pub(crate) fn default(&self) -> Option<&Given> {
         self.options
             .iter()
@@ -182,6 +188,7 @@ pub enum ArgOption {
     Limit(Limit, Given),
     Default(Given),
     Example(Given),
+    Alias(&'static str),
     IdempotencyKey,
 }
 

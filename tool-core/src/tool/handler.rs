@@ -6,7 +6,7 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::defaults::DefaultSource;
-use super::generated::{Env, Purpose, Request, Work};
+use super::generated::{Env, Purpose, Request, Spec, Work};
 use super::wrap::Wrapping;
 use crate::codec::{Arguments, Defaults, Layout, Repaired, Rules, Settings, repair};
 use crate::{Confirm, Context, Repair, ToolError};
@@ -30,6 +30,8 @@ pub(crate) struct Handler {
     pub(super) layout: Arc<Layout>,
     /// `None` if no argument has a default.
     pub(super) defaults: Option<Arc<DefaultSource>>,
+    /// `None` for a dynamic tool.
+    pub(super) spec: Option<&'static Spec>,
     pub(super) decider: Option<Decider>,
     /// Set if some arguments are hidden from the model.
     pub(super) wrapping: Option<Arc<Wrapping>>,
@@ -69,6 +71,7 @@ impl Handler {
         let Some(wrapping) = &self.wrapping else { return self.check_whole(text, settings, env) };
         let Repaired { text, mut repairs } = wrapping.complete(text, settings)?;
         let checked = self.check_whole(&text, settings, env)?;
+        wrapping.check_unset(&checked.text)?;
         repairs.extend(checked.repairs);
         Ok(Checked { text: checked.text, repairs })
     }
@@ -104,6 +107,12 @@ impl Handler {
             Some(defaults) => defaults.write_into(valid, &self.rules),
             None => Ok(valid.to_owned()),
         }
+    }
+
+    /// Whether leaving out the argument `name` may give it a value that [`fix_defaults`](Self::fix_defaults) cannot
+    /// write.
+    pub(crate) fn has_unshown_default(&self, name: &str) -> bool {
+        self.layout.unshown_defaults.iter().any(|unshown| unshown == name)
     }
 
     /// Deserialises arguments that [`check`](Self::check) or [`fix_defaults`](Self::fix_defaults) gave.

@@ -25,6 +25,12 @@ struct Hidden {
     fixed: Option<String>,
 }
 
+impl Hidden {
+    fn refusal(&self) -> ToolError {
+        ToolError::invalid_at(self.name.clone(), "cannot be set; leave it out".to_owned())
+    }
+}
+
 impl Tool {
     /// Takes the optional argument `name` out of the schema. A call that sends it is refused, so the tool always
     /// gets its default, or nothing.
@@ -127,7 +133,12 @@ impl Tool {
         let mut hidden: Vec<Hidden> =
             self.handler.wrapping.iter().flat_map(|earlier| earlier.hidden.clone()).collect();
         hidden.push(Hidden { name: name.to_owned(), fixed });
-        self.handler.wrapping = Some(Arc::new(Wrapping { rules: rules_of_members(parameters)?, hidden }));
+        let names: Vec<&str> = hidden.iter().map(|hidden| &*hidden.name).collect();
+        let rules = match self.handler.spec {
+            Some(spec) => spec.rules_without(&names).map_err(|problems| problems.join("; "))?,
+            None => rules_of_members(parameters)?,
+        };
+        self.handler.wrapping = Some(Arc::new(Wrapping { rules, hidden }));
         Ok(())
     }
 }
@@ -151,7 +162,7 @@ impl Wrapping {
         let mut repaired = repair(text, &self.rules, settings)?;
         // An open schema takes any name.
         if let Some(sent) = self.hidden.iter().find(|hidden| member(&repaired.text, &hidden.name).is_some()) {
-            return Err(ToolError::invalid_at(sent.name.clone(), "cannot be set; leave it out".to_owned()));
+            return Err(sent.refusal());
         }
         for Hidden { name, fixed } in &self.hidden {
             if let Some(value) = fixed {
@@ -159,6 +170,12 @@ impl Wrapping {
             }
         }
         Ok(repaired)
+    }
+
+    /// Refuses a `checked` call in which an alias, taken for any other key of an open schema, set a hidden argument.
+    pub(super) fn check_unset(&self, checked: &str) -> Result<(), ToolError> {
+        let is_set = |hidden: &&Hidden| hidden.fixed.is_none() && member(checked, &hidden.name).is_some();
+        self.hidden.iter().find(is_set).map_or(Ok(()), |sent| Err(sent.refusal()))
     }
 
     /// Refuses a call that was approved when a fixed argument had another value.

@@ -179,6 +179,8 @@ pub enum RepairKind {
     RepeatedKey,
     /// One of the registry's ignored keys was left out.
     IgnoredKey,
+    /// An alias of a field or a variant became its main name.
+    Alias,
 }
 
 impl Outcome {

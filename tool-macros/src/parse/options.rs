@@ -122,6 +122,7 @@ options! {
         "default" => default: Once<Option<Expr>>,
         "example" => examples: Vec<Expr>,
         "rename" => rename: Once<LitStr>,
+        "alias" => aliases: Vec<LitStr>,
         "flatten" => flatten: Flag,
         "idempotency_key" => idempotency_key: Flag,
     }
@@ -149,9 +150,9 @@ impl<T: Value> Field for Once<T> {
     }
 }
 
-impl Field for Vec<Expr> {
+impl<T: Value> Field for Vec<T> {
     fn fill(&mut self, key: Ident, input: ParseStream<'_>) -> syn::Result<()> {
-        self.push(Expr::read(&key, input)?);
+        self.push(T::read(&key, input)?);
         Ok(())
     }
 }

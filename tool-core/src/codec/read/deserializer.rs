@@ -1,10 +1,13 @@
 //! The reader as serde sees it.
 
+use std::any::type_name;
+
 use jiter::Peek;
 use serde::de::value::{MapAccessDeserializer, MapDeserializer, StrDeserializer};
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::key::Key;
+use super::trace::{self, Event};
 use super::visit::{methods, visit_number, visit_wide_number};
 use super::{Items, Members, Mismatch, Reader};
 use crate::codec::rules::number::Number;
@@ -12,7 +15,7 @@ use crate::codec::rules::number::Number;
 /// The name by which a `serde_json::value::RawValue` asks for its text.
 const RAW_VALUE: &str = "$serde_json::private::RawValue";
 
-impl Reader<'_> {
+impl<'de> Reader<'de> {
     /// Checks that the next value starts as the Rust type expects.
     #[inline]
     fn expect(&mut self, fits: impl FnOnce(Peek) -> bool) -> Result<Peek, Mismatch> {
@@ -33,15 +36,53 @@ impl Reader<'_> {
     }
 
     #[inline]
-    fn visit_list<'de, V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Mismatch> {
+    fn visit_list<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Mismatch> {
         let mut items = self.items()?;
         let value = visitor.visit_seq(&mut items)?;
         items.finish()?;
         Ok(value)
     }
 
+    /// Lends the string where it has no escape, as `serde_json` does. A `deserialize_with` may ask for a `&str`.
     #[inline]
-    fn visit_object<'de, V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Mismatch> {
+    fn visit_string<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Mismatch> {
+        let (text, start) = (self.text, self.position() + 1);
+        let decoded = self.string()?;
+        match text.get(start..start + decoded.len()) {
+            Some(written) if std::ptr::eq(written, decoded) => visitor.visit_borrowed_str(written),
+            _ => visitor.visit_str(decoded),
+        }
+    }
+
+    #[inline]
+    fn visit_variant<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Mismatch> {
+        if self.expect(|peek| matches!(peek, Peek::String | Peek::Object))? == Peek::String {
+            return visitor.visit_enum(StrDeserializer::new(self.string()?));
+        }
+        let mut members = self.members()?;
+        let value = visitor.visit_enum(MapAccessDeserializer::new(&mut members))?;
+        members.finish()?;
+        Ok(value)
+    }
+
+    /// Passes `value` on, and notes its variant if the read is watched.
+    #[inline]
+    fn noting_variant<T>(&self, value: T) -> T {
+        if self.is_watched {
+            trace::note_variant(&value);
+        }
+        value
+    }
+
+    #[inline]
+    fn note(&self, event: impl FnOnce() -> Event) {
+        if self.is_watched {
+            trace::note(event());
+        }
+    }
+
+    #[inline]
+    fn visit_object<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Mismatch> {
         let mut members = self.members()?;
         let value = visitor.visit_map(&mut members)?;
         members.finish()?;
@@ -49,16 +90,16 @@ impl Reader<'_> {
     }
 }
 
-impl<'de> Deserializer<'de> for &mut Reader<'_> {
+impl<'de> Deserializer<'de> for &mut Reader<'de> {
     type Error = Mismatch;
 
     methods!(
-        deserialize_any deserialize_ignored_any deserialize_bytes deserialize_byte_buf deserialize_identifier
+        deserialize_any deserialize_ignored_any deserialize_bytes deserialize_byte_buf
         deserialize_unit deserialize_unit_struct(&'static str)
         => |reader, visitor| match reader.peek()? {
             Peek::Null => reader.null().and_then(|()| visitor.visit_unit()),
             peek @ (Peek::True | Peek::False) => visitor.visit_bool(reader.boolean(peek)?),
-            Peek::String => visitor.visit_str(reader.string()?),
+            Peek::String => reader.visit_string(visitor),
             Peek::Array => reader.visit_list(visitor),
             Peek::Object => reader.visit_object(visitor),
             peek => visit_number(reader.number(peek)?, visitor),
@@ -91,11 +132,22 @@ impl<'de> Deserializer<'de> for &mut Reader<'_> {
 
     methods!(deserialize_char deserialize_str deserialize_string => |reader, visitor| {
         reader.expect(|peek| peek == Peek::String)?;
-        visitor.visit_str(reader.string()?)
+        reader.visit_string(visitor)
+    });
+
+    methods!(deserialize_identifier => |reader, visitor| {
+        let name = reader.deserialize_any(visitor)?;
+        Ok(reader.noting_variant(name))
     });
 
     methods!(deserialize_option => |reader, visitor| match reader.peek()? {
-        Peek::Null => reader.null().and_then(|()| visitor.visit_none()),
+        Peek::Null => {
+            reader.note(|| Event::NullOption(type_name::<V::Value>()));
+            if std::mem::take(&mut reader.null_is_some) {
+                return visitor.visit_some(reader);
+            }
+            reader.null().and_then(|()| visitor.visit_none())
+        }
         _ => visitor.visit_some(reader),
     });
 
@@ -105,18 +157,16 @@ impl<'de> Deserializer<'de> for &mut Reader<'_> {
     });
 
     methods!(deserialize_map deserialize_struct(&'static str, &'static [&'static str]) => |reader, visitor| {
+        if reader.is_watched && reader.peek()? == Peek::Array {
+            return reader.deserialize_any(visitor);
+        }
         reader.expect(|peek| peek == Peek::Object)?;
         reader.visit_object(visitor)
     });
 
     methods!(deserialize_enum(&'static str, &'static [&'static str]) => |reader, visitor| {
-        if reader.expect(|peek| matches!(peek, Peek::String | Peek::Object))? == Peek::String {
-            return visitor.visit_enum(StrDeserializer::new(reader.string()?));
-        }
-        let mut members = reader.members()?;
-        let value = visitor.visit_enum(MapAccessDeserializer::new(&mut members))?;
-        members.finish()?;
-        Ok(value)
+        let value = reader.visit_variant(visitor)?;
+        Ok(reader.noting_variant(value))
     });
 
     #[inline]
@@ -128,11 +178,12 @@ impl<'de> Deserializer<'de> for &mut Reader<'_> {
         if name == RAW_VALUE {
             return visitor.visit_map(MapDeserializer::new(std::iter::once((RAW_VALUE, self.skip()?))));
         }
+        self.note(|| Event::Newtype);
         visitor.visit_newtype_struct(self)
     }
 }
 
-impl<'de> SeqAccess<'de> for Items<'_, '_> {
+impl<'de> SeqAccess<'de> for Items<'_, 'de> {
     type Error = Mismatch;
 
     #[inline]
@@ -141,7 +192,7 @@ impl<'de> SeqAccess<'de> for Items<'_, '_> {
     }
 }
 
-impl<'de> MapAccess<'de> for Members<'_, '_> {
+impl<'de> MapAccess<'de> for Members<'_, 'de> {
     type Error = Mismatch;
 
     #[inline]
@@ -154,6 +205,7 @@ impl<'de> MapAccess<'de> for Members<'_, '_> {
 
     #[inline]
     fn next_value_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<T::Value, Mismatch> {
+        self.reader.note(|| Event::Member(type_name::<T::Value>()));
         seed.deserialize(&mut *self.reader)
     }
 }

@@ -4,6 +4,7 @@ use serde::de::value::StrDeserializer;
 use serde::de::{Deserializer, Error};
 
 use super::mismatch::Mismatch;
+use super::trace;
 use super::visit::{methods, visit_wide_number};
 use crate::codec::rules::number::Number;
 use crate::json::text::quoted;
@@ -19,13 +20,17 @@ impl Key<'_> {
 impl<'de> Deserializer<'de> for Key<'_> {
     type Error = Mismatch;
 
-    methods!(deserialize_any => |key, visitor| visitor.visit_str(key.0));
+    methods!(deserialize_any deserialize_identifier => |key, visitor| match trace::index_in(key.0) {
+        Some(index) => visitor.visit_u64(index),
+        None => visitor.visit_str(key.0),
+    });
+    methods!(deserialize_str deserialize_string => |key, visitor| visitor.visit_str(key.0));
     methods!(deserialize_option => |key, visitor| visitor.visit_some(key));
     methods!(deserialize_newtype_struct(&'static str) => |key, visitor| visitor.visit_newtype_struct(key));
     methods!(deserialize_bool => |key, visitor| visitor.visit_bool(key.0.parse().map_err(|_| key.refuse())?));
 
     methods!(deserialize_enum(&'static str, &'static [&'static str]) => |key, visitor| {
-        visitor.visit_enum(StrDeserializer::new(key.0))
+        visitor.visit_enum(StrDeserializer::new(key.0)).inspect(trace::note_variant)
     });
 
     methods!(
@@ -42,7 +47,6 @@ impl<'de> Deserializer<'de> for Key<'_> {
     );
 
     serde::forward_to_deserialize_any! {
-        f32 f64 char str string bytes byte_buf unit unit_struct seq tuple tuple_struct map struct identifier
-        ignored_any
+        f32 f64 char bytes byte_buf unit unit_struct seq tuple tuple_struct map struct ignored_any
     }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::de::{self, Expected, Unexpected};
 
+use super::trace::{self, Event, Refusal};
 use crate::json::text::clip;
 
 /// A value that does not fit. It holds a reason only if a `Deserialize` impl wrote one.
@@ -12,33 +13,24 @@ pub struct Mismatch(Option<Box<Reason>>);
 
 /// Boxed, because every step of a read returns a [`Mismatch`], which so stays one word.
 #[derive(Debug)]
-enum Reason {
-    Custom(String),
-    UnknownVariant { sent: String, expected: &'static [&'static str] },
-}
+struct Reason(String);
 
 impl Mismatch {
     pub(crate) const UNEXPLAINED: Self = Self(None);
 
-    /// The variants of the enum that refused `name`, if that is the reason.
-    pub(crate) fn variants_in_place_of(&self, name: &str) -> Option<&'static [&'static str]> {
-        match self.0.as_deref()? {
-            Reason::UnknownVariant { sent, expected: expected @ [_, ..] } if sent == name => Some(expected),
-            _ => None,
-        }
+    #[cold]
+    fn noted(refusal: Refusal, reason: Option<String>) -> Self {
+        trace::note(Event::Refused(refusal));
+        Self(reason.map(|reason| Box::new(Reason(reason))))
     }
 }
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let reason = match self.0.as_deref() {
-            None => return f.write_str("is not a valid value"),
-            Some(Reason::Custom(text)) => text,
-            Some(Reason::UnknownVariant { sent, expected }) => {
-                &<de::value::Error as de::Error>::unknown_variant(sent, expected).to_string()
-            }
-        };
-        write!(f, "is not a valid value ({})", clip(reason, 300))
+        match self.0.as_deref() {
+            None => f.write_str("is not a valid value"),
+            Some(Reason(reason)) => write!(f, "is not a valid value ({})", clip(reason, 300)),
+        }
     }
 }
 
@@ -52,27 +44,43 @@ impl de::Error for Mismatch {
         let names_a_type = ["data did not match any variant", "no variant of enum"]
             .iter()
             .any(|start| reason.starts_with(start));
-        Self((!names_a_type).then(|| Box::new(Reason::Custom(reason))))
+        Self::noted(Refusal::Other, (!names_a_type).then_some(reason))
     }
 
     #[cold]
     fn unknown_variant(sent: &str, expected: &'static [&'static str]) -> Self {
-        Self(Some(Box::new(Reason::UnknownVariant { sent: sent.to_owned(), expected })))
+        let reason = de::value::Error::unknown_variant(sent, expected).to_string();
+        Self::noted(Refusal::UnknownVariant { sent: sent.to_owned(), expected }, Some(reason))
     }
 
-    fn invalid_type(_: Unexpected<'_>, _: &dyn Expected) -> Self {
-        Self::UNEXPLAINED
+    #[cold]
+    fn duplicate_field(name: &'static str) -> Self {
+        Self::noted(Refusal::RepeatedField(name), Some(de::value::Error::duplicate_field(name).to_string()))
     }
 
-    fn invalid_value(_: Unexpected<'_>, _: &dyn Expected) -> Self {
-        Self::UNEXPLAINED
+    #[cold]
+    fn invalid_type(sent: Unexpected<'_>, _: &dyn Expected) -> Self {
+        match sent {
+            Unexpected::Str(text) if trace::is_watching() => {
+                Self::noted(Refusal::Text(text.to_owned()), None)
+            }
+            _ => Self::noted(Refusal::Other, None),
+        }
     }
 
-    fn invalid_length(_: usize, _: &dyn Expected) -> Self {
-        Self::UNEXPLAINED
+    #[cold]
+    fn invalid_value(sent: Unexpected<'_>, _: &dyn Expected) -> Self {
+        match sent {
+            Unexpected::Unsigned(integer) => Self::noted(Refusal::Integer(integer), None),
+            _ => Self::noted(Refusal::Other, None),
+        }
     }
 
-    fn missing_field(_: &'static str) -> Self {
-        Self::UNEXPLAINED
+    fn invalid_length(length: usize, _: &dyn Expected) -> Self {
+        Self::noted(Refusal::Length(length), None)
+    }
+
+    fn missing_field(name: &'static str) -> Self {
+        Self::noted(Refusal::MissingField(name), None)
     }
 }

@@ -6,6 +6,7 @@ mod deserializer;
 mod hashes;
 mod key;
 mod mismatch;
+pub(super) mod trace;
 mod visit;
 
 use jiter::{Jiter, Peek};
@@ -38,6 +39,10 @@ pub struct Reader<'a> {
     scratch: Value,
     /// Stays set, in case a `Deserialize` impl swallows the error.
     refused: bool,
+    /// Whether a [`Trace`](trace::Trace) is being taken.
+    is_watched: bool,
+    /// Whether the next `null` is for an `Option<Option<T>>` parameter, and so is `Some(None)`.
+    pub(super) null_is_some: bool,
 }
 
 /// Passes on a success. Notes any failure, and drops its details.
@@ -68,6 +73,8 @@ impl<'a> Reader<'a> {
             hashes: Hashes::default(),
             scratch: Value::Null,
             refused: false,
+            is_watched: trace::is_watching(),
+            null_is_some: false,
         }
     }
 
@@ -347,6 +354,14 @@ impl Members<'_, '_> {
         };
         self.count += 1;
         let position = self.rule.names.find(key);
+        // An open object would take an alias for one more key, which the field's own rule never sees.
+        if position.is_none()
+            && !self.rule.is_closed()
+            && self.rule.find_alias(key, || None, reader.rules).is_some()
+        {
+            reader.refused = true;
+            return Err(Mismatch::UNEXPLAINED);
+        }
         let (rule, is_noted) = match position.map(|position| (position, &self.rule.properties[position])) {
             Some((position, property)) => (property.rule, self.seen.note(position, property)),
             None => (checked!(reader, self.rule.other(key, &mut reader.scratch).ok_or(())), false),

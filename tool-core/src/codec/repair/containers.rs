@@ -74,10 +74,19 @@ impl<'a> Repairer<'a> {
             else {
                 break;
             };
-            let position = rule.names.find_near(key, read);
-            let key =
+            let mut position = rule.names.find_near(key, read);
+            let mut key =
                 position.map_or_else(|| Cow::Owned(key.to_owned()), |at| Cow::Borrowed(rule.names.get(at)));
-            let written_key = source.since(before_key).trim_start_matches(|c| c != '"');
+            let mut written_key = source.since(before_key).trim_start_matches(|c| c != '"');
+            let main_key;
+            if position.is_none()
+                && let Some(main) = rule.find_alias(&key, || source.next_text(), self.rules)
+            {
+                (position, key) = (Some(main), Cow::Borrowed(rule.names.get(main)));
+                main_key = String::from_utf8_lossy(&rule.properties[main].written_key);
+                written_key = &main_key;
+                self.repair(&path.key(&key), RepairKind::Alias);
+            }
             let path = path.key(&key);
             let earlier = match position {
                 Some(position) => &mut properties[position],

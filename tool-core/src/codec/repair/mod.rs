@@ -97,6 +97,13 @@ impl<'t> Source<'t> {
         self.json.current_index()
     }
 
+    /// The text of the next value, without moving past it.
+    fn next_text(&self) -> Option<&'t str> {
+        let mut ahead = self.clone();
+        ahead.json.next_skip().ok()?;
+        Some(ahead.since(self.position()))
+    }
+
     fn since(&self, start: usize) -> &'t str {
         &self.text[start..self.position()]
     }

@@ -62,6 +62,12 @@ impl<'a> Repairer<'a> {
         let text = source.read(Jiter::known_str)?;
         let checked = rule.check_string(text, &mut self.scratch);
         match (checked, &rule.choices) {
+            (Err(Violation::Choice), _)
+                if let Some(main) = rule.choice_aliases.as_ref().and_then(|aliases| aliases.known(text)) =>
+            {
+                self.repair(path, RepairKind::Alias);
+                self.out.push_str(&Value::from(main).to_string());
+            }
             (Err(Violation::Choice), Some(choices))
                 if let Some(choice) =
                     choices.find_in_any_case(text).map(|position| choices.get(position))

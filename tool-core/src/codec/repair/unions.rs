@@ -66,7 +66,10 @@ impl<'a> Repairer<'a> {
     /// An object whose tag is missing, unknown or in another letter case.
     fn tagged(&mut self, source: &mut Source<'_>, tag: &'a Tag, path: &Path<'_>) -> Result<(), ToolError> {
         let value = tag.value_in(&source.json);
-        let position = value.clone().and_then(|mut json| tag.values.find_in_any_case(json.next_str().ok()?));
+        let position = value.clone().and_then(|mut json| {
+            let sent = json.next_str().ok()?;
+            tag.values.find_in_any_case(tag.aliases.known(sent).unwrap_or(sent))
+        });
         if let Some(position) = position {
             return self.value(source, &self.rules[tag.branches[position]], path);
         }

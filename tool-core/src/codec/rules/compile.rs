@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use foldhash::{HashMap, HashMapExt};
 use serde_json::{Value, json};
 
+use super::aliases::Aliases;
 use super::number::{Bound, Limit};
 use super::union::Union;
 use super::{
@@ -63,7 +64,7 @@ impl Rules {
             rules[id].kinds = branches.iter().fold(Kinds::NONE, |kinds, branch| kinds | rules[*branch].kinds);
             rules[id].union = Some(Box::new(Union::new(branches, &rules)));
         }
-        Ok(Self { rules, root, whole })
+        Ok(Self { rules, root, whole, types: None })
     }
 
     /// The arguments whose own limits leave no value.
@@ -160,6 +161,7 @@ impl<'s> Compiler<'s> {
         if let Some(values) = schema::listed_values(schema) {
             let kinds = values.iter().fold(Kinds::NONE, |kinds, value| kinds | kind_of(value));
             rule.kinds.0 &= kinds.0;
+            rule.choice_aliases = Aliases::of(schema);
             rule.choices = Some(values.iter().filter_map(Value::as_str).collect());
             if kinds.admits(Kinds::NUMBER | Kinds::BOOLEAN) {
                 delegated.insert("enum".to_owned(), values.into());
@@ -218,6 +220,7 @@ impl<'s> Compiler<'s> {
             }
         };
         ObjectRule {
+            aliases: Aliases::of(schema),
             names: named.iter().map(|(name, _)| *name).collect(),
             properties: named
                 .iter()

@@ -1,5 +1,6 @@
 //! A compiled schema, and the checks on single values that the reader and the repairer share.
 
+pub(super) mod aliases;
 mod compile;
 pub(super) mod names;
 pub(super) mod number;
@@ -10,6 +11,7 @@ use std::ops::{BitOr, Index, RangeInclusive};
 use jiter::Peek;
 use serde_json::Value;
 
+use self::aliases::{Aliases, Types};
 use self::names::Names;
 use self::number::{Limit, Number};
 use self::union::Union;
@@ -28,6 +30,8 @@ pub(crate) struct Rules {
     /// Set when the schema says more than rules can, such as `not` or `if`. Rules then only ever refuse
     /// what the schema refuses, and this has the last word.
     pub(super) whole: Option<Validator>,
+    /// The Rust types behind a derived schema, which know their fields' aliases.
+    pub(crate) types: Option<Types>,
 }
 
 impl Index<RuleId> for Rules {
@@ -93,6 +97,7 @@ pub(crate) struct ValueRule {
     pub(super) limits: Vec<Limit>,
     pub(super) characters: Option<RangeInclusive<usize>>,
     pub(super) choices: Option<Names>,
+    pub(super) choice_aliases: Option<Box<Aliases>>,
     /// The scalar keywords that the validator checks: `pattern`, `format`, `multipleOf`, other enums.
     pub(super) delegated: Option<Box<Validator>>,
     pub(super) list: ListRule,
@@ -146,6 +151,7 @@ pub(super) struct ListRule {
 #[derive(Debug)]
 pub(super) struct ObjectRule {
     pub(super) names: Names,
+    pub(super) aliases: Option<Box<Aliases>>,
     /// In the order of `names`.
     pub(super) properties: Vec<Property>,
     pub(super) required: usize,
@@ -206,10 +212,12 @@ impl ValueRule {
             limits: Vec::new(),
             characters: None,
             choices: None,
+            choice_aliases: None,
             delegated: None,
             list: ListRule { prefix: Vec::new(), items: ANYTHING, length: 0..=usize::MAX, unique: false },
             object: ObjectRule {
                 names: Names::default(),
+                aliases: None,
                 properties: Vec::new(),
                 required: 0,
                 patterned: None,
@@ -303,6 +311,16 @@ impl ListRule {
 }
 
 impl ObjectRule {
+    /// The position of the property whose alias is `key`. `value` gives the text that was sent with it.
+    pub(super) fn find_alias<'t>(
+        &self,
+        key: &str,
+        value: impl Fn() -> Option<&'t str>,
+        rules: &Rules,
+    ) -> Option<usize> {
+        self.names.find(self.aliases.as_ref()?.of_key(key, value, rules.types.as_ref())?)
+    }
+
     /// The rule for a key that is not a property, or `None` if the key is refused.
     pub(super) fn other(&self, key: &str, scratch: &mut Value) -> Option<RuleId> {
         match &self.patterned {

@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashMapExt};
 use jiter::{Jiter, Peek};
 
+use super::aliases::Aliases;
 use super::names::Names;
 use super::{Kinds, RuleId, Rules, ValueRule};
 
@@ -20,6 +21,7 @@ pub(crate) struct Union {
 pub(crate) struct Tag {
     pub(crate) key: Box<str>,
     pub(crate) values: Names,
+    pub(crate) aliases: Aliases,
     /// In the order of `values`.
     pub(crate) branches: Vec<RuleId>,
 }
@@ -80,6 +82,7 @@ impl Union {
 
 impl Tag {
     fn new(key: &str, objects: &[RuleId], rules: &[ValueRule]) -> Option<Self> {
+        let mut aliases = Aliases::default();
         let mut tagged: Vec<(&str, RuleId)> = Vec::new();
         for id in objects {
             let object = &rules[*id].object;
@@ -87,6 +90,10 @@ impl Tag {
             let rule = &rules[property.rule];
             let values =
                 rule.choices.as_ref().filter(|_| property.required && rule.kinds == Kinds::STRING)?;
+            if let Some(own) = &rule.choice_aliases {
+                aliases.listed.extend(own.listed.clone());
+                aliases.fallback = aliases.fallback.or(own.fallback.clone());
+            }
             tagged.extend(values.iter().map(|value| (value, *id)));
         }
         let values: Names = tagged.iter().map(|(value, _)| *value).collect();
@@ -95,6 +102,7 @@ impl Tag {
         distinct.then(|| Self {
             key: key.into(),
             values,
+            aliases,
             branches: tagged.iter().map(|(_, id)| *id).collect(),
         })
     }

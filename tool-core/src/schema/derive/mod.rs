@@ -1,7 +1,9 @@
 //! From Rust types and their docs to schemas.
 
 pub(crate) mod docs;
+pub(crate) mod hidden;
 pub(crate) mod parameters;
 pub(crate) mod returns;
+mod root;
 mod shadow;
 mod trial;

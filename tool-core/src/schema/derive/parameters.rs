@@ -3,13 +3,15 @@
 use schemars::generate::Contract;
 use serde_json::{Value, json};
 
-use super::docs;
+use super::root::Root;
 use super::trial::{self, Findings};
-use crate::codec::{Fill, Layout, Place, Rules};
+use super::{docs, hidden};
+use crate::codec::{Fill, Layout, Place, Rules, is_double_option};
 use crate::json;
-use crate::json::text::{code, listed, nearest};
+use crate::json::text::nearest;
 use crate::schema::{self, validator};
 use crate::tool::generated::{ArgOption, Given, Parameter};
+use crate::vocabulary::patch;
 use crate::vocabulary::rules::{Limit, Limited};
 
 const KEY_DESCRIPTION: &str =
@@ -19,6 +21,8 @@ const KEY_DESCRIPTION: &str =
 pub(crate) struct Parameters {
     /// In the exact form.
     pub(crate) schema: Value,
+    /// The same as one object, even where a flattened enum makes `schema` a union.
+    pub(crate) merged: Value,
     pub(crate) layout: Layout,
     /// Whether a field of one of the types has `#[serde(default)]`.
     pub(crate) has_field_defaults: bool,
@@ -33,81 +37,72 @@ pub(crate) fn describe(
     documented: &[(String, String)],
     problems: &mut Vec<String>,
 ) -> Parameters {
+    assemble(parameters, slots, Some(documented), problems)
+}
+
+/// The exact schema of the arguments by their types alone. It evaluates nothing in `#[arg(..)]`.
+pub(crate) fn of_types(parameters: &'static [Parameter], slots: &mut [&mut dyn Fill]) -> Value {
+    assemble(parameters, slots, None, &mut Vec::new()).schema
+}
+
+/// With no `documented`, it leaves out the descriptions, limits and defaults of the parameters themselves.
+fn assemble(
+    parameters: &'static [Parameter],
+    slots: &mut [&mut dyn Fill],
+    documented: Option<&[(String, String)]>,
+    problems: &mut Vec<String>,
+) -> Parameters {
     let mut generator = schema::generator(Contract::Deserialize);
     let raw: Vec<Value> = slots.iter().map(|slot| slot.schema(&mut generator)).collect();
-    let is_patch: Vec<bool> =
-        raw.iter().map(|raw| raw.get(crate::vocabulary::patch::MARKER).is_some()).collect();
     // One document, so that the parameters share their `$defs`.
     let inlined = schema::inlined(json!({"prefixItems": raw}), generator);
     let has_field_defaults = schema::walk::any(&inlined, |inner| inner.get("default").is_some());
+    let is_patch: Vec<bool> =
+        json::items(&inlined["prefixItems"]).iter().map(|own| own.get(patch::MARKER).is_some()).collect();
     let mut types = agree_with_serde(inlined, parameters, slots, problems);
 
-    let mut root = json!({"type": "object", "properties": {}, "required": [], "additionalProperties": false});
-    let mut layout = Layout { places: Vec::new(), slot_of: Vec::new() };
+    let mut root = Root::new();
     let mut wide_defaults = vec![None; parameters.len()];
     let owns = json::take_list(&mut types, "prefixItems");
     for (position, (parameter, mut own)) in parameters.iter().zip(owns).enumerate() {
         let mut report =
             |problem: String| problems.push(format!("argument `{}`: {problem}", parameter.ident));
-        let (place, fields) = if let Some(name) = parameter.name {
-            let is_optional = slots[position].fill_absent();
-            if is_optional && !is_patch[position] {
-                schema::refuse_null(&mut own);
-            }
+        let Some(name) = parameter.name else {
+            root.add_flattened(&own, &types).into_iter().for_each(report);
+            continue;
+        };
+        let is_double = is_double_option(slots[position], is_patch[position]);
+        if is_double {
+            root.layout.double_options.push(position);
+        }
+        let keeps_null = is_double || is_patch[position];
+        let is_optional = slots[position].fill_absent();
+        if is_optional && !keeps_null {
+            schema::refuse_null(&mut own);
+        }
+        if let Some(documented) = documented {
             let listed = documented.iter().find(|(listed, _)| listed == parameter.ident || listed == name);
             set_description(&mut own, parameter.docs, listed.map(|(_, text)| text.as_str()));
             for option in parameter.options {
                 apply_option(option, &mut own, &mut wide_defaults[position]).unwrap_or_else(&mut report);
             }
-            let place = match parameter.default() {
-                Some(Given::Json(json)) => Place::Defaulted(json),
-                Some(Given::Lazy(_)) if is_patch[position] => Place::ComputedPatch,
-                Some(Given::Lazy(_)) => Place::Computed,
-                None => Place::Named,
-            };
-            let required = if is_optional || place != Place::Named { json!([]) } else { json!([name]) };
-            (place, json!({"properties": {name: own}, "required": required}))
-        } else {
-            let own = schema::unfold(&own, &types);
-            if !schema::is_struct(&own) {
-                report(
-                    "only a struct with fixed fields can be flattened, not a map, an enum or an option"
-                        .to_owned(),
-                );
-            }
-            let properties: schema::Keywords =
-                schema::properties(&own).map(|(name, field)| (name.clone(), field.clone())).collect();
-            (Place::Flattened, json!({"properties": properties, "required": json::items(&own["required"])}))
-        };
-        for (name, _) in schema::properties(&fields) {
-            if root["properties"].get(name).is_some() {
-                report(format!("the name `{name}` is taken by another argument"));
-            } else {
-                layout.slot_of.push(position);
-            }
         }
-        schema::merge(&mut root, fields);
-        layout.places.push(place);
-    }
-    if let Some(definitions) = json::take(&mut types, "$defs") {
-        root["$defs"] = definitions;
-    }
-    Parameters { schema: root, layout, has_field_defaults, wide_defaults }
-}
-
-/// The schema of the arguments by their types alone, without what `#[arg(..)]` adds.
-pub(crate) fn of_types(parameters: &[Parameter], slots: &[&mut dyn Fill]) -> Value {
-    let mut generator = schema::generator(Contract::Deserialize);
-    let raw: Vec<Value> = slots.iter().map(|slot| slot.schema(&mut generator)).collect();
-    let mut root = schema::exact(json!({"prefixItems": raw}), generator);
-    for (parameter, own) in parameters.iter().zip(json::take_list(&mut root, "prefixItems")) {
-        let fields = match parameter.name {
-            Some(name) => json!({name: own}),
-            None => schema::unfold(&own, &root)["properties"].take(),
+        let place = match parameter.default() {
+            Some(Given::Json(json)) => Place::Defaulted(json),
+            Some(Given::Lazy(_)) if keeps_null => Place::ComputedPatch,
+            Some(Given::Lazy(_)) => Place::Computed,
+            None => Place::Named,
         };
-        schema::merge(&mut root, json!({"properties": fields}));
+        let required = if is_optional || place != Place::Named { json!([]) } else { json!([name]) };
+        let fields = json!({"properties": {name: own}, "required": required});
+        root.add(place, &fields).into_iter().for_each(report);
     }
-    root
+    for parameter in parameters {
+        let refused = parameter.aliases().filter_map(|alias| root.add_alias(alias, parameter.name?).err());
+        problems.extend(refused.map(|problem| format!("argument `{}`: {problem}", parameter.ident)));
+    }
+    let (schema, merged, layout) = root.finish(json::take(&mut types, "$defs"));
+    Parameters { schema, merged, layout, has_field_defaults, wide_defaults }
 }
 
 /// The exact form of the parameters' types. One that would lose part of a valid call is a problem.
@@ -134,16 +129,12 @@ fn agree_with_serde(
     let suspects = trial::suspects(&types);
     schema::normalise(&mut types, &Contract::Deserialize);
     for (position, (parameter, slot)) in parameters.iter().zip(slots).enumerate() {
-        let findings = Findings::of(*slot, &types, &format!("/prefixItems/{position}"), &suspects);
-        findings.list_keys(&mut types);
-        if let Some(group) = findings.optional_group {
-            problems.push(format!(
-                "argument `{}`: serde would drop {} if only some came, as they are in a flattened `Option`; \
-                 remove `#[serde(flatten)]` or the `Option`",
-                parameter.ident,
-                listed(group.iter().map(|name| code(name)), "and"),
-            ));
-        }
+        let mut findings = Findings::of(*slot, position, &types, &suspects);
+        findings.problems.dedup();
+        problems.extend(
+            findings.problems.iter().map(|problem| format!("argument `{}`: {problem}", parameter.ident)),
+        );
+        findings.apply(&mut types);
     }
     types
 }
@@ -153,7 +144,9 @@ fn set_description(own: &mut Value, docs: &str, listed: Option<&str>) {
     let docs = Some(docs::clean(docs)).filter(|docs| !docs.is_empty());
     let Some(docs) = docs.or(listed.map(str::to_owned)) else { return };
     let of_type = std::mem::replace(&mut own["description"], docs.into());
-    let names: Vec<String> = json::strings(&own["enum"]).map(|name| format!("- {name}: ")).collect();
+    let names: Vec<String> = json::strings(own.get(hidden::SHOWN_VALUES).unwrap_or(&own["enum"]))
+        .map(|name| format!("- {name}: "))
+        .collect();
     let lines = of_type.as_str().unwrap_or_default().lines();
     let legend: Vec<&str> = lines.filter(|line| names.iter().any(|name| line.starts_with(name))).collect();
     schema::add_to_description(own, &legend.join("\n"));
@@ -181,6 +174,7 @@ fn apply_option(
             own["examples"] =
                 json::items(&own["examples"]).iter().cloned().chain([given.value("example")?]).collect();
         }
+        ArgOption::Alias(_) => {}
         ArgOption::IdempotencyKey => {
             // `build()` reports a key that is not a string.
             constrain(own, Limit::MinLen, 1.into()).unwrap_or_default();
@@ -280,7 +274,7 @@ pub(crate) fn check_values(
         problems
             .push(format!("argument `{name}`: its lower limit is above its upper limit, so no value fits"));
     }
-    for (position, (name, own)) in schema::properties(&described.schema).enumerate() {
+    for (position, (name, own)) in schema::properties(&described.merged).enumerate() {
         let slot = described.layout.slot_of[position];
         let place = &described.layout.places[slot];
         let default =

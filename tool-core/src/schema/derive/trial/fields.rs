@@ -1,0 +1,263 @@
+//! What a trial asks of a struct: which fields it needs, and what it makes of `null`.
+
+use std::any::type_name;
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use super::{Edit, Spot, Trial, UNKNOWN, has_tag, indexed, member, object};
+use crate::codec::{Event, Refusal, Trace};
+use crate::json::text::{code, listed};
+use crate::schema::derive::hidden::{self, FieldProbe};
+use crate::schema::{self, walk};
+
+/// What is tried for a field that refuses the values that its schema suggests.
+const SPARE_VALUES: &[&str] = &[
+    r#""1""#,
+    r#""1s""#,
+    r#""00""#,
+    r#""AAAA""#,
+    r#""ann@example.com""#,
+    r#""https://example.com""#,
+    r#""192.0.2.1:80""#,
+    r#""2030-12-31T23:59:00Z""#,
+    "null",
+];
+
+/// The names of fields that may be left out, though they take no `null` and show no default. The required
+/// fields of a flattened `Option` look like that, and so do a few others.
+pub(in crate::schema::derive) fn suspects(inlined: &Value) -> HashSet<String> {
+    let mut found = HashSet::new();
+    walk::visit(inlined, &mut |object| {
+        for (name, field) in schema::properties(object).filter(|(name, _)| !schema::is_required(object, name))
+        {
+            if field.get("default").is_none() && !schema::is_nullable(field, inlined) {
+                found.insert(name.clone());
+            }
+        }
+    });
+    found
+}
+
+/// One property of the object on trial.
+struct Field<'a> {
+    name: &'a str,
+    schema: &'a Value,
+    is_required: bool,
+    /// A made-up value.
+    value: String,
+    /// Its name and that value, as JSON.
+    member: String,
+    /// Whether the type was seen to take the value.
+    is_taken: bool,
+}
+
+impl Field<'_> {
+    /// Whether it is sent beside another field that is on trial.
+    fn is_sent(&self) -> bool {
+        self.is_required || self.is_taken
+    }
+}
+
+/// The members that go with the field `name`, of those that `is_sent` picks.
+fn others<'f, 'a>(
+    fields: &'f [Field<'a>],
+    name: &'f str,
+    is_sent: fn(&Field<'a>) -> bool,
+) -> impl Iterator<Item = &'f str> {
+    fields.iter().filter(move |field| field.name != name && is_sent(field)).map(|field| &*field.member)
+}
+
+impl<'a> Trial<'a> {
+    pub(super) fn try_fields(&mut self, spot: &Spot, own: &'a Value) {
+        let mut fields: Vec<Field<'a>> = schema::properties(own)
+            .map(|(name, schema)| {
+                let (value, is_required) = (self.sample(schema), schema::is_required(own, name));
+                Field { name, schema, is_required, member: member(name, &value), value, is_taken: false }
+            })
+            .collect();
+        self.find_values(spot, &mut fields);
+        let sent = || fields.iter().filter(|field| field.is_sent()).map(|field| &*field.member);
+        let probe = FieldProbe {
+            slot: self.position,
+            before: format!("{}{{", spot.before),
+            fields: fields
+                .iter()
+                .filter(|field| field.is_taken)
+                .flat_map(|field| [&field.member, ","])
+                .collect(),
+            after: format!("}}{}", spot.after),
+            lacks_fields: fields.iter().any(|field| !field.is_taken),
+        };
+        self.edit(spot, Edit::Set(hidden::PROBES, json!([probe])));
+
+        let whole = self.read(spot, &object(sent()));
+        for position in 0..fields.len() {
+            self.try_presence(spot, &fields, position, &whole);
+        }
+        if let [tag] = &fields[..]
+            && has_tag(own)
+            && whole.is_read
+        {
+            self.try_wrapped_value(spot, tag, &whole);
+        }
+        self.try_optional_group(spot, own, &fields);
+        for field in &fields {
+            // The schema of an `Option` does not show that serde needs it all the same.
+            self.visit(&spot.property(field.name, others(&fields, field.name, Field::is_sent)));
+        }
+    }
+
+    /// Looks for a value that each field takes. If it does, the type goes on to refuse the field's repeat.
+    fn find_values(&mut self, spot: &Spot, fields: &mut [Field<'a>]) {
+        let all = self.read(spot, &object(fields.iter().map(|field| &*field.member)));
+        if all.is_read && all.refusals().next().is_none() {
+            return fields.iter_mut().for_each(|field| field.is_taken = true);
+        }
+        // A flattened struct is only read once the fields around it have been.
+        for position in (0..fields.len()).cycle().take(2 * fields.len()) {
+            let Field { name, schema, is_taken: false, .. } = fields[position] else { continue };
+            let repeat = member(name, "null");
+            let inner =
+                spot.property(name, [&*repeat].into_iter().chain(others(fields, name, Field::is_sent)));
+            let suggested = self.samples(schema).into_iter().take(4).map(|sample| sample.to_string());
+            let mut values = suggested.chain(SPARE_VALUES.iter().map(|&spare| spare.to_owned()));
+            if let Some(value) = values.find(|value| self.read(&inner, value).repeated_field() == Some(name))
+            {
+                let field = &mut fields[position];
+                (field.member, field.value, field.is_taken) = (member(name, &value), value, true);
+            }
+        }
+    }
+
+    /// Finds whether a field can be left out, and whether `null` is the same as that.
+    fn try_presence(&mut self, spot: &Spot, fields: &[Field<'a>], position: usize, whole: &Trace) {
+        let field = &fields[position];
+        let rest = || others(fields, field.name, Field::is_sent);
+        let (inner, without) = (spot.property(field.name, rest()), self.read(spot, &object(rest())));
+        let misses = |trace: &Trace| {
+            trace.refusals().any(|why| matches!(why, Refusal::MissingField(name) if *name == field.name))
+        };
+        let is_needed = whole.is_read && !without.is_read && misses(&without);
+        let can_be_absent = whole.is_read && without.went_like(whole) && !misses(&without);
+        if field.is_required && !can_be_absent {
+            return;
+        }
+        let null = self.read(&inner, "null");
+        // An inner error may be swallowed, and an outer one may come whatever this field holds.
+        let takes_null = null.went_like(whole) && (whole.is_read || field.is_taken);
+        let reading = NullReading::of(&null, &self.read(&inner, &field.value));
+        if field.is_required {
+            if reading.is_some_and(|reading| is_required_on_purpose(reading.option, field.schema)) {
+                return;
+            }
+            self.edit(spot, Edit::MakeOptional(field.name.to_owned()));
+        } else if is_needed {
+            self.edit(spot, Edit::Require(field.name.to_owned()));
+        }
+        let shows_null = schema::is_nullable(field.schema, self.root);
+        let shows_default = !field.schema["default"].is_null();
+        let is_plain_option = takes_null && !is_needed && self.has_no_default(spot, fields, position);
+        if !is_plain_option && !shows_default && !is_needed && !misses(&without) {
+            self.edit(&inner, Edit::Set(hidden::UNSHOWN_DEFAULT, true.into()));
+        }
+        if !takes_null || shows_null || is_plain_option || schema::says_only(field.schema, &[]) {
+            return;
+        }
+        // Here `null` may mean something else than absence, so it is never dropped.
+        self.edit(&inner, Edit::AllowNull);
+        let has_own_function = reading.is_some_and(|reading| reading.option != reading.field);
+        if !(is_needed || shows_default || has_own_function) {
+            self.edit(&inner, Edit::Set(hidden::UNLISTED_NULL, true.into()));
+        }
+    }
+
+    /// serde also reads a struct from a list of its fields, which may end early only where they have defaults.
+    fn has_no_default(&mut self, spot: &Spot, fields: &[Field<'a>], position: usize) -> bool {
+        let earlier: Vec<&str> = fields[..position].iter().map(|field| &*field.value).collect();
+        let list = format!("[{}]", earlier.join(","));
+        let has_tag = fields[0].is_required && matches!(schema::listed_values(fields[0].schema), Some([_]));
+        let trace = self.read(spot, &list);
+        !spot.has_rival
+            && (trace.has(&Refusal::Length(position))
+                || has_tag && position > 0 && trace.has(&Refusal::Length(position - 1)))
+    }
+
+    /// The schema of an internally tagged variant that wraps a `Value` has only the tag, like a unit variant's.
+    fn try_wrapped_value(&mut self, spot: &Spot, tag: &Field<'a>, whole: &Trace) {
+        let with = |other: &str| object([&*tag.member, other.trim_matches(['{', '}'])]);
+        if self.read(spot, &with(&member(UNKNOWN, "1"))).went_like(whole)
+            && !self.read(spot, &with(&indexed(1 << 16, "1"))).is_read
+        {
+            self.edit(spot, Edit::Set("additionalProperties", json!({})));
+        }
+    }
+
+    /// The schema shows the fields of a flattened `Option<Address>` as optional, each on its own. So the type is
+    /// given a `street` that nothing could read. A real optional field would refuse that. If it is read, serde has
+    /// turned the whole `Address` into `None`, and would drop the valid fields of an incomplete one too.
+    fn try_optional_group(&mut self, spot: &Spot, own: &Value, fields: &[Field<'a>]) {
+        let optional = || fields.iter().filter(|field| !field.is_required);
+        // If another variant takes what this object refuses, every field would seem to swallow its value.
+        if spot.has_rival
+            || !optional().any(|field| self.suspects.contains(field.name))
+            || unreadable(own).is_none_or(|value| self.read(spot, value).is_read)
+        {
+            return;
+        }
+        let swallowed: Vec<&str> = optional()
+            .filter(|field| {
+                let inner = spot.property(field.name, others(fields, field.name, |other| other.is_required));
+                unreadable(field.schema).is_some_and(|value| self.read(&inner, value).is_read)
+            })
+            .map(|field| field.name)
+            .collect();
+        if swallowed.len() > 1 && swallowed.iter().any(|name| self.suspects.contains(*name)) {
+            self.findings.problems.push(format!(
+                "serde would drop {} if only some came, as they are in a flattened `Option`; \
+                 remove `#[serde(flatten)]` or the `Option`",
+                listed(swallowed.into_iter().map(code), "and"),
+            ));
+        }
+    }
+}
+
+/// How a field read `null`, if the reader saw it. The types differ if a `deserialize_with` stands between.
+#[derive(Clone, Copy)]
+struct NullReading {
+    field: &'static str,
+    option: &'static str,
+}
+
+impl NullReading {
+    /// `null` and `value` are two reads that differ only in the field.
+    fn of(null: &Trace, value: &Trace) -> Option<Self> {
+        let shared = null.events.iter().zip(&value.events).take_while(|(a, b)| a == b).count();
+        let Event::NullOption(option) = null.events.get(shared)? else { return None };
+        null.events[..shared].iter().rev().find_map(|event| match event {
+            Event::Member(field) => Some(Self { field, option }),
+            _ => None,
+        })
+    }
+}
+
+/// `#[schemars(required)]` gives an `Option<T>` the very schema of `T`. With another, the field is required only
+/// because `schema_with` or `with` hid the `Option` from schemars.
+fn is_required_on_purpose(option: &str, shown: &Value) -> bool {
+    fn is<T: schemars::JsonSchema>(option: &str, shown: &Value) -> bool {
+        option == type_name::<Option<T>>() && {
+            let own = Value::from(schemars::schema_for!(T));
+            own["type"] == shown["type"] && own["format"] == shown["format"] && shown.get("enum").is_none()
+        }
+    }
+    macro_rules! any_of {
+        ($($type:ty),*) => { $(is::<$type>(option, shown))||* };
+    }
+    any_of!(String, bool, f32, f64, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, Vec<String>)
+}
+
+/// A value of the wrong JSON type for `field`. It is nested and uneven, since serde reads a plain list as a struct.
+fn unreadable(field: &Value) -> Option<&'static str> {
+    let is_list = schema::has_type(field, "array");
+    field.get("type").map(|_| if is_list { r#"{"?":[[]]}"# } else { "[[{}],[[]],{}]" })
+}

@@ -1,0 +1,230 @@
+//! Learns what schemars leaves out of a parameter's schema, by giving its type values to read.
+//!
+//! A trial walks the schema, and puts a value of its own making at each place in turn. [`fields`] has what it asks
+//! of a struct, and [`variants`] what it asks of an enum. It needs a made-up value for each required field on the
+//! way. If the type refuses all of those, it learns nothing there.
+
+mod fields;
+mod variants;
+
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use super::hidden;
+use crate::codec::{Fill, Refusal, Trace};
+use crate::json;
+use crate::schema::{self, Sampler};
+
+pub(super) use fields::suspects;
+
+/// A name that no field or variant has.
+const UNKNOWN: &str = "?";
+
+/// What the trials of one parameter showed.
+#[derive(Default)]
+pub(super) struct Findings {
+    /// Each with the pointer to the schema that it changes.
+    edits: Vec<(String, Edit)>,
+    /// Why the type cannot be an argument.
+    pub(super) problems: Vec<String>,
+}
+
+/// One correction to a schema.
+enum Edit {
+    Set(&'static str, Value),
+    Require(String),
+    MakeOptional(String),
+    AllowNull,
+    /// Makes a string take these values too, or any if there are none, without showing it.
+    Widen(Vec<&'static str>),
+    /// Gives an enum-keyed map the form that schemars writes only for enums without docs.
+    ListKeys(Vec<&'static str>),
+}
+
+impl Findings {
+    /// Tries the type in `slot`, which is the parameter at `position`. `root` has each one's exact schema.
+    pub(super) fn of(slot: &mut dyn Fill, position: usize, root: &Value, suspects: &HashSet<String>) -> Self {
+        let (entered, findings) = (HashSet::new(), Self::default());
+        let mut trial = Trial { slot, position, root, suspects, entered, findings };
+        trial.visit(&Spot { pointer: format!("/prefixItems/{position}"), ..Spot::default() });
+        trial.findings
+    }
+
+    pub(super) fn apply(mut self, root: &mut Value) {
+        // Inner schemas first, since listing a map's keys moves them.
+        self.edits.sort_by_key(|(pointer, _)| std::cmp::Reverse(pointer.len()));
+        for (pointer, edit) in self.edits {
+            if let Some(own) = root.pointer_mut(&pointer) {
+                edit.apply(own);
+            }
+        }
+    }
+}
+
+impl Edit {
+    fn apply(self, own: &mut Value) {
+        match self {
+            Self::Set(keyword, value) => own[keyword] = value,
+            Self::Require(name) => schema::merge(own, json!({"required": [name]})),
+            Self::MakeOptional(name) => {
+                own["required"] = json::strings(&own["required"]).filter(|other| *other != name).collect();
+            }
+            Self::AllowNull => schema::allow_null(own),
+            Self::Widen(more) => {
+                let Some(shown) = json::take(own, "enum") else { return };
+                if !more.is_empty() {
+                    let more = more.into_iter().map(Value::from);
+                    own["enum"] = json::items(&shown).iter().cloned().chain(more).collect();
+                }
+                schema::merge(own, json!({hidden::SHOWN_VALUES: shown}));
+            }
+            Self::ListKeys(keys) if own.get("properties").is_none() => {
+                let entry = std::mem::replace(&mut own["additionalProperties"], false.into());
+                own["properties"] = keys.iter().map(|key| (*key, entry.clone())).collect();
+            }
+            Self::ListKeys(_) => {}
+        }
+    }
+}
+
+/// A place in the parameter's value, and in its schema.
+#[derive(Clone, Default)]
+struct Spot {
+    pointer: String,
+    /// The text of the whole value, on each side of the place.
+    before: String,
+    after: String,
+    /// Whether serde may read an object here as another variant.
+    has_rival: bool,
+}
+
+impl Spot {
+    /// The place that `path` leads to in the schema, which has `before` and `after` around it in this one.
+    fn inner(&self, path: &str, before: &str, after: &str) -> Self {
+        Self {
+            pointer: format!("{}/{path}", self.pointer),
+            before: format!("{}{before}", self.before),
+            after: format!("{after}{}", self.after),
+            has_rival: false,
+        }
+    }
+
+    /// The place of the property `name`. It comes before `others`, so that it is read whatever they hold.
+    fn property<'m>(&self, name: &str, others: impl Iterator<Item = &'m str>) -> Self {
+        let path = format!("properties/{}", name.replace('~', "~0").replace('/', "~1"));
+        let others: String = others.flat_map(|member| [",", member]).collect();
+        self.inner(&path, &format!("{{{}", member(name, "")), &format!("{others}}}"))
+    }
+}
+
+fn member(name: &str, value: &str) -> String {
+    format!("{}:{value}", Value::from(name))
+}
+
+fn object<'m>(members: impl IntoIterator<Item = &'m str>) -> String {
+    format!("{{{}}}", members.into_iter().collect::<Vec<_>>().join(","))
+}
+
+/// An object whose one key is the integer `index`.
+fn indexed(index: usize, value: &str) -> String {
+    object([&*member(&format!("{}{index}", crate::codec::INDEX_KEY), value)])
+}
+
+struct Trial<'a> {
+    slot: &'a mut dyn Fill,
+    position: usize,
+    root: &'a Value,
+    suspects: &'a HashSet<String>,
+    entered: HashSet<&'a str>,
+    findings: Findings,
+}
+
+impl<'a> Trial<'a> {
+    fn visit(&mut self, spot: &Spot) {
+        let Some(own) = self.root.pointer(&spot.pointer) else { return };
+        if let Some(target) = own["$ref"].as_str().and_then(|reference| reference.strip_prefix('#'))
+            && self.entered.insert(target)
+        {
+            self.visit(&Spot { pointer: target.to_owned(), ..spot.clone() });
+        }
+        self.try_variants(spot, own);
+        let variants = json::items(&own["anyOf"]);
+        let objects = || {
+            variants
+                .iter()
+                .filter(|variant| variant.get("type").is_none() || schema::has_type(variant, "object"))
+        };
+        let has_rival = spot.has_rival || objects().count() > 1 && !objects().all(has_tag);
+        for position in 0..variants.len() {
+            self.visit(&Spot { has_rival, ..spot.inner(&format!("anyOf/{position}"), "", "") });
+        }
+        if own["items"].is_object() {
+            self.visit(&spot.inner("items", "[", "]"));
+        }
+        let tuple: Vec<String> =
+            json::items(&own["prefixItems"]).iter().map(|item| self.sample(item)).collect();
+        for position in 0..tuple.len() {
+            let before: String = tuple[..position].iter().flat_map(|item| [item, ","]).collect();
+            let after: String = tuple[position + 1..].iter().flat_map(|item| [",", item]).collect();
+            let path = format!("prefixItems/{position}");
+            self.visit(&spot.inner(&path, &format!("[{before}"), &format!("{after}]")));
+        }
+        if own["properties"].is_object() {
+            self.try_fields(spot, own);
+        } else if schema::has_type(own, "object") {
+            self.try_map(spot, own);
+        }
+    }
+
+    fn try_map(&mut self, spot: &Spot, own: &'a Value) {
+        if let Some((pattern, entry)) = own["patternProperties"].as_object().and_then(|all| all.iter().next())
+        {
+            let path = format!("patternProperties/{}", pattern.replace('~', "~0").replace('/', "~1"));
+            let inner = spot.inner(&path, r#"{"7":"#, "}");
+            let trace = self.read(&inner, &self.sample(entry));
+            if !trace.is_read && trace.has(&Refusal::Text("7".to_owned())) {
+                self.findings.problems.push(
+                    "serde cannot read a map's integer keys inside an internally tagged, untagged or flattened \
+                     type; use string keys"
+                        .to_owned(),
+                );
+            }
+            self.visit(&inner);
+        } else if own.get("additionalProperties").is_some_and(|entry| *entry != false) {
+            let key = self.try_enum_keys(spot, &own["additionalProperties"]).unwrap_or("a");
+            self.visit(&spot.inner("additionalProperties", &format!("{{{}", member(key, "")), "}"));
+        } else if schema::says_only(own, &["type"]) {
+            // Either a struct variant with no fields, or a hand-written schema for any object.
+            let empty = self.read(spot, "{}");
+            if empty.is_read && !spot.has_rival && self.read(spot, &indexed(0, "true")).went_like(&empty) {
+                self.edit(spot, Edit::Set("properties", json!({})));
+                self.edit(spot, Edit::Set("additionalProperties", false.into()));
+            }
+        }
+    }
+
+    fn read(&mut self, spot: &Spot, value: &str) -> Trace {
+        Trace::of(self.slot, &format!("{}{value}{}", spot.before, spot.after))
+    }
+
+    fn edit(&mut self, spot: &Spot, edit: Edit) {
+        self.findings.edits.push((spot.pointer.clone(), edit));
+    }
+
+    fn samples(&self, schema: &Value) -> Vec<Value> {
+        let mut sampler = Sampler::new(self.root);
+        sampler.uses_examples = true;
+        // It suits a decimal and an integer in quotes, which are the usual strings with a pattern.
+        sampler.match_pattern = |_| Some("1".to_owned());
+        sampler.samples(schema)
+    }
+
+    fn sample(&self, schema: &Value) -> String {
+        self.samples(schema).into_iter().next().unwrap_or_default().to_string()
+    }
+}
+
+fn has_tag(variant: &Value) -> bool {
+    schema::tags(variant).any(|(name, _)| schema::is_required(variant, name))
+}

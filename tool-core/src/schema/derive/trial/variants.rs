@@ -1,0 +1,164 @@
+//! What a trial asks of an enum: which other names its variants have, and whether one takes every unknown name.
+//!
+//! When serde refuses a variant it lists all the names that it knows. Each variant's names are together, and sorted.
+
+use serde_json::{Value, json};
+
+use super::{Edit, Spot, Trial, UNKNOWN, indexed, member, object};
+use crate::codec::{Event, Refusal, Trace};
+use crate::json;
+use crate::json::text::{code, listed};
+use crate::schema::derive::hidden;
+use crate::schema::{self, Keywords};
+
+/// A variant that the schema lists.
+struct Variant<'a> {
+    name: &'a str,
+    /// The place of its name. The pointer leads to the schema that lists that name.
+    spot: Spot,
+    is_unit: bool,
+}
+
+impl<'a> Trial<'a> {
+    /// Tries the enum whose schema is `own`, if it is one.
+    pub(super) fn try_variants(&mut self, spot: &Spot, own: &'a Value) {
+        // A branch is tried with the others of its union.
+        if spot.pointer.rsplit('/').nth(1) == Some("anyOf") && own.get("anyOf").is_none() {
+            return;
+        }
+        let branches: Vec<(Spot, &Value)> = match json::items(&own["anyOf"]) {
+            [] => vec![(spot.clone(), own)],
+            all => {
+                (0..).zip(all).map(|(at, one)| (spot.inner(&format!("anyOf/{at}"), "", ""), one)).collect()
+            }
+        };
+        let (mut external, mut tagged) = (Vec::new(), Vec::new());
+        for (spot, branch) in branches {
+            let names = json::strings(&branch["enum"]);
+            external.extend(names.map(|name| Variant { name, spot: spot.clone(), is_unit: true }));
+            let required = |except: &str| -> Vec<String> {
+                let names = json::strings(&branch["required"]).filter(|name| *name != except);
+                names.map(|name| member(name, &self.sample(&branch["properties"][name]))).collect()
+            };
+            let tag = schema::tags(branch).find(|(key, _)| schema::is_required(branch, key));
+            if let Some((key, Value::String(name))) = tag {
+                let others = required(key);
+                let spot = spot.property(key, others.iter().map(String::as_str));
+                tagged.push(Variant { name, spot, is_unit: others.is_empty() });
+            } else if branch["additionalProperties"] == false
+                && (json::items(&branch["required"]).is_empty() || schema::properties(branch).count() == 1)
+            {
+                // A variant with content, or else the keys of a map.
+                for (name, content) in schema::properties(branch) {
+                    let around = spot.inner("", "{", &format!(":{}}}", self.sample(content)));
+                    let spot = Spot { pointer: spot.pointer.clone(), ..around };
+                    external.push(Variant { name, spot, is_unit: false });
+                }
+            }
+        }
+        self.try_names(&external, false);
+        self.try_names(&tagged, true);
+    }
+
+    fn read_name(&mut self, spot: &Spot, name: &str) -> Trace {
+        self.read(spot, &Value::from(name).to_string())
+    }
+
+    fn try_names(&mut self, variants: &[Variant<'a>], are_tags: bool) {
+        let mut untried: Vec<&Variant<'a>> = variants.iter().collect();
+        // An untagged enum may join several others.
+        while let Some(first) = untried.first().copied() {
+            let unknown = self.read_name(&first.spot, UNKNOWN);
+            let Some(names) = unknown.variants_in_place_of(UNKNOWN).find(|names| names.contains(&first.name))
+            else {
+                return self.try_fallback(&untried, are_tags);
+            };
+            let own: Vec<&Variant<'a>>;
+            (own, untried) = untried.into_iter().partition(|variant| names.contains(&variant.name));
+            self.find_aliases(&own, names);
+        }
+    }
+
+    /// Looks for a `#[serde(other)]`, which is always a unit variant, and the last.
+    fn try_fallback(&mut self, variants: &[&Variant<'a>], are_tags: bool) {
+        let Some(last) = variants.iter().rev().find(|variant| variant.is_unit) else { return };
+        let known = self.read_name(&last.spot, last.name);
+        let mut takes = |value: &str| self.read(&last.spot, value).went_like(&known);
+        // A string with a hand-written `enum` also takes any name, but no variant's index.
+        let takes_any_index = takes(&indexed(1 << 16, "null")) || are_tags && takes("65536");
+        if !(known.is_read && takes_any_index && takes(&json!(UNKNOWN).to_string()) && !takes("true")) {
+            return;
+        }
+        if !are_tags {
+            self.edit(&last.spot, Edit::Widen(Vec::new()));
+        } else if self.read_name(&last.spot, UNKNOWN) == known {
+            self.edit(&last.spot, Edit::Set(hidden::FALLBACK, last.name.into()));
+        }
+    }
+
+    fn find_aliases(&mut self, variants: &[&Variant<'a>], names: &'static [&'static str]) {
+        let named = |name: &&str| variants.iter().copied().find(|variant| variant.name == *name);
+        if names.len() == variants.len() {
+            return;
+        }
+        // A name may also be that of a variant which `#[schemars(skip)]` keeps from the model.
+        let (count, spot) = (variants.len(), &variants[0].spot);
+        let by_key = format!("{}{count}", crate::codec::INDEX_KEY);
+        let lists_all = [indexed(count, "null"), count.to_string(), json!(by_key).to_string()]
+            .iter()
+            .any(|index| self.read(spot, index).has(&Refusal::Integer(count as u64)));
+
+        let mut found: Vec<(&Spot, Keywords, Vec<&'static str>)> = Vec::new();
+        for (at, alias) in names.iter().enumerate().filter(|(_, name)| named(name).is_none()) {
+            let earlier = (0..at).rev().take_while(|from| names[*from..=at].is_sorted());
+            let later = (at + 1..names.len()).take_while(|to| names[at..=*to].is_sorted());
+            let neighbours = [
+                earlier.into_iter().find_map(|at| named(&names[at])),
+                later.into_iter().find_map(|at| named(&names[at])),
+            ];
+            let mut owners: Vec<&Variant<'a>> = neighbours.into_iter().flatten().collect();
+            let is_certain = lists_all && owners.len() == 1;
+            owners.retain(|owner| is_certain || self.reads_alike(owner, alias, lists_all));
+            let Some(owner) = owners.first() else { continue };
+            if !found.iter().any(|(spot, ..)| spot.pointer == owner.spot.pointer) {
+                found.push((&owner.spot, Keywords::new(), Vec::new()));
+            }
+            let entry = found.iter_mut().find(|(spot, ..)| spot.pointer == owner.spot.pointer);
+            let Some((_, aliases, unresolved)) = entry else { continue };
+            if owners.len() == 1 {
+                aliases.insert((*alias).to_owned(), owner.name.into());
+            } else if owners.iter().all(|owner| owner.is_unit) {
+                // Either way it has no content to check, so serde can be left to decide.
+                unresolved.push(alias);
+            } else {
+                self.findings.problems.push(format!(
+                    "serde does not show whether the alias `{alias}` is of {}; remove it, or reorder the variants",
+                    listed(owners.iter().map(|owner| code(owner.name)), "or"),
+                ));
+            }
+        }
+        for (spot, aliases, unresolved) in found {
+            self.edit(spot, Edit::Set(hidden::ALIASES, aliases.into()));
+            if !unresolved.is_empty() {
+                self.edit(spot, Edit::Widen(unresolved));
+            }
+        }
+    }
+
+    /// Whether nothing tells `alias` from the variant's own name. Unless the schema `lists_all` variants, the
+    /// reader must have seen which one each gave.
+    fn reads_alike(&mut self, variant: &Variant<'a>, alias: &str, lists_all: bool) -> bool {
+        let own = self.read_name(&variant.spot, variant.name);
+        let was_seen = own.events.iter().any(|event| matches!(event, Event::Variant(_)));
+        (lists_all || was_seen) && self.read_name(&variant.spot, alias) == own
+    }
+
+    /// schemars lets a map have any key if its keys are an enum with docs. Lists them, and gives the first.
+    pub(super) fn try_enum_keys(&mut self, spot: &Spot, entry: &Value) -> Option<&'static str> {
+        let with = |key: &str| object([&*member(key, &self.sample(entry))]);
+        let unknown = with(UNKNOWN);
+        let keys = self.read(spot, &unknown).variants_in_place_of(UNKNOWN).next()?;
+        self.edit(spot, Edit::ListKeys(keys.to_vec()));
+        keys.first().copied()
+    }
+}
