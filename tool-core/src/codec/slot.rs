@@ -223,7 +223,7 @@ impl<'a> Arguments<'a> {
         let Self { text, rules, layout, is_valid, .. } = *self;
         let mut reader = Reader::new(text, rules, rules.root, self.max_depth);
         let (text, offset, mismatch) = match read(&mut reader, layout, slots, &mut self.dropped_nulls) {
-            Ok(parts) if is_valid || passes_whole(text, rules) => {
+            Ok(parts) if is_valid || !reader.met_unlisted_null && passes_whole(text, rules) => {
                 match complete(parts, rules, layout, self.defaults, slots) {
                     Ok(()) => {
                         self.result = Ok(());

@@ -64,8 +64,7 @@ impl Spec {
 
     /// The rules for the arguments other than those that are `hidden`.
     pub(super) fn rules_without(&'static self, hidden: &[&str]) -> Result<Rules, Vec<String>> {
-        let mut exact = self
-            .describe(|slots, _| parameters::describe(self.parameters, slots, &[], &mut Vec::new()).schema);
+        let mut exact = self.describe(|slots, _| parameters::of_types(self.parameters, slots));
         let hide = |object: &mut Value| {
             if let Some(Value::Object(properties)) = object.get_mut("properties") {
                 properties.retain(|name, _| !hidden.contains(&name.as_str()));

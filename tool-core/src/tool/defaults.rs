@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::generated::{Parameter, Spec};
 use crate::codec::{Layout, Place, Rules, Settings, repair};
 use crate::schema::derive::parameters;
-use crate::{ToolError, json, schema};
+use crate::{RepairKind, ToolError, json, schema};
 
 /// Where a tool's defaults come from.
 pub(super) enum DefaultSource {
@@ -102,7 +102,8 @@ fn any_depth() -> Settings {
 }
 
 fn fits(text: &str, rules: &Rules) -> bool {
-    repair(text, rules, &any_depth()).is_ok_and(|repaired| repaired.repairs.is_empty())
+    repair(text, rules, &any_depth())
+        .is_ok_and(|repaired| repaired.repairs.iter().all(|repair| repair.kind == RepairKind::NullKept))
 }
 
 /// Makes a schema that stands alone from `keywords`, which may refer to the definitions of `root`.

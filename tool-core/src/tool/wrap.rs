@@ -21,8 +21,17 @@ pub(super) struct Wrapping {
 #[derive(Clone)]
 struct Hidden {
     name: String,
-    /// Its value as JSON text, if it is fixed.
-    fixed: Option<String>,
+    value: HiddenValue,
+}
+
+#[derive(Clone)]
+enum HiddenValue {
+    /// Its default, if it has one.
+    Default,
+    /// It is fixed to be left out.
+    Absent,
+    /// It is fixed to this JSON text.
+    Fixed(String),
 }
 
 impl Hidden {
@@ -39,7 +48,7 @@ impl Tool {
             if schema::is_required(&tool.definition.parameters, name) {
                 return Err("it is required, so it cannot be hidden; use `fix_argument`".to_owned());
             }
-            tool.hide(name, None)
+            tool.hide(name, HiddenValue::Default)
         })
     }
 
@@ -66,7 +75,7 @@ impl Tool {
             let text = tool
                 .checked_value(name, &text)
                 .map_err(|reason| format!("its fixed value is refused: {reason}"))?;
-            tool.hide(name, text)
+            tool.hide(name, text.map_or(HiddenValue::Absent, HiddenValue::Fixed))
         })
     }
 
@@ -121,7 +130,7 @@ impl Tool {
         }
     }
 
-    fn hide(&mut self, name: &str, fixed: Option<String>) -> Result<(), String> {
+    fn hide(&mut self, name: &str, value: HiddenValue) -> Result<(), String> {
         let parameters = &mut self.definition.parameters;
         json::take(&mut parameters["properties"], name);
         if let Some(Value::Array(required)) = parameters.get_mut("required") {
@@ -132,7 +141,7 @@ impl Tool {
         }
         let mut hidden: Vec<Hidden> =
             self.handler.wrapping.iter().flat_map(|earlier| earlier.hidden.clone()).collect();
-        hidden.push(Hidden { name: name.to_owned(), fixed });
+        hidden.push(Hidden { name: name.to_owned(), value });
         let names: Vec<&str> = hidden.iter().map(|hidden| &*hidden.name).collect();
         let rules = match self.handler.spec {
             Some(spec) => spec.rules_without(&names).map_err(|problems| problems.join("; "))?,
@@ -164,8 +173,8 @@ impl Wrapping {
         if let Some(sent) = self.hidden.iter().find(|hidden| member(&repaired.text, &hidden.name).is_some()) {
             return Err(sent.refusal());
         }
-        for Hidden { name, fixed } in &self.hidden {
-            if let Some(value) = fixed {
+        for Hidden { name, value } in &self.hidden {
+            if let HiddenValue::Fixed(value) = value {
                 append_member(&mut repaired.text, name, value);
             }
         }
@@ -174,16 +183,21 @@ impl Wrapping {
 
     /// Refuses a `checked` call in which an alias, taken for any other key of an open schema, set a hidden argument.
     pub(super) fn check_unset(&self, checked: &str) -> Result<(), ToolError> {
-        let is_set = |hidden: &&Hidden| hidden.fixed.is_none() && member(checked, &hidden.name).is_some();
+        let is_set = |hidden: &&Hidden| {
+            !matches!(hidden.value, HiddenValue::Fixed(_)) && member(checked, &hidden.name).is_some()
+        };
         self.hidden.iter().find(is_set).map_or(Ok(()), |sent| Err(sent.refusal()))
     }
 
     /// Refuses a call that was approved when a fixed argument had another value.
     pub(super) fn check_fixed(&self, approved: &str) -> Result<(), ToolError> {
-        for Hidden { name, fixed } in &self.hidden {
-            if let Some(value) = fixed
-                && !member(approved, name).is_some_and(|approved| json::same(approved, value))
-            {
+        for Hidden { name, value } in &self.hidden {
+            let is_unchanged = match (value, member(approved, name)) {
+                (HiddenValue::Default, _) | (HiddenValue::Absent, None) => true,
+                (HiddenValue::Fixed(value), Some(approved)) => json::same(approved, value),
+                (HiddenValue::Absent, Some(_)) | (HiddenValue::Fixed(_), None) => false,
+            };
+            if !is_unchanged {
                 let message =
                     "The tool changed after this call was approved, so it did not run. Call it again.";
                 return Err(ToolError::new(crate::codes::VALIDATION_ERROR, message));

@@ -179,6 +179,8 @@ pub enum RepairKind {
     RepeatedKey,
     /// One of the registry's ignored keys was left out.
     IgnoredKey,
+    /// A `null` that the schema does not list was passed on, since the field's type may give it a meaning.
+    NullKept,
     /// An alias of a field or a variant became its main name.
     Alias,
 }

@@ -43,6 +43,8 @@ pub struct Reader<'a> {
     is_watched: bool,
     /// Whether the next `null` is for an `Option<Option<T>>` parameter, and so is `Some(None)`.
     pub(super) null_is_some: bool,
+    /// Whether it has read a `null` that the published schema does not list, which the repairer reports.
+    pub(super) met_unlisted_null: bool,
 }
 
 /// Passes on a success. Notes any failure, and drops its details.
@@ -75,6 +77,7 @@ impl<'a> Reader<'a> {
             refused: false,
             is_watched: trace::is_watching(),
             null_is_some: false,
+            met_unlisted_null: false,
         }
     }
 
@@ -161,6 +164,7 @@ impl<'a> Reader<'a> {
     #[inline]
     pub(super) fn null(&mut self) -> Result<(), Mismatch> {
         checked!(self, self.json.known_null());
+        self.met_unlisted_null |= self.rule.has_unlisted_null;
         self.require(self.rule.kinds.admits(Kinds::NULL))
     }
 

@@ -13,6 +13,7 @@ use super::{
     ValueRule,
 };
 use crate::json;
+use crate::schema::derive::hidden;
 use crate::schema::validator::{self, Validator};
 use crate::schema::{self, Keywords, walk};
 
@@ -194,6 +195,10 @@ impl<'s> Compiler<'s> {
         let required: foldhash::HashSet<&str> = json::strings(&schema["required"]).collect();
         let mut named: Vec<(&str, RuleId)> =
             schema::properties(schema).map(|(name, property)| (name.as_str(), self.rule(property))).collect();
+        for (name, id) in &named {
+            self.rules[*id].has_unlisted_null |=
+                schema["properties"][name].get(hidden::UNLISTED_NULL).is_some();
+        }
         let undeclared: Vec<&str> = json::strings(&schema["required"])
             .filter(|name| schema["properties"].get(name).is_none())
             .collect();

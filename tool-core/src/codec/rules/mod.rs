@@ -98,6 +98,8 @@ pub(crate) struct ValueRule {
     pub(super) characters: Option<RangeInclusive<usize>>,
     pub(super) choices: Option<Names>,
     pub(super) choice_aliases: Option<Box<Aliases>>,
+    /// Whether it takes a `null` that the published schema does not list.
+    pub(super) has_unlisted_null: bool,
     /// The scalar keywords that the validator checks: `pattern`, `format`, `multipleOf`, other enums.
     pub(super) delegated: Option<Box<Validator>>,
     pub(super) list: ListRule,
@@ -213,6 +215,7 @@ impl ValueRule {
             characters: None,
             choices: None,
             choice_aliases: None,
+            has_unlisted_null: false,
             delegated: None,
             list: ListRule { prefix: Vec::new(), items: ANYTHING, length: 0..=usize::MAX, unique: false },
             object: ObjectRule {

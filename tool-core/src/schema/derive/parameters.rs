@@ -40,12 +40,12 @@ pub(crate) fn describe(
     assemble(parameters, slots, Some(documented), problems)
 }
 
-/// The exact schema of the arguments by their types alone. It evaluates nothing in `#[arg(..)]`.
+/// The exact schema of the arguments by their types and limits alone. It evaluates no `#[arg(default)]`.
 pub(crate) fn of_types(parameters: &'static [Parameter], slots: &mut [&mut dyn Fill]) -> Value {
     assemble(parameters, slots, None, &mut Vec::new()).schema
 }
 
-/// With no `documented`, it leaves out the descriptions, limits and defaults of the parameters themselves.
+/// With no `documented`, it leaves out the descriptions, examples and defaults of the parameters themselves.
 fn assemble(
     parameters: &'static [Parameter],
     slots: &mut [&mut dyn Fill],
@@ -57,8 +57,7 @@ fn assemble(
     // One document, so that the parameters share their `$defs`.
     let inlined = schema::inlined(json!({"prefixItems": raw}), generator);
     let has_field_defaults = schema::walk::any(&inlined, |inner| inner.get("default").is_some());
-    let is_patch: Vec<bool> =
-        json::items(&inlined["prefixItems"]).iter().map(|own| own.get(patch::MARKER).is_some()).collect();
+    let is_patch: Vec<bool> = json::items(&inlined["prefixItems"]).iter().map(is_patch).collect();
     let mut types = agree_with_serde(inlined, parameters, slots, problems);
 
     let mut root = Root::new();
@@ -83,7 +82,9 @@ fn assemble(
         if let Some(documented) = documented {
             let listed = documented.iter().find(|(listed, _)| listed == parameter.ident || listed == name);
             set_description(&mut own, parameter.docs, listed.map(|(_, text)| text.as_str()));
-            for option in parameter.options {
+        }
+        for option in parameter.options {
+            if documented.is_some() || matches!(option, ArgOption::Limit(..)) {
                 apply_option(option, &mut own, &mut wide_defaults[position]).unwrap_or_else(&mut report);
             }
         }
@@ -103,6 +104,11 @@ fn assemble(
     }
     let (schema, merged, layout) = root.finish(json::take(&mut types, "$defs"));
     Parameters { schema, merged, layout, has_field_defaults, wide_defaults }
+}
+
+/// Whether `own` is the schema of a `Patch`, or of an `Option` of one.
+fn is_patch(own: &Value) -> bool {
+    [own].into_iter().chain(json::items(&own["anyOf"])).any(|inner| inner.get(patch::MARKER).is_some())
 }
 
 /// The exact form of the parameters' types. One that would lose part of a valid call is a problem.
