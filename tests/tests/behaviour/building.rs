@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 use tool_core::{Context, Registry, Tool, agent_tool, tools};
-use tool_core_tests::zoo::{Address, Internal};
+use tool_core_tests::zoo::Address;
 
 use crate::support::echo;
 

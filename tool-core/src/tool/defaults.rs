@@ -101,9 +101,13 @@ fn any_depth() -> Settings {
     Settings { max_depth: usize::MAX, ..Settings::default() }
 }
 
+/// Whether `text` is valid as it is. A `null` that is left to its type is reported, and changes nothing.
 fn fits(text: &str, rules: &Rules) -> bool {
-    repair(text, rules, &any_depth())
-        .is_ok_and(|repaired| repaired.repairs.iter().all(|repair| repair.kind == RepairKind::NullKept))
+    repair(text, rules, &any_depth()).is_ok_and(|repaired| {
+        repaired.repairs.is_empty()
+            || json::same(&repaired.text, text)
+                && repaired.repairs.iter().all(|repair| repair.kind == RepairKind::NullDropped)
+    })
 }
 
 /// Makes a schema that stands alone from `keywords`, which may refer to the definitions of `root`.

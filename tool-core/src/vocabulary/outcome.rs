@@ -165,7 +165,7 @@ pub struct Repair {
 pub enum RepairKind {
     /// Empty text or `null` became `{}`.
     EmptyArguments,
-    /// A `null` for an optional field was left out.
+    /// A `null` for an optional field was left out, or left to a type that may give it a meaning of its own.
     NullDropped,
     /// A number or boolean was taken out of its quotes.
     Unquoted,
@@ -179,8 +179,7 @@ pub enum RepairKind {
     RepeatedKey,
     /// One of the registry's ignored keys was left out.
     IgnoredKey,
-    /// A `null` that the schema does not list was passed on, since the field's type may give it a meaning.
-    NullKept,
+
     /// An alias of a field or a variant became its main name.
     Alias,
 }

@@ -385,7 +385,8 @@ impl Members<'_, '_> {
         let distinct = reader.hashes.len() == self.hashes || reader.hashes.pop_distinct(self.hashes);
         reader.require(
             !has_more
-                && distinct
+                // A trial repeats a key on purpose, for the type to refuse.
+                && (distinct || reader.is_watched)
                 && !self.seen.has_repeat
                 && self.seen.required == self.rule.required
                 && self.rule.size.contains(&self.count),

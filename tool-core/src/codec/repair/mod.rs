@@ -63,11 +63,7 @@ impl Rules {
             .value(&mut Source::new(text), rule, &Path::default())
             .map_err(|error| error.message().to_owned())?;
         // A struct writes `null` for its `None`s, so that one repair is no mistake.
-        let repair = repairer
-            .repairs
-            .first
-            .iter()
-            .find(|repair| !matches!(repair.kind, RepairKind::NullDropped | RepairKind::NullKept));
+        let repair = repairer.repairs.first.iter().find(|repair| repair.kind != RepairKind::NullDropped);
         match (repairer.issues.first.first(), repair) {
             (Some(Issue { path, message }), _) if path.is_empty() => Err(message.clone()),
             (Some(Issue { path, message }), _) => Err(format!("is invalid: `{path}` {message}")),
@@ -182,7 +178,7 @@ impl<'a> Repairer<'a> {
     ) -> Result<(), ToolError> {
         let peek = source.read(Jiter::peek)?;
         if peek == Peek::Null && rule.has_unlisted_null {
-            self.repair(path, RepairKind::NullKept);
+            self.repair(path, RepairKind::NullDropped);
         }
         if let Some(union) = &rule.union {
             return self.union(source, rule, union, path);
