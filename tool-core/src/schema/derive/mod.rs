@@ -5,5 +5,6 @@ pub(crate) mod hidden;
 pub(crate) mod parameters;
 pub(crate) mod returns;
 mod root;
+mod rustdoc;
 mod shadow;
 mod trial;
