@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::generated::{Parameter, Spec};
 use crate::codec::{Layout, Place, Rules, Settings, repair};
 use crate::schema::derive::parameters;
-use crate::{ToolError, json, schema};
+use crate::{RepairKind, ToolError, json, schema};
 
 /// Where a tool's defaults come from.
 pub(super) enum DefaultSource {
@@ -101,8 +101,13 @@ fn any_depth() -> Settings {
     Settings { max_depth: usize::MAX, ..Settings::default() }
 }
 
+/// Whether `text` is valid as it is. A `null` that is left to its type is reported, and changes nothing.
 fn fits(text: &str, rules: &Rules) -> bool {
-    repair(text, rules, &any_depth()).is_ok_and(|repaired| repaired.repairs.is_empty())
+    repair(text, rules, &any_depth()).is_ok_and(|repaired| {
+        repaired.repairs.is_empty()
+            || json::same(&repaired.text, text)
+                && repaired.repairs.iter().all(|repair| repair.kind == RepairKind::NullDropped)
+    })
 }
 
 /// Makes a schema that stands alone from `keywords`, which may refer to the definitions of `root`.

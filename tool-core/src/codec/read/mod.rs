@@ -6,6 +6,7 @@ mod deserializer;
 mod hashes;
 mod key;
 mod mismatch;
+pub(super) mod trace;
 mod visit;
 
 use jiter::{Jiter, Peek};
@@ -38,6 +39,12 @@ pub struct Reader<'a> {
     scratch: Value,
     /// Stays set, in case a `Deserialize` impl swallows the error.
     refused: bool,
+    /// Whether a [`Trace`](trace::Trace) is being taken.
+    is_watched: bool,
+    /// Whether the next `null` is for an `Option<Option<T>>` parameter, and so is `Some(None)`.
+    pub(super) null_is_some: bool,
+    /// Whether it has read a `null` that the published schema does not list, which the repairer reports.
+    pub(super) met_unlisted_null: bool,
 }
 
 /// Passes on a success. Notes any failure, and drops its details.
@@ -68,6 +75,9 @@ impl<'a> Reader<'a> {
             hashes: Hashes::default(),
             scratch: Value::Null,
             refused: false,
+            is_watched: trace::is_watching(),
+            null_is_some: false,
+            met_unlisted_null: false,
         }
     }
 
@@ -154,6 +164,7 @@ impl<'a> Reader<'a> {
     #[inline]
     pub(super) fn null(&mut self) -> Result<(), Mismatch> {
         checked!(self, self.json.known_null());
+        self.met_unlisted_null |= self.rule.has_unlisted_null;
         self.require(self.rule.kinds.admits(Kinds::NULL))
     }
 
@@ -347,6 +358,14 @@ impl Members<'_, '_> {
         };
         self.count += 1;
         let position = self.rule.names.find(key);
+        // An open object would take an alias for one more key, which the field's own rule never sees.
+        if position.is_none()
+            && !self.rule.is_closed()
+            && self.rule.find_alias(key, || None, reader.rules).is_some()
+        {
+            reader.refused = true;
+            return Err(Mismatch::UNEXPLAINED);
+        }
         let (rule, is_noted) = match position.map(|position| (position, &self.rule.properties[position])) {
             Some((position, property)) => (property.rule, self.seen.note(position, property)),
             None => (checked!(reader, self.rule.other(key, &mut reader.scratch).ok_or(())), false),
@@ -366,7 +385,8 @@ impl Members<'_, '_> {
         let distinct = reader.hashes.len() == self.hashes || reader.hashes.pop_distinct(self.hashes);
         reader.require(
             !has_more
-                && distinct
+                // A trial repeats a key on purpose, for the type to refuse.
+                && (distinct || reader.is_watched)
                 && !self.seen.has_repeat
                 && self.seen.required == self.rule.required
                 && self.rule.size.contains(&self.count),

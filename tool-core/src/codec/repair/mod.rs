@@ -97,6 +97,13 @@ impl<'t> Source<'t> {
         self.json.current_index()
     }
 
+    /// The text of the next value, without moving past it.
+    fn next_text(&self) -> Option<&'t str> {
+        let mut ahead = self.clone();
+        ahead.json.next_skip().ok()?;
+        Some(ahead.since(self.position()))
+    }
+
     fn since(&self, start: usize) -> &'t str {
         &self.text[start..self.position()]
     }
@@ -170,6 +177,9 @@ impl<'a> Repairer<'a> {
         path: &Path<'_>,
     ) -> Result<(), ToolError> {
         let peek = source.read(Jiter::peek)?;
+        if peek == Peek::Null && rule.has_unlisted_null {
+            self.repair(path, RepairKind::NullDropped);
+        }
         if let Some(union) = &rule.union {
             return self.union(source, rule, union, path);
         }

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use foldhash::{HashMap, HashMapExt};
 use serde_json::{Value, json};
 
+use super::aliases::Aliases;
 use super::number::{Bound, Limit};
 use super::union::Union;
 use super::{
@@ -12,6 +13,7 @@ use super::{
     ValueRule,
 };
 use crate::json;
+use crate::schema::derive::hidden;
 use crate::schema::validator::{self, Validator};
 use crate::schema::{self, Keywords, walk};
 
@@ -63,7 +65,7 @@ impl Rules {
             rules[id].kinds = branches.iter().fold(Kinds::NONE, |kinds, branch| kinds | rules[*branch].kinds);
             rules[id].union = Some(Box::new(Union::new(branches, &rules)));
         }
-        Ok(Self { rules, root, whole })
+        Ok(Self { rules, root, whole, types: None })
     }
 
     /// The arguments whose own limits leave no value.
@@ -160,6 +162,7 @@ impl<'s> Compiler<'s> {
         if let Some(values) = schema::listed_values(schema) {
             let kinds = values.iter().fold(Kinds::NONE, |kinds, value| kinds | kind_of(value));
             rule.kinds.0 &= kinds.0;
+            rule.choice_aliases = Aliases::of(schema);
             rule.choices = Some(values.iter().filter_map(Value::as_str).collect());
             if kinds.admits(Kinds::NUMBER | Kinds::BOOLEAN) {
                 delegated.insert("enum".to_owned(), values.into());
@@ -192,6 +195,10 @@ impl<'s> Compiler<'s> {
         let required: foldhash::HashSet<&str> = json::strings(&schema["required"]).collect();
         let mut named: Vec<(&str, RuleId)> =
             schema::properties(schema).map(|(name, property)| (name.as_str(), self.rule(property))).collect();
+        for (name, id) in &named {
+            self.rules[*id].has_unlisted_null |=
+                schema["properties"][name].get(hidden::UNLISTED_NULL).is_some();
+        }
         let undeclared: Vec<&str> = json::strings(&schema["required"])
             .filter(|name| schema["properties"].get(name).is_none())
             .collect();
@@ -218,6 +225,7 @@ impl<'s> Compiler<'s> {
             }
         };
         ObjectRule {
+            aliases: Aliases::of(schema),
             names: named.iter().map(|(name, _)| *name).collect(),
             properties: named
                 .iter()
