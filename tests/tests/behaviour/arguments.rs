@@ -407,11 +407,60 @@ fn input_past_a_limit_is_refused() {
 }
 
 #[test]
-fn overlapping_recursive_unions_are_refused_before_they_take_forever() {
-    let branch = |limit: u8| json!({"type": "object", "properties": {"next": {"$ref": "#/$defs/n"}, "n": {"maximum": limit}}});
-    let schema = json!({"properties": {"next": {"$ref": "#/$defs/n"}}, "$defs": {"n": {"anyOf": [branch(1), branch(2), branch(3)]}}});
-    let sent = format!(r#"{}{{"n":9}}{}"#, r#"{"next":"#.repeat(60), "}".repeat(60));
-    assert_eq!(call_now(&registry([echo("echo", schema)]), "echo", &sent).code(), Some("INPUT_TOO_LARGE"));
+fn null_arrives_where_a_schema_says_nullable() {
+    let forms = [
+        json!({"type": "string"}),
+        json!({"type": "string", "enum": ["a"]}),
+        json!({"$ref": "#/$defs/text"}),
+        json!({"allOf": [{"$ref": "#/$defs/text"}]}),
+        json!({"type": "string", "oneOf": [{"const": "a"}, {"const": "b"}]}),
+    ];
+    for mut form in forms {
+        form["nullable"] = json!(true);
+        let schema = json!({"properties": {"note": form}, "$defs": {"text": {"type": "string"}}});
+        let registry = registry([echo("echo", schema)]);
+        for sent in [json!({"note": null}), json!({"note": "a"})] {
+            assert_eq!(call_now(&registry, "echo", &sent.to_string()).to_value()["result"], sent, "{form}");
+        }
+        assert_eq!(issues(&call_now(&registry, "echo", r#"{"note":1}"#)).len(), 1, "{form}");
+    }
+}
+
+#[test]
+fn capitalised_booleans_and_raw_line_breaks_are_repaired() {
+    let properties =
+        json!({"on": {"type": "boolean"}, "text": {"type": "string"}, "lines": {"type": "array"}});
+    let registry = registry([echo("echo", json!({"properties": properties}))]);
+    for (sent, arrives) in [
+        (r#"{"on":"True","text":"True"}"#, json!({"on": true, "text": "True"})),
+        (r#"{"on":"FALSE"}"#, json!({"on": false})),
+        ("{\n\t\"text\": \"a\\\"\r\n\tb\\\\\"\n}", json!({"text": "a\"\r\n\tb\\"})),
+        (r#"{"lines":"[\"a\nb\"]"}"#, json!({"lines": ["a\nb"]})),
+    ] {
+        let outcome = call_now(&registry, "echo", sent);
+        assert_eq!(outcome.to_value()["result"], arrives, "{outcome}");
+        assert!(!outcome.repairs().is_empty());
+    }
+    for sent in ["{\"text\":\"a\n}", "{\"text\":\"a\\\nb\"}", "{\"text\":\"a\u{0}\"}"] {
+        assert_eq!(call_now(&registry, "echo", sent).code(), Some("MALFORMED_ARGUMENTS"), "{sent}");
+    }
+}
+
+#[test]
+fn a_refused_date_time_says_what_is_missing() {
+    let registry = registry([echo("echo", json!({"properties": {"at": {"format": "date-time"}}}))]);
+    for (sent, missing) in [
+        ("2027-03-01T09:00:00", " with a time zone (Z for UTC, or an offset like +02:00)"),
+        ("2027-03-01", " with a time and a time zone (Z for UTC, or an offset like +02:00)"),
+        ("tomorrow", ""),
+    ] {
+        assert_eq!(
+            issues(&call_now(&registry, "echo", &json!({"at": sent}).to_string())),
+            [format!(
+                r#"at: must be a valid date-time{missing}, such as "2030-12-31T23:59:00Z", got "{sent}""#
+            )]
+        );
+    }
 }
 
 #[tokio::test]

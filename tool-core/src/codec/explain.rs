@@ -1,5 +1,6 @@
 //! The words of argument errors: what is expected, and what came. None names a Rust type.
 
+use std::fmt::{self, Display};
 use std::ops::RangeInclusive;
 
 use jiter::{JiterError, JiterErrorType, JsonErrorType};
@@ -14,13 +15,11 @@ use crate::{ToolError, codes};
 /// "an integer", "one of "a" or "b"", "a string or a list".
 pub(super) fn expected(rules: &Rules, rule: &ValueRule) -> String {
     if let Some(union) = rule.union.as_ref().filter(|_| rule.kinds != Kinds::NONE) {
-        let mut phrases: Vec<String> = Vec::new();
+        let mut seen = foldhash::HashSet::default();
         let possible = union.branches.iter().map(|id| &rules[*id]).filter(|rule| rule.kinds != Kinds::NONE);
-        for phrase in possible.map(|branch| expected_branch(rules, branch)) {
-            if !phrases.contains(&phrase) {
-                phrases.push(phrase);
-            }
-        }
+        let phrases = possible
+            .map(|branch| expected_branch(rules, branch))
+            .filter(|phrase| seen.insert(phrase.clone()));
         return listed(phrases, "or");
     }
     let names = [
@@ -55,8 +54,13 @@ fn expected_branch(rules: &Rules, rule: &ValueRule) -> String {
 }
 
 pub(super) fn one_of(choices: &Names) -> String {
-    let names: Vec<String> = choices.iter().map(quoted).collect();
-    if let [only] = &names[..] { only.clone() } else { format!("one of {}", listed(names, "or")) }
+    let names = listed(choices.iter().map(quoted_if_shown), "or");
+    if choices.iter().count() == 1 { names } else { format!("one of {names}") }
+}
+
+/// A list shows only its first few names, so the others are never written out.
+fn quoted_if_shown(name: &str) -> impl Display {
+    fmt::from_fn(move |f| f.write_str(&quoted(name)))
 }
 
 pub(super) fn violation(rules: &Rules, rule: &ValueRule, violation: Violation<'_>, written: &str) -> String {
@@ -98,7 +102,7 @@ pub(super) fn unknown_key(object: &ObjectRule, key: &str) -> String {
     }
     let hint =
         nearest(key, object.names.iter()).first().map(|name| format!(" Did you mean {}?", quoted(name)));
-    match listed(object.names.iter().map(quoted), "and") {
+    match listed(object.names.iter().map(quoted_if_shown), "and") {
         allowed if allowed.is_empty() => "is not a known key: none are allowed here".to_owned(),
         allowed => format!("is not a known key.{} Allowed: {allowed}", hint.unwrap_or_default()),
     }

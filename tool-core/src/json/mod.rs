@@ -23,4 +23,5 @@ pub use equality::{digest, same};
 pub(crate) use locate::locate;
 pub(crate) use path::Path;
 pub use path::Segment;
+pub(crate) use value::{discard, extent};
 pub use value::{items, parse, strings, take, take_list, type_of};

@@ -49,15 +49,32 @@ pub fn nearest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> Ve
     fn letters(name: &str) -> String {
         name.chars().take(2 * ECHO).filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
     }
+    const NEAR: f64 = 0.6;
     let wanted = letters(wanted);
+    let bucket = |c: char| c as usize % 128;
+    let (wanted_length, mut wanted_counts) = (wanted.chars().count(), [0_i16; 128]);
+    wanted.chars().for_each(|c| wanted_counts[bucket(c)] += 1);
     let contains = |whole: &str, part: &str| part.len() >= 3 && whole.contains(part);
     let mut near: Vec<(f64, &str)> = names
         .into_iter()
         .filter_map(|name| {
             let known = letters(name);
+            let length = known.chars().count();
+            let longest = length.max(wanted_length) as f64;
+            if contains(&wanted, &known) || contains(&known, &wanted) {
+                return Some((length.min(wanted_length) as f64 / longest, name));
+            }
+            // Edit distance takes quadratic time, and names that share too few letters cannot be near.
+            let mut unmatched = wanted_counts;
+            let shared = known.chars().filter(|c| {
+                unmatched[bucket(*c)] -= 1;
+                unmatched[bucket(*c)] >= 0
+            });
+            if (shared.count() as f64) < (NEAR * longest).floor() {
+                return None;
+            }
             let likeness = strsim::normalized_damerau_levenshtein(&wanted, &known);
-            let nested = contains(&wanted, &known) || contains(&known, &wanted);
-            (nested || likeness >= 0.6).then_some((likeness, name))
+            (likeness >= NEAR).then_some((likeness, name))
         })
         .collect();
     near.sort_by(|a, b| b.0.total_cmp(&a.0));

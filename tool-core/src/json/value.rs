@@ -61,3 +61,47 @@ pub fn type_of(value: &Value) -> &'static str {
         Value::Object(_) => "object",
     }
 }
+
+/// How large a value is.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Extent {
+    /// It and all the values inside it.
+    pub(crate) values: usize,
+    /// The bytes of its strings and keys.
+    pub(crate) text: usize,
+    /// How deep its lists and objects nest.
+    pub(crate) levels: usize,
+}
+
+/// Measures `value` without recursion, so it may be of any depth.
+pub(crate) fn extent(value: &Value) -> Extent {
+    let (mut extent, mut pending) = (Extent::default(), vec![(value, 1)]);
+    while let Some((value, level)) = pending.pop() {
+        extent.values += 1;
+        match value {
+            Value::Array(items) => pending.extend(items.iter().map(|item| (item, level + 1))),
+            Value::Object(members) => {
+                extent.text += members.keys().map(String::len).sum::<usize>();
+                pending.extend(members.values().map(|member| (member, level + 1)));
+            }
+            scalar => {
+                extent.text += scalar.as_str().map_or(0, str::len);
+                continue;
+            }
+        }
+        extent.levels = extent.levels.max(level);
+    }
+    extent
+}
+
+/// Drops a value of any depth. `Value`'s own `Drop` recurses.
+pub(crate) fn discard(value: Value) {
+    let mut pending = vec![value];
+    while let Some(value) = pending.pop() {
+        match value {
+            Value::Array(items) => pending.extend(items),
+            Value::Object(members) => pending.extend(members.into_values()),
+            _ => {}
+        }
+    }
+}

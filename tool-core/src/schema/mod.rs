@@ -20,7 +20,10 @@
 // `exact`. The *published* one, from `publish`, says the same in the words that every client accepts.
 
 pub(crate) mod derive;
+mod graph;
+mod limits;
 mod normalise;
+mod nullable;
 mod publish;
 mod queries;
 mod references;
@@ -32,11 +35,13 @@ use schemars::SchemaGenerator;
 use schemars::generate::{Contract, SchemaSettings};
 use serde_json::{Map, Value};
 
+pub use limits::{LimitError, check_limits};
 pub(crate) use normalise::normalise;
 pub use normalise::{allow_null, fold_enum, refuse_null};
+pub(crate) use nullable::with_nullable_as_type;
 pub use publish::{add_to_description, publish, replace_booleans};
 pub use queries::*;
-pub use references::{follow, has_inner_id, inline, resolve, target, unfold};
+pub use references::{follow, has_inner_id, inline, resolve, target, unfold, weight};
 pub use sample::Sampler;
 
 /// The keywords of one schema.
@@ -98,7 +103,8 @@ pub fn merge(schema: &mut Value, other: Value) {
                 }
             }
             ("required", Some(Value::Array(ours)), Value::Array(theirs)) => {
-                let new: Vec<Value> = theirs.into_iter().filter(|name| !ours.contains(name)).collect();
+                let known: foldhash::HashSet<&Value> = ours.iter().collect();
+                let new: Vec<Value> = theirs.into_iter().filter(|name| !known.contains(name)).collect();
                 ours.extend(new);
             }
             (_, Some(_), _) => {}

@@ -100,7 +100,7 @@ pub fn tags(branch: &Value) -> impl Iterator<Item = (&String, &Value)> {
 /// Whether `schema`, a part of `root`, names the type `null`: itself, or through references and `anyOf`.
 pub fn is_nullable(schema: &Value, root: &Value) -> bool {
     follow(schema, root, |_, keyword| matches!(keyword, "$ref" | "anyOf"))
-        .any(|inner| has_type(inner, "null"))
+        .any(|inner| has_type(inner, "null") || inner["nullable"] == true)
 }
 
 /// The types that two values of the keyword `type` both allow.

@@ -4,8 +4,9 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Value, json};
 
+use super::graph::Graph;
 use super::{ANNOTATIONS, DEFINITION_KEYWORDS, merge, walk};
-use crate::json::take;
+use crate::json::{self, take};
 
 /// The schema that the local `reference` names in `root`.
 pub fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
@@ -59,11 +60,8 @@ pub fn inline(schema: &mut Value) {
     }
     if walk::any(schema, |inner| inner["$ref"].is_string()) {
         let root = schema.clone();
-        let mut recursive = reachable(&root, &root);
-        recursive.retain(|reference| {
-            resolve(&root, reference).is_some_and(|target| reachable(target, &root).contains(reference))
-        });
-        Inliner { root: &root, recursive, open: Vec::new(), budget: BUDGET }.expand(schema);
+        Inliner { root: &root, recursive: recursive(&root), open: Vec::new(), budget: BUDGET }
+            .expand(schema, 0);
     }
     let mut holder = json!({});
     for keyword in DEFINITION_KEYWORDS {
@@ -71,25 +69,43 @@ pub fn inline(schema: &mut Value) {
             holder[keyword] = definitions;
         }
     }
-    let needed = reachable(schema, &holder);
+    // A reference may also point inside a definition.
+    let needed: HashSet<*const Value> = reachable(schema, &holder)
+        .iter()
+        .filter_map(|reference| {
+            resolve(&holder, &reference.splitn(4, '/').take(3).collect::<Vec<_>>().join("/"))
+        })
+        .map(std::ptr::from_ref)
+        .collect();
     for (keyword, definitions) in holder.as_object().into_iter().flatten() {
-        let is_needed = |name: &String, definition: &Value| {
-            let inside = format!("#/{keyword}/{name}/");
-            needed.iter().any(|reference| {
-                reference.starts_with(&inside)
-                    || resolve(&holder, reference).is_some_and(|target| std::ptr::eq(target, definition))
-            })
-        };
         for (name, definition) in definitions.as_object().into_iter().flatten() {
-            if is_needed(name, definition) {
+            if needed.contains(&std::ptr::from_ref(definition)) {
                 schema[keyword][name] = definition.clone();
             }
         }
     }
 }
 
-/// The most schemas that inlining writes. Definitions that each use the next twice would grow exponentially.
-const BUDGET: usize = 20_000;
+/// The most that inlining copies, by [`weight`]. Definitions that each use the next twice would grow exponentially.
+const BUDGET: usize = 100_000;
+/// How many schemas deep a reference is still inlined. Passes over the result recurse.
+const DEEPEST: usize = 32;
+
+/// What a copy of `schema` costs: one for each JSON value, and one for each 64 bytes of text.
+pub fn weight(schema: &Value) -> usize {
+    let extent = json::extent(schema);
+    extent.values + extent.text / 64
+}
+
+/// The references that lead back to themselves.
+fn recursive(root: &Value) -> BTreeSet<String> {
+    let Some(graph) = Graph::new(root) else { return reachable(root, root) };
+    let loops = graph.loops(|_| true);
+    let looping = graph.nodes.iter().enumerate().filter(|(id, node)| {
+        node.edges.iter().any(|edge| edge.keyword == "$ref" && loops[edge.to] == loops[*id])
+    });
+    looping.filter_map(|(_, node)| node.schema["$ref"].as_str().map(str::to_owned)).collect()
+}
 
 struct Inliner<'a> {
     root: &'a Value,
@@ -100,24 +116,25 @@ struct Inliner<'a> {
 }
 
 impl Inliner<'_> {
-    fn expand(&mut self, schema: &mut Value) {
-        self.budget = self.budget.saturating_sub(1);
+    fn expand(&mut self, schema: &mut Value, depth: usize) {
         if let Some(reference) = schema["$ref"].as_str().map(str::to_owned)
             && let Some(target) = resolve(self.root, &reference)
             && self.budget > 0
+            && depth < DEEPEST
             && self.open.len() < 64
             && !self.open.contains(&reference)
             && !contradicts(schema, target)
             // A tag beside the reference has to join the target's properties before the object is closed.
             && !(self.recursive.contains(&reference) && schema.get("properties").is_none())
         {
+            self.budget = self.budget.saturating_sub(weight(target));
             *schema = if target == false { json!({"not": {}}) } else { unfold(schema, self.root) };
             self.open.push(reference);
-            self.expand(schema);
+            self.expand(schema, depth);
             self.open.pop();
         } else {
             for child in walk::children_mut(schema) {
-                self.expand(child.schema);
+                self.expand(child.schema, depth + 1);
             }
         }
     }

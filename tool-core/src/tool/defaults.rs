@@ -1,6 +1,6 @@
 //! Writes defaults into a call's text, so that what a person approves is what runs.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::ptr;
 
 use serde_json::Value;
@@ -136,59 +136,61 @@ impl<'s> Filler<'s> {
     }
 
     fn run(&mut self, text: &str) -> String {
-        self.fill(text, self.root, &mut Vec::new())
+        self.fill(text, vec![self.root])
     }
 
-    /// `applied` holds the schemas that this same value has met, since references can form a loop.
-    fn fill(&mut self, text: &str, own: &'s Value, applied: &mut Vec<*const Value>) -> String {
-        let is_container = text.trim_start().starts_with(['{', '[']);
-        if !is_container || !own.is_object() || applied.contains(&ptr::from_ref(own)) {
+    /// Takes all the schemas of a value at once. Filling it for each in turn would take exponential time.
+    fn fill(&mut self, text: &str, schemas: Vec<&'s Value>) -> String {
+        if !text.trim_start().starts_with(['{', '[']) || schemas.is_empty() {
             return text.to_owned();
         }
-        applied.push(own);
-        let mut text = self.fill_children(text, own);
-        let target = schema::target(own, self.root);
-        for part in target.into_iter().chain(json::items(&own["allOf"])) {
-            text = self.fill(&text, part, applied);
-        }
-        for branches in [json::items(&own["anyOf"]), json::items(&own["oneOf"])] {
-            if let Some(branch) = self.branch_of(&text, branches) {
-                let filled = self.fill(&text, &branches[branch], applied);
-                // More fields could make serde read an earlier untagged variant.
-                if self.branch_of(&filled, &branches[..branch]).is_none() {
-                    text = filled;
+        let (mut applying, mut passed_over) = (Vec::new(), Vec::new());
+        let (mut pending, mut seen) = (VecDeque::from(schemas), HashSet::new());
+        while let Some(own) = pending.pop_front() {
+            if !own.is_object() || !seen.insert(ptr::from_ref(own)) {
+                continue;
+            }
+            applying.push(own);
+            pending.extend(schema::target(own, self.root).into_iter().chain(json::items(&own["allOf"])));
+            for branches in [json::items(&own["anyOf"]), json::items(&own["oneOf"])] {
+                if let Some(branch) = self.branch_of(text, branches) {
+                    pending.push_back(&branches[branch]);
+                    passed_over.push(&branches[..branch]);
                 }
             }
         }
-        text
+        let filled = self.fill_children(text, &applying);
+        // More fields could make serde read an earlier untagged variant.
+        if filled != text && passed_over.into_iter().any(|earlier| self.branch_of(&filled, earlier).is_some())
+        {
+            return text.to_owned();
+        }
+        filled
     }
 
-    fn fill_children(&mut self, text: &str, own: &'s Value) -> String {
-        let of_item = |(position, item)| (item, own["prefixItems"].get(position).unwrap_or(&own["items"]));
-        // Patterns are not matched here. With one pattern in a closed object, as for a Rust map, every key fits it.
-        let others = match own["patternProperties"].as_object() {
-            None => &own["additionalProperties"],
-            Some(patterns) if patterns.len() == 1 && own["additionalProperties"] == false => {
-                patterns.values().next().unwrap_or(&Value::Null)
-            }
-            Some(_) => &Value::Null,
-        };
-        let of_member = |name: &str| own["properties"].get(name).unwrap_or(others);
+    fn fill_children(&mut self, text: &str, schemas: &[&'s Value]) -> String {
         let members: Vec<json::Member<'_>> = json::members(text).collect();
-        let children = members.iter().map(|member| (member.text, of_member(&member.name)));
+        let of_members = members.iter().map(|member| {
+            (member.text, schemas.iter().filter_map(|own| of_member(own, &member.name)).collect())
+        });
+        let of_items = json::elements(text).enumerate().map(|(position, item)| {
+            let of_item = |own: &&'s Value| own["prefixItems"].get(position).or(own.get("items"));
+            (item, schemas.iter().filter_map(of_item).collect())
+        });
         let (mut filled, mut copied) = (String::new(), 0);
-        for (child, inner) in children.chain(json::elements(text).enumerate().map(of_item)) {
+        for (child, inner) in of_members.chain(of_items) {
             let start = child.as_ptr().addr() - text.as_ptr().addr();
             filled.push_str(&text[copied..start]);
-            filled.push_str(&self.fill(child, inner, &mut Vec::new()));
+            filled.push_str(&self.fill(child, inner));
             copied = start + child.len();
         }
         filled.push_str(&text[copied..]);
-        for (name, field) in schema::properties(own) {
+        let mut present: HashSet<&str> = members.iter().map(|member| &*member.name).collect();
+        for (name, field) in schemas.iter().flat_map(|own| schema::properties(own)) {
             if !field["default"].is_null()
                 && text.trim_start().starts_with('{')
                 && (self.wants)(field)
-                && !members.iter().any(|member| member.name == *name)
+                && present.insert(name)
             {
                 append_member(&mut filled, name, &field["default"].to_string());
                 if !self.used.iter().any(|used| ptr::eq(*used, field)) {
@@ -203,6 +205,13 @@ impl<'s> Filler<'s> {
     fn branch_of(&mut self, text: &str, branches: &'s [Value]) -> Option<usize> {
         let root = self.root;
         branches.iter().position(|branch| {
+            // A wrong tag rules a branch out before it is compiled.
+            let mut tags = schema::tags(schema::target(branch, root).unwrap_or(branch));
+            if tags
+                .any(|(key, tag)| member(text, key).is_some_and(|sent| !json::same(sent, &tag.to_string())))
+            {
+                return false;
+            }
             let rules = self
                 .branches
                 .entry(branch)
@@ -210,6 +219,17 @@ impl<'s> Filler<'s> {
             rules.as_ref().is_some_and(|rules| fits(text, rules))
         })
     }
+}
+
+/// Patterns are not matched here. With one pattern in a closed object, as for a Rust map, every key fits it.
+fn of_member<'s>(object: &'s Value, name: &str) -> Option<&'s Value> {
+    object["properties"].get(name).or_else(|| match object["patternProperties"].as_object() {
+        None => object.get("additionalProperties"),
+        Some(patterns) if patterns.len() == 1 && object["additionalProperties"] == false => {
+            patterns.values().next()
+        }
+        Some(_) => None,
+    })
 }
 
 /// The text of the member `name` of `object`.

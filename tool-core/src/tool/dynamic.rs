@@ -110,8 +110,11 @@ impl Tool {
     }
 
     /// Describes the tool's value, which then goes under `result`. Results are not checked against `schema`,
-    /// and one that is invalid or that refers outside its `$defs` counts as `{}`.
-    pub fn returns(mut self, schema: Value) -> Self {
+    /// and one that is invalid, past the [limits](schema::check_limits) or that refers outside its `$defs` counts as `{}`.
+    pub fn returns(mut self, mut schema: Value) -> Self {
+        if schema::check_limits(&schema).is_err() {
+            crate::json::discard(std::mem::replace(&mut schema, json!({})));
+        }
         if self.definition.returns_content() {
             self.definition.problems.push("`Content` takes no result schema; return `Structured`".to_owned());
         }
@@ -129,6 +132,11 @@ impl Tool {
 
 fn compile(parameters: &mut Value) -> Result<Rules, Vec<String>> {
     let invalid = |problem: &str| format!("its `parameters` schema is invalid: {problem}");
+    if let Err(excess) = schema::check_limits(parameters) {
+        // No later pass may meet it.
+        crate::json::discard(std::mem::replace(parameters, json!({"type": "object", "properties": {}})));
+        return Err(vec![invalid(&excess.to_string())]);
+    }
     if !parameters.is_object() || parameters.get("type").is_some_and(|kind| kind != "object") {
         return Err(vec![invalid(r#"its root must be `"type": "object"`"#)]);
     }

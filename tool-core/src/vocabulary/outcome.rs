@@ -179,6 +179,8 @@ pub enum RepairKind {
     RepeatedKey,
     /// One of the registry's ignored keys was left out.
     IgnoredKey,
+    /// A raw line break or tab inside a string was escaped.
+    Escaped,
 }
 
 impl Outcome {

@@ -2,6 +2,7 @@
 //!
 //! The reader only says yes or no. Saying why not is the repairer's job.
 
+mod choose;
 mod deserializer;
 mod hashes;
 mod key;
@@ -13,11 +14,11 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use self::choose::Trials;
 use self::hashes::Hashes;
 pub(crate) use self::mismatch::Mismatch;
 use super::rules::number::Number;
-use super::rules::union::{Union, backtrack_budget};
-use super::rules::{ANYTHING, Kinds, ListRule, ObjectRule, Property, RuleId, Rules, ValueRule};
+use super::rules::{Kinds, ListRule, ObjectRule, Property, RuleId, Rules, ValueRule};
 use crate::json;
 
 /// A cursor over argument text, and a serde `Deserializer`.
@@ -33,7 +34,7 @@ pub struct Reader<'a> {
     /// The rule for the next value.
     rule: &'a ValueRule,
     depth_left: usize,
-    backtrack_left: usize,
+    trials: Trials,
     hashes: Hashes,
     scratch: Value,
     /// Stays set, in case a `Deserialize` impl swallows the error.
@@ -64,7 +65,7 @@ impl<'a> Reader<'a> {
             rules,
             rule: &rules[rule],
             depth_left: max_depth,
-            backtrack_left: backtrack_budget(text),
+            trials: Trials::default(),
             hashes: Hashes::default(),
             scratch: Value::Null,
             refused: false,
@@ -117,30 +118,6 @@ impl<'a> Reader<'a> {
             None => Ok(rule),
             Some(union) => self.choose(union, peek),
         }
-    }
-
-    fn choose(&mut self, union: &'a Union, peek: Peek) -> Result<&'a ValueRule, Mismatch> {
-        let rules = self.rules;
-        if let Some(branch) = union.select(rules, &self.json, peek) {
-            return Ok(&rules[branch]);
-        }
-        let (json, base, start) = (self.json.clone(), self.base, self.position());
-        let (depth_left, hashes, refused) = (self.depth_left, self.hashes.len(), self.refused);
-        for branch in union.candidates(rules, peek) {
-            self.rule = &rules[branch];
-            let fits = self.skip().is_ok();
-            let read = 1 + self.position() - start;
-            (self.json, self.base, self.depth_left, self.refused) = (json.clone(), base, depth_left, refused);
-            self.hashes.truncate(hashes);
-            self.backtrack_left = self.backtrack_left.saturating_sub(read);
-            self.require(self.backtrack_left > 0)?;
-            if fits {
-                // Trying the branch made every check, so the real read needs none.
-                return Ok(&rules[ANYTHING]);
-            }
-        }
-        self.refused = true;
-        Err(Mismatch::UNEXPLAINED)
     }
 
     /// Checks the next value and gives its text.

@@ -64,7 +64,7 @@ impl<'a> Repairer<'a> {
         path: &Path<'_>,
     ) -> Result<(), ToolError> {
         // The text of each value so far.
-        let mut properties: Vec<Option<&str>> = vec![None; rule.properties.len()];
+        let mut properties: HashMap<usize, Option<&str>> = HashMap::new();
         let mut others: HashMap<String, Option<&str>> = HashMap::new();
         let (mut read, mut kept) = (0, 0);
         self.out.push('{');
@@ -80,7 +80,7 @@ impl<'a> Repairer<'a> {
             let written_key = source.since(before_key).trim_start_matches(|c| c != '"');
             let path = path.key(&key);
             let earlier = match position {
-                Some(position) => &mut properties[position],
+                Some(position) => properties.entry(position).or_default(),
                 None => others.entry(key.to_string()).or_default(),
             };
             read += 1;
@@ -119,18 +119,29 @@ impl<'a> Repairer<'a> {
         }
         self.out.push('}');
 
+        self.report_missing(rule, &properties, path);
+        if !rule.size.contains(&kept) {
+            self.issue(path, || explain::length(&rule.size, kept, "key"));
+        }
+        Ok(())
+    }
+
+    fn report_missing(&mut self, rule: &ObjectRule, sent: &HashMap<usize, Option<&str>>, path: &Path<'_>) {
+        let missing =
+            rule.required - sent.keys().filter(|position| rule.properties[**position].required).count();
+        // Naming them takes a pass over all the properties, which a long list of objects must not repeat.
+        if missing == 0 || self.issues.is_full() {
+            self.issues.total += missing;
+            return;
+        }
         let rules = self.rules;
-        for ((name, property), written) in rule.names.iter().zip(&rule.properties).zip(properties) {
-            if property.required && written.is_none() {
+        for (position, (name, property)) in rule.names.iter().zip(&rule.properties).enumerate() {
+            if property.required && !sent.contains_key(&position) {
                 self.issue(&path.key(name), || {
                     format!("is required, and must be {}", explain::expected(rules, &rules[property.rule]))
                 });
             }
         }
-        if !rule.size.contains(&kept) {
-            self.issue(path, || explain::length(&rule.size, kept, "key"));
-        }
-        Ok(())
     }
 
     fn repeated(&mut self, source: &mut Source<'_>, earlier: &str, path: &Path<'_>) -> Result<(), ToolError> {

@@ -4,10 +4,12 @@ mod containers;
 mod scalars;
 mod unions;
 
+use std::borrow::Cow;
+
 use jiter::{Jiter, JiterError, Peek};
 use serde_json::Value;
 
-use super::rules::union::backtrack_budget;
+use self::unions::Choices;
 use super::rules::{ANYTHING, Kinds, Rules, ValueRule, Violation};
 use super::{Settings, explain};
 use crate::json::{self, Path};
@@ -26,20 +28,21 @@ pub(crate) struct Repaired {
 pub(crate) fn repair(text: &str, rules: &Rules, settings: &Settings) -> Result<Repaired, ToolError> {
     let mut repairer = Repairer::new(text, rules, settings);
     let (root, path) = (&rules[rules.root], Path::default());
+    let text = &*repairer.escaped(text, &path);
     let decoded =
         text.trim_start().starts_with('"').then(|| serde_json::from_str::<String>(text).ok()).flatten();
     let text = match &decoded {
         Some(inner) if inner.trim_start().starts_with('{') => {
             repairer.repair(&path, RepairKind::Decoded);
-            inner
+            repairer.escaped(inner, &path)
         }
         _ if matches!(text.trim(), "" | "null") => {
             repairer.repair(&path, RepairKind::EmptyArguments);
-            "{}"
+            "{}".into()
         }
-        _ => text,
+        _ => text.into(),
     };
-    let mut source = Source::new(text);
+    let mut source = Source::new(&text);
     repairer.value(&mut source, root, &path)?;
     source.read(Jiter::finish)?;
 
@@ -78,11 +81,13 @@ impl Rules {
 struct Source<'t> {
     json: Jiter<'t>,
     text: &'t str,
+    /// Tells the texts of one call apart. The call's own is 0.
+    id: usize,
 }
 
 impl<'t> Source<'t> {
     fn new(text: &'t str) -> Self {
-        Self { json: Jiter::new(text.as_bytes()), text }
+        Self { json: Jiter::new(text.as_bytes()), text, id: 0 }
     }
 
     fn read<'s, T>(
@@ -105,35 +110,33 @@ impl<'t> Source<'t> {
 /// A count of events, of which only the first few are worth writing out.
 struct Log<T> {
     first: Vec<T>,
+    /// How many are written out.
+    listed: usize,
     total: usize,
 }
 
-impl<T> Default for Log<T> {
-    fn default() -> Self {
-        Self { first: Vec::new(), total: 0 }
-    }
-}
-
 impl<T> Log<T> {
-    fn add(&mut self, listed: usize, entry: impl FnOnce() -> T) {
-        if self.total < listed {
+    fn listing(listed: usize) -> Self {
+        Self { first: Vec::new(), listed, total: 0 }
+    }
+
+    fn is_full(&self) -> bool {
+        self.total >= self.listed
+    }
+
+    fn add(&mut self, entry: impl FnOnce() -> T) {
+        if !self.is_full() {
             self.first.push(entry());
         }
         self.total += 1;
     }
+}
 
-    /// Takes out what was added since the count was `total`.
-    fn split_off(&mut self, total: usize) -> Self {
-        let later =
-            Self { first: self.first.split_off(total.min(self.first.len())), total: self.total - total };
-        self.total = total;
-        later
-    }
-
-    fn rejoin(&mut self, later: Self) {
-        self.first.extend(later.first);
-        self.total += later.total;
-    }
+/// What repairing a value would give.
+struct Trial {
+    out: String,
+    issues: Log<Issue>,
+    repairs: usize,
 }
 
 /// Its methods fail only for what ends the call at once: malformed JSON, or a limit.
@@ -145,7 +148,7 @@ struct Repairer<'a> {
     issues: Log<Issue>,
     repairs: Log<Repair>,
     depth: usize,
-    backtrack_left: usize,
+    choices: Choices,
     scratch: Value,
 }
 
@@ -155,10 +158,10 @@ impl<'a> Repairer<'a> {
             rules,
             settings,
             out: String::with_capacity(text.len()),
-            issues: Log::default(),
-            repairs: Log::default(),
+            issues: Log::listing(LISTED_ISSUES),
+            repairs: Log::listing(LISTED_REPAIRS),
             depth: 0,
-            backtrack_left: backtrack_budget(text),
+            choices: Choices::default(),
             scratch: Value::Null,
         }
     }
@@ -197,13 +200,38 @@ impl<'a> Repairer<'a> {
     /// Leaves the next value out, though it must be well formed, and gives its text.
     fn skip<'t>(&mut self, source: &mut Source<'t>, path: &Path<'_>) -> Result<&'t str, ToolError> {
         source.read(Jiter::peek)?;
-        let (start, out, issues, repairs) =
-            (source.position(), self.out.len(), self.issues.total, self.repairs.total);
-        self.value(source, &self.rules[ANYTHING], path)?;
-        self.out.truncate(out);
-        self.issues.split_off(issues);
-        self.repairs.split_off(repairs);
+        let start = source.position();
+        self.trial(source, &self.rules[ANYTHING], path, 0)?;
         Ok(source.since(start))
+    }
+
+    /// Repairs the next value on the side, and writes out only the first `listed` issues.
+    fn trial(
+        &mut self,
+        source: &mut Source<'_>,
+        rule: &'a ValueRule,
+        path: &Path<'_>,
+        listed: usize,
+    ) -> Result<Trial, ToolError> {
+        let start = self.out.len();
+        let issues = std::mem::replace(&mut self.issues, Log::listing(listed));
+        let repairs = std::mem::replace(&mut self.repairs, Log::listing(0));
+        self.value(source, rule, path)?;
+        let issues = std::mem::replace(&mut self.issues, issues);
+        let repairs = std::mem::replace(&mut self.repairs, repairs).total;
+        // Only text that repairs have changed is ever compared.
+        let out = if repairs > 0 && issues.total == 0 { self.out[start..].to_owned() } else { String::new() };
+        self.out.truncate(start);
+        Ok(Trial { out, issues, repairs })
+    }
+
+    /// `text`, with the raw line breaks and tabs in its strings escaped.
+    fn escaped<'t>(&mut self, text: &'t str, path: &Path<'_>) -> Cow<'t, str> {
+        let escaped = scalars::escape_blanks(text);
+        if escaped.len() > text.len() {
+            self.repair(path, RepairKind::Escaped);
+        }
+        escaped
     }
 
     /// Copies a scalar, and reports what its check found.
@@ -222,11 +250,11 @@ impl<'a> Repairer<'a> {
     }
 
     fn issue(&mut self, path: &Path<'_>, message: impl FnOnce() -> String) {
-        self.issues.add(LISTED_ISSUES, || Issue { path: path.to_string(), message: message() });
+        self.issues.add(|| Issue { path: path.to_string(), message: message() });
     }
 
     fn repair(&mut self, path: &Path<'_>, kind: RepairKind) {
-        self.repairs.add(LISTED_REPAIRS, || Repair { path: path.to_string(), kind });
+        self.repairs.add(|| Repair { path: path.to_string(), kind });
     }
 }
 

@@ -1,5 +1,7 @@
 //! Repairs strings, numbers, booleans and null.
 
+use std::borrow::Cow;
+
 use jiter::{Jiter, Peek};
 use serde_json::Value;
 
@@ -58,7 +60,7 @@ impl<'a> Repairer<'a> {
         rule: &'a ValueRule,
         path: &Path<'_>,
     ) -> Result<(), ToolError> {
-        let start = source.position();
+        let (start, id) = (source.position(), source.id);
         let text = source.read(Jiter::known_str)?;
         let checked = rule.check_string(text, &mut self.scratch);
         match (checked, &rule.choices) {
@@ -72,7 +74,13 @@ impl<'a> Repairer<'a> {
             }
             (Err(Violation::Kind), _) if let Some(repair) = unwrapping(text, rule) => {
                 self.repair(path, repair);
-                self.value(&mut Source::new(text), rule, path)?;
+                if repair == RepairKind::Decoded {
+                    let id = self.choices.id_of_text_at(id, start);
+                    let text = self.escaped(text, path);
+                    self.value(&mut Source { id, ..Source::new(&text) }, rule, path)?;
+                } else {
+                    self.value(&mut Source::new(boolean(text).unwrap_or(text)), rule, path)?;
+                }
             }
             _ => self.write(rule, checked, source.since(start), path),
         }
@@ -80,8 +88,34 @@ impl<'a> Repairer<'a> {
     }
 }
 
+/// The boolean that `text` spells in any letter case.
+fn boolean(text: &str) -> Option<&'static str> {
+    ["true", "false"].into_iter().find(|word| word.eq_ignore_ascii_case(text))
+}
+
+/// JSON allows no raw line break or tab inside a string, where one can only stand for itself.
+pub(super) fn escape_blanks(text: &str) -> Cow<'_, str> {
+    let (mut escaped, mut copied) = (String::new(), 0);
+    let (mut is_in_string, mut follows_backslash) = (false, false);
+    for (position, byte) in text.bytes().enumerate() {
+        match byte {
+            _ if follows_backslash => follows_backslash = false,
+            b'\\' => follows_backslash = true,
+            b'"' => is_in_string = !is_in_string,
+            b'\n' | b'\r' | b'\t' if is_in_string => {
+                escaped.push_str(&text[copied..position]);
+                escaped.extend(char::from(byte).escape_default());
+                copied = position + 1;
+            }
+            _ => {}
+        }
+    }
+    if copied == 0 { text.into() } else { (escaped + &text[copied..]).into() }
+}
+
 /// The repair that applies if `text` is exactly one JSON value of a kind that `rule` takes.
 pub(super) fn unwrapping(text: &str, rule: &ValueRule) -> Option<RepairKind> {
+    let text = escape_blanks(boolean(text).unwrap_or(text));
     let mut json = Jiter::new(text.as_bytes());
     let peek = json.peek().ok().filter(|peek| rule.kinds.admits(Kinds::of(*peek)))?;
     json.next_skip().and_then(|()| json.finish()).ok()?;

@@ -1,21 +1,41 @@
 //! Repairs a value that has a union for its schema, and reports only the branch it was meant for.
 
+use foldhash::HashMap;
 use jiter::{Jiter, Peek};
 
-use super::{Log, Repairer, Source, too_large};
+use super::{LISTED_ISSUES, Repairer, Source, Trial};
 use crate::codec::explain;
 use crate::codec::rules::union::{Tag, Union};
-use crate::codec::rules::{Kinds, ValueRule};
+use crate::codec::rules::{Kinds, RuleId, ValueRule};
 use crate::json::Path;
-use crate::{Issue, Repair, RepairKind, ToolError};
+use crate::{RepairKind, ToolError};
 
-/// What repairing a value as one branch gave.
-struct Candidate<'t> {
-    takes_this_kind: bool,
-    end: Source<'t>,
-    out: String,
-    issues: Log<Issue>,
-    repairs: Log<Repair>,
+/// How many times in a call the issues of branches that fail equally are written out to be compared. After that,
+/// such a value is reported as fitting no branch.
+const COMPARISONS: usize = 200;
+
+/// The branches chosen so far. Without them, nested unions would take exponential time.
+#[derive(Default)]
+pub(super) struct Choices {
+    branches: HashMap<Place, Option<RuleId>>,
+    /// The id of each string that was decoded, by the id of the text that holds it and its position there.
+    texts: HashMap<(usize, usize), usize>,
+    comparisons: usize,
+}
+
+/// One union at one value.
+#[derive(PartialEq, Eq, Hash)]
+struct Place {
+    union: *const Union,
+    text: usize,
+    position: usize,
+}
+
+impl Choices {
+    pub(super) fn id_of_text_at(&mut self, holder: usize, position: usize) -> usize {
+        let next = self.texts.len() + 1;
+        *self.texts.entry((holder, position)).or_insert(next)
+    }
 }
 
 impl<'a> Repairer<'a> {
@@ -40,27 +60,78 @@ impl<'a> Repairer<'a> {
         if peek == Peek::String
             && !rule.kinds.admits(Kinds::STRING)
             && let Ok(text) = source.json.clone().known_str()
-            && let Some(repair @ RepairKind::Decoded) = super::scalars::unwrapping(text, rule)
+            && super::scalars::unwrapping(text, rule) == Some(RepairKind::Decoded)
         {
-            self.repair(path, repair);
-            return self.value(&mut Source::new(source.read(Jiter::known_str)?), rule, path);
+            return self.string(source, rule, path);
         }
-        let mut candidates = Vec::new();
-        for branch in union.branches.iter().map(|id| &rules[*id]) {
-            if peek == Peek::String || branch.kinds.admits(Kinds::of(peek)) {
-                let candidate = self.try_branch(source, branch, path)?;
-                if candidate.issues.total + candidate.repairs.total == 0 {
-                    self.adopt(source, candidate);
-                    return Ok(());
+        let place = Place { union, text: source.id, position: source.position() };
+        let branch = match self.choices.branches.get(&place) {
+            Some(known) => *known,
+            None => self.choose(source, union, peek, path)?,
+        };
+        // A number or a literal holds no other value, so choosing again costs little.
+        if matches!(peek, Peek::String | Peek::Array | Peek::Object) {
+            self.choices.branches.insert(place, branch);
+        }
+        match branch {
+            Some(branch) => self.value(source, &rules[branch], path),
+            None => self.refuse(source, rule, path),
+        }
+    }
+
+    /// The branch that fits as it is, or else the one reading that repairs give, or else the one that came closest.
+    fn choose(
+        &mut self,
+        source: &Source<'_>,
+        union: &'a Union,
+        peek: Peek,
+        path: &Path<'_>,
+    ) -> Result<Option<RuleId>, ToolError> {
+        let rules = self.rules;
+        let (mut closest, mut best, mut readings_agree) = (Vec::new(), None::<Trial>, true);
+        for &branch in &union.branches {
+            let takes_this_kind = rules[branch].kinds.admits(Kinds::of(peek));
+            if !takes_this_kind && peek != Peek::String {
+                continue;
+            }
+            let trial = self.trial(&mut source.clone(), &rules[branch], path, 0)?;
+            match &best {
+                _ if trial.issues.total + trial.repairs == 0 => return Ok(Some(branch)),
+                _ if trial.issues.total > 0 && !takes_this_kind => {}
+                Some(best) if trial.issues.total > best.issues.total => {}
+                Some(best) if trial.issues.total == best.issues.total => {
+                    readings_agree &= trial.out == best.out;
+                    closest.push(branch);
                 }
-                candidates.push(candidate);
+                _ => (closest, best, readings_agree) = (vec![branch], Some(trial), true),
             }
         }
-        match best(candidates) {
-            Some(candidate) => self.adopt(source, candidate),
-            None => self.refuse(source, rule, path)?,
+        let Some(best) = best else { return Ok(None) };
+        let agree =
+            if best.issues.total == 0 { readings_agree } else { self.fail_alike(source, &closest, path)? };
+        Ok(agree.then_some(closest[0]))
+    }
+
+    /// Whether all of `branches` find the same issues.
+    fn fail_alike(
+        &mut self,
+        source: &Source<'_>,
+        branches: &[RuleId],
+        path: &Path<'_>,
+    ) -> Result<bool, ToolError> {
+        let rules = self.rules;
+        for pair in branches.windows(2) {
+            self.choices.comparisons += 1;
+            if self.choices.comparisons > COMPARISONS {
+                return Ok(false);
+            }
+            let first = self.trial(&mut source.clone(), &rules[pair[0]], path, LISTED_ISSUES)?;
+            let second = self.trial(&mut source.clone(), &rules[pair[1]], path, LISTED_ISSUES)?;
+            if first.issues.first != second.issues.first {
+                return Ok(false);
+            }
         }
-        Ok(())
+        Ok(true)
     }
 
     /// An object whose tag is missing, unknown or in another letter case.
@@ -72,48 +143,11 @@ impl<'a> Repairer<'a> {
         }
         self.skip(source, path)?;
         let path = path.key(&tag.key);
-        let written =
-            value.map(|json| self.skip(&mut Source { json, text: source.text }, &path)).transpose()?;
+        let written = value.map(|json| self.skip(&mut Source { json, ..*source }, &path)).transpose()?;
         self.issue(&path, || match written {
             Some(written) => explain::but_got(&format!("must be {}", explain::one_of(&tag.values)), written),
             None => format!("is required, and must be {}", explain::one_of(&tag.values)),
         });
         Ok(())
     }
-
-    fn try_branch<'t>(
-        &mut self,
-        source: &Source<'t>,
-        branch: &'a ValueRule,
-        path: &Path<'_>,
-    ) -> Result<Candidate<'t>, ToolError> {
-        let (mut end, out, issues, repairs) =
-            (source.clone(), self.out.len(), self.issues.total, self.repairs.total);
-        let takes_this_kind = branch.kinds.admits(Kinds::of(end.read(Jiter::peek)?));
-        self.value(&mut end, branch, path)?;
-        self.backtrack_left =
-            self.backtrack_left.checked_sub(end.position() - source.position()).ok_or_else(|| {
-                too_large("The arguments nest too many values that could each have several forms.".to_owned())
-            })?;
-        let (issues, repairs) = (self.issues.split_off(issues), self.repairs.split_off(repairs));
-        Ok(Candidate { takes_this_kind, end, out: self.out.split_off(out), issues, repairs })
-    }
-
-    fn adopt<'t>(&mut self, source: &mut Source<'t>, candidate: Candidate<'t>) {
-        *source = candidate.end;
-        self.out.push_str(&candidate.out);
-        self.issues.rejoin(candidate.issues);
-        self.repairs.rejoin(candidate.repairs);
-    }
-}
-
-/// The one reading that repairs give, or else the one branch that came closest.
-fn best(mut candidates: Vec<Candidate<'_>>) -> Option<Candidate<'_>> {
-    candidates.retain(|candidate| candidate.issues.total == 0 || candidate.takes_this_kind);
-    let fewest = candidates.iter().map(|candidate| candidate.issues.total).min()?;
-    candidates.retain(|candidate| candidate.issues.total == fewest);
-    let agree = |a: &Candidate<'_>, b: &Candidate<'_>| {
-        if fewest == 0 { a.out == b.out } else { a.issues.first == b.issues.first }
-    };
-    candidates.iter().all(|candidate| agree(candidate, &candidates[0])).then(|| candidates.swap_remove(0))
 }

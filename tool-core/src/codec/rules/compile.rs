@@ -35,19 +35,36 @@ const UNEXPRESSED: &[&str] = &[
     "contentMediaType",
 ];
 
+/// Each union holds the branches of those that it refers to, so their sum can be the square of a schema's size.
+const MOST_STEPS: usize = 1_000_000;
+/// From this many branches on, those that only list values are looked up together.
+const WIDE_UNION: usize = 16;
+
 impl Rules {
     /// Compiles `schema`, or says what is wrong with it.
     pub(crate) fn compile(schema: &Value) -> Result<Self, Vec<String>> {
+        schema::check_limits(schema).map_err(|excess| vec![excess.to_string()])?;
+        let schema = &*schema::with_nullable_as_type(schema);
         let mut compiler = Compiler {
             root: schema,
             follows_references: !schema::has_inner_id(schema),
             rules: vec![ValueRule::accepting(Kinds::ALL)],
             compiled: HashMap::new(),
+            pending: Vec::new(),
+            steps: 0,
             unions: Vec::new(),
             is_complete: schema["$schema"].as_str().is_none_or(|dialect| dialect.contains("2020-12")),
             problems: Vec::new(),
         };
         let root = compiler.rule(schema);
+        while let Some((id, leaf)) = compiler.pending.pop() {
+            compiler.rules[id] = compiler.leaf(leaf);
+        }
+        if compiler.steps > MOST_STEPS {
+            return Err(vec![format!(
+                "its unions and references, written out, hold over {MOST_STEPS} schemas"
+            )]);
+        }
         let needs_whole = !compiler.is_complete && compiler.problems.is_empty();
         let whole = if needs_whole { compiler.validator(schema) } else { None };
         let Compiler { mut rules, unions, mut problems, .. } = compiler;
@@ -87,6 +104,10 @@ struct Compiler<'s> {
     follows_references: bool,
     rules: Vec<ValueRule>,
     compiled: HashMap<*const Value, RuleId>,
+    /// The rules that have an id and are still to be written. Recursion would follow a chain of references.
+    pending: Vec<(RuleId, &'s Value)>,
+    /// How many schemas following unions and references has met.
+    steps: usize,
     unions: Vec<(RuleId, Vec<RuleId>)>,
     /// Whether the rules say all that the schema says.
     is_complete: bool,
@@ -95,14 +116,35 @@ struct Compiler<'s> {
 
 impl<'s> Compiler<'s> {
     fn rule(&mut self, schema: &'s Value) -> RuleId {
-        let leaves = self.leaves(schema);
+        if self.steps > MOST_STEPS {
+            return ANYTHING;
+        }
+        // All plain references to one union share its rule.
+        let is_plain = self.follows_references && schema::says_only(schema, &["$ref"]);
+        let schema = schema::target(schema, self.root).filter(|_| is_plain).unwrap_or(schema);
+        if let Some(id) = self.compiled.get(&std::ptr::from_ref(schema)) {
+            return *id;
+        }
+        let mut leaves = self.leaves(schema);
         if let [only] = leaves[..] {
-            return self.once(only, |compiler, id| compiler.rules[id] = compiler.leaf(only));
+            return self.leaf_id(only);
         }
         self.once(schema, |compiler, id| {
-            let branches = leaves.into_iter().map(|leaf| compiler.rule(leaf)).collect();
+            let mut branches = Vec::new();
+            if leaves.len() >= WIDE_UNION {
+                for list in take_lists(&mut leaves) {
+                    branches.push(compiler.rules.len());
+                    let rule = compiler.scalar(&list);
+                    compiler.rules.push(rule);
+                }
+            }
+            branches.extend(leaves.into_iter().map(|leaf| compiler.leaf_id(leaf)));
             compiler.unions.push((id, branches));
         })
+    }
+
+    fn leaf_id(&mut self, leaf: &'s Value) -> RuleId {
+        self.once(leaf, |compiler, id| compiler.pending.push((id, leaf)))
     }
 
     /// Gives `schema` its id before `fill` runs, so that a recursive schema finds itself.
@@ -126,6 +168,7 @@ impl<'s> Compiler<'s> {
         };
         let mut leaves = Vec::new();
         for inner in schema::follow(schema, root, enters) {
+            self.steps += 1;
             match defers_to(inner) {
                 None => leaves.push(inner),
                 Some("$ref") if !follows_references || schema::target(inner, root).is_none() => {
@@ -141,6 +184,15 @@ impl<'s> Compiler<'s> {
     }
 
     fn leaf(&mut self, schema: &'s Value) -> ValueRule {
+        let rule = self.scalar(schema);
+        if *schema == false || schema["not"] == json!({}) {
+            return rule;
+        }
+        ValueRule { list: self.list(schema), object: self.object(schema), ..rule }
+    }
+
+    /// The rule for `schema`, without what it says of lists and objects.
+    fn scalar(&mut self, schema: &Value) -> ValueRule {
         if *schema == false || schema["not"] == json!({}) {
             return ValueRule::accepting(Kinds::NONE);
         }
@@ -173,8 +225,6 @@ impl<'s> Compiler<'s> {
         rule.limits = limits(schema, rule.kinds);
         rule.characters =
             Some(range(schema, "minLength", "maxLength")).filter(|range| *range != (0..=usize::MAX));
-        rule.list = self.list(schema);
-        rule.object = self.object(schema);
         rule
     }
 
@@ -237,6 +287,32 @@ impl<'s> Compiler<'s> {
     fn validator(&mut self, schema: &Value) -> Option<Validator> {
         validator::compile(schema).map_err(|problem| self.problems.push(problem.to_string())).ok()
     }
+}
+
+/// Takes out the branches that only list scalars, and joins those of one type into one `enum`.
+fn take_lists(branches: &mut Vec<&Value>) -> Vec<Value> {
+    let mut lists: Vec<Value> = Vec::new();
+    let mut seen = foldhash::HashSet::default();
+    branches.retain(|&branch| {
+        let is_list = ["const", "enum"].iter().any(|keyword| schema::says_only(branch, &["type", keyword]));
+        let Some(values @ [first, ..]) = schema::listed_values(branch).filter(|_| is_list) else {
+            return true;
+        };
+        let kind = kind_of(first);
+        if kind.admits(Kinds::LIST | Kinds::OBJECT) || values.iter().any(|value| kind_of(value) != kind) {
+            return true;
+        }
+        let is_alike = |list: &Value| list["type"] == branch["type"] && kind_of(&list["enum"][0]) == kind;
+        let position = lists.iter().position(is_alike).unwrap_or_else(|| {
+            lists.push(json!({"type": branch["type"], "enum": []}));
+            lists.len() - 1
+        });
+        if let Value::Array(joined) = &mut lists[position]["enum"] {
+            joined.extend(values.iter().filter(|value| seen.insert((position, *value))).cloned());
+        }
+        false
+    });
+    lists
 }
 
 /// The keyword through which `schema` hands a value on to other schemas, if it is a reference or only a union.

@@ -1,5 +1,7 @@
 //! A fixed set of names, built for look-up while reading.
 
+use std::sync::OnceLock;
+
 use foldhash::HashMap;
 
 /// Names in their written order.
@@ -8,6 +10,8 @@ pub(crate) struct Names {
     names: Vec<Box<str>>,
     /// Empty while a scan is faster than a hash.
     positions: HashMap<Box<str>, usize>,
+    /// By the name in lower case, and `None` where two names share that. The first repair builds it.
+    lowered: OnceLock<HashMap<String, Option<usize>>>,
 }
 
 impl Names {
@@ -33,11 +37,17 @@ impl Names {
 
     /// The one name that differs from `name` in letter case alone.
     pub(crate) fn find_in_any_case(&self, name: &str) -> Option<usize> {
-        fn lower(text: &str) -> impl Iterator<Item = char> {
-            text.chars().flat_map(char::to_lowercase)
+        fn lower(text: &str) -> String {
+            text.chars().flat_map(char::to_lowercase).collect()
         }
-        let mut matches = self.iter().enumerate().filter(|(_, known)| lower(known).eq(lower(name)));
-        matches.next().filter(|_| matches.next().is_none()).map(|(position, _)| position)
+        let lowered = self.lowered.get_or_init(|| {
+            let mut lowered = HashMap::default();
+            for (position, known) in self.iter().enumerate() {
+                lowered.entry(lower(known)).and_modify(|shared| *shared = None).or_insert(Some(position));
+            }
+            lowered
+        });
+        *lowered.get(&lower(name))?
     }
 
     pub(crate) fn get(&self, position: usize) -> &str {
@@ -53,6 +63,6 @@ impl<'a> FromIterator<&'a str> for Names {
     fn from_iter<I: IntoIterator<Item = &'a str>>(names: I) -> Self {
         let names: Vec<Box<str>> = names.into_iter().map(Box::from).collect();
         let hashed = if names.len() > Self::SCANNED { &names[..] } else { &[] };
-        Self { positions: hashed.iter().cloned().zip(0..).collect(), names }
+        Self { positions: hashed.iter().cloned().zip(0..).collect(), names, lowered: OnceLock::new() }
     }
 }

@@ -24,12 +24,6 @@ pub(crate) struct Tag {
     pub(crate) branches: Vec<RuleId>,
 }
 
-/// How many bytes a call may read again while trying branches. Overlapping recursive unions would
-/// otherwise take exponential time.
-pub(crate) fn backtrack_budget(text: &str) -> usize {
-    (1 << 20) + 32 * text.len()
-}
-
 impl Union {
     pub(crate) fn new(branches: Vec<RuleId>, rules: &[ValueRule]) -> Self {
         let objects: Vec<RuleId> =

@@ -14,10 +14,10 @@ pub(super) use shapes::{is_of_type, split_types};
 
 use super::keywords::{describe, describe_together};
 use crate::json::take;
-use crate::schema::{self, ANNOTATIONS, Keywords, merge, walk};
+use crate::schema::{self, ANNOTATIONS, Keywords, merge, walk, weight};
 
-/// The most schemas that copying may add. Without a limit, a small schema can grow exponentially.
-const COPIES: usize = 5000;
+/// The most that copying may add, by [`schema::weight`]. Without a limit, a small schema can grow exponentially.
+const COPIES: usize = 25_000;
 
 pub(super) fn portable(original: &Value) -> Value {
     let mut source = references::gather(original);
@@ -25,7 +25,7 @@ pub(super) fn portable(original: &Value) -> Value {
     walk::rewrite(&mut source, &mut shapes::modernise);
     let mut inlined = source.clone();
     schema::inline(&mut inlined);
-    if size(&inlined) <= size(&source) + COPIES {
+    if weight(&inlined) <= weight(&source) + COPIES {
         source = inlined;
     }
 
@@ -78,14 +78,12 @@ impl Rewriter<'_> {
 
     /// Whether `times` more copies of `schema` can be made.
     fn may_copy(&mut self, schema: &Value, times: usize) -> bool {
-        self.copies_left.checked_sub(size(schema) * times).map(|left| self.copies_left = left).is_some()
+        // Once a copy is refused none is weighed again, since weighing a large schema many times is costly too.
+        let left =
+            (self.copies_left > 0).then(|| self.copies_left.checked_sub(weight(schema) * times)).flatten();
+        self.copies_left = left.unwrap_or(0);
+        left.is_some()
     }
-}
-
-fn size(schema: &Value) -> usize {
-    let mut count = 0;
-    walk::visit(schema, &mut |_| count += 1);
-    count
 }
 
 fn impossible() -> Value {

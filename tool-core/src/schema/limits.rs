@@ -1,0 +1,103 @@
+//! How large a schema may be, so that every pass over it ends soon and fits its stack.
+
+use std::fmt;
+
+use serde_json::Value;
+
+use super::graph::{Edge, Graph};
+use crate::json;
+
+const MOST_VALUES: usize = 250_000;
+const MOST_LEVELS: usize = 128;
+const LONGEST_CHAIN: usize = 500;
+
+/// The limit that a schema is past.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LimitError {
+    /// It holds more than 250,000 JSON values.
+    Size,
+    /// Its JSON is nested more than 128 levels deep.
+    Nesting,
+    /// More than 500 schemas lead one to the next, by nesting or by reference.
+    Chain,
+    /// So many of its schemas share an `$id` or an anchor that its references have over 100,000 possible targets.
+    SharedNames,
+}
+
+impl fmt::Display for LimitError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Size => write!(f, "it is too large: it holds more than {MOST_VALUES} JSON values"),
+            Self::Nesting => write!(f, "it is too deep: it is nested more than {MOST_LEVELS} levels"),
+            Self::Chain => {
+                write!(
+                    f,
+                    "it is too deep: its references lead through more than {LONGEST_CHAIN} schemas in a row"
+                )
+            }
+            Self::SharedNames => f.write_str("too many of its schemas share an `$id` or an anchor"),
+        }
+    }
+}
+
+impl std::error::Error for LimitError {}
+
+/// Checks that `schema` is within the limits on size and depth, in linear time and without recursion. Call it on
+/// someone else's schema before anything else in this module.
+///
+/// ```
+/// use serde_json::json;
+/// use tool_core::schema::{LimitError, check_limits};
+///
+/// let deep = (0..200).fold(json!({}), |items, _| json!({"items": items}));
+/// assert_eq!(check_limits(&deep), Err(LimitError::Nesting));
+/// assert_eq!(check_limits(&json!({"items": {"$ref": "#"}})), Ok(()));
+/// ```
+pub fn check_limits(schema: &Value) -> Result<(), LimitError> {
+    depth(schema).map(drop)
+}
+
+/// How deep a pass that follows references goes.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(feature = "validator"), expect(dead_code, reason = "only `jsonschema` recurses that far"))]
+pub(super) struct Depth {
+    /// The longest chain of schemas, not counting a way back into it.
+    pub(super) chain: usize,
+    /// The most schemas in a row that apply to one value.
+    pub(super) on_one_value: usize,
+}
+
+pub(super) fn depth(schema: &Value) -> Result<Depth, LimitError> {
+    let extent = json::extent(schema);
+    if extent.values > MOST_VALUES {
+        return Err(LimitError::Size);
+    }
+    if extent.levels > MOST_LEVELS {
+        return Err(LimitError::Nesting);
+    }
+    let graph = Graph::new(schema).ok_or(LimitError::SharedNames)?;
+    let depth = Depth {
+        chain: longest_chain(&graph, |edge| !edge.is_definition()),
+        on_one_value: longest_on_one_value(&graph),
+    };
+    if depth.chain.max(depth.on_one_value) > LONGEST_CHAIN { Err(LimitError::Chain) } else { Ok(depth) }
+}
+
+fn longest_chain(graph: &Graph<'_>, takes: fn(&Edge<'_>) -> bool) -> usize {
+    let mut lengths = vec![0; graph.nodes.len()];
+    for id in graph.innermost_first(takes) {
+        let next = graph.nodes[id].edges.iter().filter(|edge| takes(edge));
+        lengths[id] = 1 + next.map(|edge| lengths[edge.to]).max().unwrap_or(0);
+    }
+    lengths.into_iter().max().unwrap_or(0)
+}
+
+/// A stack is sized by this, so it must never be too low. A chain may pass every schema that is in a loop.
+fn longest_on_one_value(graph: &Graph<'_>) -> usize {
+    let loops = graph.loops(|edge| edge.stays_on_value());
+    let looping = graph.nodes.iter().enumerate().filter(|(id, node)| {
+        node.edges.iter().any(|edge| edge.stays_on_value() && loops[edge.to] == loops[*id])
+    });
+    looping.count() + longest_chain(graph, |edge| edge.stays_on_value())
+}
