@@ -241,7 +241,7 @@ fn incomplete_or_doubled_json_never_runs() {
     }
     assert_malformed(r#"{"id":1} Done."#, r#"followed by the text "Done.""#);
     assert_malformed("{'id':1}", "not valid JSON");
-    for sent in ["{\"text\":\"a\nb\"}", "{\"text\":\"é\nb\"}"] {
+    for sent in ["{\"text\":\"a\u{1}b\"}", "{\"text\":\"é\u{1}b\"}"] {
         assert_malformed(sent, "control character");
     }
 }

@@ -83,6 +83,8 @@ async fn every_standard_format_is_checked() {
     for format in formats.split_whitespace() {
         let tool = echo("echo", json!({"properties": {"a": {"format": format}}}));
         let outcome = call([tool].into_iter().collect::<tool_core::Tools>(), r#"{"a": "( {"}"#).await;
-        assert_eq!(issues(&outcome), [format!(r#"a: must be a valid {format}, got "( {{""#)]);
+        let [issue] = &issues(&outcome)[..] else { panic!("{outcome}") };
+        assert!(issue.starts_with(&format!("a: must be a valid {format}, ")), "{issue}");
+        assert!(issue.ends_with(r#", got "( {""#), "{issue}");
     }
 }

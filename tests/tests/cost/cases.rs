@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 use tool_core::schema::{LimitError, check_limits};
-use tool_core::{Context, Registry};
+use tool_core::{Context, Decision, Registry};
 
 use crate::support::{call_now, echo, issues, registry};
 use crate::{Bounded, alone, within};
@@ -162,7 +162,9 @@ fn a_schema_just_within_the_limits_fits_the_stack_in_every_pass() {
 fn defaults_are_written_once_however_many_schemas_share_a_value() {
     alone(|| {
         let part = json!({"properties": {"next": {"$ref": "#"}, "n": {"default": 1}}});
-        let registry = registry([echo("echo", json!({"allOf": [part, part]})).confirm("Go?")]);
+        let tool = echo("echo", json!({"allOf": [part, part]})).confirm("Go?");
+        let registry =
+            Registry::builder().tool(tool).approver(|_| async { Decision::Defer }).build().unwrap();
         let sent = nested(100, json!({}), |inner| json!({"next": inner})).to_string();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
         let outcome = within(Bounded::FIXED, "asking", || {

@@ -13,7 +13,7 @@ use std::sync::{Mutex, PoisonError};
 
 use serde_json::Value;
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
-use tool_core::provider::Provider;
+use tool_core::provider::{Export, Provider};
 use tool_core::{Outcome, Registry, review};
 
 #[global_allocator]
@@ -67,7 +67,7 @@ impl Bounded {
         let tools = self.registry.definitions();
         within(most, "to_mcp", || tools[0].to_mcp());
         for provider in [Provider::OpenAiChat, Provider::Anthropic, Provider::Gemini] {
-            within(most, "an export", || self.registry.export_strict(provider));
+            within(most, "an export", || Export::new(provider, &tools, true));
         }
         within(2 * most, "the lint", || review::lint(&tools));
         let changed = tools[0].parameters().to_string().replace(r#""integer""#, r#""boolean""#);

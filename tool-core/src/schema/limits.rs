@@ -101,3 +101,22 @@ fn longest_on_one_value(graph: &Graph<'_>) -> usize {
     });
     looping.count() + longest_chain(graph, |edge| edge.stays_on_value())
 }
+
+/// Runs `work`, which may need `bytes` of stack, such as a pass that follows references by recursion. Up to 1 MiB,
+/// which is half of a tokio worker's stack, it runs in place. Above that it gets a thread of its own.
+///
+/// # Panics
+///
+/// If the system cannot start a thread.
+#[inline]
+pub fn with_stack<T: Send>(bytes: usize, work: impl FnOnce() -> T + Send) -> T {
+    const AT_HAND: usize = 1 << 20;
+    if bytes <= AT_HAND {
+        return work();
+    }
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(AT_HAND + bytes).spawn_scoped(scope, work);
+        let result = thread.expect("the system starts a thread").join();
+        result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}

@@ -35,7 +35,7 @@ use schemars::SchemaGenerator;
 use schemars::generate::{Contract, SchemaSettings};
 use serde_json::{Map, Value};
 
-pub use limits::{LimitError, check_limits};
+pub use limits::{LimitError, check_limits, with_stack};
 pub(crate) use normalise::normalise;
 pub use normalise::{allow_null, fold_enum, refuse_null};
 pub(crate) use nullable::with_nullable_as_type;

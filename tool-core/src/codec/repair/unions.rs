@@ -1,5 +1,7 @@
 //! Repairs a value that has a union for its schema, and reports only the branch it was meant for.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 use jiter::{Jiter, Peek};
 
@@ -7,12 +9,17 @@ use super::{LISTED_ISSUES, Repairer, Source, Trial};
 use crate::codec::explain;
 use crate::codec::rules::union::{Tag, Union};
 use crate::codec::rules::{Kinds, RuleId, ValueRule};
-use crate::json::Path;
+use crate::json::{self, Path};
 use crate::{RepairKind, ToolError};
 
 /// How many times in a call the issues of branches that fail equally are written out to be compared. After that,
 /// such a value is reported as fitting no branch.
 const COMPARISONS: usize = 200;
+
+/// How many levels below a value the trials are kept. Each holds repaired text, which outer ones repeat.
+const KEPT_LEVELS: usize = 4;
+/// A shorter value is quicker to repair again than to keep.
+const WORTH_KEEPING: usize = 256;
 
 /// The branches chosen so far. Without them, nested unions would take exponential time.
 #[derive(Default)]
@@ -20,11 +27,13 @@ pub(super) struct Choices {
     branches: HashMap<Place, Option<RuleId>>,
     /// The id of each string that was decoded, by the id of the text that holds it and its position there.
     texts: HashMap<(usize, usize), usize>,
+    /// By depth, what the chosen branch gave in a trial, so that outer trials do not repair the value again.
+    trials: BTreeMap<usize, HashMap<Place, Trial>>,
     comparisons: usize,
 }
 
 /// One union at one value.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Place {
     union: *const Union,
     text: usize,
@@ -74,9 +83,35 @@ impl<'a> Repairer<'a> {
             self.choices.branches.insert(place, branch);
         }
         match branch {
+            Some(branch) if self.issues.is_full() && self.repairs.is_full() => {
+                self.count_only(source, place, &rules[branch], path)
+            }
             Some(branch) => self.value(source, &rules[branch], path),
             None => self.refuse(source, rule, path),
         }
+    }
+
+    /// Repairs a value as `branch` when no issue or repair is written out any more, so an earlier trial will do.
+    fn count_only(
+        &mut self,
+        source: &mut Source<'_>,
+        place: Place,
+        branch: &'a ValueRule,
+        path: &Path<'_>,
+    ) -> Result<(), ToolError> {
+        let trial = match self.choices.trials.get_mut(&self.depth).and_then(|trials| trials.remove(&place)) {
+            Some(trial) => source.read(Jiter::next_skip).map(|()| trial)?,
+            None => self.trial(source, branch, path, 0)?,
+        };
+        let written = source.since(place.position);
+        self.out.push_str(if trial.repairs == 0 { written } else { &trial.out });
+        self.issues.total += trial.issues.total;
+        self.repairs.total += trial.repairs;
+        if written.len() >= WORTH_KEEPING {
+            self.choices.trials.split_off(&(self.depth + KEPT_LEVELS));
+            self.choices.trials.entry(self.depth).or_default().insert(place, trial);
+        }
+        Ok(())
     }
 
     /// The branch that fits as it is, or else the one reading that repairs give, or else the one that came closest.
@@ -100,7 +135,7 @@ impl<'a> Repairer<'a> {
                 _ if trial.issues.total > 0 && !takes_this_kind => {}
                 Some(best) if trial.issues.total > best.issues.total => {}
                 Some(best) if trial.issues.total == best.issues.total => {
-                    readings_agree &= trial.out == best.out;
+                    readings_agree &= trial.out == best.out || json::same(&trial.out, &best.out);
                     closest.push(branch);
                 }
                 _ => (closest, best, readings_agree) = (vec![branch], Some(trial), true),

@@ -97,6 +97,11 @@ impl Diff {
 /// assert_eq!(diff.changes[0].example, Some(json!({"limit": 11})));
 /// ```
 pub fn diff(old: &[Definition], new: &[Definition]) -> Diff {
+    // `jsonschema` compares schemas by deep recursion. Only the pages that it touches take memory.
+    crate::schema::with_stack(256 << 20, || compare_tools(old, new))
+}
+
+fn compare_tools(old: &[Definition], new: &[Definition]) -> Diff {
     fn by_name(tools: &[Definition]) -> HashMap<&str, &Definition> {
         tools.iter().map(|tool| (tool.name(), tool)).collect()
     }

@@ -19,6 +19,7 @@ enum State {
     Either(Vec<StateId>),
     AtStart { next: StateId },
     AtEnd { next: StateId },
+    AtWordBoundary { must_be: bool, next: StateId },
     Look { pass: usize, must_match: bool, next: StateId },
 }
 
@@ -81,6 +82,11 @@ impl Automaton {
                     State::Either(ways) => active.extend(ways),
                     State::AtStart { next } if position == 0 => active.push(*next),
                     State::AtEnd { next } if position == text.len() => active.push(*next),
+                    State::AtWordBoundary { must_be, next }
+                        if is_word_boundary(text, position) == *must_be =>
+                    {
+                        active.push(*next);
+                    }
                     State::Look { pass, must_match, next } if found[*pass][position] == *must_match => {
                         active.push(*next);
                     }
@@ -97,6 +103,13 @@ impl Automaton {
         let nearest = ranges.get(ranges.partition_point(|range| range.end() < character));
         nearest.is_some_and(|range| range.start() <= character)
     }
+}
+
+/// ECMA 262 counts only ASCII as part of a word.
+fn is_word_boundary(text: &[char], position: usize) -> bool {
+    let is_word =
+        |character: Option<&char>| character.is_some_and(|c| c.is_ascii_alphanumeric() || *c == '_');
+    is_word(text[..position].last()) != is_word(text.get(position))
 }
 
 struct Builder {
@@ -133,6 +146,8 @@ impl Builder {
             }
             Expr::Assertion(Assertion::StartText) => State::AtStart { next },
             Expr::Assertion(Assertion::EndText) => State::AtEnd { next },
+            Expr::Assertion(Assertion::WordBoundary) => State::AtWordBoundary { must_be: true, next },
+            Expr::Assertion(Assertion::NotWordBoundary) => State::AtWordBoundary { must_be: false, next },
             Expr::Group(inner) => return self.build(inner, next, direction),
             Expr::Concat(parts) => {
                 let prepend = |next, part| self.build(part, next, direction);

@@ -5,14 +5,12 @@ use std::sync::OnceLock;
 use serde_json::Value;
 
 use super::{SchemaError, explain, faults, pattern, wording};
-use crate::schema::{self, limits};
+use crate::schema::{self, limits, with_stack};
 use crate::{ToolError, json};
 
 /// The stack that one schema takes in a debug build, with room to spare: as it is compiled, and as it checks a value.
 const STACK_TO_COMPILE: usize = 64 << 10;
 const STACK_TO_CHECK: usize = 4 << 10;
-/// What may be used of the caller's stack. A tokio worker has 2 MiB.
-const STACK_AT_HAND: usize = 1 << 20;
 /// The most schemas in a row on one value in a meta-schema, to which a schema may refer.
 const META_CHAIN: usize = 8;
 
@@ -46,18 +44,6 @@ pub(super) fn build(schema: &Value) -> Result<jsonschema::Validator, SchemaError
     pattern::without_backtracking(options, schema)?.build(schema).map_err(|error| SchemaError::Invalid {
         pointer: error.instance_path().as_str().to_owned(),
         reason: error.to_string(),
-    })
-}
-
-/// `jsonschema` recurses, so the rare deep schema or value gets a thread of its own.
-fn with_stack<T: Send>(bytes: usize, work: impl FnOnce() -> T + Send) -> T {
-    if bytes <= STACK_AT_HAND {
-        return work();
-    }
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_AT_HAND + bytes).spawn_scoped(scope, work);
-        let result = thread.expect("the system starts a thread").join();
-        result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }
 
