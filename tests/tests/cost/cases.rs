@@ -98,6 +98,16 @@ fn wide_enums_and_unions_of_constants_are_looked_up() {
 }
 
 #[test]
+fn constants_are_looked_up_in_a_union_that_only_the_validator_checks() {
+    alone(|| {
+        let constants: Value = (0..1000).map(|number| json!({"const": format!("name{number}")})).collect();
+        let names = json!({"items": {"type": "string", "oneOf": constants}});
+        let tool = Bounded::build(&json!({"properties": {"names": names}})).unwrap();
+        assert_eq!(issues(&tool.call(&json!({"names": vec!["nmae"; 2000]}).to_string())).len(), 10);
+    });
+}
+
+#[test]
 fn a_schema_past_a_limit_fails_the_build() {
     alone(|| {
         let through_property = chain(1000, |next| json!({"properties": {"next": next}}), json!({}));

@@ -13,8 +13,8 @@ use crate::json::{self, Path};
 use crate::{RepairKind, ToolError};
 
 /// How many times in a call the issues of branches that fail equally are written out to be compared. After that,
-/// such a value is reported as fitting no branch.
-const COMPARISONS: usize = 200;
+/// the issues of the first such branch are reported.
+const COMPARISONS: usize = 20;
 
 /// How many levels below a value the trials are kept. Each holds repaired text, which outer ones repeat.
 const KEPT_LEVELS: usize = 4;
@@ -158,7 +158,7 @@ impl<'a> Repairer<'a> {
         for pair in branches.windows(2) {
             self.choices.comparisons += 1;
             if self.choices.comparisons > COMPARISONS {
-                return Ok(false);
+                break;
             }
             let first = self.trial(&mut source.clone(), &rules[pair[0]], path, LISTED_ISSUES)?;
             let second = self.trial(&mut source.clone(), &rules[pair[1]], path, LISTED_ISSUES)?;

@@ -84,6 +84,9 @@ impl<'a> Explainer<'a> {
         value: &'a Value,
         report: &Report,
     ) -> Option<NodeId> {
+        if !value.is_object() && !value.is_array() {
+            return None;
+        }
         let (graph, mut meant) = (self.graph, Vec::new());
         for branch in self.under(id, keyword) {
             let is_reference = |_: &Value, keyword: &str| keyword == "$ref";

@@ -20,6 +20,16 @@ pub(super) struct Assertions {
     own: OnceLock<Option<jsonschema::Validator>>,
     /// One for each of its `patternProperties`.
     keys: OnceLock<Vec<Option<jsonschema::Validator>>>,
+    any_of: OnceLock<Branches>,
+    one_of: OnceLock<Branches>,
+}
+
+/// A union's branches, so that a string is not tried against each of many constants.
+#[derive(Debug, Default)]
+struct Branches {
+    /// Those that list their values, by each string that they list.
+    listing: HashMap<String, Vec<NodeId>>,
+    others: Vec<NodeId>,
 }
 
 /// One way in which a value fails one schema.
@@ -109,10 +119,12 @@ impl<'a> Explainer<'a> {
 
     fn union_faults(&mut self, id: NodeId, value: &'a Value, faults: &mut Vec<Fault<'a>>) {
         let schema = self.graph.nodes[id].schema;
-        if schema.get("anyOf").is_some() && !self.under(id, "anyOf").any(|branch| self.fits(branch, value)) {
+        if schema.get("anyOf").is_some()
+            && !self.candidates(id, "anyOf", value).any(|branch| self.fits(branch, value))
+        {
             faults.push(Fault::NoBranch("anyOf"));
         }
-        match self.under(id, "oneOf").filter(|branch| self.fits(*branch, value)).take(2).count() {
+        match self.candidates(id, "oneOf", value).filter(|branch| self.fits(*branch, value)).take(2).count() {
             0 if schema.get("oneOf").is_some() => faults.push(Fault::NoBranch("oneOf")),
             2 => faults.push(Fault::SeveralBranches),
             _ => {}
@@ -120,6 +132,28 @@ impl<'a> Explainer<'a> {
         if self.child(id, "not").is_some_and(|excluded| self.fits(excluded, value)) {
             faults.push(Fault::Excluded);
         }
+    }
+
+    /// The branches under `keyword` that `value` may fit.
+    fn candidates(&self, id: NodeId, keyword: &str, value: &Value) -> impl Iterator<Item = NodeId> + use<'a> {
+        let kept = if keyword == "anyOf" { &self.parts[id].any_of } else { &self.parts[id].one_of };
+        let branches = kept.get_or_init(|| {
+            let mut branches = Branches::default();
+            for branch in self.under(id, keyword) {
+                let schema = self.graph.nodes[branch].schema;
+                match schema::listed_values(schema) {
+                    Some(values) if values.iter().all(Value::is_string) && schema.get("$ref").is_none() => {
+                        for text in values.iter().filter_map(Value::as_str).collect::<HashSet<_>>() {
+                            branches.listing.entry(text.to_owned()).or_default().push(branch);
+                        }
+                    }
+                    _ => branches.others.push(branch),
+                }
+            }
+            branches
+        });
+        let listing = value.as_str().and_then(|text| branches.listing.get(text));
+        listing.into_iter().flatten().chain(&branches.others).copied()
     }
 
     fn object_faults(
