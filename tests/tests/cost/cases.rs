@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 use tool_core::schema::{LimitError, check_limits};
-use tool_core::{Context, Decision, Registry};
+use tool_core::{Context, Decision, Definition, Registry, review};
 
 use crate::support::{call_now, echo, issues, registry};
 use crate::{Bounded, alone, within};
@@ -131,7 +131,7 @@ fn a_schema_past_a_limit_fails_the_build() {
 }
 
 #[test]
-fn a_schema_just_within_the_limits_fits_the_stack_in_every_pass() {
+fn a_schema_just_within_the_limits_fits_the_stack_when_called_exported_and_linted() {
     alone(|| {
         let back = json!({"type": ["object", "integer"], "properties": {"next": {"$ref": "#/$defs/d0"}}});
         let schemas = [
@@ -163,8 +163,21 @@ fn a_schema_just_within_the_limits_fits_the_stack_in_every_pass() {
             };
             assert!(send(json!(1)).is_ok());
             assert_eq!(issues(&send(json!("one"))).len(), 1);
-            tool.export_and_review();
+            tool.export_and_lint();
         }
+    });
+}
+
+#[test]
+fn a_loaded_schema_past_a_limit_is_reported_by_the_diff_and_the_lint() {
+    alone(|| {
+        let loaded = |last: &str| {
+            let schema = chain(1000, |next| json!({"properties": {"next": next}}), json!({"type": last}));
+            [Definition::from_mcp(&json!({"name": "deep", "description": "Is deep.", "inputSchema": schema}))]
+        };
+        let (old, new) = (loaded("string"), loaded("integer"));
+        assert!(format!("{:?}", review::diff(&old, &new)).contains("too deep"));
+        assert!(format!("{:?}", review::lint(&new)).contains("too deep"));
     });
 }
 

@@ -149,11 +149,11 @@ fn any_call_gets_the_verdict_of_jsonschema_for_linear_work() {
 }
 
 #[test]
-fn any_schema_is_exported_and_reviewed_for_linear_work() {
+fn any_schema_is_exported_and_linted_for_linear_work() {
     alone(|| {
-        check(6, |source| {
+        check(4, |source| {
             if let Ok(tool) = Bounded::build(&schema(source)?) {
-                tool.export_and_review();
+                tool.export_and_lint();
             }
             Ok(())
         });

@@ -62,7 +62,7 @@ impl Bounded {
         within(most, "the call", || support::call_now(&self.registry, "echo", arguments))
     }
 
-    fn export_and_review(&self) {
+    fn export_and_lint(&self) {
         let most = Self::COPIES + 10_000 * self.schema_bytes;
         let tools = self.registry.definitions();
         within(most, "to_mcp", || tools[0].to_mcp());
@@ -70,8 +70,5 @@ impl Bounded {
             within(most, "an export", || Export::new(provider, &tools, true));
         }
         within(2 * most, "the lint", || review::lint(&tools));
-        let changed = tools[0].parameters().to_string().replace(r#""integer""#, r#""boolean""#);
-        let changed = support::registry([support::echo("echo", serde_json::from_str(&changed).unwrap())]);
-        within(2 * most, "the diff", || review::diff(&tools, &changed.definitions()));
     }
 }

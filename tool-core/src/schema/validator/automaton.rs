@@ -105,10 +105,9 @@ impl Automaton {
     }
 }
 
-/// ECMA 262 counts only ASCII as part of a word.
+/// Letters of any script are part of a word, as in the patterns that `jsonschema` matches.
 fn is_word_boundary(text: &[char], position: usize) -> bool {
-    let is_word =
-        |character: Option<&char>| character.is_some_and(|c| c.is_ascii_alphanumeric() || *c == '_');
+    let is_word = |character: Option<&char>| character.is_some_and(|c| regex_syntax::is_word_character(*c));
     is_word(text[..position].last()) != is_word(text.get(position))
 }
 

@@ -1,7 +1,7 @@
 //! Keeps patterns from backtracking. Each is matched in linear time, or refused when its schema is compiled.
 
 use fancy_regex::{Assertion, Expr, LookAround};
-use jsonschema::{Keyword, PatternOptions, ValidationError, ValidationOptions};
+use jsonschema::{Keyword, ValidationError, ValidationOptions};
 use serde_json::{Value, json};
 
 use super::automaton::Automaton;
@@ -66,7 +66,10 @@ fn backtracks(pattern: &str) -> bool {
 fn is_plain(expr: &Expr) -> bool {
     match expr {
         Expr::Empty | Expr::Any { .. } | Expr::Literal { .. } | Expr::Delegate { .. } => true,
-        Expr::Assertion(assertion) => matches!(assertion, Assertion::StartText | Assertion::EndText),
+        Expr::Assertion(assertion) => matches!(
+            assertion,
+            Assertion::StartText | Assertion::EndText | Assertion::WordBoundary | Assertion::NotWordBoundary
+        ),
         Expr::Concat(parts) | Expr::Alt(parts) => parts.iter().all(is_plain),
         Expr::Group(inner) => is_plain(inner),
         Expr::Repeat { child, .. } => is_plain(child),
@@ -80,16 +83,12 @@ enum Matcher {
 }
 
 impl Matcher {
-    /// The library is quicker wherever it is linear. Its `regex` engine always is, and knows word boundaries.
+    /// The library is quicker wherever it is linear.
     fn new(pattern: &str) -> Option<Self> {
-        let (options, schema) = (jsonschema::options().offline(), json!({"pattern": pattern}));
-        if !backtracks(pattern) {
-            return options.build(&schema).ok().map(Self::Library);
+        if backtracks(pattern) {
+            return Automaton::new(&parse(pattern)?).map(Self::Own);
         }
-        match options.with_pattern_options(PatternOptions::regex()).build(&schema) {
-            Ok(validator) => Some(Self::Library(validator)),
-            Err(_) => Automaton::new(&parse(pattern)?).map(Self::Own),
-        }
+        jsonschema::options().offline().build(&json!({"pattern": pattern})).ok().map(Self::Library)
     }
 }
 
