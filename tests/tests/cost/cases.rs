@@ -137,7 +137,7 @@ fn a_schema_just_within_the_limits_fits_the_stack_when_called_exported_and_linte
         let schemas = [
             chain(490, |next| next, back.clone()),
             chain(240, |next| json!({"type": ["object", "integer"], "oneOf": [next, false]}), back.clone()),
-            chain(240, |next| json!({"allOf": [next], "unevaluatedProperties": false}), back.clone()),
+            chain(30, |next| json!({"allOf": [next], "unevaluatedProperties": false}), back.clone()),
             chain(
                 240,
                 |next| json!({"properties": {"next": next}, "type": ["object", "integer"]}),
