@@ -115,9 +115,9 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: ResultTyp
     };
     let result_kind = returns.kind;
     let returns::Described { union: returns, exact_success, envelope } = returns::describe(returns);
-    let published = schema::publish(&described.schema);
+    let published = schema::publish(&described.merged);
     let mut enforced = Enforced::default();
-    enforced.unpublished.note(PARAMETERS, &described.schema, &published);
+    enforced.unpublished.note(PARAMETERS, &described.merged, &published);
     enforced.unpublished.note(RESULT, &exact_success, &returns::success(&returns));
     problems.extend(foreign::unconverted(&returns));
     Tool {

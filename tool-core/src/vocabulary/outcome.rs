@@ -179,9 +179,10 @@ pub enum RepairKind {
     RepeatedKey,
     /// One of the registry's ignored keys was left out.
     IgnoredKey,
-
     /// An alias of a field or a variant became its main name.
     Alias,
+    /// A raw line break or tab inside a string was escaped.
+    Escaped,
 }
 
 impl Outcome {

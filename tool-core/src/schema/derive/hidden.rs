@@ -6,8 +6,7 @@ use serde_json::Value;
 use crate::json::take;
 use crate::schema::refuse_null;
 
-/// On an object or a string: the main name of each alias, of its keys or of its values.
-pub(crate) const ALIASES: &str = "x-tool-core-aliases";
+pub(crate) use crate::schema::ALIASES;
 /// On a tag: the value that every unknown one is read as.
 pub(crate) const FALLBACK: &str = "x-tool-core-fallback";
 /// On an object: a [`FieldProbe`] for each struct that reads it.
