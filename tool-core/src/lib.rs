@@ -81,6 +81,7 @@ pub use vocabulary::codes;
 pub use vocabulary::content::{Block, Content, Media};
 pub use vocabulary::context::{Amount, Context, Interruption, Progress};
 pub use vocabulary::definition::{Definition, Effect, Options, Returns};
+pub use vocabulary::enforced::Limits;
 pub use vocabulary::error::{Issue, OrInternal, OrToolError, ShowError, ToolError};
 pub use vocabulary::limits::{ParseLimitError, RateLimit, Timeout};
 pub use vocabulary::outcome::{Outcome, Repair, RepairKind};
@@ -153,7 +154,7 @@ pub use tool_core_macros::toolset;
 /// For generated code only. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::tool::generated::*;
     #[cfg(feature = "snapshot")]
-    pub use {crate::review::snapshot::assert_snapshots, insta};
+    pub use crate::review::snapshot::{CallSite, assert_snapshots};
+    pub use crate::tool::generated::*;
 }

@@ -1,12 +1,16 @@
 //! The public API, as a downstream crate uses it. One binary, because linking is most of a test's build.
 
 mod agent;
+mod aliases;
 mod arguments;
+mod attributes;
 mod bfcl;
 mod building;
 mod defaults;
 mod definitions;
 mod diff;
+mod diff_calls;
+mod diff_types;
 mod docs;
 mod json;
 mod lint;

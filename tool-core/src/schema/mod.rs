@@ -20,7 +20,10 @@
 // `exact`. The *published* one, from `publish`, says the same in the words that every client accepts.
 
 pub(crate) mod derive;
+mod graph;
+mod limits;
 mod normalise;
+mod nullable;
 mod publish;
 mod queries;
 mod references;
@@ -32,12 +35,18 @@ use schemars::SchemaGenerator;
 use schemars::generate::{Contract, SchemaSettings};
 use serde_json::{Map, Value};
 
+pub use limits::{LimitError, check_limits, with_stack};
 pub(crate) use normalise::normalise;
 pub use normalise::{allow_null, fold_enum, refuse_null};
+pub(crate) use nullable::with_nullable_as_type;
 pub use publish::{add_to_description, publish, replace_booleans};
 pub use queries::*;
-pub use references::{follow, has_inner_id, inline, resolve, target, unfold};
+pub use references::{follow, has_inner_id, inline, resolve, target, unfold, weight};
 pub use sample::Sampler;
+
+/// The keyword of an [exact](crate::Definition::exact_parameters) object or string that gives the main name of each
+/// alias, of its keys or of its values.
+pub const ALIASES: &str = "x-tool-core-aliases";
 
 /// The keywords of one schema.
 pub type Keywords = Map<String, Value>;
@@ -58,18 +67,41 @@ pub(crate) fn exact(raw: Value, generator: SchemaGenerator) -> Value {
 pub(crate) fn inlined(mut raw: Value, mut generator: SchemaGenerator) -> Value {
     let mut definitions = generator.take_definitions(false);
     walk::rewrite(&mut raw, &mut keep_null_in_maps);
+    walk::rewrite(&mut raw, &mut mark_empty_variants);
     for definition in definitions.values_mut() {
         walk::rewrite(definition, &mut keep_null_in_maps);
-        // schemars gives a struct without fields no `properties`, which would leave it open.
-        if definition["type"] == "object" && says_only(definition, &["type"]) {
-            definition["properties"] = Keywords::new().into();
-        }
+        mark_empty_struct(definition);
+        walk::rewrite(definition, &mut mark_empty_variants);
     }
     if !definitions.is_empty() {
         raw["$defs"] = definitions.into();
         inline(&mut raw);
     }
     raw
+}
+
+/// schemars gives a struct without fields no `properties`, which would leave it open.
+fn mark_empty_struct(schema: &mut Value) {
+    if schema["type"] == "object" && says_only(schema, &["type"]) {
+        schema["properties"] = Keywords::new().into();
+    }
+}
+
+/// The same for a struct variant of an untagged or externally tagged enum.
+fn mark_empty_variants(union: &mut Value) {
+    for walk::Child { keyword, schema: variant } in walk::children_mut(union) {
+        if !matches!(keyword, "oneOf" | "anyOf") {
+            continue;
+        }
+        mark_empty_struct(variant);
+        if variant["additionalProperties"] == false
+            && keyword == "oneOf"
+            && let Some(Value::Object(contents)) = variant.get_mut("properties")
+            && contents.len() == 1
+        {
+            contents.values_mut().for_each(mark_empty_struct);
+        }
+    }
 }
 
 /// schemars writes a map with enum keys as a struct of optional fields, but its `null` is a value to keep.
@@ -98,7 +130,8 @@ pub fn merge(schema: &mut Value, other: Value) {
                 }
             }
             ("required", Some(Value::Array(ours)), Value::Array(theirs)) => {
-                let new: Vec<Value> = theirs.into_iter().filter(|name| !ours.contains(name)).collect();
+                let known: foldhash::HashSet<&Value> = ours.iter().collect();
+                let new: Vec<Value> = theirs.into_iter().filter(|name| !known.contains(name)).collect();
                 ours.extend(new);
             }
             (_, Some(_), _) => {}

@@ -12,6 +12,7 @@ use crate::codec::write::{Envelope, Output, ResultType, foreign};
 use crate::codec::{Layout, Place, Rules, Slot};
 use crate::schema::derive::returns;
 use crate::schema::{self, validator};
+use crate::vocabulary::enforced::{Enforced, RESULT};
 use crate::{Context, Returns, ToolError};
 
 impl Tool {
@@ -80,7 +81,10 @@ impl Tool {
                 }))
             })
         });
-        let (returns, envelope) = returns::describe(ResultType::of::<T>());
+        let returns::Described { union: returns, exact_success, envelope } =
+            returns::describe(ResultType::of::<T>());
+        let enforced = definition.enforced.insert(Enforced::default());
+        enforced.unpublished.note(RESULT, &exact_success, &returns::success(&returns));
         definition.problems.extend(foreign::unconverted(&returns));
         let stated = std::mem::replace(&mut definition.returns, returns);
         let has_output_schema = definition.result_kind == Returns::Foreign && stated.is_object();
@@ -95,9 +99,10 @@ impl Tool {
             handler: Handler {
                 body,
                 rules: Arc::new(rules),
-                layout: Arc::new(Layout { places: vec![Place::Flattened], slot_of: Vec::new() }),
+                layout: Arc::new(Layout { places: vec![Place::Flattened], ..Layout::default() }),
                 defaults: has_defaults
                     .then(|| Arc::new(DefaultSource::Schema(definition.parameters.clone()))),
+                spec: None,
                 decider: None,
                 wrapping: None,
             },
@@ -111,13 +116,23 @@ impl Tool {
     }
 
     /// Describes the tool's value, which then goes under `result`. Results are not checked against `schema`,
-    /// and one that is invalid or that refers outside its `$defs` counts as `{}`.
-    pub fn returns(mut self, schema: Value) -> Self {
+    /// and one that is invalid, past the [limits](schema::check_limits) or that refers outside its `$defs` counts as `{}`.
+    pub fn returns(mut self, mut schema: Value) -> Self {
+        if schema::check_limits(&schema).is_err() {
+            crate::json::discard(std::mem::replace(&mut schema, json!({})));
+        }
         if self.definition.returns_content() {
             self.definition.problems.push("`Content` takes no result schema; return `Structured`".to_owned());
         }
         self.definition.returns = returns::of_schema(schema);
+        self.definition.forget_unpublished(RESULT);
         self.envelope = Envelope::UnderResult;
+        self
+    }
+
+    /// Marks the tool as another program's, so that the lint asks no more of it than MCP can state.
+    pub fn imported(mut self) -> Self {
+        self.definition.is_imported = true;
         self
     }
 
@@ -130,6 +145,11 @@ impl Tool {
 
 fn compile(parameters: &mut Value) -> Result<Rules, Vec<String>> {
     let invalid = |problem: &str| format!("its `parameters` schema is invalid: {problem}");
+    if let Err(excess) = schema::check_limits(parameters) {
+        // No later pass may meet it.
+        crate::json::discard(std::mem::replace(parameters, json!({"type": "object", "properties": {}})));
+        return Err(vec![invalid(&excess.to_string())]);
+    }
     if !parameters.is_object() || parameters.get("type").is_some_and(|kind| kind != "object") {
         return Err(vec![invalid(r#"its root must be `"type": "object"`"#)]);
     }

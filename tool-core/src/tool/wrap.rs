@@ -9,6 +9,7 @@ use super::Tool;
 use super::defaults::{append_member, member, with_definitions};
 use crate::codec::{Repaired, Rules, Settings, repair};
 use crate::json::text::nearest;
+use crate::vocabulary::enforced;
 use crate::{ToolError, json, schema};
 
 /// Stands between a model's arguments and the tool's own.
@@ -32,6 +33,12 @@ enum HiddenValue {
     Absent,
     /// It is fixed to this JSON text.
     Fixed(String),
+}
+
+impl Hidden {
+    fn refusal(&self) -> ToolError {
+        ToolError::invalid_at(self.name.clone(), "cannot be set; leave it out".to_owned())
+    }
 }
 
 impl Tool {
@@ -125,6 +132,8 @@ impl Tool {
     }
 
     fn hide(&mut self, name: &str, value: HiddenValue) -> Result<(), String> {
+        self.definition
+            .forget_unpublished(&enforced::member(&format!("{}/properties", enforced::PARAMETERS), name));
         let parameters = &mut self.definition.parameters;
         json::take(&mut parameters["properties"], name);
         if let Some(Value::Array(required)) = parameters.get_mut("required") {
@@ -136,7 +145,12 @@ impl Tool {
         let mut hidden: Vec<Hidden> =
             self.handler.wrapping.iter().flat_map(|earlier| earlier.hidden.clone()).collect();
         hidden.push(Hidden { name: name.to_owned(), value });
-        self.handler.wrapping = Some(Arc::new(Wrapping { rules: rules_of_members(parameters)?, hidden }));
+        let names: Vec<&str> = hidden.iter().map(|hidden| &*hidden.name).collect();
+        let rules = match self.handler.spec {
+            Some(spec) => spec.rules_without(&names).map_err(|problems| problems.join("; "))?,
+            None => rules_of_members(parameters)?,
+        };
+        self.handler.wrapping = Some(Arc::new(Wrapping { rules, hidden }));
         Ok(())
     }
 }
@@ -160,7 +174,7 @@ impl Wrapping {
         let mut repaired = repair(text, &self.rules, settings)?;
         // An open schema takes any name.
         if let Some(sent) = self.hidden.iter().find(|hidden| member(&repaired.text, &hidden.name).is_some()) {
-            return Err(ToolError::invalid_at(sent.name.clone(), "cannot be set; leave it out".to_owned()));
+            return Err(sent.refusal());
         }
         for Hidden { name, value } in &self.hidden {
             if let HiddenValue::Fixed(value) = value {
@@ -168,6 +182,14 @@ impl Wrapping {
             }
         }
         Ok(repaired)
+    }
+
+    /// Refuses a `checked` call in which an alias, taken for any other key of an open schema, set a hidden argument.
+    pub(super) fn check_unset(&self, checked: &str) -> Result<(), ToolError> {
+        let is_set = |hidden: &&Hidden| {
+            !matches!(hidden.value, HiddenValue::Fixed(_)) && member(checked, &hidden.name).is_some()
+        };
+        self.hidden.iter().find(is_set).map_or(Ok(()), |sent| Err(sent.refusal()))
     }
 
     /// Refuses a call that was approved when a fixed argument had another value.

@@ -173,7 +173,7 @@ pub struct Repair {
 pub enum RepairKind {
     /// Empty text or `null` became `{}`.
     EmptyArguments,
-    /// A `null` for an optional field was left out.
+    /// A `null` for an optional field was left out, or left to a type that may give it a meaning of its own.
     NullDropped,
     /// A number or boolean was taken out of its quotes.
     Unquoted,
@@ -187,6 +187,10 @@ pub enum RepairKind {
     RepeatedKey,
     /// One of the registry's ignored keys was left out.
     IgnoredKey,
+    /// An alias of a field or a variant became its main name.
+    Alias,
+    /// A raw line break or tab inside a string was escaped.
+    Escaped,
 }
 
 impl Outcome {

@@ -2,10 +2,12 @@
 //!
 //! The reader only says yes or no. Saying why not is the repairer's job.
 
+mod choose;
 mod deserializer;
 mod hashes;
 mod key;
 mod mismatch;
+pub(super) mod trace;
 mod visit;
 
 use jiter::{Jiter, Peek};
@@ -13,11 +15,11 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use self::choose::Trials;
 use self::hashes::Hashes;
 pub(crate) use self::mismatch::Mismatch;
 use super::rules::number::Number;
-use super::rules::union::{Union, backtrack_budget};
-use super::rules::{ANYTHING, Kinds, ListRule, ObjectRule, Property, RuleId, Rules, ValueRule};
+use super::rules::{Kinds, ListRule, ObjectRule, Property, RuleId, Rules, ValueRule};
 use crate::json;
 
 /// A cursor over argument text, and a serde `Deserializer`.
@@ -33,11 +35,17 @@ pub struct Reader<'a> {
     /// The rule for the next value.
     rule: &'a ValueRule,
     depth_left: usize,
-    backtrack_left: usize,
+    trials: Trials,
     hashes: Hashes,
     scratch: Value,
     /// Stays set, in case a `Deserialize` impl swallows the error.
     refused: bool,
+    /// Whether a [`Trace`](trace::Trace) is being taken.
+    is_watched: bool,
+    /// Whether the next `null` is for an `Option<Option<T>>` parameter, and so is `Some(None)`.
+    pub(super) null_is_some: bool,
+    /// Whether it has read a `null` that the published schema does not list, which the repairer reports.
+    pub(super) met_unlisted_null: bool,
 }
 
 /// Passes on a success. Notes any failure, and drops its details.
@@ -64,10 +72,13 @@ impl<'a> Reader<'a> {
             rules,
             rule: &rules[rule],
             depth_left: max_depth,
-            backtrack_left: backtrack_budget(text),
+            trials: Trials::default(),
             hashes: Hashes::default(),
             scratch: Value::Null,
             refused: false,
+            is_watched: trace::is_watching(),
+            null_is_some: false,
+            met_unlisted_null: false,
         }
     }
 
@@ -119,30 +130,6 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn choose(&mut self, union: &'a Union, peek: Peek) -> Result<&'a ValueRule, Mismatch> {
-        let rules = self.rules;
-        if let Some(branch) = union.select(rules, &self.json, peek) {
-            return Ok(&rules[branch]);
-        }
-        let (json, base, start) = (self.json.clone(), self.base, self.position());
-        let (depth_left, hashes, refused) = (self.depth_left, self.hashes.len(), self.refused);
-        for branch in union.candidates(rules, peek) {
-            self.rule = &rules[branch];
-            let fits = self.skip().is_ok();
-            let read = 1 + self.position() - start;
-            (self.json, self.base, self.depth_left, self.refused) = (json.clone(), base, depth_left, refused);
-            self.hashes.truncate(hashes);
-            self.backtrack_left = self.backtrack_left.saturating_sub(read);
-            self.require(self.backtrack_left > 0)?;
-            if fits {
-                // Trying the branch made every check, so the real read needs none.
-                return Ok(&rules[ANYTHING]);
-            }
-        }
-        self.refused = true;
-        Err(Mismatch::UNEXPLAINED)
-    }
-
     /// Checks the next value and gives its text.
     pub(super) fn skip(&mut self) -> Result<&'a str, Mismatch> {
         self.peek()?;
@@ -154,6 +141,7 @@ impl<'a> Reader<'a> {
     #[inline]
     pub(super) fn null(&mut self) -> Result<(), Mismatch> {
         checked!(self, self.json.known_null());
+        self.met_unlisted_null |= self.rule.has_unlisted_null;
         self.require(self.rule.kinds.admits(Kinds::NULL))
     }
 
@@ -347,6 +335,14 @@ impl Members<'_, '_> {
         };
         self.count += 1;
         let position = self.rule.names.find(key);
+        // An open object would take an alias for one more key, which the field's own rule never sees.
+        if position.is_none()
+            && !self.rule.is_closed()
+            && self.rule.find_alias(key, || None, reader.rules).is_some()
+        {
+            reader.refused = true;
+            return Err(Mismatch::UNEXPLAINED);
+        }
         let (rule, is_noted) = match position.map(|position| (position, &self.rule.properties[position])) {
             Some((position, property)) => (property.rule, self.seen.note(position, property)),
             None => (checked!(reader, self.rule.other(key, &mut reader.scratch).ok_or(())), false),
@@ -366,7 +362,8 @@ impl Members<'_, '_> {
         let distinct = reader.hashes.len() == self.hashes || reader.hashes.pop_distinct(self.hashes);
         reader.require(
             !has_more
-                && distinct
+                // A trial repeats a key on purpose, for the type to refuse.
+                && (distinct || reader.is_watched)
                 && !self.seen.has_repeat
                 && self.seen.required == self.rule.required
                 && self.rule.size.contains(&self.count),
