@@ -2,6 +2,7 @@
 
 #[cfg(doctest)]
 mod docs;
+pub mod durable;
 pub mod foreign;
 pub mod random;
 pub mod repricing;

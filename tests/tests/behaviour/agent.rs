@@ -294,9 +294,9 @@ async fn a_run_can_be_spawned() {
         let (agent, mut conversation) = (agent().0, conversation());
         let send = |_| async { Ok::<_, std::io::Error>(answer("Hi.")) };
         let stop = agent.run(&mut conversation, send).await;
-        (stop, agent.resume(&mut conversation, Decision::Approve, send).await)
+        (stop, agent.step(&mut conversation, send).await)
     });
-    assert!(matches!(task.await.unwrap(), (Ok(Stop::Answered(_)), Err(AgentError::NotResumed(_)))));
+    assert!(matches!(task.await.unwrap(), (Ok(Stop::Answered(_)), Ok(Some(Stop::Answered(_))))));
 }
 
 #[tokio::test]
@@ -316,14 +316,4 @@ async fn a_failed_request_gives_its_cause_once_whatever_its_type() {
     assert_eq!([boxed.to_string(), boxed.source().unwrap().to_string()], ["the request failed", "offline"]);
     let text: Box<dyn Error> = failed("offline".to_owned()).await.into();
     assert_eq!(chain(&*text), "the request failed: offline");
-}
-
-#[tokio::test]
-async fn a_refused_resume_has_the_refusal_as_its_source() {
-    let error =
-        agent().0.resume(&mut conversation(), Decision::Approve, Model::new([]).send()).await.unwrap_err();
-    assert_eq!(
-        chain(&error),
-        "the conversation was not resumed: CONFIRMATION_REQUIRED: No call waits for approval."
-    );
 }

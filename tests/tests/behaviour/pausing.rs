@@ -6,6 +6,7 @@ use std::time::Duration;
 use tool_core::agent::{Agent, AgentError, Conversation, Stop};
 use tool_core::store::MemoryStore;
 use tool_core::{CancellationToken, Context, Decision, Registry};
+use tool_core_tests::durable::Durable;
 use tool_core_tests::repricing;
 
 use crate::scripted::{Model, Ran, answer, calls, conversation, outline};
@@ -35,9 +36,14 @@ async fn paused(agent: &Agent) -> Conversation {
     conversation
 }
 
-/// How resuming ends, in a word or an error code.
+/// Answers the first call that waits, and says how the run ends, in a word or an error code.
 async fn resume(agent: &Agent, conversation: &mut Conversation, decision: Decision) -> String {
-    match agent.resume(conversation, decision, Model::new([answer("Done.")]).send()).await {
+    conversation.answer(conversation.waiting()[0].id().to_owned(), decision).unwrap();
+    go_on(agent, conversation).await
+}
+
+async fn go_on(agent: &Agent, conversation: &mut Conversation) -> String {
+    match agent.run(conversation, Model::new([answer("Done.")]).send()).await {
         Ok(stop) => format!("{stop:?}").split('(').next().unwrap().to_owned(),
         Err(AgentError::NotResumed(error)) => error.code().to_owned(),
         Err(error) => panic!("{error}"),
@@ -52,7 +58,6 @@ async fn a_saved_conversation_is_resumed_by_another_registry() {
 
     let agent = Agent::new(shop(&there).view(&ann()));
     let mut conversation: Conversation = serde_json::from_str(&saved).unwrap();
-    conversation.say("Hurry up.");
     assert_eq!(outline(&conversation), ["user"]);
     assert!(matches!(agent.run(&mut conversation, Model::new([]).send()).await, Ok(Stop::Paused(_))));
     assert_eq!(resume(&agent, &mut conversation, Decision::Defer).await, "Paused");
@@ -60,7 +65,7 @@ async fn a_saved_conversation_is_resumed_by_another_registry() {
     assert_eq!(there.names(), ["pay", "mail"]);
     assert_eq!(
         outline(&conversation),
-        ["user", "assistant", "reserve: ok", "pay: ok", "mail: ok", "user", "assistant"]
+        ["user", "assistant", "reserve: ok", "pay: ok", "mail: ok", "assistant"]
     );
 }
 
@@ -69,15 +74,15 @@ async fn resuming_twice_runs_nothing_twice() {
     let ran = Ran::default();
     let agent = Agent::new(shop(&ran).view(&ann()));
     let mut first = paused(&agent).await;
-    let mut second = first.clone();
+    let (mut second, mut third) = (first.clone(), first.clone());
     let ends = tokio::join!(
         resume(&agent, &mut first, Decision::Approve),
         resume(&agent, &mut second, Decision::Approve)
     );
-    assert_eq!([ends.0, ends.1], ["Answered", "CONFIRMATION_REQUIRED"]);
-    assert_eq!(resume(&agent, &mut first, Decision::Approve).await, "CONFIRMATION_REQUIRED");
-    // The stale copy is not told that the user declined what has in fact run.
-    assert_eq!(resume(&agent, &mut second, Decision::Decline).await, "Answered");
+    assert_eq!([ends.0, ends.1], ["Answered", "Answered"]);
+    // A stale copy is not told that the user declined what has in fact run.
+    assert_eq!(resume(&agent, &mut third, Decision::Decline).await, "Answered");
+    assert_eq!(third.history(), second.history());
     assert_eq!(outline(&second)[3], "pay: CONFIRMATION_REQUIRED");
     assert!(!second.history()[3].to_string().contains("did not run"), "{}", second.history()[3]);
     assert_eq!(outline(&second)[4], "mail: OUTCOME_UNKNOWN");
@@ -109,14 +114,17 @@ async fn only_the_caller_can_answer_and_only_while_still_allowed() {
         (ann().principal("bob"), Decision::Approve, "FORBIDDEN"),
         (ann().principal("bob"), Decision::Decline, "FORBIDDEN"),
         (Context::new().principal("ann"), Decision::Approve, "FORBIDDEN"),
-        (ann().cancellation(token.clone()), Decision::Approve, "Cancelled"),
-        (ann().cancellation(token.clone()), Decision::Decline, "Cancelled"),
     ] {
         assert_eq!(resume(&agent(context), &mut conversation, decision).await, end);
         assert!(conversation.pending().is_some());
     }
+    assert_eq!(
+        resume(&agent(ann().cancellation(token)), &mut conversation, Decision::Approve).await,
+        "Cancelled"
+    );
     assert_eq!(ran.names(), ["reserve"]);
-    assert_eq!(resume(&agent(ann()), &mut conversation, Decision::Approve).await, "Answered");
+    assert_eq!(go_on(&agent(ann()), &mut conversation).await, "Answered");
+    assert_eq!(ran.names(), ["reserve", "pay", "mail"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -143,14 +151,13 @@ async fn a_resumed_step_has_the_view_it_had_and_counts_towards_the_limit() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn one_turn_can_pause_twice_and_then_end_the_run() {
+async fn a_turn_with_two_approvals_can_end_the_run() {
     let (agent, mut conversation) = (Agent::new(shop(&Ran::default()).view(&ann())), conversation());
     agent.run(&mut conversation, Model::new([calls(&["pay", "close"])]).send()).await.unwrap();
-    conversation.say("Thanks.");
     assert_eq!(resume(&agent, &mut conversation, Decision::Approve).await, "Paused");
     assert_eq!(conversation.pending().unwrap().question(), "Close?");
     assert_eq!(resume(&agent, &mut conversation, Decision::Approve).await, "EndedTurn");
-    assert_eq!(outline(&conversation), ["user", "assistant", "pay: ok", "close: ok", "user"]);
+    assert_eq!(outline(&conversation), ["user", "assistant", "pay: ok", "close: ok"]);
 }
 
 /// Users have files like this one. If it no longer opens, add a version; do not change the file.
@@ -158,8 +165,9 @@ async fn one_turn_can_pause_twice_and_then_end_the_run() {
 async fn a_conversation_saved_as_version_1_still_resumes() {
     let (saved, ran) = (include_str!("../../fixtures/conversation-v1.json"), Ran::default());
     let mut conversation: Conversation = serde_json::from_str(saved).unwrap();
+    let registry = shop(&ran).edit().store(Durable::default()).signing_key([7; 32]).build().unwrap();
     assert_eq!(
-        resume(&Agent::new(shop(&ran).view(&ann())), &mut conversation, Decision::Approve).await,
+        resume(&Agent::new(registry.view(&ann())), &mut conversation, Decision::Approve).await,
         "Answered"
     );
     assert_eq!(ran.names(), ["pay", "mail"]);
@@ -167,7 +175,7 @@ async fn a_conversation_saved_as_version_1_still_resumes() {
         outline(&conversation),
         ["user", "assistant", "reserve: ok", "pay: ok", "mail: ok", "user", "assistant"]
     );
-    let later = saved.replace(r#""version": "1""#, r#""version": "2""#);
+    let later = saved.replace(r#""version": "1""#, r#""version": "3""#);
     assert!(serde_json::from_str::<Conversation>(&later).is_err());
 }
 

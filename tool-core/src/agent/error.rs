@@ -18,9 +18,11 @@ pub enum AgentError<E> {
     Send(E),
     /// The request could not be written, or the response could not be read.
     Provider(ProviderError),
-    /// An answer could not be used, and its call has not run. If edited arguments were at fault, the call
-    /// [waits](super::Conversation::waiting) again. If a guard refuses it for now, or the view is another
-    /// principal's, the answer stands, and the next run tries again.
+    /// An answer could not be used, and this run did not start its call.
+    ///
+    /// After a retryable error the answer stands, and the next run tries again. Otherwise the call
+    /// [waits](super::Conversation::waiting) again: its edit is invalid, it has expired, or the caller may not make
+    /// it. A decline or a new message gets past that.
     NotResumed(ToolError),
 }
 

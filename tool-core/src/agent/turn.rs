@@ -215,23 +215,23 @@ impl OpenTurn {
         if let (State::Answered(answered), Some(refusal)) = (&mut self.slots[position].state, outcome.error())
             && outcome.is_answer_refused()
         {
-            let context = view.context();
             self.next = position;
-            if context.is_cancelled() || answered.pending.principal() != context.get_principal() {
+            let is_own = answered.pending.principal() == view.context().get_principal();
+            let (is_decline, is_in_doubt) = (answered.decision.is_decline(), outcome.is_in_doubt());
+            let is_passing = refusal.is_retryable() || view.context().is_cancelled();
+            // A refused yes must not keep the user's new message waiting, perhaps for hours.
+            if self.is_dismissed && is_own && !is_decline && !is_in_doubt && !view.context().is_cancelled() {
+                answered.decision = dismissal();
+                return Ok(());
+            }
+            if is_passing {
                 return Err(refusal.clone());
             }
-            if refusal.is_retryable() {
-                // Otherwise a rate limit could keep the user's new message waiting for hours.
-                if self.is_dismissed && !answered.decision.is_decline() && !outcome.is_in_doubt() {
-                    answered.decision = dismissal();
-                    return Ok(());
-                }
-                return Err(refusal.clone());
-            }
-            if matches!(answered.decision, Decision::ApproveWith(_)) && !outcome.is_in_doubt() {
+            // A no gets past an approval that can no longer be given, and so does the news that it was used before.
+            if !(is_own && (is_decline || is_in_doubt)) {
                 let pending = answered.pending.clone();
                 self.wait(position, pending);
-                return if self.is_dismissed { Ok(()) } else { Err(refusal.clone()) };
+                return Err(refusal.clone());
             }
             self.next = position + 1;
         }

@@ -99,7 +99,8 @@ async fn reply(
             "" | "n" | "no" => Decision::Decline,
             _ => Decision::DeclineWith(answer),
         };
-        stop = agent.resume(conversation, decision, send).await?;
+        conversation.answer(pending.id(), decision).expect("the call waits for a yes or a no");
+        stop = agent.run(conversation, send).await?;
     }
     Ok(stop)
 }
