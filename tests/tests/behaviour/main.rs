@@ -2,6 +2,7 @@
 
 mod agent;
 mod aliases;
+mod answering;
 mod arguments;
 mod attributes;
 mod bfcl;
@@ -21,6 +22,7 @@ mod properties;
 mod results;
 mod routing;
 mod running;
+mod runs;
 mod schemas;
 mod scripted;
 mod search;
