@@ -174,7 +174,7 @@ fn a_paused_order_survives_a_restart_and_runs_once() {
 
     let folder = tempfile::tempdir().unwrap();
     let database = folder.path().join("shop? 100%.db");
-    let (url, _requests) = serve(vec![order(1), Says("It is on its way.")]);
+    let (url, requests) = serve(vec![order(1), Says("It is on its way."), Says("Let me check.")]);
     let start = || {
         let mut command = giftgenius(&["chat", "--model", "m", "--url", &url]);
         command.env("GIFTGENIUS_DB", &database);
@@ -192,7 +192,8 @@ fn a_paused_order_survives_a_restart_and_runs_once() {
     assert_eq!(run_with_input(start(), "y\n").stdout, "It is on its way.\n");
     // As if it had been killed again, just after the order.
     sql("INSERT INTO paused_chat SELECT * FROM copy");
-    assert!(run_with_input(start(), "y\n").stderr.contains("answered already"));
+    assert_eq!(run_with_input(start(), "y\n").stdout, "Let me check.\n");
+    assert!(requests.try_iter().last().unwrap().body.to_string().contains("answered already"));
     assert_eq!(
         shop.with(|sqlite| sqlite.query_row("SELECT count(*) FROM orders", [], |row| row.get(0))).ok(),
         Some(1)

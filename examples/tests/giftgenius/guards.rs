@@ -40,7 +40,8 @@ fn an_order_needs_the_scope_an_approval_and_stock() {
     let unapproved = order(database, 2, 2, &ALLOWED[1..]);
     assert_eq!(code(&unapproved), "CONFIRMATION_REQUIRED");
     assert!(unapproved.stderr.starts_with("Order 2 of gift 2, shipped to \"Ann, 1 Elm St\"?\n"));
-    assert_eq!(code(&order(database, 99, 1, ALLOWED)), "GIFT_NOT_FOUND");
+    // A key keeps its failure too, so this order has a shop of its own.
+    assert_eq!(code(&order(&folder.path().join("other.db"), 99, 1, ALLOWED)), "GIFT_NOT_FOUND");
     assert_eq!(code(&order(database, 9, 5, ALLOWED)), "OUT_OF_STOCK");
     assert_eq!(books(database), (0, 30));
 }

@@ -7,7 +7,7 @@ use tokio::time::{Instant, timeout};
 use tool_core::agent::{Agent, AgentError, Conversation, Stop};
 use tool_core::json::text::chain;
 use tool_core::provider::{Provider, ToolChoice};
-use tool_core::{CancellationToken, Context, Decision};
+use tool_core::{CancellationToken, Context};
 
 use crate::scripted::{Model, Ran, answer, calls, conversation, ending, outline};
 use crate::support::{echo, registry};
@@ -256,10 +256,7 @@ async fn a_dropped_run_tells_the_model_that_its_calls_may_have_run() {
     let mut model = Model::new([calls(&["write", "mail"])]);
     timeout(Duration::from_millis(1500), agent.run(&mut conversation, model.send())).await.unwrap_err();
     assert_eq!(ran.names(), ["write"]);
-    assert_eq!(
-        outline(&conversation),
-        ["user", "assistant", "write: OUTCOME_UNKNOWN", "mail: OUTCOME_UNKNOWN"]
-    );
+    assert_eq!(outline(&conversation), ["user", "assistant", "write: ok", "mail: OUTCOME_UNKNOWN"]);
 }
 
 #[tokio::test(start_paused = true)]

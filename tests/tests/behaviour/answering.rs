@@ -222,7 +222,7 @@ async fn a_key_goes_by_the_edited_arguments() {
         let approver = move |_| async move { if is_deferred { Decision::Defer } else { edit() } };
         let registry =
             Registry::builder().tool(pay.confirm("Pay?").idempotency_key("key")).approver(approver);
-        let view = registry.build().unwrap().view(&Context::new());
+        let view = registry.build().unwrap().view(&Context::new().principal("ann"));
 
         let mut outcome = view.call("pay", r#"{"key":"k","n":1}"#).await;
         if let Some(pending) = outcome.pending().cloned() {
