@@ -1,0 +1,5 @@
+//! A registry's tools with other crates' clients.
+
+pub mod async_openai;
+pub mod genai;
+pub mod rig;
