@@ -46,7 +46,7 @@ pub(crate) fn root(option: Option<&Written<Path>>) -> TokenStream {
 pub(crate) fn with_imports(root: &TokenStream, value: TokenStream) -> TokenStream {
     quote!({
         #[allow(unused_imports)]
-        use #root::__private::{self as __tc, Plain as _};
+        use #root::__private::{self as __tc, Converted as _, Plain as _};
         #value
     })
 }
@@ -230,6 +230,11 @@ fn start(tool: &Tool, place: Place) -> TokenStream {
     let filled = tool.arguments().zip(&slots).map(
         |(argument, slot)| quote_spanned!(Span::mixed_site().located_at(argument.ty.span())=> &mut #slot),
     );
+    // This has the span of `&mut slot`, so the compiler drops that cast's longer error as a repeat.
+    let empty = tool.arguments().zip(&slots).map(|(argument, slot)| {
+        let end = Ident::new("EMPTY", slot.span());
+        quote_spanned!(Span::mixed_site().located_at(argument.ty.span())=> __tc::Argument::#end)
+    });
     let defaults = tool.arguments().zip(&slots).filter_map(|(argument, slot)| {
         computed_default(argument)
             .map(|default| quote!(if #slot.0.is_none() { #slot.0 = __tc::Some(#default); }))
@@ -239,8 +244,9 @@ fn start(tool: &Tool, place: Place) -> TokenStream {
         ReturnType::Default => (quote!(()), Span::call_site()),
         ReturnType::Type(_, ty) => (types::without_lifetimes(ty), here(types::referent(ty).unwrap_or(ty))),
     };
-    // Printed twice, as a result may borrow from the arguments, with a lifetime that only exists inside the call.
     let finish = quote_spanned!(span=> __tc::Returned::<#returned>(__tc::PhantomData).finish());
+    let found = local("__finish");
+    // Printed again, as a result may borrow from the arguments, with a lifetime that only exists inside the call.
     let reply = quote!(#finish.reply);
 
     let name = &tool.signature.ident;
@@ -259,7 +265,7 @@ fn start(tool: &Tool, place: Place) -> TokenStream {
         // The function's own future needs no `async` block around it, which would double the time to compile.
         Some(_) if !tool.arguments().any(borrows) => {
             let future = quote_spanned!(here(name)=> __tc::Box::new(#function(#(#inputs),*)));
-            quote!(#env.work(#finish, #future))
+            quote!(#env.work(#found, #future))
         }
         Some(_) => {
             let future = quote_spanned!(here(name)=> __tc::Box::pin(async move { (#reply)(#function(#(#inputs),*).await, #env.form()) }));
@@ -271,8 +277,9 @@ fn start(tool: &Tool, place: Place) -> TokenStream {
     };
     quote! {
         |mut #arguments, #env| {
-            #(let mut #slots = __tc::Slot::<#owned>(__tc::None);)*
-            if !#arguments.read(&mut [#(#filled),*], #finish.returns) {
+            #(let mut #slots = __tc::Slot::<#owned>(#empty);)*
+            let #found = #finish;
+            if !#arguments.read(&mut [#(#filled),*], #found.returns) {
                 return __tc::None;
             }
             #(#defaults)*
