@@ -26,7 +26,9 @@
 mod dialect;
 mod error;
 mod export;
+mod target;
 mod thread;
+mod transport;
 mod usage;
 mod wire;
 
@@ -37,7 +39,9 @@ use serde_json::Value;
 pub(crate) use dialect::why_not_strict;
 pub use error::{ProviderError, ProviderErrorKind};
 pub use export::{Export, NotStrict};
+pub use target::{Server, Target};
 pub use thread::{Prepared, Request, Thread};
+pub use transport::{SendError, Transport};
 pub use usage::Usage;
 
 use crate::{Batch, Outcome, ToolCall};

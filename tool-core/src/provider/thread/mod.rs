@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 pub use request::{Prepared, Request};
 
-use super::{Provider, ProviderError, ToolChoice};
+use super::{Provider, ProviderError, Target, ToolChoice};
 use crate::{Definition, Outcome, ToolCall, View, json};
 
 /// Leaves room under the 128 tools that OpenAI takes in one request.
@@ -51,6 +51,8 @@ pub struct Thread {
     found: Vec<String>,
     #[serde(default)]
     strict: bool,
+    #[serde(default)]
+    target: Target,
 }
 
 impl Thread {
@@ -66,7 +68,7 @@ impl Thread {
         let Value::Object(settings) = request else {
             return Err(ProviderError::new("a request must be a JSON object"));
         };
-        Ok(Self { provider, settings, history, found: Vec::new(), strict: false })
+        Ok(Self { provider, settings, history, found: Vec::new(), strict: false, target: Target::default() })
     }
 
     /// Whose JSON it holds.
@@ -87,6 +89,11 @@ impl Thread {
     /// Sets whether tools go out in the provider's [strict mode](View::export_strict).
     pub fn set_strict(&mut self, strict: bool) {
         self.strict = strict;
+    }
+
+    /// Says what receives the requests.
+    pub fn set_target(&mut self, target: impl Into<Target>) {
+        self.target = target.into();
     }
 
     /// The messages so far, in the provider's form.
@@ -143,6 +150,7 @@ impl Thread {
     ) -> Result<Prepared<'_>, ProviderError> {
         let export =
             if self.strict { offered.export_strict(self.provider) } else { offered.export(self.provider) };
+        let export = export.target(self.target);
         let mut fields = Value::Object(self.settings.clone());
         export.apply(&mut fields, choice)?;
         let request = Request { provider: self.provider, fields, history: &self.history };
