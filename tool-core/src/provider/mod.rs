@@ -27,6 +27,7 @@ mod dialect;
 mod error;
 mod export;
 mod target;
+mod thread;
 mod transport;
 mod usage;
 mod wire;
@@ -39,6 +40,7 @@ pub(crate) use dialect::why_not_strict;
 pub use error::{ProviderError, ProviderErrorKind};
 pub use export::{Export, NotStrict};
 pub use target::{Server, Target};
+pub use thread::{Prepared, Request, Thread};
 pub use transport::{SendError, Transport};
 pub use usage::Usage;
 
