@@ -3,7 +3,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::command_line::{Run, giftgenius, run, run_with_input};
-use crate::model_server::Reply::{self, Calls, Raw, Says, Silence};
+use crate::model_server::Reply::{self, Begins, Calls, Raw, Says, Silence};
 use crate::model_server::{Request, serve};
 
 /// Chats with a server that follows `script`. In `options`, `URL` stands for its address.
@@ -73,6 +73,21 @@ fn a_gift_is_bought_over_chat_completions() {
 }
 
 #[test]
+fn text_is_printed_while_the_stream_is_still_open() {
+    use std::io::{Read, Write};
+    use std::process::Stdio;
+
+    let (url, _requests) = serve(vec![Begins(&["\nOne\r", "\n", "two ", " three"])]);
+    let mut command = giftgenius(&["chat", "--model", "m", "--provider", "openai", "--url", &url]);
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    writeln!(child.stdin.as_mut().unwrap(), "Count").unwrap();
+    let mut printed = [0; 14];
+    let read = child.stdout.as_mut().unwrap().read_exact(&mut printed);
+    child.kill().and_then(|()| child.wait()).and(read).unwrap();
+    assert_eq!(&printed, b"One\ntwo  three");
+}
+
+#[test]
 fn only_a_yes_approves() {
     for (answer, heard) in
         [("", "Do not repeat"), ("\n", "Do not repeat"), ("yes, but two\n", "yes, but two")]
@@ -125,9 +140,9 @@ fn a_failure_is_reported_after_a_bounded_number_of_requests() {
     for (reply, count, message) in [
         (Raw(503, past, "busy"), 5, "again in 0.0 s"),
         (Raw(429, "retry-after: 3600\r\n", ""), 1, "a wait of 3600 s"),
-        (Raw(401, "", r#"{"error": {"message": "Bad key sk-mine"}}"#), 1, "HTTP 401: Bad key [key]"),
+        (Raw(401, "", r#"{"error": {"message": "Bad key sk-mine"}}"#), 1, "HTTP 401: `Bad key [key]`"),
         (Raw(302, "location: /elsewhere\r\n", ""), 1, "HTTP 302"),
-        (Raw(200, "", "<html>"), 1, "HTTP 200: <html>"),
+        (Raw(200, "", "<html>"), 1, "not a response of Anthropic: `<html>`"),
     ] {
         let (run, requests) = chat("--url URL --key-env MY_KEY", vec![reply; 9], "Hello\n");
         assert!(run.stderr.contains(message), "{}", run.stderr);
@@ -151,7 +166,8 @@ fn https_starts_a_tls_handshake() {
         let mut record_type = [0];
         std::io::Read::read_exact(&mut listener.accept().unwrap().0, &mut record_type).map(|()| record_type)
     });
-    assert_eq!(run_with_input(giftgenius(&["chat", "--model", "m", "--url", &url]), "Hello\n").code, 1);
+    let command = giftgenius(&["chat", "--model", "m", "--url", &url, "--timeout", "3s"]);
+    assert_eq!(run_with_input(command, "Hello\n").code, 1);
     assert_eq!(server.join().unwrap().unwrap(), [22]);
 }
 
@@ -164,7 +180,7 @@ fn a_model_cannot_control_the_terminal() {
     ];
     let (run, _) = chat("--url URL", script, "Hello\nAgain\n");
     assert_eq!(run.stdout, "Grüße\\u{1b}[8m\\r\\u{9b}\\u{202e}\nbye\n");
-    assert_eq!(run.stderr.matches("\\u{1b}[2J").count(), 2, "{}", run.stderr);
+    assert!(run.stderr.matches("[2J").count() == 2 && !run.stderr.contains('\u{1b}'), "{}", run.stderr);
 }
 
 #[test]

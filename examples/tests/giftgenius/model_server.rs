@@ -14,6 +14,8 @@ pub(crate) enum Reply {
     /// A status, header lines and a body.
     Raw(u16, &'static str, &'static str),
     Silence,
+    /// A Chat stream that sends these pieces of text, and then stays open.
+    Begins(&'static [&'static str]),
 }
 
 pub(crate) struct Request {
@@ -52,6 +54,15 @@ pub(crate) fn serve(script: Vec<Reply>) -> (String, Receiver<Request>) {
                     let _ = stream.read_to_end(&mut Vec::new());
                     continue;
                 }
+                Reply::Begins(pieces) => {
+                    write!(stream.get_mut(), "HTTP/1.1 200 OK\r\n\r\n").unwrap();
+                    for piece in pieces {
+                        let chunk = json!({"choices": [{"delta": {"content": piece}}]});
+                        write!(stream.get_mut(), "data: {chunk}\n\n").unwrap();
+                    }
+                    let _ = stream.read_to_end(&mut Vec::new());
+                    continue;
+                }
                 turn => (200, "", response(turn, &format!("call_{number}"), is_anthropic).to_string()),
             };
             let length = body.len();
@@ -79,6 +90,6 @@ fn response(turn: Reply, id: &str, is_anthropic: bool) -> Value {
             let call = json!({"id": id, "type": "function", "function": function});
             chat("tool_calls", json!({"role": "assistant", "content": null, "tool_calls": [call]}))
         }
-        Reply::Raw(..) | Reply::Silence => unreachable!("not a turn"),
+        Reply::Raw(..) | Reply::Silence | Reply::Begins(_) => unreachable!("not a turn"),
     }
 }

@@ -125,6 +125,15 @@ impl ProviderError {
         }))
     }
 
+    /// Takes `secret` out of everything that the error holds.
+    #[cfg(feature = "client")]
+    pub(super) fn hide(&mut self, secret: &str) {
+        let Details { summary, message, code, .. } = &mut *self.0;
+        for text in [Some(summary), message.as_mut(), code.as_mut()].into_iter().flatten() {
+            *text = text.replace(secret, "[key]");
+        }
+    }
+
     /// What kind of failure it is.
     pub fn kind(&self) -> ProviderErrorKind {
         self.0.kind

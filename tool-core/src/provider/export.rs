@@ -6,10 +6,12 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 use serde_json::Value;
 
-use super::dialect::{ArgumentMapping, Budget, Dialect};
-use super::{Ending, Provider, ProviderError, Target, ToolChoice, Turn, usage};
+use super::dialect::{ArgumentMapping, Budget, Dialect, lift_description};
+use super::{Ending, Provider, ProviderError, Server, Target, ToolChoice, Turn, usage};
 use crate::json::text::code;
 use crate::{Definition, View};
+
+const OLLAMA_IS_NOT_STRICT: &str = "Ollama has no strict mode";
 
 /// Tools as one provider takes them. The same tools always give the same bytes, so prompt caches hold.
 #[derive(Clone, Debug)]
@@ -38,6 +40,11 @@ struct Exported {
     /// What it takes of a request's budget for strict tools.
     cost: Budget,
     mapping: ArgumentMapping,
+    /// What it was made from, to convert it again for another server.
+    definition: Definition,
+    dialect: Dialect,
+    for_ollama: OnceLock<Arc<Exported>>,
+    for_llama_cpp: OnceLock<Arc<Exported>>,
 }
 
 /// One tool converted for one provider, in each mode when that is first needed.
@@ -98,8 +105,10 @@ impl Export {
         for (tool, conversions) in tools {
             // Gemini's strict mode is a setting of the request, and takes the same schemas.
             if is_strict && provider != Provider::Gemini {
-                let converted =
-                    conversions.strict.get_or_init(|| convert(tool, Dialect { provider, is_strict })).clone();
+                let converted = conversions
+                    .strict
+                    .get_or_init(|| convert(tool, Dialect::new(provider, is_strict)))
+                    .clone();
                 match converted.and_then(|strict| left.take(strict.cost).map(|()| strict)) {
                     Ok(strict) => {
                         export.tools.push(strict);
@@ -109,8 +118,7 @@ impl Export {
                 }
             }
             let plain = conversions.plain.get_or_init(|| {
-                convert(tool, Dialect { provider, is_strict: false })
-                    .expect("only strict mode refuses a schema")
+                convert(tool, Dialect::new(provider, false)).expect("only strict mode refuses a schema")
             });
             export.tools.push(Arc::clone(plain));
         }
@@ -133,7 +141,25 @@ impl Export {
     /// Says what receives the requests, so that the schemas and results are in a form that it takes.
     #[must_use]
     pub fn target(self, target: impl Into<Target>) -> Self {
-        Self { target: target.into(), ..self }
+        let target = target.into();
+        let tools = self.tools.iter().map(|tool| tool.for_server(target.server)).collect();
+        let mut not_strict = self.not_strict;
+        not_strict.retain(|tool| tool.reason != OLLAMA_IS_NOT_STRICT);
+        if target.server == Server::Ollama {
+            let loosened = self.tools.iter().filter(|tool| tool.dialect.is_strict);
+            not_strict.extend(
+                loosened.map(|tool| NotStrict {
+                    tool: tool.name.clone(),
+                    reason: OLLAMA_IS_NOT_STRICT.to_owned(),
+                }),
+            );
+        }
+        Self { target, tools, not_strict, ..self }
+    }
+
+    /// Whose form the tools are in.
+    pub fn provider(&self) -> Provider {
+        self.provider
     }
 
     /// What receives the requests.
@@ -187,9 +213,42 @@ impl Export {
     }
 }
 
-fn convert(tool: &Definition, dialect: Dialect) -> Result<Arc<Exported>, String> {
+impl Exported {
+    fn for_server(self: &Arc<Self>, server: Server) -> Arc<Self> {
+        let dialect = Dialect { server, ..self.dialect };
+        let again = || {
+            convert(&self.definition, dialect)
+                .expect("no server's strict mode refuses more than the provider's")
+        };
+        match server {
+            _ if dialect == self.dialect => Arc::clone(self),
+            Server::Ollama => Arc::clone(self.for_ollama.get_or_init(again)),
+            Server::LlamaCpp => Arc::clone(self.for_llama_cpp.get_or_init(again)),
+            Server::Official | Server::Compatible if self.dialect.server == Server::Official => {
+                Arc::clone(self)
+            }
+            Server::Official | Server::Compatible => again(),
+        }
+    }
+}
+
+fn convert(tool: &Definition, asked: Dialect) -> Result<Arc<Exported>, String> {
+    let is_ollama = asked.server == Server::Ollama;
+    let dialect = Dialect { is_strict: asked.is_strict && !is_ollama, ..asked };
     let (parameters, mapping) = dialect.convert(tool.parameters())?;
     let cost = Budget::of_schema(&parameters);
-    let json = dialect.provider.wire().tool(tool, parameters, dialect.is_strict);
-    Ok(Arc::new(Exported { name: tool.name().to_owned(), json, cost, mapping }))
+    let mut json = dialect.provider.wire().tool(tool, parameters, dialect.is_strict);
+    if is_ollama {
+        lift_description(&mut json);
+    }
+    Ok(Arc::new(Exported {
+        name: tool.name().to_owned(),
+        json,
+        cost,
+        mapping,
+        definition: tool.clone(),
+        dialect: asked,
+        for_ollama: OnceLock::new(),
+        for_llama_cpp: OnceLock::new(),
+    }))
 }

@@ -23,6 +23,8 @@
 //! # Ok(()) }
 //! ```
 
+#[cfg(feature = "client")]
+mod client;
 mod dialect;
 mod error;
 mod export;
@@ -35,6 +37,8 @@ mod wire;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+#[cfg(feature = "client")]
+pub use client::{Client, ClientBuilder, ClientError, Retry};
 #[cfg(feature = "review")]
 pub(crate) use dialect::why_not_strict;
 pub use error::{ProviderError, ProviderErrorKind};

@@ -1,21 +1,21 @@
 //! `chat`: the agent loop, with a real model and a person at the terminal.
 
 mod endpoint;
-mod http;
 mod paused;
+mod terminal;
 
-use std::io::{self, Write};
+use std::io;
 use std::process::ExitCode;
 
 use giftgenius::Database;
 use serde_json::{Value, json};
 use tool_core::agent::{Agent, AgentError, Conversation, Stop};
 use tool_core::json::text::chain;
-use tool_core::provider::{Provider, Turn};
+use tool_core::provider::{Client, Provider};
 use tool_core::{Context, Decision, Registry};
 
 use endpoint::Endpoint;
-use http::Client;
+use terminal::{Printing, ask, printable, show};
 
 const ROLE: &str = "You are GiftGenius, a gift shop's assistant. Recommend only gifts from the catalogue.";
 
@@ -26,9 +26,6 @@ pub(crate) struct Chat {
     /// The model's name, as the provider spells it
     #[arg(long)]
     model: Option<String>,
-    /// How long one request may take
-    #[arg(long, default_value = "2m", value_parser = humantime::parse_duration)]
-    timeout: std::time::Duration,
 }
 
 impl Chat {
@@ -42,18 +39,21 @@ impl Chat {
                 return ExitCode::from(2);
             }
         };
-        talk(Agent::new(view).each_turn(show_turn), client, conversation, &database).await
+        talk(Agent::new(view), client, conversation, &database).await
     }
 
     fn open(self, system: &str, database: &Database) -> Result<(Client, Conversation), String> {
-        let provider = self.endpoint.provider();
-        let client = Client::new(self.endpoint.resolve()?, self.timeout);
+        let client = self.endpoint.client()?;
+        let provider = client.provider();
         let model = self.model.ok_or("name a model with --model")?;
         if let Some(conversation) = paused::load(database).map_err(|error| chain(&error))? {
             return Ok((client, conversation));
         }
         let request = match provider {
             Provider::Anthropic => json!({"model": model, "max_tokens": 4096, "system": system}),
+            Provider::OpenAiResponses => json!({"model": model, "instructions": system}),
+            Provider::Gemini => json!({"model": model, "systemInstruction": {"parts": [{"text": system}]}}),
+            Provider::Bedrock => json!({"model": model, "system": [{"text": system}]}),
             _ => json!({"model": model, "messages": [{"role": "system", "content": system}]}),
         };
         Ok((client, Conversation::new(provider, request).map_err(|error| error.to_string())?))
@@ -77,7 +77,7 @@ async fn talk(agent: Agent, client: Client, mut conversation: Conversation, data
         has_failed = stop.is_err();
         match stop {
             Ok(stop) => show_stop(stop),
-            Err(error) => eprintln!("error: {}\nPress Enter to try again.", printable(&chain(&error))),
+            Err(error) => show_error(&error),
         }
     }
     ExitCode::from(u8::from(has_failed))
@@ -88,8 +88,8 @@ async fn reply(
     client: &Client,
     conversation: &mut Conversation,
     database: &Database,
-) -> Result<Stop, AgentError<String>> {
-    let send = |request| client.send(request);
+) -> Result<Stop, AgentError<io::Error>> {
+    let send = Printing(client);
     let mut stop = agent.run(conversation, send).await?;
     while let Stop::Paused(pending) = &stop {
         keep(database, conversation);
@@ -110,19 +110,14 @@ fn keep(database: &Database, conversation: &Conversation) {
     }
 }
 
-/// The next line, or `None` at the end of the input.
-fn ask(prompt: &str) -> Option<String> {
-    eprint!("{prompt}");
-    let mut line = Vec::new();
-    io::BufRead::read_until(&mut io::stdin().lock(), b'\n', &mut line).ok().filter(|read| *read > 0)?;
-    Some(String::from_utf8_lossy(&line).trim().to_owned())
-}
-
-fn show_turn(turn: &Turn) {
-    show(&turn.text);
-    for call in &turn.calls {
-        eprintln!("[{}]", printable(&call.name));
+fn show_error(error: &AgentError<io::Error>) {
+    eprintln!("error: {}", printable(&chain(error)));
+    if let AgentError::Provider(error) = error
+        && let Some(wait) = error.retry_after().filter(|wait| wait.as_secs() > 0)
+    {
+        eprintln!("The provider asks for a wait of {} s.", wait.as_secs());
     }
+    eprintln!("Press Enter to try again.");
 }
 
 fn show_stop(stop: Stop) {
@@ -146,19 +141,4 @@ fn show_stop(stop: Stop) {
         Stop::Refused(_) => eprintln!("[The model refused.]"),
         _ => {}
     }
-}
-
-fn show(text: &str) {
-    for line in text.trim().lines() {
-        // A reader that stops early, such as `head`, is no error.
-        let _ = writeln!(io::stdout(), "{}", printable(line));
-    }
-}
-
-/// Escapes what could move the cursor, or hide or reorder text, and so disguise an approval's question.
-fn printable(line: &str) -> String {
-    let is_unsafe = |c: char| {
-        (c.is_control() && c != '\t') || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    line.chars().map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }

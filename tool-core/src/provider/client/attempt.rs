@@ -75,25 +75,28 @@ impl Client {
         }
     }
 
-    async fn read_whole(&self, export: &Export, mut response: Response, mut body: Vec<u8>) -> Attempted<Turn> {
+    async fn read_whole(
+        &self,
+        export: &Export,
+        mut response: Response,
+        mut body: Vec<u8>,
+    ) -> Attempted<Turn> {
         self.read_up_to(&mut response, &mut body, LARGEST_RESPONSE).await?;
         if body.len() > LARGEST_RESPONSE {
             let problem = format!("the response is larger than {} MiB", LARGEST_RESPONSE >> 20);
             return Err(ProviderError::of_kind(ProviderErrorKind::Unreadable, problem).into());
         }
         let Ok(json) = serde_json::from_slice(&body) else {
-            return Err(ProviderError::unreadable(export.provider(), &String::from_utf8_lossy(&body)).into());
+            // The error quotes only the start, which could end inside a secret.
+            let text = String::from_utf8_lossy(&body).into_owned();
+            let text = self.0.secrets.iter().fold(text, |text, secret| text.replace(secret, "[key]"));
+            return Err(ProviderError::unreadable(export.provider(), &text).into());
         };
         Ok(export.read(&json)?)
     }
 
     /// Adds to `body` until the response ends, or until it is longer than `limit`.
-    async fn read_up_to(
-        &self,
-        response: &mut Response,
-        body: &mut Vec<u8>,
-        limit: usize,
-    ) -> Attempted<()> {
+    async fn read_up_to(&self, response: &mut Response, body: &mut Vec<u8>, limit: usize) -> Attempted<()> {
         while body.len() <= limit
             && let Some(chunk) = self.unless_silent(response.chunk()).await?
         {

@@ -85,5 +85,8 @@ pub(super) fn broken(server: &Address, error: reqwest::Error) -> io::Error {
 
 pub(super) fn timed_out(server: &Address, awaited: &str, limit: Duration) -> io::Error {
     let limit = humantime::format_duration(limit);
-    io::Error::new(io::ErrorKind::TimedOut, format!("{server} did not {awaited} within the timeout of {limit}"))
+    io::Error::new(
+        io::ErrorKind::TimedOut,
+        format!("{server} did not {awaited} within the timeout of {limit}"),
+    )
 }

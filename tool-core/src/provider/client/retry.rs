@@ -46,7 +46,8 @@ pub(super) fn wait_after(error: &SendError<io::Error>, retries: u32) -> Option<D
 pub(super) fn asked_wait(headers: &HeaderMap) -> Option<Duration> {
     let text = |name: &str| headers.get(name)?.to_str().ok();
     let number = |name: &str| text(name)?.parse::<f64>().ok().filter(|number| *number >= 0.0);
-    let seconds = number("retry-after-ms").map(|milliseconds| milliseconds / 1000.0).or(number("retry-after"));
+    let seconds =
+        number("retry-after-ms").map(|milliseconds| milliseconds / 1000.0).or(number("retry-after"));
     if let Some(seconds) = seconds {
         return Some(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
     }

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::Dialect;
+use super::{Dialect, ollama, pattern};
 use crate::json::{self, items};
-use crate::provider::Provider;
+use crate::provider::{Provider, Server};
 use crate::schema::{self};
 
 const STRUCTURE: &[&str] = &[
@@ -59,22 +59,16 @@ fn takes(dialect: Dialect, keyword: &str, value: &Value) -> bool {
     let text = value.as_str().unwrap_or_default();
     match (dialect.provider, keyword) {
         _ if STRUCTURE.contains(&keyword) => true,
-        (Provider::Gemini, "enum") => items(value).iter().all(|item| item.is_string() || item.is_number()),
+        _ if dialect.server == Server::Ollama => ollama::KEPT.contains(&keyword),
+        (Provider::Gemini, "enum") => {
+            items(value).iter().all(|item| item.is_number() || item.is_string() && item != "")
+        }
         (Provider::Gemini, "format") => text == "date-time",
         (Provider::Gemini, _) => matches!(keyword, "minimum" | "maximum" | "minItems" | "maxItems"),
-        // llama.cpp builds a grammar from every tool, and fails on a long repeat and on most patterns.
-        (Provider::OpenAiChat, "pattern") => {
-            let inside = text.strip_prefix('^').and_then(|rest| rest.strip_suffix('$'));
-            let is_plain =
-                |inside: &str| !inside.replace("[^", "").contains(['\\', '^', '$']) && !inside.contains("(?");
-            dialect.is_strict && is_simple(text) && inside.is_some_and(is_plain)
-        }
-        (Provider::OpenAiChat, _)
-            if COUNTS.contains(&keyword) && value.as_u64().is_none_or(|count| count > 1000) =>
-        {
-            false
-        }
-        (_, "pattern") => is_simple(text),
+        // Chat's many servers each refuse other patterns, and none enforces one outside strict mode.
+        (Provider::OpenAiChat, "pattern") => dialect.is_strict,
+        (Provider::Bedrock, "pattern") => pattern::is_simple(text),
+        (_, "pattern") => true,
         _ if !dialect.is_strict => is_meaningful(keyword),
         (_, "enum") => is_scalars(),
         (_, "format") => STRICT_FORMATS.contains(&text) || dialect.is_claude() && text == "uri",
@@ -83,20 +77,6 @@ fn takes(dialect: Dialect, keyword: &str, value: &Value) -> bool {
         }
         _ => NUMERIC.contains(&keyword) || matches!(keyword, "minItems" | "maxItems"),
     }
-}
-
-/// Whether `pattern` has no lookaround, named group, backreference, word boundary, Unicode class or long repeat.
-fn is_simple(pattern: &str) -> bool {
-    let mut escapes = pattern.split("\\\\").flat_map(|part| part.split('\\').skip(1));
-    let mut repeats = pattern
-        .split('{')
-        .skip(1)
-        .filter_map(|rest| rest.split_once('}'))
-        .flat_map(|(counts, _)| counts.split(','));
-    !pattern.replace("(?:", "").contains("(?")
-        && !escapes
-            .any(|escape| escape.starts_with(|c: char| c.is_ascii_alphanumeric() && !"dDwWsSnrt".contains(c)))
-        && !repeats.any(|count| count.trim().parse::<f64>().is_ok_and(|count| count > 100.0))
 }
 
 /// Replaces `keyword` by a sentence.

@@ -7,6 +7,9 @@ mod arguments;
 mod budget;
 mod gemini;
 mod keywords;
+mod llama;
+mod ollama;
+mod pattern;
 mod portable;
 mod strict;
 
@@ -14,18 +17,25 @@ use serde_json::{Value, json};
 
 pub(super) use arguments::ArgumentMapping;
 pub(super) use budget::Budget;
+pub(super) use ollama::lift_description;
 
-use super::Provider;
+use super::{Provider, Server};
 use crate::json;
 use crate::schema::{self, walk};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Dialect {
     pub(super) provider: Provider,
+    pub(super) server: Server,
     pub(super) is_strict: bool,
 }
 
 impl Dialect {
+    /// The dialect of the provider's own API.
+    pub(super) fn new(provider: Provider, is_strict: bool) -> Self {
+        Self { provider, server: Server::Official, is_strict }
+    }
+
     /// The converted schema and how to restore its arguments, or why it cannot be strict.
     pub(super) fn convert(self, original: &Value) -> Result<(Value, ArgumentMapping), String> {
         let mut schema = portable::portable(original);
@@ -44,10 +54,16 @@ impl Dialect {
                 schema::merge(inner, json!({"properties": {}}));
             }
             keywords::move_unsupported(inner, self);
+            if self.may_be_llama() {
+                llama::fit_grammar(inner, self.server);
+            }
             if self.is_strict {
                 strict::rewrite(inner, self);
             }
         });
+        if self.server == Server::Ollama {
+            ollama::spell_out(&mut schema);
+        }
         if is_gemini {
             gemini::loosen_cycles(&mut schema);
         }
@@ -61,6 +77,10 @@ impl Dialect {
             mapping.aliases = arguments::rename(&mut schema);
         }
         Ok((schema::publish(&schema), mapping))
+    }
+
+    fn may_be_llama(self) -> bool {
+        self.is_openai() || self.provider == Provider::Anthropic
     }
 
     fn is_openai(self) -> bool {
@@ -77,7 +97,7 @@ impl Dialect {
 #[cfg(feature = "review")]
 pub(crate) fn why_not_strict(parameters: &Value) -> impl Iterator<Item = (Provider, String)> {
     [Provider::OpenAiResponses, Provider::Anthropic].into_iter().filter_map(|provider| {
-        let converted = Dialect { provider, is_strict: true }.convert(parameters);
+        let converted = Dialect::new(provider, true).convert(parameters);
         Some((
             provider,
             converted
