@@ -8,4 +8,5 @@ pub mod repricing;
 pub mod served;
 #[cfg(unix)]
 pub mod servers;
+pub mod streams;
 pub mod zoo;

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use super::dialect::{ArgumentMapping, Budget, Dialect};
+use super::stream::{StreamReader, WrittenArguments};
 use super::{Ending, Provider, ProviderError, ToolChoice, Turn, usage};
 use crate::json::text::code;
 use crate::{Definition, View};
@@ -150,11 +151,27 @@ impl Export {
 
     /// Reads the assistant's turn and its calls from a whole response.
     pub fn read(&self, response: &Value) -> Result<Turn, ProviderError> {
+        self.read_with(response, &WrittenArguments::default())
+    }
+
+    /// A reader for a streamed response, which ends in the turn that [`read`](Self::read) gives.
+    pub fn stream(&self) -> StreamReader {
+        StreamReader::new(self.clone(), self.provider)
+    }
+
+    pub(super) fn read_with(
+        &self,
+        response: &Value,
+        written: &WrittenArguments,
+    ) -> Result<Turn, ProviderError> {
         if let Some(error) = ProviderError::reported_in(response) {
             return Err(error);
         }
         let unreadable = || ProviderError::unreadable(self.provider, &response.to_string());
         let mut turn = self.provider.wire().read(response).ok_or_else(unreadable)?;
+        if matches!(turn.ending, Ending::Complete | Ending::Paused) {
+            written.restore(&mut turn.calls);
+        }
         turn.usage = usage::usage(self.provider, response);
         turn.id = usage::response_id(self.provider, response);
         turn.stop_reason = usage::stop_reason(self.provider, response);

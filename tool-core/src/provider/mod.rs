@@ -26,6 +26,7 @@
 mod dialect;
 mod error;
 mod export;
+mod stream;
 mod usage;
 mod wire;
 
@@ -36,6 +37,7 @@ use serde_json::Value;
 pub(crate) use dialect::why_not_strict;
 pub use error::{ProviderError, ProviderErrorKind};
 pub use export::{Export, NotStrict};
+pub use stream::StreamReader;
 pub use usage::Usage;
 
 use crate::{Batch, Outcome, ToolCall};
