@@ -170,6 +170,7 @@ impl Agent {
             if let Some(hook) = &self.each_turn {
                 hook(&turn);
             }
+            conversation.thread.keep_container(&turn);
             conversation.step += 1;
 
             let batch = run_calls(&view, &turn, &mut conversation.thread).await;

@@ -1,5 +1,10 @@
 //! A set of tools in one provider's form.
 
+mod apply;
+mod extra;
+mod numbers;
+mod read;
+
 use std::borrow::Borrow;
 use std::sync::{Arc, OnceLock};
 
@@ -7,10 +12,11 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use super::dialect::{ArgumentMapping, Budget, Dialect, lift_description};
-use super::stream::{StreamReader, WrittenArguments};
-use super::{Ending, Provider, ProviderError, Server, Target, ToolChoice, Turn, usage};
-use crate::json::text::code;
-use crate::{Definition, View};
+use super::stream::StreamReader;
+use super::{Provider, Server, Target};
+use crate::{Definition, Registry, View};
+use apply::Listing;
+use extra::{Extra, extra};
 
 const OLLAMA_IS_NOT_STRICT: &str = "Ollama has no strict mode";
 
@@ -22,6 +28,9 @@ pub struct Export {
     target: Target,
     tools: Vec<Arc<Exported>>,
     not_strict: Vec<NotStrict>,
+    /// Where the tools are from, to recognise its others in a request that is used again.
+    registry: Option<Registry>,
+    pub(super) listing: Listing,
 }
 
 /// A tool that went out non-strict though strict mode was asked for.
@@ -38,6 +47,7 @@ pub struct NotStrict {
 struct Exported {
     name: String,
     json: Value,
+    extra: Option<Extra>,
     /// What it takes of a request's budget for strict tools.
     cost: Budget,
     mapping: ArgumentMapping,
@@ -75,7 +85,7 @@ impl View {
             Cache(registry.iter().map(|tool| (tool.name().to_owned(), Default::default())).collect())
         });
         let tools = self.definitions().map(|tool| (tool, &by_name[tool.name()][provider as usize]));
-        Export::assemble(provider, is_strict, tools)
+        Export { registry: Some(registry.clone()), ..Export::assemble(provider, is_strict, tools) }
     }
 }
 
@@ -101,6 +111,8 @@ impl Export {
             target: Target::default(),
             tools: Vec::new(),
             not_strict: Vec::new(),
+            registry: None,
+            listing: Listing::default(),
         };
         let mut left = Budget::of_request(provider);
         for (tool, conversions) in tools {
@@ -123,11 +135,7 @@ impl Export {
             });
             export.tools.push(Arc::clone(plain));
         }
-        let most = match provider {
-            Provider::OpenAiChat | Provider::OpenAiResponses => 128,
-            Provider::Gemini => 512,
-            Provider::Anthropic | Provider::Bedrock => usize::MAX,
-        };
+        let most = provider.most_tools();
         if export.tools.len() > most {
             tracing::warn!(
                 ?provider,
@@ -168,65 +176,25 @@ impl Export {
         self.target
     }
 
-    /// The request's `tools` array.
-    pub fn tools(&self) -> Vec<Value> {
-        self.provider.wire().list(self.tools.iter().map(|tool| tool.json.clone()).collect())
-    }
-
     /// The tools that could not be strict, with the reasons.
     pub fn not_strict(&self) -> &[NotStrict] {
         &self.not_strict
-    }
-
-    /// Adds the tools to `request`, after any others that it has, and sets the tool choice.
-    pub fn apply(&self, request: &mut Value, choice: &ToolChoice) -> Result<(), ProviderError> {
-        let refuse = |why: String| Err(ProviderError::new(why));
-        match choice {
-            _ if !request.is_object() => refuse("a request must be a JSON object".to_owned()),
-            ToolChoice::Tool(name) if !self.tools.iter().any(|tool| tool.name == *name) => {
-                refuse(format!("the chosen tool {} is not on offer", code(name)))
-            }
-            ToolChoice::Required if self.tools.is_empty() => {
-                refuse("a tool is required, but none is on offer".to_owned())
-            }
-            _ => self.provider.wire().apply(request, self.tools(), choice, self.is_strict),
-        }
-    }
-
-    /// Reads the assistant's turn and its calls from a whole response.
-    pub fn read(&self, response: &Value) -> Result<Turn, ProviderError> {
-        self.read_with(response, &WrittenArguments::default())
     }
 
     /// A reader for a streamed response, which ends in the turn that [`read`](Self::read) gives.
     pub fn stream(&self) -> StreamReader {
         StreamReader::new(self.clone(), self.provider)
     }
+}
 
-    pub(super) fn read_with(
-        &self,
-        response: &Value,
-        written: &WrittenArguments,
-    ) -> Result<Turn, ProviderError> {
-        if let Some(error) = ProviderError::reported_in(response) {
-            return Err(error);
+impl Provider {
+    /// How many tools one request may list.
+    pub(super) fn most_tools(self) -> usize {
+        match self {
+            Self::OpenAiChat | Self::OpenAiResponses => 128,
+            Self::Gemini => 512,
+            Self::Anthropic | Self::Bedrock => usize::MAX,
         }
-        let unreadable = || ProviderError::unreadable(self.provider, &response.to_string());
-        let mut turn = self.provider.wire().read(response).ok_or_else(unreadable)?;
-        if matches!(turn.ending, Ending::Complete | Ending::Paused) {
-            written.restore(&mut turn.calls);
-        }
-        turn.usage = usage::usage(self.provider, response);
-        turn.id = usage::response_id(self.provider, response);
-        turn.stop_reason = usage::stop_reason(self.provider, response);
-        for call in &mut turn.calls {
-            call.incomplete |= !matches!(turn.ending, Ending::Complete | Ending::Paused);
-            let tool = self.tools.iter().find(|tool| tool.name == call.name);
-            if let Some(arguments) = tool.and_then(|tool| tool.mapping.restore(&call.arguments)) {
-                call.arguments = arguments;
-            }
-        }
-        Ok(turn)
     }
 }
 
@@ -254,6 +222,7 @@ fn convert(tool: &Definition, asked: Dialect) -> Result<Arc<Exported>, String> {
     let dialect = Dialect { is_strict: asked.is_strict && !is_ollama, ..asked };
     let (parameters, mapping) = dialect.convert(tool.parameters())?;
     let cost = Budget::of_schema(&parameters);
+    let extra = extra(tool, &parameters, dialect);
     let mut json = dialect.provider.wire().tool(tool, parameters, dialect.is_strict);
     if is_ollama {
         lift_description(&mut json);
@@ -261,6 +230,7 @@ fn convert(tool: &Definition, asked: Dialect) -> Result<Arc<Exported>, String> {
     Ok(Arc::new(Exported {
         name: tool.name().to_owned(),
         json,
+        extra,
         cost,
         mapping,
         definition: tool.clone(),

@@ -96,7 +96,7 @@ impl Provider {
         answered: impl IntoIterator<Item = (&'a ToolCall, &'a Outcome)>,
     ) -> Vec<Value> {
         let answered: Vec<_> = answered.into_iter().collect();
-        if answered.is_empty() { Vec::new() } else { self.wire().results(&answered) }
+        if answered.is_empty() { Vec::new() } else { self.wire().results(&answered, Target::default()) }
     }
 
     /// A message from the user.
@@ -133,7 +133,7 @@ pub enum ToolChoice {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Turn {
-    /// What to add to the history: the assistant's turn, untouched, with its reasoning and signatures.
+    /// What to add to the history: the assistant's turn with its reasoning and signatures, as the provider takes it back.
     pub messages: Vec<Value>,
     /// Its text for the user.
     pub text: String,
@@ -147,6 +147,8 @@ pub struct Turn {
     pub id: Option<String>,
     /// Why it stopped, in the provider's own word, such as `max_tokens`.
     pub stop_reason: Option<String>,
+    /// The id of the container in which Anthropic ran code, for [`Thread::keep_container`].
+    pub container: Option<String>,
 }
 
 impl Turn {
@@ -160,6 +162,7 @@ impl Turn {
             usage: Usage::default(),
             id: None,
             stop_reason: None,
+            container: None,
         }
     }
 }

@@ -19,12 +19,15 @@ pub struct ToolCall {
     /// Set if the call comes from a turn that was cut off or refused. It then never runs.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub incomplete: bool,
+    /// Set beside `incomplete` if the cause is a number that was rounded on its way from the model.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub rounded: bool,
 }
 
 impl ToolCall {
     /// A call without an id.
     pub fn new(name: impl Into<String>, arguments: impl Into<String>) -> Self {
-        Self { id: None, name: name.into(), arguments: arguments.into(), incomplete: false }
+        Self { id: None, name: name.into(), arguments: arguments.into(), incomplete: false, rounded: false }
     }
 
     /// Sets the id.

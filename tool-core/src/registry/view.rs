@@ -149,6 +149,11 @@ impl View {
 
     /// Runs one call of a model's turn.
     pub(super) async fn run(&self, call: &ToolCall) -> Outcome {
+        if call.rounded {
+            let message = "A very large number in the arguments lost digits on its way here, so the tool did not run. \
+                           Send it again as a string of its digits.";
+            return self.registry.refusal(ToolError::new(codes::MALFORMED_ARGUMENTS, message));
+        }
         if call.incomplete {
             let message = "The turn that made this call was cut off or refused, so the tool did not run. Send it \
                            again, smaller if it is long.";

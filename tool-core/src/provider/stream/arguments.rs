@@ -19,13 +19,17 @@ struct Written {
 
 impl WrittenArguments {
     /// Records the next call's text, and gives the value to put in the response.
-    pub(super) fn add(&mut self, by_model: String) -> Value {
+    pub(in crate::provider) fn add(&mut self, by_model: String) -> Value {
         let value = object_of(&by_model);
         let in_response = value.to_string();
         // A call without arguments may bring no text.
         let by_model = if by_model.trim_ascii().is_empty() { in_response.clone() } else { by_model };
         self.0.push(Written { in_response, by_model });
         value
+    }
+
+    pub(in crate::provider) fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// Gives each call its own text back, where the value lost something of it.

@@ -1,13 +1,24 @@
 //! One conversation, as its provider sees it.
 
+mod binding;
+mod index;
+mod listing;
+mod pairs;
+mod recover;
 mod request;
+
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use binding::Fingerprint;
+use index::Index;
+use recover::Feature;
+use request::Messages;
 pub use request::{Prepared, Request};
 
-use super::{Provider, ProviderError, Target, ToolChoice};
+use super::{Provider, ProviderError, Target, ToolChoice, Turn};
 use crate::{Definition, Outcome, ToolCall, View, json};
 
 /// Leaves room under the 128 tools that OpenAI takes in one request.
@@ -49,10 +60,58 @@ pub struct Thread {
     history: Vec<Value>,
     /// The tools that searches have brought in, the latest first.
     found: Vec<String>,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
+    options: Options,
+    #[serde(default, rename = "wire", skip_serializing_if = "is_default")]
+    state: State,
+    /// `None` until the history has been checked, and again after an edit.
+    #[serde(skip)]
+    index: Option<Index>,
+    /// Whether the messages that thinking is bound to may have changed since the last request.
+    #[serde(skip)]
+    is_binding_unchecked: bool,
+    /// What to go back to if the remedies that are being tried do not help.
+    #[serde(skip)]
+    before_remedies: Option<Box<Thread>>,
+}
+
+/// What the host has said of how to send.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Options {
     strict: bool,
-    #[serde(default)]
+    cache_tools: bool,
+    bare: bool,
     target: Target,
+}
+
+/// What earlier requests have sent and shown.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct State {
+    /// How many turns the model has had.
+    turns: u64,
+    /// How many messages the last request that was answered had.
+    accepted: usize,
+    /// The tools that the last request showed the model from the start.
+    listed: Vec<String>,
+    /// The tools of ours that the history has loaded at any time.
+    loaded: BTreeSet<String>,
+    /// What the last request relied on.
+    used: BTreeSet<Feature>,
+    /// What `model` has refused.
+    lacks: BTreeSet<Feature>,
+    model: Option<String>,
+    /// How many responses in a row have had a call that the provider could not pass on.
+    malformed: u32,
+    /// The last request.
+    sent: Option<Fingerprint>,
+    /// The request that the latest thinking in the history is bound to.
+    bound: Option<Fingerprint>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Thread {
@@ -68,7 +127,17 @@ impl Thread {
         let Value::Object(settings) = request else {
             return Err(ProviderError::new("a request must be a JSON object"));
         };
-        Ok(Self { provider, settings, history, found: Vec::new(), strict: false, target: Target::default() })
+        Ok(Self {
+            provider,
+            settings,
+            history,
+            found: Vec::new(),
+            options: Options::default(),
+            state: State::default(),
+            index: None,
+            is_binding_unchecked: false,
+            before_remedies: None,
+        })
     }
 
     /// Whose JSON it holds.
@@ -83,17 +152,36 @@ impl Thread {
 
     /// The settings, to change for the requests to come.
     pub fn settings_mut(&mut self) -> &mut Map<String, Value> {
+        self.before_remedies = None;
         &mut self.settings
     }
 
     /// Sets whether tools go out in the provider's [strict mode](View::export_strict).
     pub fn set_strict(&mut self, strict: bool) {
-        self.strict = strict;
+        self.set_options(Options { strict, ..self.options });
+    }
+
+    /// Sets whether the tools end in a [cache marker](super::Export::cache_tools).
+    pub fn set_cache_tools(&mut self, cache_tools: bool) {
+        self.set_options(Options { cache_tools, ..self.options });
+    }
+
+    /// Sets whether the tools go out [without output schemas and examples](super::Export::bare).
+    pub fn set_bare(&mut self, bare: bool) {
+        self.set_options(Options { bare, ..self.options });
     }
 
     /// Says what receives the requests.
     pub fn set_target(&mut self, target: impl Into<Target>) {
-        self.target = target.into();
+        self.set_options(Options { target: target.into(), ..self.options });
+    }
+
+    fn set_options(&mut self, options: Options) {
+        if options != self.options {
+            self.options = options;
+            self.index = None;
+            self.before_remedies = None;
+        }
     }
 
     /// The messages so far, in the provider's form.
@@ -104,6 +192,8 @@ impl Thread {
     /// The history, to trim or add to. The next request reads all of it once, and takes out what the edit has
     /// made invalid, such as a result whose call is gone.
     pub fn history_mut(&mut self) -> &mut Vec<Value> {
+        self.index = None;
+        self.before_remedies = None;
         &mut self.history
     }
 
@@ -112,9 +202,16 @@ impl Thread {
     pub fn say(&mut self, text: &str) -> bool {
         let has_text = !text.trim().is_empty();
         if has_text {
-            self.history.push(self.provider.user_message(text));
+            self.before_remedies = None;
+            self.tell(text);
         }
         has_text
+    }
+
+    fn tell(&mut self, text: &str) {
+        // The check of the whole history takes such a call out.
+        self.index.take_if(|index| index.may_have_open_server_call);
+        self.append(vec![self.provider.user_message(text)]);
     }
 
     /// The 64 tools that searches have found last, the latest first.
@@ -125,7 +222,7 @@ impl Thread {
     /// What to offer of `view`. If it has a search tool, that is the search, `ends_turn` tools, the
     /// [found](Self::found) ones and those that `also` accepts. Otherwise it is all of `view`.
     pub fn shortlist(&self, view: View, also: impl Fn(&Definition) -> bool) -> View {
-        if !view.definitions().any(|tool| tool.options().finds_tools) {
+        if !listing::has_search(&view) {
             return view;
         }
         view.shortlist(|tool| {
@@ -144,17 +241,78 @@ impl Thread {
     /// list, the settings or the history have changed, reasoning that is bound to the old ones leaves the history.
     pub fn prepare(
         &mut self,
-        _whole: &View,
+        whole: &View,
         offered: &View,
         choice: &ToolChoice,
     ) -> Result<Prepared<'_>, ProviderError> {
-        let export =
-            if self.strict { offered.export_strict(self.provider) } else { offered.export(self.provider) };
-        let export = export.target(self.target);
+        choice.check(offered.definitions().map(Definition::name))?;
+        let model = ["model", "modelId"].iter().find_map(|field| self.settings.get(*field)?.as_str());
+        if model != self.state.model.as_deref() {
+            self.state.model = model.map(str::to_owned);
+            self.state.lacks.clear();
+        }
+        self.state.used.clear();
+        let sent_choice = self.choice_to_send(choice);
+        let export = self.list(whole, offered, sent_choice);
+        if export.has_extras() {
+            self.state.used.insert(Feature::Extras);
+        }
         let mut fields = Value::Object(self.settings.clone());
-        export.apply(&mut fields, choice)?;
-        let request = Request { provider: self.provider, fields, history: &self.history };
-        Ok(Prepared { export, callable: choice.callable(offered.clone()), request })
+        export.apply_beside(&mut fields, sent_choice, self.index().has_calls)?;
+        if self.binds_thinking() {
+            self.rebind(&fields, listing::has_search(whole));
+        }
+
+        let messages = Messages {
+            provider: self.provider,
+            history: self.unstored(),
+            separates_results: self.state.lacks.contains(&Feature::TextAfterResults),
+        };
+        Ok(Prepared {
+            export,
+            callable: choice.callable(offered.clone()),
+            request: Request { fields, messages },
+        })
+    }
+
+    /// `choice`, unless the model has refused to be forced. Then it is asked in words.
+    fn choice_to_send<'a>(&mut self, choice: &'a ToolChoice) -> &'a ToolChoice {
+        let demand = match choice {
+            ToolChoice::Auto | ToolChoice::None => return choice,
+            ToolChoice::Required => "Call one of your tools now.".to_owned(),
+            ToolChoice::Tool(name) => format!("Call the tool {} now.", json::text::code(name)),
+        };
+        if !self.state.lacks.contains(&Feature::ForcedChoice) {
+            self.state.used.insert(Feature::ForcedChoice);
+            return choice;
+        }
+        if self.history.last() != Some(&self.provider.user_message(&demand)) {
+            self.tell(&demand);
+        }
+        &ToolChoice::Auto
+    }
+
+    fn has_setting(&self, field: &str) -> bool {
+        self.settings.get(field).is_some_and(|value| !value.is_null())
+    }
+
+    /// Whether Responses holds messages of this conversation itself.
+    fn has_server_state(&self) -> bool {
+        self.provider == Provider::OpenAiResponses
+            && (self.has_setting("conversation") || self.has_setting("previous_response_id"))
+    }
+
+    /// The messages to send. With `conversation`, Responses stores each request and answer, and refuses them again.
+    fn unstored(&self) -> &[Value] {
+        let is_stored = self.provider == Provider::OpenAiResponses
+            && self.has_setting("conversation")
+            && self.state.turns > 0;
+        if !is_stored {
+            return &self.history;
+        }
+        let layout = self.provider.wire().layout();
+        let last_stored = self.history.iter().rposition(|item| layout.is_from_model(item));
+        &self.history[last_stored.map_or(0, |last| last + 1)..]
     }
 
     /// Adds the model's [turn](super::Turn::messages) and a result for each of its calls, which are tools of `view`.
@@ -162,40 +320,52 @@ impl Thread {
     pub fn add_turn<'a>(
         &mut self,
         view: &View,
-        messages: Vec<Value>,
+        mut messages: Vec<Value>,
         answered: impl IntoIterator<Item = (&'a ToolCall, &'a Outcome)>,
     ) {
         let answered: Vec<_> = answered.into_iter().collect();
-        self.history.extend(messages);
-        self.history.extend(self.provider.results_of(answered.iter().copied()));
-        for (call, outcome) in answered {
-            if view.registry().definition(&call.name).is_some_and(|tool| tool.options().finds_tools) {
-                let result = outcome.to_value();
-                let names = json::items(&result["result"]).iter().filter_map(|tool| tool["name"].as_str());
-                let found: Vec<String> = names.map(str::to_owned).collect();
+        let wire = self.provider.wire();
+        let mut results =
+            if answered.is_empty() { Vec::new() } else { wire.results(&answered, self.options.target) };
+        let each_result = results.iter_mut().flat_map(|message| wire.layout().results.all_mut(message));
+        for ((call, outcome), result) in answered.into_iter().zip(each_result) {
+            let is_search =
+                view.registry().definition(&call.name).is_some_and(|tool| tool.options().finds_tools);
+            if is_search && outcome.is_ok() {
+                let found = found_by(outcome);
+                self.refer_to(&found, result);
                 self.found.retain(|name| !found.contains(name));
                 self.found.splice(..0, found);
                 self.found.truncate(MOST_FOUND);
             }
         }
+        if self.binds_thinking() {
+            self.bind(&mut messages);
+        }
+        self.before_remedies = None;
+        self.state.malformed = 0;
+        self.state.turns += 1;
+        self.state.accepted = self.history.len();
+        messages.extend(results);
+        self.append(messages);
     }
 
-    /// Takes out what may have made the provider answer the last request with `error`, such as media, and says
-    /// whether sending again is worthwhile. Each `true` uses up a remedy, so a loop on it ends.
-    pub fn recover(&mut self, _error: &ProviderError) -> bool {
-        false
+    /// Has the requests to come use the [container](Turn::container) that `turn` ran code in, if there is one.
+    pub fn keep_container(&mut self, turn: &Turn) {
+        let Some(id) = &turn.container else { return };
+        match self.settings.entry("container").or_insert(Value::Null) {
+            Value::Object(container) => drop(container.insert("id".to_owned(), id.as_str().into())),
+            container => *container = id.as_str().into(),
+        }
     }
 }
 
-impl ToolChoice {
-    /// The tools of `view` that can run under this choice. Some servers ignore a choice, so run a turn's calls in
-    /// this view.
-    pub fn callable(&self, view: View) -> View {
-        match self {
-            Self::Auto | Self::Required => view,
-            Self::None => view.filter(|_| false),
-            // A chosen search must still find the others.
-            Self::Tool(name) => view.searchable().shortlist(|tool| tool.name() == name && view.offers(name)),
-        }
-    }
+/// The names that a successful search found.
+fn found_by(outcome: &Outcome) -> Vec<String> {
+    let result = outcome.to_value();
+    json::items(&result["result"])
+        .iter()
+        .filter_map(|tool| tool["name"].as_str())
+        .map(str::to_owned)
+        .collect()
 }

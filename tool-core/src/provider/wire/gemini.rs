@@ -2,9 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::{Part, Wire, add_tools, call, ending, exact_value, named, object_at, parts};
-use crate::json::items;
-use crate::provider::{Ending, ProviderError, ToolChoice, Turn};
+use super::layout::{Arguments, Place, Spelling};
+use super::media::{Part, TAKEN_OUT, parts};
+use super::{
+    Layout, Offer, Reasons, Wire, exact_value, is_blank, list_mut, malformed_call, named, object_at,
+    set_tools, take_own_tools,
+};
+use crate::json::{items, take};
+use crate::provider::{Ending, ProviderError, Target, ToolChoice, Turn};
 use crate::{Definition, Outcome, ToolCall};
 
 pub(super) struct Gemini;
@@ -19,9 +24,38 @@ const REFUSED: &[&str] = &[
     "IMAGE_PROHIBITED_CONTENT",
     "IMAGE_RECITATION",
     "MODEL_ARMOR",
+    "ESCALATION",
+    "PUP_LIMITED_DISABLED",
 ];
 
+const LAYOUT: Layout = Layout {
+    calls: Place {
+        list: Some("parts"),
+        is_one: |part| part["functionCall"].is_object(),
+        holder: "/functionCall",
+        id: "id",
+    },
+    results: Place {
+        list: Some("parts"),
+        is_one: |part| part["functionResponse"].is_object(),
+        holder: "/functionResponse",
+        id: "id",
+    },
+    function: "/functionCall",
+    arguments: Arguments::Object("args"),
+    schema: "/parametersJsonSchema",
+    id: Spelling::ANY,
+    name: Spelling { longest: 128, punctuation: Some("_-.:") },
+    id_is_optional: true,
+};
+
+const DECLARATIONS: &str = "functionDeclarations";
+
 impl Wire for Gemini {
+    fn layout(&self) -> &'static Layout {
+        &LAYOUT
+    }
+
     fn tool(&self, tool: &Definition, parameters: Value, _: bool) -> Value {
         let mut tool = named(tool);
         tool["parametersJsonSchema"] = parameters;
@@ -29,31 +63,63 @@ impl Wire for Gemini {
     }
 
     fn list(&self, tools: Vec<Value>) -> Vec<Value> {
-        Vec::from_iter((!tools.is_empty()).then(|| Value::from_iter([("functionDeclarations", tools)])))
+        Vec::from_iter((!tools.is_empty()).then(|| Value::from_iter([(DECLARATIONS, tools)])))
     }
 
-    fn apply(
-        &self,
-        request: &mut Value,
-        tools: Vec<Value>,
-        choice: &ToolChoice,
-        is_strict: bool,
-    ) -> Result<(), ProviderError> {
-        if tools.is_empty() {
-            return add_tools(request, tools).map(drop);
-        }
+    fn apply(&self, request: &mut Value, offer: Offer<'_>) -> Result<(), ProviderError> {
         // Checked first, so that an error leaves the request as it was.
         if !request["toolConfig"].is_null() {
             object_at(request, "toolConfig")?;
         }
-        add_tools(request, tools)?;
-        request["toolConfig"]["functionCallingConfig"] = match choice {
-            ToolChoice::Auto => json!({"mode": if is_strict { "VALIDATED" } else { "AUTO" }}),
+        let mut own = take_own_tools(request, &offer)?;
+        let mut had_ours = false;
+        own.retain_mut(|group| {
+            let Some(declarations) = list_mut(group, DECLARATIONS) else { return true };
+            had_ours |= declarations.iter().any(offer.is_ours);
+            declarations.retain(|tool| !(offer.is_ours)(tool));
+            if declarations.is_empty() {
+                take(group, DECLARATIONS);
+            }
+            *group != json!({})
+        });
+        let own_functions = own.iter().flat_map(|group| items(&group[DECLARATIONS]));
+        let mut names: Vec<Value> = own_functions.map(|tool| tool["name"].clone()).collect();
+        let has_ours = !offer.tools.is_empty();
+        set_tools(request, own, offer.tools);
+        if !has_ours {
+            // Gemini refuses this setting without functions, or with the name of one that is gone.
+            if had_ours && let Some(config) = request.get_mut("toolConfig") {
+                take(config, "functionCallingConfig");
+                if *config == json!({}) {
+                    take(request, "toolConfig");
+                }
+            }
+            return Ok(());
+        }
+        let mut config = match offer.choice {
+            ToolChoice::Auto if offer.is_strict || offer.allowed.is_some() => json!({"mode": "VALIDATED"}),
+            ToolChoice::Auto => json!({"mode": "AUTO"}),
             ToolChoice::Required => json!({"mode": "ANY"}),
             ToolChoice::None => json!({"mode": "NONE"}),
             ToolChoice::Tool(name) => json!({"mode": "ANY", "allowedFunctionNames": [name]}),
         };
+        if let (ToolChoice::Auto | ToolChoice::Required, Some(allowed)) = (offer.choice, offer.allowed) {
+            names.extend(allowed.iter().map(|name| json!(name)));
+            // An empty list would allow all.
+            if names.is_empty() {
+                config["mode"] = "NONE".into();
+            } else {
+                config["allowedFunctionNames"] = names.into();
+            }
+        }
+        request["toolConfig"]["functionCallingConfig"] = config;
         Ok(())
+    }
+
+    fn failure(&self, response: &Value) -> Option<ProviderError> {
+        let candidate = &response["candidates"][0];
+        malformed_call(&candidate["finishReason"], &candidate["finishMessage"])
+            .filter(|_| !LAYOUT.calls.any(&candidate["content"]))
     }
 
     fn read(&self, response: &Value) -> Option<Turn> {
@@ -61,30 +127,61 @@ impl Wire for Gemini {
         let candidate =
             Some(&response["candidates"][0]).filter(|candidate| candidate.is_object() || is_blocked)?;
         let parts = items(&candidate["content"]["parts"]);
-        let calls = parts.iter().map(|part| &part["functionCall"]).filter(|function| function.is_object());
+        let message = json!({"role": "model", "parts": parts});
+        let reasons = Reasons { complete: &["STOP"], refused: REFUSED };
         Some(Turn {
-            messages: Vec::from_iter((!parts.is_empty()).then(|| candidate["content"].clone())),
             text: parts
                 .iter()
                 .filter(|part| part["thought"] != true)
                 .filter_map(|part| part["text"].as_str())
                 .collect(),
-            calls: calls
-                .map(|function| call(&function["id"], &function["name"], &function["args"]))
-                .collect(),
             ending: if is_blocked {
                 Ending::Refused
             } else {
-                ending(&candidate["finishReason"], &["STOP"], REFUSED)
+                reasons.ending(&candidate["finishReason"], LAYOUT.calls.any(&message))
             },
+            messages: vec![message],
             ..Turn::empty()
         })
     }
 
-    fn results(&self, answered: &[(&ToolCall, &Outcome)]) -> Vec<Value> {
+    fn tidy(&self, messages: &mut Vec<Value>) {
+        messages.retain_mut(|message| {
+            let Some(parts) = list_mut(message, "parts") else { return true };
+            // A signature can come on an empty text, and must go back on it.
+            parts.retain(|part| !is_blank(&part["text"]) || !part["thoughtSignature"].is_null());
+            !parts.iter().all(|part| is_blank(&part["text"]))
+        });
+    }
+
+    /// Gemini demands its signatures back, and binds them to nothing else.
+    fn drop_reasoning(&self, _: &mut Vec<Value>) -> bool {
+        false
+    }
+
+    fn drop_media(&self, part: &mut Value) -> bool {
+        if let Some(result) = part.get_mut("functionResponse") {
+            let had_media = take(result, "parts").is_some();
+            if had_media && let Some(Value::Object(response)) = result.get_mut("response") {
+                let output = response.entry("output").or_insert(Value::Null);
+                *output = match output.as_str() {
+                    Some(text) => format!("{text}\n{TAKEN_OUT}").into(),
+                    None => json!([output, TAKEN_OUT]),
+                };
+            }
+            return had_media;
+        }
+        let is_media = part.get("inlineData").is_some() || part.get("fileData").is_some();
+        if is_media {
+            *part = json!({"text": TAKEN_OUT});
+        }
+        is_media
+    }
+
+    fn results(&self, answered: &[(&ToolCall, &Outcome)], target: Target) -> Vec<Value> {
         let results = answered.iter().map(|(call, outcome)| {
             let mut attached = Vec::new();
-            let lines = parts(outcome, |part| {
+            let lines = parts(outcome, target, |part| {
                 let (mime_type, media) = match part {
                     Part::Text(text) => return Some(text.into()),
                     Part::Image(_, "gif") | Part::Audio(..) => return None,
@@ -102,7 +199,7 @@ impl Wire for Gemini {
                 (_, value) if outcome.is_ok() => Value::from_iter([("output", value.unwrap_or_else(|| outcome.json().into()))]),
                 (_, value) => json!({"error": value.map_or_else(|| outcome.json().into(), |mut value| value["error"].take())}),
             };
-            let mut result = Value::from_iter([("name", json!(call.name)), ("response", response)]);
+            let mut result = Value::from_iter([("name", json!(LAYOUT.legal_name(&call.name))), ("response", response)]);
             if let Some(id) = &call.id {
                 result["id"] = json!(id);
             }

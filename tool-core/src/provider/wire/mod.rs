@@ -3,16 +3,27 @@
 mod anthropic;
 mod bedrock;
 mod chat;
+mod claude;
 mod gemini;
+mod layout;
+mod media;
 mod responses;
 
 use serde_json::{Value, json};
 
-use super::{Ending, Provider, ProviderError, ToolChoice, Turn};
+pub(super) use anthropic::is_server_call;
+pub(super) use bedrock::document_name;
+pub(super) use chat::failed_generation;
+pub(super) use layout::{Layout, ReadCall, list_mut};
+pub(super) use media::{for_each_block, has_side_over};
+
+use super::{Ending, Provider, ProviderError, Target, ToolChoice, Turn};
 use crate::json::{take, take_list};
-use crate::{Block, Definition, Media, Outcome, ToolCall};
+use crate::{Definition, Outcome, ToolCall};
 
 pub(super) trait Wire {
+    fn layout(&self) -> &'static Layout;
+
     fn tool(&self, tool: &Definition, parameters: Value, is_strict: bool) -> Value;
 
     /// The request's `tools` array.
@@ -20,23 +31,55 @@ pub(super) trait Wire {
         tools
     }
 
-    /// `request` is an object, and `tools` is what [`list`](Self::list) gave.
-    fn apply(
-        &self,
-        request: &mut Value,
-        tools: Vec<Value>,
-        choice: &ToolChoice,
-        is_strict: bool,
-    ) -> Result<(), ProviderError>;
+    /// Marks the end of `tools` as that of a prefix to cache, where the provider needs to be told.
+    fn mark_for_cache(&self, _tools: &mut Vec<Value>) {}
 
-    /// `None` if `response` is an error, or not this provider's.
+    /// `request` is an object.
+    fn apply(&self, request: &mut Value, offer: Offer<'_>) -> Result<(), ProviderError>;
+
+    /// The failure that a response stands for, although it reports no error.
+    fn failure(&self, _response: &Value) -> Option<ProviderError> {
+        None
+    }
+
+    /// The turn without its calls, which are still to be read from its messages and mended there. `None` if
+    /// `response` is not this provider's.
     fn read(&self, response: &Value) -> Option<Turn>;
 
-    fn results(&self, answered: &[(&ToolCall, &Outcome)]) -> Vec<Value>;
+    fn results(&self, answered: &[(&ToolCall, &Outcome)], target: Target) -> Vec<Value>;
 
     fn user_message(&self, text: &str) -> Value {
         json!({"role": "user", "content": text})
     }
+
+    /// Takes out the blocks and messages that the provider may send but does not take back.
+    fn tidy(&self, messages: &mut Vec<Value>);
+
+    /// Makes a history that may have lost its first messages start as the provider demands.
+    fn mend_start(&self, history: &mut Vec<Value>) {
+        if history.first().is_some_and(|first| self.layout().is_from_model(first)) {
+            history.insert(0, self.user_message("(There is no earlier message.)"));
+        }
+    }
+
+    /// Takes out the model's reasoning, and says whether there was any.
+    fn drop_reasoning(&self, history: &mut Vec<Value>) -> bool;
+
+    /// Puts a notice in the place of `block` if it is media, and says whether it was.
+    fn drop_media(&self, block: &mut Value) -> bool;
+}
+
+/// The tools and the choice of one request.
+pub(super) struct Offer<'a> {
+    /// What [`Wire::list`] gave.
+    pub(super) tools: Vec<Value>,
+    /// Whether a tool of the request is ours, from an earlier use of the same request.
+    pub(super) is_ours: &'a dyn Fn(&Value) -> bool,
+    pub(super) choice: &'a ToolChoice,
+    /// The names of those that may be called, if not all may.
+    pub(super) allowed: Option<&'a [String]>,
+    pub(super) is_strict: bool,
+    pub(super) history_has_calls: bool,
 }
 
 impl Provider {
@@ -63,27 +106,30 @@ fn object_at<'a>(parent: &'a mut Value, field: &str) -> Result<&'a mut Value, Pr
     }
 }
 
-/// Appends to the `tools` of `holder`, and says whether there are any. An empty list is left out, as
-/// providers refuse one, and a tool choice without one.
-fn add_tools(holder: &mut Value, tools: Vec<Value>) -> Result<bool, ProviderError> {
+/// The tools of `holder` that are not ours, which leave it.
+fn take_own_tools(holder: &mut Value, offer: &Offer<'_>) -> Result<Vec<Value>, ProviderError> {
     if !matches!(holder["tools"], Value::Null | Value::Array(_)) {
         return Err(ProviderError::new("the request's `tools` must be an array"));
     }
-    let mut all = take_list(holder, "tools");
-    // A request that is used for every step has these already, and a name that comes twice fails it.
-    all.retain(|own| !tools.contains(own));
-    all.extend(tools);
-    if all.is_empty() {
-        take(holder, "tool_choice");
-        return Ok(false);
-    }
-    holder["tools"] = all.into();
-    Ok(true)
+    let mut own = take_list(holder, "tools");
+    own.retain(|tool| !(offer.is_ours)(tool));
+    Ok(own)
 }
 
-/// `content` without its empty text blocks, which a provider may send but does not take back.
-fn without_empty_text(content: &[Value]) -> Vec<&Value> {
-    content.iter().filter(|block| block["text"] != "").collect()
+/// Sets the `tools` of `holder`, and says whether there are any. An empty list is left out, as providers refuse
+/// one, and a tool choice without one.
+fn set_tools(holder: &mut Value, mut own: Vec<Value>, ours: Vec<Value>) -> bool {
+    own.extend(ours);
+    if own.is_empty() {
+        take(holder, "tool_choice");
+        return false;
+    }
+    holder["tools"] = own.into();
+    true
+}
+
+fn is_blank(text: &Value) -> bool {
+    text.as_str().is_some_and(|text| text.trim().is_empty())
 }
 
 /// The fields that every provider's tool starts with.
@@ -95,96 +141,53 @@ fn named(tool: &Definition) -> Value {
     fields
 }
 
-/// A call whose arguments came as a JSON value.
-fn call(id: &Value, name: &Value, arguments: &Value) -> ToolCall {
-    let text = if arguments.is_null() { "{}".to_owned() } else { arguments.to_string() };
-    ToolCall { id: id.as_str().map(str::to_owned), ..ToolCall::new(name.as_str().unwrap_or_default(), text) }
+/// What a provider's reasons for ending a turn mean.
+struct Reasons {
+    complete: &'static [&'static str],
+    refused: &'static [&'static str],
 }
 
-/// A call whose arguments came as JSON text. Some local servers send a value all the same.
-fn call_with_text(id: &Value, name: &Value, arguments: &Value) -> ToolCall {
-    match arguments.as_str() {
-        Some(text) => ToolCall { arguments: text.to_owned(), ..call(id, name, &Value::Null) },
-        None => call(id, name, arguments),
+impl Reasons {
+    fn ending(&self, reason: &Value, has_calls: bool) -> Ending {
+        let is_among = |reasons: &[&str]| {
+            reason
+                .as_str()
+                .is_some_and(|reason| reasons.iter().any(|known| known.eq_ignore_ascii_case(reason)))
+        };
+        if is_among(self.refused) {
+            Ending::Refused
+        } else if is_among(self.complete) {
+            Ending::Complete
+        } else if !has_calls && (reason.is_null() || reason == "stop_sequence") {
+            // Either may have cut a call short, but an answer is whole as far as anyone can tell.
+            Ending::Complete
+        } else {
+            // A reason that is not listed may be a new way to fail, so its calls do not run.
+            Ending::CutOff
+        }
     }
 }
 
-/// A reason that is not listed may be a new way to fail, so its calls do not run.
-fn ending(reason: &Value, complete: &[&str], refused: &[&str]) -> Ending {
-    match reason.as_str() {
-        Some(reason) if refused.contains(&reason) => Ending::Refused,
-        Some(reason) if !complete.contains(&reason) => Ending::CutOff,
-        _ => Ending::Complete,
-    }
-}
+/// The reasons and codes that say that the model wrote a call which the provider could not pass on.
+pub(super) const MALFORMED_CALL: &[&str] = &[
+    "MALFORMED_FUNCTION_CALL",
+    "MALFORMED_RESPONSE",
+    "UNEXPECTED_TOOL_CALL",
+    "MISSING_THOUGHT_SIGNATURE",
+    "malformed_tool_use",
+    "malformed_model_output",
+    "tool_use_failed",
+    chat::MISSING_CALL,
+];
 
-/// For Anthropic and Bedrock, which give every finished turn a reason.
-fn ending_of_claude(reason: &Value, has_calls: bool, refused: &[&str]) -> Ending {
-    match reason.as_str() {
-        None => Ending::CutOff,
-        // A stop sequence ends an answer as was asked, but may have cut a call short.
-        Some("stop_sequence") if !has_calls => Ending::Complete,
-        Some(_) => ending(reason, &["tool_use", "end_turn"], refused),
-    }
+/// The error for a turn without calls, if `reason` says that it should have had one.
+fn malformed_call(reason: &Value, message: &Value) -> Option<ProviderError> {
+    let is_malformed = reason.as_str().is_some_and(|reason| MALFORMED_CALL.contains(&reason));
+    is_malformed.then(|| ProviderError::from_report(&json!({"code": reason, "message": message}), None, None))
 }
 
 fn id(call: &ToolCall) -> &str {
     call.id.as_deref().unwrap_or_default()
-}
-
-/// A block, as far as providers tell blocks apart.
-enum Part<'a> {
-    Text(String),
-    /// With its format: `png`, `jpeg`, `gif` or `webp`.
-    Image(&'a Media, &'static str),
-    /// With its format: `wav` or `mp3`.
-    Audio(&'a Media, &'static str),
-    Pdf(&'a Media),
-}
-
-/// Converts a content result with `native`. What that has no form for becomes a line that says so.
-fn parts(outcome: &Outcome, mut native: impl FnMut(Part<'_>) -> Option<Value>) -> Option<Vec<Value>> {
-    let mut parts = Vec::new();
-    for block in outcome.content()?.blocks() {
-        let part = match block {
-            Block::Text { text } if text.trim().is_empty() => continue,
-            Block::Text { text } => Some(Part::Text(text.clone())),
-            Block::TextResource { uri, text, .. } => Some(Part::Text(format!("[{uri}]\n{text}"))),
-            Block::Image(media) | Block::Audio(media) | Block::BinaryResource { media, .. } => {
-                let essence = media.mime_type.split(';').next().unwrap_or_default();
-                match essence.trim().to_ascii_lowercase().as_str() {
-                    _ if !is_base64(&media.base64) => None,
-                    "image/png" => Some(Part::Image(media, "png")),
-                    "image/jpeg" | "image/jpg" => Some(Part::Image(media, "jpeg")),
-                    "image/gif" => Some(Part::Image(media, "gif")),
-                    "image/webp" => Some(Part::Image(media, "webp")),
-                    "audio/wav" | "audio/x-wav" => Some(Part::Audio(media, "wav")),
-                    "audio/mpeg" | "audio/mp3" => Some(Part::Audio(media, "mp3")),
-                    "application/pdf" => Some(Part::Pdf(media)),
-                    _ => None,
-                }
-            }
-        };
-        let notice =
-            || Some(Part::Text(format!("[{:?} left out: this model cannot take it]", block.media()?)));
-        parts.extend(part.and_then(&mut native).or_else(|| notice().and_then(&mut native)));
-    }
-    if parts.is_empty() {
-        parts.extend(native(Part::Text("(no output)".to_owned())));
-    }
-    Some(parts)
-}
-
-/// One block that does not decode fails this request and every later one.
-fn is_base64(text: &str) -> bool {
-    let digits = text.strip_suffix("==").or(text.strip_suffix('=')).unwrap_or(text);
-    !digits.is_empty()
-        && text.len().is_multiple_of(4)
-        && digits.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/'))
-}
-
-fn data_url(mime_type: &str, media: &Media) -> String {
-    format!("data:{mime_type};base64,{}", media.base64)
 }
 
 /// The result as a JSON value, unless a provider that reads numbers as floats would change it.

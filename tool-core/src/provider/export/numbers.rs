@@ -1,0 +1,42 @@
+//! Finds a number in a call's arguments that a `Value` may have rounded.
+
+use serde_json::Value;
+
+use crate::json::items;
+use crate::schema;
+
+/// Whether `value` has what may have been an integer of over 64 bits, at a place where `root` asks for no float.
+pub(super) fn has_rounded_integer(value: &Value, root: &Value) -> bool {
+    has_rounded(value, vec![root], root)
+}
+
+/// `schemas` are all that may describe `value`.
+fn has_rounded<'a>(value: &Value, mut schemas: Vec<&'a Value>, root: &'a Value) -> bool {
+    let mut next = 0;
+    while let Some(&schema) = schemas.get(next) {
+        for inner in items(&schema["anyOf"]).iter().chain(schema::target(schema, root)) {
+            if !schemas.iter().any(|known| std::ptr::eq(*known, inner)) {
+                schemas.push(inner);
+            }
+        }
+        next += 1;
+    }
+    match value {
+        Value::Number(number) => {
+            // Every integer that is nearer to zero has been read exactly.
+            let is_large =
+                number.is_f64() && number.as_f64().is_some_and(|float| float.abs() >= 2_f64.powi(63));
+            is_large && !schemas.iter().any(|schema| schema::has_type(schema, "number"))
+        }
+        Value::Array(list) => list.iter().any(|item| {
+            has_rounded(item, schemas.iter().filter_map(|schema| schema.get("items")).collect(), root)
+        }),
+        Value::Object(members) => members.iter().any(|(name, member)| {
+            let own = schemas
+                .iter()
+                .filter_map(|schema| schema["properties"].get(name).or(schema.get("additionalProperties")));
+            has_rounded(member, own.collect(), root)
+        }),
+        _ => false,
+    }
+}
