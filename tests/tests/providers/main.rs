@@ -3,15 +3,19 @@
 #[path = "../behaviour/bfcl/data.rs"]
 mod bfcl;
 mod content;
+mod echoes;
 mod exports;
 mod foreign;
 mod interop;
 mod properties;
+mod random;
 mod requests;
 mod rules;
 mod script;
+mod server;
 mod strict;
 #[path = "../behaviour/support.rs"]
 #[expect(dead_code, reason = "shared with another test binary")]
 mod support;
+mod threads;
 mod turns;

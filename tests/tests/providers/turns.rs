@@ -122,7 +122,7 @@ fn what_a_provider_would_not_take_back_stays_out_of_the_history() {
 
 #[tokio::test]
 async fn gemini_gets_no_id_that_it_did_not_give() {
-    let body = json!({"candidates": [{"content": {"parts": [{"functionCall": {"name": "echo"}}]}}]});
+    let body = json!({"candidates": [{"finishReason": "STOP", "content": {"parts": [{"functionCall": {"name": "echo"}}]}}]});
     let expected = json!({"name": "echo", "response": {"output": {"ok": true, "result": {}}}});
     assert_eq!(
         answer(Gemini, &echoing(), &body).await.1[0]["parts"],

@@ -175,6 +175,7 @@ fn remedies_for(error: &ProviderError) -> Vec<Remedy> {
 fn has_word(text: &str, word: &str) -> bool {
     text.match_indices(word).any(|(start, _)| {
         let after = &text[start + word.len()..];
-        !text[..start].ends_with(char::is_alphabetic) && !after.strip_prefix('s').unwrap_or(after).starts_with(char::is_alphabetic)
+        !text[..start].ends_with(char::is_alphabetic)
+            && !after.strip_prefix('s').unwrap_or(after).starts_with(char::is_alphabetic)
     })
 }
