@@ -5,6 +5,7 @@ mod chat;
 mod command_line;
 mod formats;
 mod guards;
+mod llama;
 mod mcp;
 mod model_server;
 mod search;

@@ -2,10 +2,12 @@
 
 #[path = "../behaviour/bfcl/data.rs"]
 mod bfcl;
+mod client;
 mod content;
 mod exports;
 mod foreign;
 mod interop;
+mod llama;
 mod properties;
 mod requests;
 mod rules;
@@ -14,4 +16,5 @@ mod strict;
 #[path = "../behaviour/support.rs"]
 #[expect(dead_code, reason = "shared with another test binary")]
 mod support;
+mod targets;
 mod turns;
