@@ -173,7 +173,8 @@ fn responses(response: &Value) -> Vec<Event> {
 
 fn anthropic(response: &Value) -> Vec<Event> {
     let mut events = Vec::new();
-    let mut send = |name: &str, fields: Value| events.push(Event::new(name, with(&json!({"type": name}), fields)));
+    let mut send =
+        |name: &str, fields: Value| events.push(Event::new(name, with(&json!({"type": name}), fields)));
     let usage = with(&response["usage"], json!({"output_tokens": 0}));
     let opening = json!({"content": [], "stop_reason": null, "usage": usage});
     send("message_start", json!({"message": with(response, opening)}));
@@ -189,7 +190,8 @@ fn anthropic(response: &Value) -> Vec<Event> {
             ("input", "input_json_delta", "partial_json", json!({})),
         ] {
             if let Some(whole) = block.get(field) {
-                deltas.extend(pieces(whole).into_iter().map(|piece| json!({"type": kind, piece_field: piece})));
+                deltas
+                    .extend(pieces(whole).into_iter().map(|piece| json!({"type": kind, piece_field: piece})));
                 start[field] = empty;
             }
         }
@@ -204,7 +206,10 @@ fn anthropic(response: &Value) -> Vec<Event> {
         send("content_block_stop", json!({"index": index}));
     }
     let delta = json!({"stop_reason": response["stop_reason"], "stop_sequence": response["stop_sequence"]});
-    send("message_delta", json!({"delta": delta, "usage": {"output_tokens": response["usage"]["output_tokens"]}}));
+    send(
+        "message_delta",
+        json!({"delta": delta, "usage": {"output_tokens": response["usage"]["output_tokens"]}}),
+    );
     send("message_stop", json!({}));
     events
 }
@@ -222,13 +227,17 @@ fn gemini(response: &Value) -> Vec<Event> {
     let mut candidates: Vec<_> =
         parts.iter().map(|part| json!({"content": {"role": "model", "parts": [part]}})).collect();
     candidates.push(with(candidate, json!({"content": {"role": "model", "parts": [{"text": ""}]}})));
-    candidates.iter().map(|candidate| Event::new("", with(response, json!({"candidates": [candidate]})))).collect()
+    candidates
+        .iter()
+        .map(|candidate| Event::new("", with(response, json!({"candidates": [candidate]}))))
+        .collect()
 }
 
 fn bedrock(response: &Value) -> Vec<Event> {
     let mut events = vec![Event::new("messageStart", json!({"role": "assistant"}))];
     for (index, block) in items(&response["output"]["message"]["content"]).iter().enumerate() {
-        let mut send = |name, fields| events.push(Event::new(name, with(&json!({"contentBlockIndex": index}), fields)));
+        let mut send =
+            |name, fields| events.push(Event::new(name, with(&json!({"contentBlockIndex": index}), fields)));
         let (reasoning, cited) = (&block["reasoningContent"], &block["citationsContent"]);
         let mut deltas = Vec::new();
         for text in [&block["text"], &cited["content"][0]["text"]].into_iter().flat_map(pieces) {
