@@ -9,6 +9,9 @@ mod architecture {}
 #[doc = include_str!("../../docs/arguments.md")]
 mod arguments {}
 
+#[doc = include_str!("../../docs/client.md")]
+mod client {}
+
 #[doc = include_str!("../../docs/from-rmcp.md")]
 mod from_rmcp {}
 

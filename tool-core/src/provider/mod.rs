@@ -1,4 +1,4 @@
-//! One definition for every model API: plain JSON in and out, so any HTTP client or SDK fits.
+//! One definition for every model API: plain JSON in and out, so any HTTP client fits.
 //!
 //! ```
 //! use serde_json::json;
@@ -28,6 +28,7 @@ mod client;
 mod dialect;
 mod error;
 mod export;
+mod stream;
 mod target;
 mod thread;
 mod transport;
@@ -43,6 +44,7 @@ pub use client::{Client, ClientBuilder, ClientError, Retry};
 pub(crate) use dialect::why_not_strict;
 pub use error::{ProviderError, ProviderErrorKind};
 pub use export::{Export, NotStrict};
+pub use stream::StreamReader;
 pub use target::{Server, Target};
 pub use thread::{Prepared, Request, Thread};
 pub use transport::{SendError, Transport};
