@@ -1,6 +1,7 @@
 //! A model that follows a script, and tools that note when they run.
 
 use std::collections::VecDeque;
+use std::future::{Ready, ready};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -20,10 +21,10 @@ impl Model {
         Self { responses: responses.into_iter().collect(), requests: Vec::new() }
     }
 
-    pub fn send(&mut self) -> impl AsyncFnMut(Value) -> Result<Value, &'static str> {
-        async |request| {
+    pub fn send(&mut self) -> impl FnMut(Value) -> Ready<Result<Value, &'static str>> {
+        |request| {
             self.requests.push(request);
-            self.responses.pop_front().ok_or("offline")
+            ready(self.responses.pop_front().ok_or("offline"))
         }
     }
 

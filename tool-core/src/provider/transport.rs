@@ -10,7 +10,8 @@ use super::{Delta, Export, ProviderError, Target, Turn};
 
 /// Sends one request, and reads the model's turn.
 ///
-/// Any async closure from a JSON request to a whole JSON response is one, and may borrow what is around it:
+/// Any closure from a JSON request to the future of a whole JSON response is one. An `async` closure that changes
+/// or owns what it captures goes through [`lending`].
 ///
 /// ```
 /// use serde_json::{Value, json};
@@ -19,21 +20,19 @@ use super::{Delta, Export, ProviderError, Target, Turn};
 ///
 /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
 /// # let export = Registry::builder().build()?.view(&Context::new()).export(Provider::OpenAiChat);
-/// let mut requests = 0;
-/// let mut send = async |_request: Value| {
-///     requests += 1;
+/// let mut send = |_request: Value| async {
 ///     Ok::<_, std::io::Error>(json!({"choices": [{"finish_reason": "stop", "message": {"content": "Hi!"}}]}))
 /// };
 /// let turn = send.send(&export, &json!({"model": ".."}), |delta| println!("{delta:?}")).await?;
-/// assert_eq!((turn.text.as_str(), requests), ("Hi!", 1));
+/// assert_eq!(turn.text, "Hi!");
 /// # Ok(()) }
 /// ```
 ///
 /// The future is `Send` wherever the transport's own is, so a run can be spawned.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot send a request to a model",
-    note = "pass `&client`, or an async closure from `serde_json::Value` to `Result<Value, E>`",
-    note = "if `send` is an `impl FnMut` or a `Box<dyn FnMut>`, pass `|request| send(request)`"
+    note = "pass `&client`, or a closure from `serde_json::Value` to a future of `Result<Value, E>`",
+    note = "wrap an `async` closure that changes or owns what it captures in `provider::lending(..)`"
 )]
 pub trait Transport {
     /// How the transport itself fails, as when a connection breaks.
@@ -53,9 +52,12 @@ pub trait Transport {
     }
 }
 
-impl<F, E> Transport for F
+// The bound `AsyncFnMut` would make `lending` needless. But `impl FnMut` and `Box<dyn FnMut>` do not meet it, and
+// under it the compiler cannot prove that a run is `Send` once the closure borrows anything.
+impl<F, Fut, E> Transport for F
 where
-    F: AsyncFnMut(Value) -> Result<Value, E>,
+    F: FnMut(Value) -> Fut,
+    Fut: Future<Output = Result<Value, E>>,
 {
     type Error = E;
 
@@ -66,11 +68,58 @@ where
         on_delta: impl FnMut(Delta),
     ) -> Result<Turn, SendError<E>> {
         let request = serde_json::to_value(request).map_err(unwritable)?;
-        let response = self(request).await.map_err(SendError::Transport)?;
-        let turn = export.read(&response)?;
-        show_whole(&turn, on_delta);
-        Ok(turn)
+        read_whole(export, self(request).await, on_delta)
     }
+}
+
+/// A [`Transport`] from an `async` closure whose future borrows from the closure itself.
+///
+/// ```
+/// use serde_json::json;
+/// use tool_core::provider::{Provider, Transport, lending};
+/// # use tool_core::{Context, Registry};
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let export = Registry::builder().build()?.view(&Context::new()).export(Provider::OpenAiChat);
+/// let mut bytes = 0;
+/// let count = async |request: serde_json::Value| {
+///     bytes += request.to_string().len();
+///     Ok::<_, std::io::Error>(json!({"choices": [{"finish_reason": "stop", "message": {"content": "Hi!"}}]}))
+/// };
+/// lending(count).send(&export, &json!({}), drop).await?;
+/// assert_eq!(bytes, 2);
+/// # Ok(()) }
+/// ```
+///
+/// For a run that is spawned, the closure must be `async move` and hold no reference.
+pub fn lending<E>(send: impl AsyncFnMut(Value) -> Result<Value, E>) -> impl Transport<Error = E> {
+    Lending(send)
+}
+
+struct Lending<F>(F);
+
+impl<F: AsyncFnMut(Value) -> Result<Value, E>, E> Transport for Lending<F> {
+    type Error = E;
+
+    async fn send(
+        &mut self,
+        export: &Export,
+        request: &impl Serialize,
+        on_delta: impl FnMut(Delta),
+    ) -> Result<Turn, SendError<E>> {
+        let request = serde_json::to_value(request).map_err(unwritable)?;
+        read_whole(export, (self.0)(request).await, on_delta)
+    }
+}
+
+fn read_whole<E>(
+    export: &Export,
+    response: Result<Value, E>,
+    on_delta: impl FnMut(Delta),
+) -> Result<Turn, SendError<E>> {
+    let turn = export.read(&response.map_err(SendError::Transport)?)?;
+    show_whole(&turn, on_delta);
+    Ok(turn)
 }
 
 pub(super) fn unwritable(error: serde_json::Error) -> ProviderError {

@@ -190,21 +190,40 @@ async fn a_spawned_agent_runs_on_a_client_and_follows_its_target() {
     assert_eq!(second["messages"][2]["content"], r#"{"ok":true,"result":{"n":1}}"#);
 }
 
+async fn greet(send: impl Transport<Error = io::Error>) {
+    let mut conversation = Conversation::new(Anthropic, json!({"messages": "Hello"})).unwrap();
+    assert!(matches!(Agent::new(tools()).run(&mut conversation, send).await, Ok(Stop::Answered(_))));
+}
+
 #[tokio::test]
-async fn a_closure_may_borrow_in_a_spawned_run() {
+async fn every_kind_of_closure_can_be_spawned() {
     let run = tokio::spawn(async {
-        let mut script = vec![calling(Anthropic), response(Anthropic, "b", &[])];
-        let mut messages = Vec::new();
-        let send = async |request: Value| {
-            tokio::task::yield_now().await;
-            messages.push(request["messages"].as_array().unwrap().len());
-            Ok::<_, io::Error>(script.remove(0))
+        let (answer, mut requests) = (response(Anthropic, "a", &[]), 0);
+        let answer = &answer;
+        let mut counting = |_| {
+            requests += 1;
+            async move { Ok(answer.clone()) }
         };
-        let mut conversation = Conversation::new(Anthropic, json!({"messages": "Go."})).unwrap();
-        Agent::new(tools()).run(&mut conversation, send).await.unwrap();
-        messages
+        greet(&mut counting).await;
+        greet(counting).await;
+        greet(async |_| Ok(answer.clone())).await;
+        let mut script = vec![answer.clone()];
+        greet(provider::lending(async move |_| Ok(script.remove(0)))).await;
+        requests
     });
-    assert_eq!(run.await.unwrap(), [1, 3]);
+    assert_eq!(run.await.unwrap(), 2);
+}
+
+#[tokio::test]
+async fn a_lending_closure_may_change_what_is_around_it() {
+    let mut messages = 0;
+    greet(provider::lending(async |request| {
+        tokio::task::yield_now().await;
+        messages += request["messages"].as_array().unwrap().len();
+        Ok(response(Anthropic, "a", &[]))
+    }))
+    .await;
+    assert_eq!(messages, 1);
 }
 
 #[tokio::test]

@@ -40,7 +40,7 @@ pub(super) fn is_simple(pattern: &str) -> bool {
         && !repeats.any(|count| count.trim().parse().is_ok_and(|count: f64| count > LONGEST_REPEAT.into()))
 }
 
-/// Whether a [respelt](respelt) pattern has a part that stands for nearly any character.
+/// Whether a [`respelt`] pattern has a part that stands for nearly any character.
 pub(super) fn has_wildcard(respelt: &str) -> bool {
     let mut outside_classes = respelt.split(']').filter_map(|part| part.split('[').next());
     respelt.contains("[^") || outside_classes.any(|part| part.contains('.'))
