@@ -47,7 +47,7 @@ pub use export::{Export, NotStrict};
 pub use stream::StreamReader;
 pub use target::{Server, Target};
 pub use thread::{Prepared, Request, Thread};
-pub use transport::{SendError, Transport, lending};
+pub use transport::{Lending, SendError, Transport, lending};
 pub use usage::Usage;
 
 use crate::{Batch, Outcome, ToolCall};

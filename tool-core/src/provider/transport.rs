@@ -92,11 +92,13 @@ where
 /// ```
 ///
 /// For a run that is spawned, the closure must be `async move` and hold no reference.
-pub fn lending<E>(send: impl AsyncFnMut(Value) -> Result<Value, E>) -> impl Transport<Error = E> {
+pub fn lending<F: AsyncFnMut(Value) -> Result<Value, E>, E>(send: F) -> Lending<F> {
     Lending(send)
 }
 
-struct Lending<F>(F);
+/// What [`lending`] gives.
+#[derive(Clone, Copy, Debug)]
+pub struct Lending<F>(F);
 
 impl<F: AsyncFnMut(Value) -> Result<Value, E>, E> Transport for Lending<F> {
     type Error = E;
