@@ -2,11 +2,13 @@
 
 #[path = "../behaviour/bfcl/data.rs"]
 mod bfcl;
+mod client;
 mod content;
 mod echoes;
 mod exports;
 mod foreign;
 mod interop;
+mod llama;
 mod properties;
 mod random;
 mod requests;
@@ -18,4 +20,5 @@ mod strict;
 #[expect(dead_code, reason = "shared with another test binary")]
 mod support;
 mod threads;
+mod targets;
 mod turns;

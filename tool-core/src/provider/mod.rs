@@ -1,4 +1,4 @@
-//! One definition for every model API: plain JSON in and out, so any HTTP client or SDK fits.
+//! One definition for every model API: plain JSON in and out, so any HTTP client fits.
 //!
 //! ```
 //! use serde_json::json;
@@ -47,7 +47,7 @@ pub use export::{Export, NotStrict};
 pub use stream::StreamReader;
 pub use target::{Server, Target};
 pub use thread::{Prepared, Request, Thread};
-pub use transport::{SendError, Transport};
+pub use transport::{Lending, SendError, Transport, lending};
 pub use usage::Usage;
 
 use crate::{Batch, Outcome, ToolCall};
