@@ -94,6 +94,11 @@ fn with(object: &Value, changes: Value) -> Value {
     fields.map(|(name, value)| (name.clone(), value.clone())).collect()
 }
 
+/// The padding that OpenAI adds to each piece, which differs from one to the next.
+fn obfuscation(position: usize) -> Value {
+    json!({"obfuscation": "k3VbX9qLw0ZtR"[position * 5 % 13..]})
+}
+
 fn chat(response: &Value) -> Vec<Event> {
     let choice = &response["choices"][0];
     let mut first = choice["message"].clone();
@@ -118,7 +123,8 @@ fn chat(response: &Value) -> Vec<Event> {
     let chunk = |delta: Value, reason: &Value| {
         with(&envelope, json!({"choices": [{"index": 0, "delta": delta, "finish_reason": reason}]}))
     };
-    let mut chunks: Vec<_> = deltas.into_iter().map(|delta| chunk(delta, &Value::Null)).collect();
+    let padded = |(position, delta)| with(&chunk(delta, &Value::Null), obfuscation(position));
+    let mut chunks: Vec<_> = deltas.into_iter().enumerate().map(padded).collect();
     chunks.push(chunk(json!({}), &choice["finish_reason"]));
     chunks.extend(response.get("usage").map(|usage| with(&envelope, json!({"choices": [], "usage": usage}))));
     chunks.iter().map(|chunk| Event::new("", chunk)).chain([Event::new("", "[DONE]")]).collect()
@@ -129,7 +135,8 @@ fn responses(response: &Value) -> Vec<Event> {
     let mut send = |kind: &str, fields: Value| {
         let name = format!("response.{kind}");
         let data = with(&json!({"type": name, "sequence_number": events.len()}), fields);
-        events.push(Event::new(&name, data));
+        let padding = if kind.ends_with(".delta") { obfuscation(events.len()) } else { json!({}) };
+        events.push(Event::new(&name, with(&data, padding)));
     };
     let opening = json!({"status": "in_progress", "output": [], "usage": null, "incomplete_details": null});
     send("created", json!({"response": with(response, opening)}));

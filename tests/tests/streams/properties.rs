@@ -137,3 +137,35 @@ fn a_reader_can_move_to_another_task() {
     let reader: StreamReader = export(Gemini).stream();
     assert_movable(reader);
 }
+
+/// The reader has a short cut for an event that looks like the one before it.
+#[test]
+fn events_that_look_alike_read_as_they_do_when_each_looks_different() {
+    check(1000, |source| {
+        let provider = *source.choose(&[OpenAiChat, OpenAiResponses])?;
+        let mut whole = random_response(source, provider)?;
+        if provider == OpenAiChat {
+            whole["choices"][0]["message"]["reasoning_content"] = json!("Let me think \"twice\".");
+        }
+        let mut alike = Vec::new();
+        for mut event in streams::events(provider, &whole) {
+            if let Ok(mut data) = serde_json::from_str::<Value>(&event.data)
+                && source.ratio(1, 12)?
+            {
+                random::mutate(source, &mut data)?;
+                event.data = data.to_string();
+            }
+            alike.extend(std::iter::repeat_n(event, source.int_in_range(1..=3)?));
+        }
+        let mut different = alike.clone();
+        for (position, event) in different.iter_mut().enumerate() {
+            event.data.push_str(&" ".repeat(position));
+        }
+        let [alike, different] = [alike, different].map(|events| {
+            read_chunks(provider, [&streams::chunks(provider, &events).concat()[..]])
+                .map_err(|error| error.kind())
+        });
+        assert_eq!(alike, different);
+        Ok(())
+    });
+}

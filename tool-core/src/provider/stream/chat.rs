@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 use super::chat_calls::{CallPiece, Calls};
 use super::merge::{Object, Totals, append, keep_first_id, merge};
 use super::sse::DONE;
+use super::template::Template;
 use super::{Assembled, Assembler, Delta, Event, ProviderError, WrittenArguments, parse, reported, show};
-use crate::json::{items, take_list};
+use crate::json::{elements, items, members, take_list};
 
 /// The fields, at any depth of a message, whose text comes in pieces. Ids and signatures come whole.
 const IN_PIECES: &[&str] = &[
@@ -24,6 +25,9 @@ const IN_PIECES: &[&str] = &[
     "data",
     "arguments",
 ];
+
+/// Where servers put the text of reasoning.
+const REASONING: &[&str] = &["reasoning_content", "reasoning", "reasoning_text"];
 
 #[derive(Deserialize)]
 struct Chunk<'a> {
@@ -75,6 +79,17 @@ pub(super) struct Chat {
     finish_reason: Option<String>,
     usage: Totals,
     is_done: bool,
+    template: Option<Template<Target>>,
+}
+
+/// What a piece of text is a part of.
+#[derive(Clone, Copy)]
+enum Target {
+    Content,
+    /// In the field of this name.
+    Reasoning(&'static str),
+    /// Those of the call at this position.
+    Arguments(usize),
 }
 
 impl Assembler for Chat {
@@ -83,7 +98,14 @@ impl Assembler for Chat {
             self.is_done = true;
             return Ok(());
         }
+        if let Some(template) = &self.template
+            && let Some(piece) = template.piece_of(event.data)
+        {
+            self.add_piece(template.target, piece, deltas);
+            return Ok(());
+        }
         let chunk: Chunk<'_> = parse(event.data)?;
+        self.template = self.template_of(event.data, &chunk);
         let has_error = |choices: &Vec<Choice<'_>>| choices.iter().any(|choice| choice.error.is_some());
         if (chunk.error.is_some() || chunk.choices.as_ref().is_none_or(has_error))
             && let Some(error) = reported(event.data)
@@ -138,10 +160,49 @@ impl Assembler for Chat {
 }
 
 impl Chat {
+    /// A template, if all that `chunk` does is to add one piece of text. `data` is its JSON.
+    fn template_of(&self, data: &str, chunk: &Chunk<'_>) -> Option<Template<Target>> {
+        let [Choice { index: None | Some(0), delta: Some(delta), finish_reason: None, .. }] =
+            chunk.choices.as_deref()?
+        else {
+            return None;
+        };
+        if chunk.usage.is_some() || delta.reasoning_details.is_some() {
+            return None;
+        }
+        let others: Vec<_> = delta.other.iter().filter(|(_, value)| !value.is_null()).collect();
+        let calls = delta.tool_calls.as_deref().unwrap_or_default();
+        let (target, piece) = match (delta.content, &others[..], calls) {
+            (Some(content), [], []) => (Target::Content, content.get()),
+            (None, [(name, _)], []) => {
+                let field = REASONING.iter().find(|field| *field == name)?;
+                let choice = elements(member(data, "choices")?).next()?;
+                (Target::Reasoning(field), member(member(choice, "delta")?, field)?)
+            }
+            (None, [], [call]) => {
+                let (position, arguments) = self.calls.only_arguments(call)?;
+                (Target::Arguments(position), arguments)
+            }
+            _ => return None,
+        };
+        piece.starts_with('"').then(|| Template::new(data, piece, target))
+    }
+
+    fn add_piece(&mut self, target: Target, text: String, deltas: &mut Vec<Delta>) {
+        match target {
+            Target::Content => self.content.add_text(text, deltas),
+            Target::Reasoning(field) => {
+                append(&mut self.other, field, &text);
+                show(deltas, Delta::Reasoning { text });
+            }
+            Target::Arguments(position) => self.calls.add_arguments(position, text, deltas),
+        }
+    }
+
     fn add(&mut self, piece: MessagePiece<'_>, deltas: &mut Vec<Delta>) -> Result<(), ProviderError> {
         let details = piece.reasoning_details.unwrap_or_default();
         // OpenRouter sends the same reasoning twice, so only the first place that has any is shown.
-        let reasoning = first_text(&piece.other, &["reasoning_content", "reasoning", "reasoning_text"])
+        let reasoning = first_text(&piece.other, REASONING)
             .or_else(|| details.iter().find_map(|detail| first_text(detail, &["text", "summary"])));
         deltas.extend(reasoning.map(|text| Delta::Reasoning { text }));
         deltas.extend(first_text(&piece.other, &["refusal"]).map(|text| Delta::Text { text }));
@@ -157,6 +218,11 @@ impl Chat {
         }
         Ok(())
     }
+}
+
+/// The JSON of a member of `object`. Of a repeated key it is the last, as in a parsed object.
+fn member<'a>(object: &'a str, name: &str) -> Option<&'a str> {
+    members(object).filter(|member| member.name == name).last().map(|member| member.text)
 }
 
 fn first_text(object: &Object, fields: &[&str]) -> Option<String> {

@@ -71,15 +71,29 @@ impl Calls {
         if name != call.name {
             call.name.push_str(&name);
         }
+        merge(&mut call.other, piece.other, &[]);
+        merge(&mut call.other_in_function, function.other, &[]);
         if let Some(json) = function.arguments.map(RawValue::get) {
             // Mistral may send an object in place of its text.
             let text = if json.starts_with('"') { parse(json)? } else { json.to_owned() };
-            call.arguments.push_str(&text);
-            show(deltas, Delta::CallArguments { index: position, text });
+            self.add_arguments(position, text, deltas);
         }
-        merge(&mut call.other, piece.other, &[]);
-        merge(&mut call.other_in_function, function.other, &[]);
         Ok(())
+    }
+
+    pub(super) fn add_arguments(&mut self, position: usize, text: String, deltas: &mut Vec<Delta>) {
+        self.all[position].arguments.push_str(&text);
+        show(deltas, Delta::CallArguments { index: position, text });
+    }
+
+    /// The position of the call that `piece` continues and its arguments' JSON, if it brings nothing else.
+    pub(super) fn only_arguments<'a>(&self, piece: &CallPiece<'a>) -> Option<(usize, &'a str)> {
+        let function = piece.function.as_ref()?;
+        let is_bare = piece.id.as_deref().is_none_or(str::is_empty)
+            && function.name.as_deref().is_none_or(str::is_empty)
+            && piece.other.iter().all(|(field, value)| field == "type" || value.is_null())
+            && function.other.is_empty();
+        Some((self.continued(piece.index, None, "").filter(|_| is_bare)?, function.arguments?.get()))
     }
 
     /// The position of the call that a piece continues. `None` if it starts one.

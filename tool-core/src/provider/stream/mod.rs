@@ -14,6 +14,7 @@ mod merge;
 mod partial_args;
 mod responses;
 mod sse;
+mod template;
 
 use std::fmt;
 

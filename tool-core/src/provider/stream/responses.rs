@@ -8,6 +8,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::merge::Object;
+use super::template::Template;
 use super::{
     Assembled, Assembler, Delta, Event, ProviderError, WrittenArguments, call_start, failure, parse,
     reported, show,
@@ -36,6 +37,16 @@ pub(super) struct Responses {
     by_call_id: HashMap<String, usize>,
     finished: Vec<Finished>,
     response: Option<Value>,
+    template: Option<Template<Target>>,
+}
+
+/// What a piece of text is a part of.
+#[derive(Clone, Copy)]
+enum Target {
+    Text,
+    Reasoning,
+    /// Those of the call at this position.
+    Arguments(usize),
 }
 
 struct Finished {
@@ -45,19 +56,31 @@ struct Finished {
 
 impl Assembler for Responses {
     fn take(&mut self, event: Event<'_>, deltas: &mut Vec<Delta>) -> Result<(), ProviderError> {
+        if let Some(template) = &self.template
+            && let Some(piece) = template.piece_of(event.data)
+        {
+            self.add_piece(template.target, piece, deltas);
+            return Ok(());
+        }
+        self.template = None;
         let fields: Fields<'_> = parse(event.data)?;
         let kind = if fields.kind.is_empty() { event.name } else { &fields.kind };
         let text = |json: Option<&RawValue>| json.map_or(Ok(String::new()), |json| parse(json.get()));
-        match kind.strip_prefix("response.").unwrap_or(kind) {
-            "output_text.delta" | "refusal.delta" => show(deltas, Delta::Text { text: text(fields.delta)? }),
-            "reasoning_text.delta" | "reasoning_summary_text.delta" => {
-                show(deltas, Delta::Reasoning { text: text(fields.delta)? });
-            }
+        let kind = kind.strip_prefix("response.").unwrap_or(kind);
+        let target = match kind {
+            "output_text.delta" | "refusal.delta" => Some(Target::Text),
+            "reasoning_text.delta" | "reasoning_summary_text.delta" => Some(Target::Reasoning),
             "function_call_arguments.delta" | "custom_tool_call_input.delta" => {
-                if let Some(index) = self.call_of(&fields) {
-                    self.add_arguments(index, text(fields.delta)?, deltas);
-                }
+                self.call_of(&fields).map(Target::Arguments)
             }
+            _ => None,
+        };
+        if let (Some(target), Some(piece)) = (target, fields.delta) {
+            self.add_piece(target, parse(piece.get())?, deltas);
+            // A template sees only the data, so that must say what kind of event it is.
+            self.template = (!fields.kind.is_empty()).then(|| Template::new(event.data, piece.get(), target));
+        }
+        match kind {
             "function_call_arguments.done" => {
                 if let Some(index) = self.call_of(&fields) {
                     self.complete_arguments(index, &text(fields.arguments)?, deltas);
@@ -131,15 +154,21 @@ impl Responses {
         self.by_item_id.get(&id).or(self.by_call_id.get(&id)).copied()
     }
 
-    fn add_arguments(&mut self, index: usize, text: String, deltas: &mut Vec<Delta>) {
-        self.arguments[index].push_str(&text);
-        show(deltas, Delta::CallArguments { index, text });
+    fn add_piece(&mut self, target: Target, text: String, deltas: &mut Vec<Delta>) {
+        match target {
+            Target::Text => show(deltas, Delta::Text { text }),
+            Target::Reasoning => show(deltas, Delta::Reasoning { text }),
+            Target::Arguments(index) => {
+                self.arguments[index].push_str(&text);
+                show(deltas, Delta::CallArguments { index, text });
+            }
+        }
     }
 
     /// Shows what has not come of `whole`, as a server may send arguments only at their end.
     fn complete_arguments(&mut self, index: usize, whole: &str, deltas: &mut Vec<Delta>) {
         if let Some(rest) = whole.strip_prefix(&self.arguments[index]) {
-            self.add_arguments(index, rest.to_owned(), deltas);
+            self.add_piece(Target::Arguments(index), rest.to_owned(), deltas);
         }
     }
 
