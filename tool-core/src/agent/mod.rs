@@ -33,7 +33,7 @@ pub use conversation::Conversation;
 use conversation::Paused;
 pub use error::AgentError;
 
-use crate::provider::{Ending, ToolChoice, Turn};
+use crate::provider::{Ending, Prepared, SendError, Target, Thread, ToolChoice, Transport, Turn};
 #[doc(no_inline)]
 pub use crate::search::{Ranker, search_tools, search_tools_with};
 use crate::{Batch, Decision, Outcome, PendingApproval, ToolCall, ToolError, View, codes};
@@ -47,6 +47,7 @@ type TurnHook = dyn Fn(&Turn) + Send + Sync;
 pub struct Agent {
     view: View,
     is_strict: bool,
+    target: Option<Target>,
     max_steps: usize,
     always_offered: Vec<String>,
     each_step: Option<Arc<StepHook>>,
@@ -93,6 +94,7 @@ impl Agent {
         Self {
             view,
             is_strict: false,
+            target: None,
             max_steps: 25,
             always_offered: Vec::new(),
             each_step: None,
@@ -103,6 +105,11 @@ impl Agent {
     /// Uses the provider's strict mode.
     pub fn strict(self) -> Self {
         Self { is_strict: true, ..self }
+    }
+
+    /// Says what receives the requests. Without this, the [transport](Transport::target) says.
+    pub fn target(self, target: impl Into<Target>) -> Self {
+        Self { target: Some(target.into()), ..self }
     }
 
     /// Sets the most requests in one run, counting those before a pause or a failure.
@@ -131,14 +138,11 @@ impl Agent {
     /// Runs until the model answers or something else stops it. `send` makes one request to the provider.
     ///
     /// If the future is dropped while tools run, the history gives that turn's calls `OUTCOME_UNKNOWN`.
-    pub async fn run<E, Fut>(
+    pub async fn run<T: Transport>(
         &self,
         conversation: &mut Conversation,
-        mut send: impl FnMut(Value) -> Fut,
-    ) -> Result<Stop, AgentError<E>>
-    where
-        Fut: Future<Output = Result<Value, E>>,
-    {
+        mut send: T,
+    ) -> Result<Stop, AgentError<T::Error>> {
         if let Some(pending) = conversation.pending() {
             return Ok(Stop::Paused(pending.clone()));
         }
@@ -152,20 +156,23 @@ impl Agent {
                 break Stop::StepLimit;
             }
             let (view, choice) = self.plan(conversation.step, conversation);
-            let provider = conversation.provider;
-            let export = if self.is_strict { view.export_strict(provider) } else { view.export(provider) };
-            let mut request = conversation.request();
-            export.apply(&mut request, &choice).map_err(AgentError::Provider)?;
-            let Ok(response) = context.until_interrupted(send(request)).await else { break Stop::Cancelled };
-            let turn = export.read(&response.map_err(AgentError::Send)?).map_err(AgentError::Provider)?;
+            conversation.thread.set_strict(self.is_strict);
+            conversation.thread.set_target(self.target.unwrap_or_else(|| send.target()));
+            let Prepared { request, export, callable: view } =
+                conversation.thread.prepare(&self.view, &view, &choice).map_err(AgentError::Provider)?;
+            let turn = match context.until_interrupted(send.send(&export, &request, drop)).await {
+                Ok(Ok(turn)) => turn,
+                Ok(Err(SendError::Transport(error))) => return Err(AgentError::Send(error)),
+                Ok(Err(SendError::Provider(error))) if conversation.thread.recover(&error) => continue,
+                Ok(Err(SendError::Provider(error))) => return Err(AgentError::Provider(error)),
+                Err(_) => break Stop::Cancelled,
+            };
             if let Some(hook) = &self.each_turn {
                 hook(&turn);
             }
             conversation.step += 1;
 
-            // Some servers ignore the choice of none.
-            let view = if choice == ToolChoice::None { view.filter(|_| false) } else { view };
-            let batch = run_calls(&view, &turn, conversation).await;
+            let batch = run_calls(&view, &turn, &mut conversation.thread).await;
             let has_calls = !turn.calls.is_empty();
             match (record_turn(&view, turn.messages, batch, conversation), turn.ending) {
                 (Some(stop), _) => break stop,
@@ -180,22 +187,20 @@ impl Agent {
     }
 
     /// Answers the approval that `conversation` is paused for, and runs on.
-    pub async fn resume<E, Fut>(
+    pub async fn resume<T: Transport>(
         &self,
         conversation: &mut Conversation,
         decision: Decision,
-        send: impl FnMut(Value) -> Fut,
-    ) -> Result<Stop, AgentError<E>>
-    where
-        Fut: Future<Output = Result<Value, E>>,
-    {
+        send: T,
+    ) -> Result<Stop, AgentError<T::Error>> {
         let (Some(pending), Some(Paused { turn, batch, .. })) =
             (conversation.pending(), conversation.paused.clone())
         else {
             let error = ToolError::new(codes::CONFIRMATION_REQUIRED, "No call waits for approval.");
             return Err(AgentError::NotResumed(error));
         };
-        let (view, _) = self.plan(conversation.step.saturating_sub(1), conversation);
+        let (view, choice) = self.plan(conversation.step.saturating_sub(1), conversation);
+        let view = choice.callable(view);
         let is_own_decline = matches!(decision, Decision::Decline | Decision::DeclineWith(_))
             && pending.principal() == view.context().get_principal();
         let batch = match view.try_resume_batch(batch, decision.clone()).await {
@@ -216,7 +221,7 @@ impl Agent {
     fn plan(&self, number: usize, conversation: &Conversation) -> (View, ToolChoice) {
         let mut step = Step {
             number,
-            history: &conversation.history,
+            history: conversation.history(),
             view: self.view.clone(),
             choice: ToolChoice::Auto,
         };
@@ -225,22 +230,37 @@ impl Agent {
         }
         let Step { view, choice, .. } = step;
         let is_wanted = |name: &str| {
-            conversation.found.iter().chain(&self.always_offered).any(|wanted| wanted == name)
+            self.always_offered.iter().any(|wanted| wanted == name)
                 || matches!(&choice, ToolChoice::Tool(chosen) if chosen == name)
         };
-        (listing::narrowed(view, is_wanted), choice)
+        (conversation.thread.shortlist(view, |tool| is_wanted(tool.name())), choice)
     }
 }
 
-/// Runs a turn's calls. Meanwhile the history holds what it must say if the run is dropped: with no trace of
-/// the turn, the model would repeat calls that took effect.
-async fn run_calls(view: &View, turn: &Turn, conversation: &mut Conversation) -> Batch {
-    let unknown = Outcome::from(ToolError::outcome_unknown("The run was stopped during this turn"));
-    let results = conversation.provider.results_of(turn.calls.iter().map(|call| (call, &unknown)));
-    let length = conversation.history.len();
-    conversation.history.extend(turn.messages.iter().cloned().chain(results));
+/// A turn whose calls are running. If the run is dropped, the history says that they may have run: with no trace
+/// of the turn, the model would repeat calls that took effect.
+struct Running<'a> {
+    view: &'a View,
+    turn: Option<&'a Turn>,
+    thread: &'a mut Thread,
+}
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        let Some(turn) = self.turn else { return };
+        let unknown = Outcome::from(ToolError::outcome_unknown("The run was stopped during this turn"));
+        self.thread.add_turn(
+            self.view,
+            turn.messages.clone(),
+            turn.calls.iter().map(|call| (call, &unknown)),
+        );
+    }
+}
+
+async fn run_calls(view: &View, turn: &Turn, thread: &mut Thread) -> Batch {
+    let mut running = Running { view, turn: Some(turn), thread };
     let batch = view.call_batch(turn.calls.clone()).await;
-    conversation.history.truncate(length);
+    running.turn.take();
     batch
 }
 
@@ -251,11 +271,13 @@ fn record_turn(view: &View, turn: Vec<Value>, batch: Batch, conversation: &mut C
         conversation.paused = Some(Paused { turn, batch, said });
         return Some(Stop::Paused(pending));
     }
-    conversation.history.extend(turn.into_iter().chain(conversation.provider.results(&batch)).chain(said));
+    conversation.thread.add_turn(view, turn, batch.calls().iter().zip(batch.outcomes()));
+    if !said.is_empty() {
+        conversation.history_mut().extend(said);
+    }
     let mut stop = None;
     for (call, outcome) in batch.calls().iter().zip(batch.outcomes()).filter(|(_, outcome)| outcome.is_ok()) {
         match view.registry().definition(&call.name) {
-            Some(tool) if tool.options().finds_tools => conversation.remember(listing::found(outcome)),
             Some(tool) if tool.options().ends_turn => {
                 stop.get_or_insert_with(|| Stop::EndedTurn(call.clone(), outcome.clone()));
             }

@@ -23,21 +23,31 @@
 //! # Ok(()) }
 //! ```
 
+#[cfg(feature = "client")]
+mod client;
 mod dialect;
 mod error;
 mod export;
 mod stream;
+mod target;
+mod thread;
+mod transport;
 mod usage;
 mod wire;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+#[cfg(feature = "client")]
+pub use client::{Client, ClientBuilder, ClientError, Retry};
 #[cfg(feature = "review")]
 pub(crate) use dialect::why_not_strict;
 pub use error::{ProviderError, ProviderErrorKind};
 pub use export::{Export, NotStrict};
 pub use stream::StreamReader;
+pub use target::{Server, Target};
+pub use thread::{Prepared, Request, Thread};
+pub use transport::{SendError, Transport};
 pub use usage::Usage;
 
 use crate::{Batch, Outcome, ToolCall};
