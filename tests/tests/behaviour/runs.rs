@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 use tool_core::agent::{Agent, Conversation, Event, Stop, final_answer};
-use tool_core::provider::Provider;
+use tool_core::provider::{Provider, lending};
 use tool_core::{Context, Decision, Progress, Registry, Tool};
 
 use crate::scripted::{Model, Ran, answer, calls, conversation, outline};
@@ -122,7 +122,7 @@ async fn a_send_closure_can_borrow_and_settings_can_change() {
             models.push(request["model"].clone());
             Ok::<_, String>(answer("Hi."))
         };
-        agent.run(&mut conversation, send).await.unwrap();
+        agent.run(&mut conversation, lending(send)).await.unwrap();
     }
     assert_eq!(models, ["small", "large"]);
 }

@@ -167,7 +167,7 @@ impl View {
     /// It runs nothing, and gives the approval with the approver's answer, to [`resume`](Self::resume) when the call's
     /// turn comes. It gives `None` if the call would not wait as things stand: [`run`](Self::run) that one as usual.
     pub async fn ask_ahead(&self, call: &ToolCall) -> Option<(PendingApproval, Decision)> {
-        if call.incomplete {
+        if call.incomplete || call.rounded {
             return None;
         }
         let context = self.context_for(call.id.as_deref());
@@ -176,6 +176,11 @@ impl View {
 
     /// Runs one call of a model's turn, with its id in the context. An [incomplete](ToolCall::incomplete) one is refused.
     pub async fn run(&self, call: &ToolCall) -> Outcome {
+        if call.rounded {
+            let message = "A very large number in the arguments lost digits on its way here, so the tool did not run. \
+                           Send it again as a string of its digits.";
+            return self.registry.refusal(ToolError::new(codes::MALFORMED_ARGUMENTS, message));
+        }
         if call.incomplete {
             let message = "The turn that made this call was cut off or refused, so the tool did not run. Send it \
                            again, smaller if it is long.";
