@@ -15,8 +15,9 @@ use std::hint::black_box;
 use async_openai::types::chat::CreateChatCompletionStreamResponse;
 use async_openai::types::responses::ResponseStreamEvent;
 use clap::Parser;
+use cpu_time::ThreadTime;
 use eventsource_stream::EventStream;
-use futures_util::{StreamExt, stream};
+use futures_util::{FutureExt, StreamExt, stream};
 use measure::{Bench, Runner};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -41,7 +42,7 @@ fn main() {
     }
     let mut table = Table::new(
         "Streams",
-        "Time for each event. Half of the pieces are text, and half a call's arguments.",
+        "Processor time for each event. Half of the pieces are text, and half a call's arguments.",
         &["Stream", "Events", "Size", "tool-core", PEER, "Lead"],
     );
     for &provider in Provider::ALL {
@@ -62,7 +63,7 @@ fn race(bench: &Bench, row: &str, provider: Provider, response: &Value) -> Optio
     let export = Export::new(provider, Vec::<Definition>::new(), false);
     assert_eq!(read(&export, &chunks), export.read(response).expect("the response is well formed"));
 
-    let mut runners = vec![Runner::new("tool-core", async || read(&export, &chunks))];
+    let mut runners = vec![on_processor("tool-core", || drop(black_box(read(&export, &chunks))))];
     runners.extend(match provider {
         Provider::OpenAiChat => Some(peer::<CreateChatCompletionStreamResponse>(&chunks)),
         Provider::OpenAiResponses => Some(peer::<ResponseStreamEvent>(&chunks)),
@@ -79,6 +80,15 @@ fn race(bench: &Bench, row: &str, provider: Provider, response: &Value) -> Optio
     ])
 }
 
+/// Counts the thread's own time. A long stream outlasts a time slice, so the wall clock would count other programs.
+fn on_processor<'a>(name: &str, work: impl Fn() + 'a) -> Runner<'a> {
+    Runner::self_timed(name, move |count| {
+        let start = ThreadTime::now();
+        (0..count).for_each(|_| work());
+        start.elapsed()
+    })
+}
+
 fn read(export: &Export, chunks: &[Vec<u8>]) -> Turn {
     let mut reader = export.stream();
     for chunk in chunks {
@@ -90,9 +100,9 @@ fn read(export: &Export, chunks: &[Vec<u8>]) -> Turn {
 /// The steps of async-openai's reader, which is private to its HTTP client: its decoder, then its event type.
 /// Its task and channel are left out, and it assembles no turn. Both count in its favour.
 fn peer<Event: DeserializeOwned>(chunks: &[Vec<u8>]) -> Runner<'_> {
-    Runner::new(PEER, async move || {
+    on_processor(PEER, move || {
         let mut events = EventStream::new(stream::iter(chunks.iter().map(Ok::<_, Infallible>)));
-        while let Some(event) = events.next().await {
+        while let Some(event) = events.next().now_or_never().expect("the bytes are all there") {
             let data = event.expect("the stream is well formed").data;
             if data != "[DONE]" {
                 black_box(serde_json::from_str::<Event>(&data).expect("the event is OpenAI's"));

@@ -42,6 +42,9 @@ mod schemas {}
 #[doc = include_str!("../../docs/stores.md")]
 mod stores {}
 
+#[doc = include_str!("../../docs/streams.md")]
+mod streams {}
+
 #[doc = include_str!("../../README.md")]
 mod readme {}
 
