@@ -1,4 +1,4 @@
-//! One definition for every model API: plain JSON in and out, so any HTTP client or SDK fits.
+//! One definition for every model API: plain JSON in and out, so any HTTP client fits.
 //!
 //! ```
 //! use serde_json::json;
@@ -47,7 +47,7 @@ pub use export::{Export, NotStrict};
 pub use stream::StreamReader;
 pub use target::{Server, Target};
 pub use thread::{Prepared, Request, Thread};
-pub use transport::{SendError, Transport};
+pub use transport::{Lending, SendError, Transport, lending};
 pub use usage::Usage;
 
 use crate::{Batch, Outcome, ToolCall};
@@ -96,7 +96,7 @@ impl Provider {
         answered: impl IntoIterator<Item = (&'a ToolCall, &'a Outcome)>,
     ) -> Vec<Value> {
         let answered: Vec<_> = answered.into_iter().collect();
-        if answered.is_empty() { Vec::new() } else { self.wire().results(&answered) }
+        if answered.is_empty() { Vec::new() } else { self.wire().results(&answered, Target::default()) }
     }
 
     /// A message from the user.
@@ -133,7 +133,7 @@ pub enum ToolChoice {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Turn {
-    /// What to add to the history: the assistant's turn, untouched, with its reasoning and signatures.
+    /// What to add to the history: the assistant's turn with its reasoning and signatures, as the provider takes it back.
     pub messages: Vec<Value>,
     /// Its text for the user.
     pub text: String,
@@ -147,6 +147,8 @@ pub struct Turn {
     pub id: Option<String>,
     /// Why it stopped, in the provider's own word, such as `max_tokens`.
     pub stop_reason: Option<String>,
+    /// The id of the container in which Anthropic ran code, for [`Thread::keep_container`].
+    pub container: Option<String>,
 }
 
 impl Turn {
@@ -160,6 +162,7 @@ impl Turn {
             usage: Usage::default(),
             id: None,
             stop_reason: None,
+            container: None,
         }
     }
 }
