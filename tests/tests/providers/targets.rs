@@ -142,7 +142,7 @@ fn ollama_is_told_in_words_what_it_would_drop() {
     let sent = |value| sent(OpenAiChat, Server::Ollama, false, value);
     assert_eq!(
         sent(json!({"type": "integer", "minimum": 0, "maximum": 120, "default": 30}))["description"],
-        "Default: 30. At least 0. At most 120."
+        "At least 0. At most 120. Default: 30."
     );
     let map = sent(json!({"type": "object", "additionalProperties": {"type": "integer"}}));
     assert_eq!(map["description"], r#"Must also fit {"additionalProperties":{"type":"integer"}}."#);

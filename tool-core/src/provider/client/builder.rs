@@ -159,7 +159,7 @@ impl ClientBuilder {
 
         Ok(Client(Arc::new(Shared {
             headers: header_map(headers)?,
-            http: http_client(&address, self.settings)?,
+            http: http_client(&address, target, self.settings)?,
             address,
             secrets,
             target,
@@ -217,12 +217,20 @@ fn header_map(headers: Vec<(String, String)>) -> Result<HeaderMap, ClientError> 
     Ok(map)
 }
 
-fn http_client(address: &Address, settings: Settings) -> Result<reqwest::Client, ClientError> {
+fn http_client(
+    address: &Address,
+    target: Target,
+    settings: Settings,
+) -> Result<reqwest::Client, ClientError> {
     let mut builder = reqwest::Client::builder()
         // A redirect would take the key and the conversation to a server that the user did not name.
         .redirect(reqwest::redirect::Policy::none())
         .user_agent(concat!("tool-core/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(settings.connect_timeout);
+    if address.is_local() || target.server == Server::LlamaCpp {
+        // llama.cpp hangs up after a stream without saying so, which would fail a request that follows at once.
+        builder = builder.pool_max_idle_per_host(0);
+    }
     if address.is_local() {
         // A proxy cannot reach a model on this machine.
         builder = builder.no_proxy();

@@ -16,14 +16,6 @@ const LONGEST_COUNT: f64 = 1000.0;
 
 /// Respells, or moves into the description, what the grammar cannot hold.
 pub(super) fn fit_grammar(schema: &mut Value, server: Server) {
-    if let Some(original) = schema["pattern"].as_str() {
-        // In llama.cpp's grammar a wildcard also matches a quote, so the model could break out of the string.
-        let is_sound = |respelt: &String| server != Server::LlamaCpp || !pattern::has_wildcard(respelt);
-        match pattern::respelt(original).filter(is_sound) {
-            Some(respelt) => schema["pattern"] = respelt.into(),
-            None => describe(schema, "pattern"),
-        }
-    }
     for [min, max] in [["minLength", "maxLength"], ["minItems", "maxItems"]] {
         // With these the wrong way round, the server fills its memory with the grammar.
         let is_reversed = schema[max].is_number() && schema[min].as_f64() > schema[max].as_f64();
@@ -49,6 +41,15 @@ pub(super) fn fit_grammar(schema: &mut Value, server: Server) {
             Some(Value::Bool(true)) => drop(json::take(schema, "additionalProperties")),
             Some(Value::Object(_)) => describe_together(schema, &["additionalProperties"]),
             _ => {}
+        }
+    }
+    // A pattern in words has no full stop, so it comes last.
+    if let Some(original) = schema["pattern"].as_str() {
+        // In llama.cpp's grammar a wildcard also matches a quote, so the model could break out of the string.
+        let is_sound = |respelt: &String| server != Server::LlamaCpp || !pattern::has_wildcard(respelt);
+        match pattern::respelt(original).filter(is_sound) {
+            Some(respelt) => schema["pattern"] = respelt.into(),
+            None => describe(schema, "pattern"),
         }
     }
 }
