@@ -145,11 +145,14 @@ async fn each_step_has_its_own_choice_and_view_and_both_govern_dispatch() {
     let mut conversation = conversation();
     let mut model = Model::new([calls(&["read"]), calls(&["write", "look"]), calls(&["mail"]), answer("")]);
     agent.run(&mut conversation, model.send()).await.unwrap();
+    let only_look =
+        json!({"mode": "required", "tools": [{"type": "function", "function": {"name": "look"}}]});
+    let only_look = json!({"type": "allowed_tools", "allowed_tools": only_look});
     assert_eq!(
         model.requests.iter().map(|request| request["tool_choice"].clone()).collect::<Value>(),
-        json!([{"type": "function", "function": {"name": "read"}}, "required", "none", "auto"])
+        json!([{"type": "function", "function": {"name": "read"}}, only_look, "none", "auto"])
     );
-    assert_eq!((model.offered(1), model.offered(3).len()), (vec!["look"], 5));
+    assert_eq!((model.offered(1), model.offered(3).len()), (model.offered(0), 5));
     assert_eq!(ran.names(), ["read", "look"]);
 }
 

@@ -19,6 +19,6 @@ mod strict;
 #[path = "../behaviour/support.rs"]
 #[expect(dead_code, reason = "shared with another test binary")]
 mod support;
-mod threads;
 mod targets;
+mod threads;
 mod turns;

@@ -86,13 +86,13 @@ impl Client {
             let problem = format!("the response is larger than {} MiB", LARGEST_RESPONSE >> 20);
             return Err(ProviderError::of_kind(ProviderErrorKind::Unreadable, problem).into());
         }
-        let Ok(json) = serde_json::from_slice(&body) else {
+        let Ok(json) = serde_json::from_slice::<&serde_json::value::RawValue>(&body) else {
             // The error quotes only the start, which could end inside a secret.
             let text = String::from_utf8_lossy(&body).into_owned();
             let text = self.0.secrets.iter().fold(text, |text, secret| text.replace(secret, "[key]"));
             return Err(ProviderError::unreadable(export.provider(), &text).into());
         };
-        Ok(export.read(&json)?)
+        Ok(export.read_text(json.get())?)
     }
 
     /// Adds to `body` until the response ends, or until it is longer than `limit`.
