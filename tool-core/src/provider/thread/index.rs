@@ -22,8 +22,8 @@ pub(super) struct Index {
     /// The tools that the history loads, each with the reference or declaration that does it.
     pub(super) loaded: HashMap<String, Value>,
     pub(super) has_calls: bool,
-    /// Whether a tool that the provider runs may still wait for its result.
-    pub(super) may_have_open_server_call: bool,
+    /// The ids of the calls that the provider runs itself, and has given no result for.
+    pub(super) open_server_calls: HashSet<String>,
     /// Counted on Anthropic and Bedrock only.
     images: usize,
 }
@@ -39,6 +39,7 @@ impl Thread {
         let mut index = Index::default();
         let history = std::mem::take(&mut self.history);
         self.history = self.check(history, &mut index);
+        index.drop_large_images(self.provider, &mut self.history);
         if !self.has_server_state() {
             self.provider.wire().mend_start(&mut self.history);
         }
@@ -51,8 +52,9 @@ impl Thread {
         if let Some(mut index) = self.index.take() {
             let had_few_images = index.images <= MANY_IMAGES;
             messages = self.check(messages, &mut index);
-            // The stricter limit now holds for the earlier images too.
+            // Otherwise the stricter limit now holds for the earlier images too, and all are checked again.
             if !had_few_images || index.images <= MANY_IMAGES {
+                index.drop_large_images(self.provider, &mut messages);
                 self.index = Some(index);
             }
         }
@@ -75,9 +77,12 @@ impl Thread {
 
         for message in &mut messages {
             index.has_calls |= wire.layout().calls.any(message);
-            if wire.layout().is_from_model(message) {
-                index.may_have_open_server_call = items(&message["content"]).iter().any(is_server_call)
-                    || index.may_have_open_server_call && wire.layout().calls.any(message);
+            for block in items(&message["content"]) {
+                if is_server_call(block) {
+                    index.open_server_calls.extend(block["id"].as_str().map(str::to_owned));
+                } else if let Some(id) = block["tool_use_id"].as_str() {
+                    index.open_server_calls.remove(id);
+                }
             }
             index.loaded.extend(
                 loaded_by(message).filter_map(|tool| Some((loaded_name(tool)?.to_owned(), tool.clone()))),
@@ -94,18 +99,24 @@ impl Thread {
                 index.images += usize::from(image_for_claude(block).is_some());
             });
         }
-        if index.images > MANY_IMAGES {
-            for message in &mut messages {
-                for_each_block(message, &mut |block| {
-                    if image_for_claude(block)
-                        .is_some_and(|image| has_side_over(image, LONGEST_SIDE_AMONG_MANY))
-                    {
-                        wire.drop_media(block);
-                    }
-                });
-            }
-        }
         messages
+    }
+}
+
+impl Index {
+    fn drop_large_images(&mut self, provider: Provider, messages: &mut [Value]) {
+        if self.images <= MANY_IMAGES {
+            return;
+        }
+        for message in messages {
+            for_each_block(message, &mut |block| {
+                if image_for_claude(block).is_some_and(|image| has_side_over(image, LONGEST_SIDE_AMONG_MANY))
+                {
+                    provider.wire().drop_media(block);
+                    self.images -= 1;
+                }
+            });
+        }
     }
 }
 

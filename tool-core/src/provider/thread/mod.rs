@@ -210,7 +210,7 @@ impl Thread {
 
     fn tell(&mut self, text: &str) {
         // The check of the whole history takes such a call out.
-        self.index.take_if(|index| index.may_have_open_server_call);
+        self.index.take_if(|index| !index.open_server_calls.is_empty());
         self.append(vec![self.provider.user_message(text)]);
     }
 
