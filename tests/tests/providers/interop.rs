@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use tool_core::agent::{Agent, Conversation, Stop};
 use tool_core::provider::Provider::{self, *};
 use tool_core::provider::ToolChoice;
+use tool_core::search::search_tools;
 use tool_core::{Context, Registry, tools};
 use tool_core_tests::zoo;
 
@@ -15,7 +16,14 @@ use crate::script::{ended, response};
 /// Each request and response of one conversation.
 async fn converse(provider: Provider, is_strict: bool) -> Vec<Value> {
     let builder = Registry::builder().state(every_kind()).tools(tools![show]).tools(zoo::tools());
-    let agent = Agent::new(builder.build().unwrap().view(&Context::new())).each_step(|step| {
+    // The plain conversation also has the model search, and a step with fewer tools.
+    let builder = builder.tools((!is_strict).then(search_tools));
+    let agent =
+        Agent::new(builder.build().unwrap().view(&Context::new())).always_offer(["unit_enum", "show"]);
+    let agent = agent.each_step(|step| {
+        if step.number == 3 {
+            step.view = step.view.clone().names(["anything"]);
+        }
         step.choice = match step.number {
             0 => ToolChoice::Required,
             1 => ToolChoice::Tool("show".into()),
@@ -33,7 +41,11 @@ async fn converse(provider: Provider, is_strict: bool) -> Vec<Value> {
     };
     let speed = |speed| ("unit_enum", json!({"value": speed}));
     let mut script = [
-        response(provider, "a", &[speed("slow"), speed("warp"), ("no_arguments", json!({}))]),
+        response(
+            provider,
+            "a",
+            &[speed("slow"), speed("warp"), ("search_tools", json!({"query": "anything"}))],
+        ),
         response(provider, "b", &[("show", json!({})), ("show", json!({}))]),
         ended(provider, response(provider, "c", &[speed("slow")]), json!(too_long)),
         response(provider, "d", &[("anything", json!({"value": {"$ref": u64::MAX}}))]),
@@ -41,6 +53,7 @@ async fn converse(provider: Provider, is_strict: bool) -> Vec<Value> {
     ]
     .into_iter();
     let mut conversation = Conversation::new(provider, settings).unwrap();
+    conversation.thread_mut().set_cache_tools(true);
     conversation.say("Go.");
     let mut exchanges = Vec::new();
     let send = |request| {

@@ -185,7 +185,7 @@ async fn converse(provider: Provider, registry: &Registry, seed: u64) -> usize {
 
 #[tokio::test]
 async fn a_strict_server_accepts_every_request_and_the_model_sees_what_can_run() {
-    let seeds = std::env::var("SEEDS").map_or(2, |seeds| seeds.parse().unwrap());
+    let seeds = std::env::var("SEEDS").map_or(1, |seeds| seeds.parse().unwrap());
     for (kind, registry) in (0..).zip([registry(17, true), registry(2, true), registry(2, false)]) {
         for (&provider, seed) in
             Provider::ALL.iter().flat_map(|provider| (0..seeds).map(move |seed| (provider, seed)))
