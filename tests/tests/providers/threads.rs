@@ -118,7 +118,8 @@ fn a_tool_that_the_caller_has_no_scope_for_is_not_even_listed() {
 
 #[tokio::test]
 async fn thinking_stays_until_what_it_is_bound_to_changes() {
-    let edits: [(fn(&mut Thread), usize); 5] = [
+    type Edit = fn(&mut Thread);
+    let edits: [(Edit, usize); 5] = [
         (
             |thread| {
                 thread
