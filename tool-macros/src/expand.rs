@@ -131,6 +131,7 @@ fn options(tool: &Tool) -> Vec<TokenStream> {
         (quote!(Timeout), text(&options.timeout)),
         (quote!(MaxOutput), value(&options.max_output)),
         (quote!(Meta), value(&options.meta)),
+        (quote!(Icons), value(&options.icons)),
         (quote!(Allow), texts(&options.allow)),
     ];
     let given = variants.into_iter().filter(|(_, fields)| fields.is_some());

@@ -49,7 +49,7 @@ async fn it_is_one_part_of_an_rmcp_handler() {
     for version in VERSIONS {
         for client in [Client::stdio(version, &mut fixture(&["mixed"])), Client::http(version, &url)] {
             let mut client = client.open().await;
-            assert_eq!(client.tool_names().await[..3], ["own_tool", "test_missing_capability", "pay"]);
+            assert_eq!(client.tool_names().await[..2], ["own_tool", "pay"]);
             assert_eq!(client.call("own_tool", json!({})).await["result"]["content"][0]["text"], "from rmcp");
             assert_eq!(
                 client.request("prompts/list", json!({})).await["result"]["prompts"][0]["name"],

@@ -18,7 +18,7 @@ async fn each_version_is_agreed_on_and_gets_the_name_and_instructions() {
         };
         assert_eq!(*info, json!({"name": "shop", "version": "1.2.3"}));
         assert_eq!(greeting["instructions"], "Be brief.");
-        assert_eq!(greeting["capabilities"], json!({"tools": {}}));
+        assert_eq!(greeting["capabilities"], json!({"tools": {"listChanged": true}}));
     }
 }
 

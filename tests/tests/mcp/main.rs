@@ -5,7 +5,9 @@ mod calls;
 mod client;
 mod command_line;
 mod conformance;
+mod context;
 mod embedding;
+mod hosting;
 mod http;
 mod import;
 mod interop;
@@ -13,5 +15,7 @@ mod listing;
 #[path = "../../interop/outside.rs"]
 mod outside;
 mod refusals;
+mod results;
+mod sdk;
 mod servers;
 mod shutdown;

@@ -40,7 +40,7 @@ impl<'a> Attempt<'a> {
 
     fn context_with_deadline(&self) -> Box<Context> {
         let deadline = self.tool.timeout.and_then(|timeout| self.began.checked_add(timeout));
-        Box::new(self.caller.ending_by(deadline))
+        Box::new(self.caller.ending_by(deadline).once_started(self.tool.options()))
     }
 
     #[inline]

@@ -140,7 +140,9 @@ impl<'a> Call<'a> {
         let cleared = context.until_interrupted(contained(guards)).instrument(span.clone()).await;
         let reply = match cleared.unwrap_or_else(|why| Err(Halt::Interrupted(why))) {
             Ok(run) if run.is_approved || holds.key.is_some() => return self.run_to_end(run, holds).await,
-            Ok(run) => run.through_layers(context).instrument(span).await,
+            Ok(run) => {
+                run.through_layers(&context.clone().once_started(self.tool.options())).instrument(span).await
+            }
             Err(halt) => self.halt(halt, holds).instrument(span).await,
         };
         self.record.finish(self.runtime, Some(self.tool), reply)

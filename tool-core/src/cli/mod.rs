@@ -56,6 +56,17 @@ pub async fn run(registry: Registry) -> ExitCode {
     Program::<Command>::parse().command.run(registry).await
 }
 
+/// As [`run`], with the server that `serve` starts: one that has a name, or [an rmcp handler](crate::mcp::Server::with).
+///
+/// The command line says who calls. The other commands see only the registry's tools.
+#[cfg(feature = "mcp")]
+pub async fn run_server(server: crate::mcp::Server) -> ExitCode {
+    match Program::<Command>::parse().command {
+        Command::Serve(serve) => exit(serve.run(server).await),
+        other => other.run(server.registry()).await,
+    }
+}
+
 /// As [`run`], with only the commands that need no state: `list`, `diff`, `lint` and `search`.
 pub fn review(definitions: impl IntoIterator<Item: Borrow<Definition>>) -> ExitCode {
     let definitions = definitions.into_iter().map(|tool| tool.borrow().clone()).collect();
@@ -69,7 +80,7 @@ impl Command {
             Self::Review(command) => command.run(registry.definitions()),
             Self::Call(call) => call.run(&registry).await,
             #[cfg(feature = "mcp")]
-            Self::Serve(serve) => serve.run(registry).await,
+            Self::Serve(serve) => serve.run(crate::mcp::Server::new(registry)).await,
         })
     }
 }

@@ -6,7 +6,6 @@ use clap::Args;
 
 use super::call::Caller;
 use super::output::{CommandError, CommandResult};
-use crate::Registry;
 use crate::mcp::Server;
 
 #[derive(Debug, Args)]
@@ -24,8 +23,8 @@ pub struct Serve {
 }
 
 impl Serve {
-    pub(super) async fn run(self, registry: Registry) -> CommandResult {
-        let server = Server::new(registry).context(self.caller.context());
+    pub(super) async fn run(self, server: Server) -> CommandResult {
+        let server = server.context(self.caller.context());
         #[cfg(feature = "mcp-http")]
         if let Some(address) = self.http {
             let http = if self.stateless { server.http().stateless() } else { server.http() };

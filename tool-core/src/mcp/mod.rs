@@ -16,7 +16,7 @@ mod server;
 #[cfg(feature = "mcp-client")]
 pub use import::{Import, ImportError, Imported, Skipped};
 pub use rmcp;
-#[cfg(feature = "mcp")]
-pub use server::Server;
 #[cfg(feature = "mcp-http")]
 pub use server::http::{Http, HttpService};
+#[cfg(feature = "mcp")]
+pub use server::{Server, TraceContext};

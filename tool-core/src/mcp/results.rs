@@ -1,22 +1,28 @@
 //! rmcp's results, blocks and errors, as ours.
 
-use rmcp::model::{CallToolResult, ContentBlock, ErrorCode, ErrorData, ResourceContents};
+use rmcp::model::{CallToolResult, ContentBlock, ErrorCode, ErrorData, MetaObject, ResourceContents, Role};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Block, Content, IntoContent, Media, ToolError, codes};
+use crate::{Annotations, Audience, Block, Content, IntoContent, Link, Media, ToolError, codes};
 
 /// An `isError` result is an error. Structured content becomes a text block, unless one repeats it already.
 impl IntoContent for CallToolResult {
     fn into_content(self) -> Result<Content, ToolError> {
-        let mut blocks: Vec<Block> = self.content.into_iter().map(from_mcp).collect();
+        let mut content = self.content.into_content()?;
         if let Some(structured) = self.structured_content {
             let is_repeat = |text| serde_json::from_str::<Value>(text).is_ok_and(|own| own == structured);
-            if !texts(&blocks).any(is_repeat) {
-                blocks.push(Block::text(structured.to_string()));
+            if !texts(&content).any(is_repeat) {
+                content = content.and(Block::text(structured.to_string()));
             }
         }
-        if self.is_error == Some(true) { Err(reported(&blocks)) } else { Ok(blocks.into_iter().collect()) }
+        if self.is_error == Some(true) {
+            return Err(reported(&content));
+        }
+        // Keys under this prefix speak of one exchange, such as which server answered, and not of the result.
+        let meta = self.meta.unwrap_or_default().0.into_iter();
+        let meta = meta.filter(|(key, _)| !key.starts_with("io.modelcontextprotocol/"));
+        Ok(meta.fold(content, |content, (key, value)| content.meta(key, value)))
     }
 }
 
@@ -28,7 +34,10 @@ impl IntoContent for ContentBlock {
 
 impl IntoContent for Vec<ContentBlock> {
     fn into_content(self) -> Result<Content, ToolError> {
-        Ok(self.into_iter().map(from_mcp).collect())
+        Ok(self.into_iter().fold(Content::default(), |content, mut block| {
+            let annotations = take_annotations(&mut block);
+            content.and_annotated(from_mcp(block), annotations)
+        }))
     }
 }
 
@@ -46,16 +55,16 @@ impl From<ErrorData> for ToolError {
     }
 }
 
-fn texts(blocks: &[Block]) -> impl Iterator<Item = &str> {
-    blocks.iter().filter_map(|block| match block {
+fn texts(content: &Content) -> impl Iterator<Item = &str> {
+    content.blocks_for_model().filter_map(|block| match block {
         Block::Text { text } | Block::TextResource { text, .. } => Some(text.as_str()),
         _ => None,
     })
 }
 
 /// The text of an `isError` result is written for the model. One of our own keeps its code.
-fn reported(blocks: &[Block]) -> ToolError {
-    let text = texts(blocks).collect::<Vec<_>>().join("\n");
+fn reported(content: &Content) -> ToolError {
+    let text = texts(content).collect::<Vec<_>>().join("\n");
     let ours = serde_json::from_str::<Value>(&text)
         .ok()
         .and_then(|result| ToolError::deserialize(result.get("error")?).ok());
@@ -65,7 +74,7 @@ fn reported(blocks: &[Block]) -> ToolError {
 }
 
 fn from_mcp(block: ContentBlock) -> Block {
-    // A link to a resource, or a kind from a later version, reaches the model as its JSON.
+    // A kind from a later version reaches the model as its JSON.
     let as_text = |other: serde_json::Value| Block::text(other.to_string());
     match block {
         ContentBlock::Text(block) => Block::text(block.text),
@@ -84,6 +93,56 @@ fn from_mcp(block: ContentBlock) -> Block {
             },
             other => as_text(serde_json::json!(other)),
         },
+        ContentBlock::ResourceLink(linked) => {
+            let mut link = Link::new(linked.uri, linked.name);
+            link.title = linked.title;
+            link.description = linked.description;
+            link.mime_type = linked.mime_type;
+            link.size = linked.size;
+            Block::ResourceLink(link)
+        }
         other => as_text(serde_json::json!(other)),
     }
+}
+
+/// The fields that every kind of block has.
+pub(super) struct Labels<'a> {
+    pub(super) annotations: &'a mut Option<rmcp::model::Annotations>,
+    pub(super) meta: &'a mut Option<MetaObject>,
+}
+
+pub(super) fn labels(block: &mut ContentBlock) -> Option<Labels<'_>> {
+    let (annotations, meta) = match block {
+        ContentBlock::Text(block) => (&mut block.annotations, &mut block.meta),
+        ContentBlock::Image(block) => (&mut block.annotations, &mut block.meta),
+        ContentBlock::Audio(block) => (&mut block.annotations, &mut block.meta),
+        ContentBlock::Resource(block) => (&mut block.annotations, &mut block.meta),
+        ContentBlock::ResourceLink(block) => (&mut block.annotations, &mut block.meta),
+        _ => return None,
+    };
+    Some(Labels { annotations, meta })
+}
+
+fn take_annotations(block: &mut ContentBlock) -> Annotations {
+    let mut own = Annotations::new();
+    let Some(labels) = labels(block) else { return own };
+    own.meta = labels.meta.take().unwrap_or_default().0;
+    if let Some(given) = labels.annotations.take() {
+        own = own.audience(given.audience.into_iter().flatten().map(|role| match role {
+            Role::User => Audience::User,
+            Role::Assistant => Audience::Assistant,
+        }));
+        // Through its text, an `f32` of 0.1 stays 0.1.
+        if let Some(priority) = given.priority.and_then(|priority| priority.to_string().parse().ok()) {
+            own = own.priority(priority);
+        }
+        own.last_modified = given.last_modified;
+    }
+    if let ContentBlock::Resource(embedded) = block
+        && let ResourceContents::TextResourceContents { meta, .. }
+        | ResourceContents::BlobResourceContents { meta, .. } = &mut embedded.resource
+    {
+        own.resource_meta = meta.take().unwrap_or_default().0;
+    }
+    own
 }

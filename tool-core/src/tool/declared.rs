@@ -28,6 +28,10 @@ impl Tool {
             ToolOption::Retries(given) => given.value("retries").map(|retries| options.retries = retries),
             ToolOption::MaxOutput(given) => given.value("max_output").map(|bytes| options.max_output = bytes),
             ToolOption::Meta(given) => given.value("meta").map(|meta| options.meta = meta),
+            ToolOption::Icons(given) => match given.value("icons") {
+                Ok(icons) => return self.icons(icons),
+                Err(problem) => Err(problem),
+            },
             ToolOption::ConfirmWith(path) => {
                 options.confirm_with = Some((*path).to_owned());
                 self.handler.decider = Some(Decider::Generated);

@@ -206,6 +206,7 @@ pub enum ToolOption {
     Timeout(&'static str),
     MaxOutput(Given),
     Meta(Given),
+    Icons(Given),
     Allow(&'static [&'static str]),
 }
 

@@ -149,6 +149,18 @@ impl Tool {
         self
     }
 
+    /// Sets the icons that an MCP client shows, as in `json!([{"src": "https://example.com/cart.png"}])`.
+    pub fn icons(mut self, icons: Value) -> Self {
+        if icons.as_array().is_some_and(|icons| icons.iter().all(is_icon)) {
+            self.definition.mcp.insert("icons".to_owned(), icons);
+        } else {
+            let problem = "its `icons` must be a list of objects, each with a `src`, and at most a `mimeType`, \
+                           a list of `sizes` and a `theme` of \"light\" or \"dark\"";
+            self.definition.problems.push(problem.to_owned());
+        }
+        self
+    }
+
     /// Exempts the tool from these lint rules.
     pub fn allow(mut self, rules: impl IntoIterator<Item: Into<String>>) -> Self {
         add_new(&mut self.definition.options.allow, rules);
@@ -166,6 +178,16 @@ impl Tool {
     fn accept<T>(&mut self, value: impl TryInto<T, Error: Display>) -> Option<T> {
         value.try_into().map_err(|problem| self.definition.problems.push(problem.to_string())).ok()
     }
+}
+
+fn is_icon(icon: &Value) -> bool {
+    let is_known = |(field, value): (&String, &Value)| match field.as_str() {
+        "src" | "mimeType" => value.is_string(),
+        "sizes" => value.as_array().is_some_and(|sizes| sizes.iter().all(Value::is_string)),
+        "theme" => value == "light" || value == "dark",
+        _ => false,
+    };
+    icon.as_object().is_some_and(|fields| fields.contains_key("src") && fields.iter().all(is_known))
 }
 
 fn add_new(list: &mut Vec<String>, items: impl IntoIterator<Item: Into<String>>) {

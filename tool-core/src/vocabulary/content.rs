@@ -2,6 +2,9 @@
 
 use data_encoding::BASE64;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Annotations, Audience};
 
 /// A result that reaches the model as native blocks, with its text unescaped.
 ///
@@ -23,7 +26,12 @@ use serde::{Deserialize, Serialize};
 /// # Ok(()) }
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Content(pub(crate) Vec<Block>);
+pub struct Content {
+    blocks: Vec<Block>,
+    /// One for each block.
+    annotations: Vec<Annotations>,
+    pub(crate) meta: Map<String, Value>,
+}
 
 /// One part of a [`Content`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,6 +64,63 @@ pub enum Block {
         #[serde(flatten)]
         media: Media,
     },
+    /// Where a document can be fetched.
+    ResourceLink(Link),
+}
+
+/// A document that a result points to, and does not hold.
+///
+/// ```
+/// use tool_core::{Block, Content, Link};
+///
+/// let report = Link::new("file:///sales.csv", "sales.csv").mime_type("text/csv");
+/// let content = Content::text("The report is ready.").and(Block::ResourceLink(report));
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Link {
+    /// Where it is.
+    pub uri: String,
+    /// Its name, for programs.
+    pub name: String,
+    /// Its name, for people.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// What it holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    /// Such as `text/csv`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mime_type: Option<String>,
+    /// Its number of bytes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub size: Option<u64>,
+}
+
+impl Link {
+    /// A link that says no more than where the document is, and its name.
+    pub fn new(uri: impl Into<String>, name: impl Into<String>) -> Self {
+        Self { uri: uri.into(), name: name.into(), ..Self::default() }
+    }
+
+    /// Says what the document holds.
+    #[must_use]
+    pub fn description(self, description: impl Into<String>) -> Self {
+        Self { description: Some(description.into()), ..self }
+    }
+
+    /// Sets the document's type.
+    #[must_use]
+    pub fn mime_type(self, mime_type: impl Into<String>) -> Self {
+        Self { mime_type: Some(mime_type.into()), ..self }
+    }
+}
+
+/// The link as a model reads it, which is its JSON: no model API has a block for one.
+impl std::fmt::Display for Link {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        serde_json::json!(Block::ResourceLink(self.clone())).fmt(f)
+    }
 }
 
 /// Bytes of a known type, held in base64 as every protocol wants them.
@@ -129,12 +194,17 @@ impl Block {
     pub fn media(&self) -> Option<&Media> {
         match self {
             Self::Image(media) | Self::Audio(media) | Self::BinaryResource { media, .. } => Some(media),
-            Self::Text { .. } | Self::TextResource { .. } => None,
+            Self::Text { .. } | Self::TextResource { .. } | Self::ResourceLink(_) => None,
         }
     }
 
-    pub(crate) fn text_mut(&mut self) -> Option<&mut String> {
-        if let Self::Text { text } | Self::TextResource { text, .. } = self { Some(text) } else { None }
+    /// A `ui://` resource is a page for the host to show, unless its audience says otherwise.
+    pub(crate) fn is_for_model(&self, annotations: &Annotations) -> bool {
+        if annotations.audience.is_empty() {
+            !matches!(self, Self::TextResource { uri, .. } | Self::BinaryResource { uri, .. } if uri.starts_with("ui://"))
+        } else {
+            annotations.audience.contains(&Audience::Assistant)
+        }
     }
 }
 
@@ -146,25 +216,86 @@ impl Content {
 
     /// Adds a block.
     #[must_use]
-    pub fn and(mut self, block: Block) -> Self {
-        self.0.push(block);
+    pub fn and(self, block: Block) -> Self {
+        self.and_annotated(block, Annotations::new())
+    }
+
+    /// Adds a block, and says who it is for or how much it matters.
+    #[must_use]
+    pub fn and_annotated(mut self, block: Block, annotations: Annotations) -> Self {
+        self.blocks.push(block);
+        self.annotations.push(annotations);
         self
+    }
+
+    /// Sets `key` in the result's `_meta`, which the host or the MCP client gets, and no model.
+    #[must_use]
+    pub fn meta(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.meta.insert(key.into(), value.into());
+        self
+    }
+
+    /// The result's `_meta`.
+    pub fn get_meta(&self) -> &Map<String, Value> {
+        &self.meta
     }
 
     /// The blocks, in order.
     pub fn blocks(&self) -> &[Block] {
-        &self.0
+        &self.blocks
+    }
+
+    /// The blocks, each with its annotations.
+    pub fn annotated(&self) -> impl Iterator<Item = (&Block, &Annotations)> {
+        self.blocks.iter().zip(&self.annotations)
+    }
+
+    /// The blocks that a model gets: all but those for the person alone, and `ui://` resources.
+    pub fn blocks_for_model(&self) -> impl Iterator<Item = &Block> {
+        self.annotated()
+            .filter(|(block, annotations)| block.is_for_model(annotations))
+            .map(|(block, _)| block)
+    }
+
+    pub(crate) fn blocks_for_model_mut(&mut self) -> impl Iterator<Item = &mut Block> {
+        let annotated = self.blocks.iter_mut().zip(&self.annotations);
+        annotated.filter(|(block, annotations)| block.is_for_model(annotations)).map(|(block, _)| block)
+    }
+
+    pub(crate) fn prepend(&mut self, block: Block) {
+        self.blocks.insert(0, block);
+        self.annotations.insert(0, Annotations::new());
+    }
+
+    pub(crate) fn retain(&mut self, keep: impl Fn(&Block) -> bool) {
+        let mut blocks = self.blocks.iter();
+        self.annotations.retain(|_| blocks.next().is_some_and(&keep));
+        self.blocks.retain(keep);
+    }
+
+    /// The blocks and their annotations. A block that has none among them gets empty ones.
+    pub(crate) fn from_parts(
+        blocks: Vec<Block>,
+        mut annotations: Vec<Annotations>,
+        meta: Map<String, Value>,
+    ) -> Self {
+        annotations.resize_with(blocks.len(), Annotations::new);
+        Self { blocks, annotations, meta }
+    }
+
+    pub(crate) fn into_parts(self) -> (Vec<Block>, Vec<Annotations>, Map<String, Value>) {
+        (self.blocks, self.annotations, self.meta)
     }
 }
 
 impl From<Block> for Content {
     fn from(block: Block) -> Self {
-        Self(vec![block])
+        Self::default().and(block)
     }
 }
 
 impl FromIterator<Block> for Content {
     fn from_iter<I: IntoIterator<Item = Block>>(blocks: I) -> Self {
-        Self(blocks.into_iter().collect())
+        blocks.into_iter().fold(Self::default(), Self::and)
     }
 }

@@ -133,7 +133,7 @@ impl Definition {
         &mut self.options
     }
 
-    /// What another server's MCP tool says that no option can, such as its `icons`.
+    /// What its MCP form says that no option can, such as its `icons`.
     pub fn mcp(&self) -> &serde_json::Map<String, Value> {
         &self.mcp
     }

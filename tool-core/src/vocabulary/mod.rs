@@ -1,5 +1,6 @@
 //! The data that every other module speaks in.
 
+pub(crate) mod annotations;
 pub(crate) mod approval;
 pub mod codes;
 pub(crate) mod content;

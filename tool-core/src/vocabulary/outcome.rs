@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Block, Content, PendingApproval, ToolError, codes, json};
+use crate::{Annotations, Block, Content, PendingApproval, ToolError, codes, json};
 
 /// The result of one call: JSON for the model, and facts for the host.
 ///
@@ -111,6 +111,11 @@ struct Stored {
     user_message: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     content: Option<Vec<Block>>,
+    /// One for each block, unless none has any.
+    #[serde(default, skip_serializing_if = "are_all_empty")]
+    annotations: Vec<Annotations>,
+    #[serde(default, skip_serializing_if = "serde_json::Map::is_empty")]
+    meta: serde_json::Map<String, Value>,
     /// Set for a struct whose JSON looks like another envelope.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_struct: bool,
@@ -118,14 +123,22 @@ struct Stored {
     edited_arguments: Option<Box<str>>,
 }
 
+fn are_all_empty(annotations: &[Annotations]) -> bool {
+    annotations.iter().all(Annotations::is_empty)
+}
+
 impl From<Outcome> for Stored {
     fn from(Outcome { json, error, content, envelope, report }: Outcome) -> Self {
+        let has_content = content.is_some();
+        let (blocks, annotations, meta) = content.unwrap_or_default().into_parts();
         Self {
             edited_arguments: report.edited_arguments,
             version: 1,
             is_struct: envelope == Envelope::Beside && Envelope::apparent(&json) != envelope,
             json,
-            content: content.map(|content| content.0),
+            content: has_content.then_some(blocks),
+            annotations,
+            meta,
             user_message: error.and_then(|error| error.get_user_message().map(str::to_owned)),
         }
     }
@@ -135,7 +148,8 @@ impl TryFrom<Stored> for Outcome {
     type Error = String;
 
     fn try_from(stored: Stored) -> Result<Self, String> {
-        let Stored { version, json, user_message, content, is_struct, edited_arguments } = stored;
+        let Stored { version, json, user_message, content, annotations, meta, is_struct, edited_arguments } =
+            stored;
         let report = Report { edited_arguments, ..Report::default() };
         if version != 1 {
             return Err(format!("this outcome has version {version}, which a later release wrote"));
@@ -143,7 +157,7 @@ impl TryFrom<Stored> for Outcome {
         let member = |name| json::members(&json).find(|member| member.name == name).map(|member| member.text);
         if member("ok") == Some("true") {
             let envelope = if is_struct { Envelope::Beside } else { Envelope::apparent(&json) };
-            let content = content.map(|blocks| Box::new(Content(blocks)));
+            let content = content.map(|blocks| Box::new(Content::from_parts(blocks, annotations, meta)));
             return Ok(Self { json, content, envelope, error: None, report });
         }
         let error: ToolError =
@@ -355,7 +369,7 @@ impl Outcome {
             }
         };
         if let Some(content) = &mut told.content {
-            content.0.insert(0, Block::text(note));
+            content.prepend(Block::text(note));
         }
         told.report.edited_arguments = None;
         Cow::Owned(told)

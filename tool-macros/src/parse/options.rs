@@ -109,6 +109,7 @@ options! {
         "max_output" => max_output: Once<Expr>,
         "rename_all" => rename_all: Once<LitStr>,
         "meta" => meta: Once<Expr>,
+        "icons" => icons: Once<Expr>,
         "allow" => allow: Once<Vec<LitStr>>,
         "crate" => crate_path: Once<Path>,
     }

@@ -4,6 +4,7 @@
 //! an rmcp handler, and `foreign` plays somebody else's server.
 
 mod conformance;
+mod hosted;
 mod mixed;
 
 use std::process::ExitCode;
@@ -36,8 +37,8 @@ async fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
     if let Ok(limit) = std::env::var("REVIEW_WITH_RATE_LIMIT") {
         return Ok(tool_core::cli::review([repricing::charge(1).rate_limit(limit.as_str()).definition()]));
     }
-    let registry = builder.build()?;
-    let server = Server::new(registry.clone());
+    let server = Server::new(builder.build()?);
+    conformance::SERVER.get_or_init(|| server.clone());
     match std::env::args().nth(1).as_deref() {
         Some("mixed") => server.serve_stdio_with(mixed::Mixed(server.clone())).await?,
         Some("mixed-http") => {
@@ -53,7 +54,7 @@ async fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
                 foreign::answer(&serde_json::from_str(&line?)?).inspect(|response| println!("{response}"));
             }
         }
-        _ => return Ok(tool_core::cli::run(registry).await),
+        _ => return Ok(tool_core::cli::run_server(server.with(hosted::Hosted)).await),
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -7,7 +7,6 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, tool, tool_router};
-use serde_json::json;
 use tool_core::mcp::Server;
 
 type Request = RequestContext<RoleServer>;
@@ -21,13 +20,6 @@ impl Mixed {
     #[tool]
     async fn own_tool(&self) -> String {
         "from rmcp".to_owned()
-    }
-
-    /// Demands sampling, as the conformance suite's `server-stateless` wants and no registry's tool does.
-    #[tool]
-    async fn test_missing_capability(&self) -> Result<String, ErrorData> {
-        let sampling = serde_json::from_value(json!({"sampling": {}})).expect("these are capabilities");
-        Err(ErrorData::missing_required_client_capability(sampling))
     }
 }
 

@@ -1,20 +1,21 @@
 //! Holds a `Content` to its limits, and writes the JSON that stands for it.
 
-use schemars::SchemaGenerator;
+use schemars::{JsonSchema, SchemaGenerator};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Envelope, Form, Output, Reply};
 use crate::json;
 use crate::vocabulary::outcome::Success;
 use crate::vocabulary::saved::BLOCK_TYPES;
-use crate::{Block, Content, Outcome, Returns};
+use crate::{Block, Content, Outcome, Returns, ToolError};
 
 const DESCRIPTION: &str = "Content blocks. Media is shown by its size here, and reaches the model natively.";
 
 /// A JSON result together with blocks, such as a table's rows and a chart of them.
 ///
-/// [`Outcome::json`](crate::Outcome::json) has the value under `result`. A model gets the blocks, after the
-/// value as text unless one of them repeats it.
+/// [`Outcome::json`](crate::Outcome::json) and the tool's schema are those of a tool that returns the `T` alone. A model
+/// gets the blocks, after the value as text unless one of them repeats it.
 ///
 /// ```
 /// use serde_json::json;
@@ -26,30 +27,28 @@ const DESCRIPTION: &str = "Content blocks. Media is shown by its size here, and 
 /// assert!(tool.returns(json!({"type": "integer"})).problems().is_empty());
 /// ```
 #[derive(Clone, Debug)]
-pub struct Structured {
+pub struct Structured<T = Value> {
     /// The result for programs.
-    pub value: Value,
+    pub value: T,
     /// What goes with it.
     pub content: Content,
 }
 
 #[diagnostic::do_not_recommend]
-impl Output for Structured {
+impl<T: Serialize + JsonSchema> Output for Structured<T> {
     fn schema(generator: &mut SchemaGenerator) -> Value {
-        <Value as Output>::schema(generator)
+        <T as Output>::schema(generator)
     }
 
     fn reply(self, form: &Form) -> Reply {
         let Self { value, mut content } = self;
         let mut success = (&value).reply(form)?;
-        if !content.0.is_empty() {
-            let text = value.to_string();
-            if !content
-                .0
-                .iter()
-                .any(|block| matches!(block, Block::Text { text: own } if json::same(own, &text)))
-            {
-                content.0.insert(0, Block::Text { text });
+        if content != Content::default() {
+            let text = serde_json::to_string(&value).map_err(ToolError::internal)?;
+            let is_repeat =
+                |block: &Block| matches!(block, Block::Text { text: own } if json::same(own, &text));
+            if !content.blocks_for_model().any(is_repeat) {
+                content.prepend(Block::Text { text });
             }
             success.content = content.reply(form)?.content;
         }
@@ -68,17 +67,28 @@ impl Output for Content {
     }
 
     fn reply(mut self, form: &Form) -> Reply {
-        if self.0.iter().filter_map(Block::media).map(|media| media.size()).sum::<usize>() > form.max_media {
+        if size_beside_text(&self) > form.max_media {
             return Err(super::too_large(form.max_media));
         }
-        shorten(&mut self.0, form.max_bytes);
+        let whole_text: usize = self.blocks_for_model().filter(|block| is_markup(block)).map(text_size).sum();
+        let Some(room) = form.max_bytes.checked_sub(whole_text) else {
+            return Err(super::too_large(form.max_bytes));
+        };
+        let was_cut = shorten(self.blocks_for_model_mut().filter_map(cuttable_text).collect(), room);
         // Some providers refuse an empty text block.
-        self.0.retain_mut(|block| !matches!(block, Block::Text { text } if text.is_empty()));
+        self.retain(|block| match block {
+            Block::Text { text } => !text.is_empty(),
+            Block::TextResource { text, .. } => !(was_cut && text.is_empty()),
+            _ => true,
+        });
         // What is not text cannot be shortened.
-        if self.0.iter().map(label_size).sum::<usize>() > form.max_bytes {
+        if self.blocks().iter().map(label_size).sum::<usize>() > form.max_bytes {
             return Err(super::too_large(form.max_bytes));
         }
-        let summary = self.0.iter().map(|block| {
+        let summary = self.blocks_for_model().map(|block| {
+            if let Block::ResourceLink(link) = block {
+                return json!(Block::text(link.to_string()));
+            }
             let mut summary = json!(block);
             if let Some(media) = block.media() {
                 json::take(&mut summary, "base64");
@@ -98,21 +108,50 @@ fn label_size(block: &Block) -> usize {
         Block::Image(media) | Block::Audio(media) => media.mime_type.len(),
         Block::TextResource { uri, mime_type, .. } => uri.len() + mime_type.len(),
         Block::BinaryResource { uri, media } => uri.len() + media.mime_type.len(),
+        Block::ResourceLink(link) => link.to_string().len(),
     }
 }
 
-/// Keeps the head and the tail of the text of all blocks together.
-fn shorten(blocks: &mut Vec<Block>, max_bytes: usize) {
+fn text_size(block: &Block) -> usize {
+    if let Block::Text { text } | Block::TextResource { text, .. } = block { text.len() } else { 0 }
+}
+
+/// The bytes of the media, and of all that only the host gets.
+fn size_beside_text(content: &Content) -> usize {
+    let blocks = content.annotated().map(|(block, annotations)| {
+        let media = block.media().map_or(0, |media| media.size());
+        let unread_text = if block.is_for_model(annotations) { 0 } else { text_size(block) };
+        media + unread_text + if annotations.is_empty() { 0 } else { json!(annotations).to_string().len() }
+    });
+    blocks.chain(content.meta.iter().map(|(key, value)| key.len() + value.to_string().len())).sum()
+}
+
+/// Whether the block is an HTML, XML or JSON document, which a program parses and a cut would break.
+fn is_markup(block: &Block) -> bool {
+    let Block::TextResource { mime_type, .. } = block else { return false };
+    let essence = mime_type.split(';').next().unwrap_or_default().trim();
+    essence
+        .split(['/', '+'])
+        .any(|part| ["html", "xml", "json"].iter().any(|kind| part.eq_ignore_ascii_case(kind)))
+}
+
+fn cuttable_text(block: &mut Block) -> Option<&mut String> {
+    if is_markup(block) {
+        return None;
+    }
+    if let Block::Text { text } | Block::TextResource { text, .. } = block { Some(text) } else { None }
+}
+
+/// Keeps the head and the tail of all `texts` together, and says whether it had to.
+fn shorten(mut texts: Vec<&mut String>, max_bytes: usize) -> bool {
     const NOTICE: usize = 50;
-    let total: usize = blocks.iter_mut().filter_map(Block::text_mut).map(|text| text.len()).sum();
+    let total: usize = texts.iter().map(|text| text.len()).sum();
     if total <= max_bytes {
-        return;
+        return false;
     }
     let kept = max_bytes.saturating_sub(NOTICE) / 2;
     let (mut offset, mut left_out, mut first_cut) = (0, 0, None);
-    for (position, text) in
-        blocks.iter_mut().enumerate().filter_map(|(position, block)| Some((position, block.text_mut()?)))
-    {
+    for (position, text) in texts.iter_mut().enumerate() {
         let start = text.floor_char_boundary(kept.saturating_sub(offset));
         let end = text.ceil_char_boundary((total - kept).saturating_sub(offset).min(text.len()));
         offset += text.len();
@@ -122,12 +161,10 @@ fn shorten(blocks: &mut Vec<Block>, max_bytes: usize) {
             first_cut.get_or_insert((position, start));
         }
     }
-    if let Some((text, place)) =
-        first_cut.and_then(|(position, place)| Some((blocks[position].text_mut()?, place)))
-    {
-        text.insert_str(place, &format!("\n[… {left_out} bytes left out …]\n"));
+    if let Some((position, place)) = first_cut {
+        texts[position].insert_str(place, &format!("\n[… {left_out} bytes left out …]\n"));
     }
-    blocks.retain_mut(|block| block.text_mut().is_none_or(|text| !text.is_empty()));
+    true
 }
 
 /// A success, for middleware to answer with.

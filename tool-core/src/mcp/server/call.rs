@@ -4,9 +4,10 @@ use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, Conte
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
 use tokio::sync::mpsc;
+use tracing::Instrument;
 
 use super::progress::with_progress;
-use super::{Server, approval, blocks};
+use super::{Server, TraceContext, approval, blocks, served, trace};
 use crate::{Definition, Outcome, ToolError, View, codes};
 
 /// How often one request asks an older client. A question is asked anew if it changed while the person read it,
@@ -20,14 +21,31 @@ impl Server {
         request: &RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let _running = self.shutdown.calls.token();
-        let context = self.caller(request).call_id(request.id.to_string()).cancellation(request.ct.clone());
+        let registry = self.registry();
+        let tool = served(&registry, &call.name);
+        let span = trace::span(tool.map(Definition::name), request);
+        let mut context = self.caller(request).call_id(request.id.to_string()).with(request.peer.clone());
+        if let Some(trace) = TraceContext::of(request) {
+            if let Some(link) = &self.link_trace {
+                link(&span, &trace);
+            }
+            context = context.with(trace);
+        }
+        // rmcp also cancels this token when the client hangs up, which must not leave a write half done.
+        context = context.cancellation(request.ct.clone());
+        let is_write = tool.is_some_and(|tool| !tool.options().read_only);
+        let write = is_write.then(|| self.connection.begin_write(&request.id));
+        if let Some(write) = &write {
+            context = context.write_cancellation(write.cancellation.clone());
+        }
         if request.meta.get_progress_token().is_none() {
-            return self.run(self.view_for(&context), call, request).await;
+            return self.run(self.view_for(&registry, &context), call, request).instrument(span).await;
         }
         // A tool that reports faster than the client reads loses reports, and is never held up.
         let (sender, reports) = mpsc::channel(256);
         let context = context.on_progress(move |progress| drop(sender.try_send(progress)));
-        Box::pin(with_progress(self.run(self.view_for(&context), call, request), reports, request)).await
+        let running = self.run(self.view_for(&registry, &context), call, request).instrument(span);
+        Box::pin(with_progress(running, reports, request)).await
     }
 
     /// Makes the call, or resumes it if the request answers a question.
@@ -37,7 +55,7 @@ impl Server {
         call: &CallToolRequestParams,
         request: &RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let may_ask = self.registry.definition(&call.name).is_some_and(|tool| tool.options().may_ask());
+        let may_ask = view.registry().definition(&call.name).is_some_and(|tool| tool.options().may_ask());
         if may_ask && approval::client_can_ask(request) {
             view = view.defer_approvals();
         }
@@ -51,7 +69,7 @@ impl Server {
             Some(state) => {
                 let pending = approval::read_state(state)
                     .filter(|pending| {
-                        pending.tool() == call.name && self.registry.is_same_call(pending, &arguments)
+                        pending.tool() == call.name && view.registry().is_same_call(pending, &arguments)
                     })
                     .ok_or_else(|| {
                         ErrorData::invalid_params("`requestState` is not that of this call", None)
@@ -60,15 +78,15 @@ impl Server {
             }
         };
         match outcome.pending() {
-            None => self.response(&call.name, outcome),
+            None => self.response(&view, &call.name, outcome),
             Some(_) if !approval::client_can_ask(request) => {
-                self.response(&call.name, self.unapproved("This client cannot ask them"))
+                self.response(&view, &call.name, unapproved(&view, "This client cannot ask them"))
             }
             Some(pending) if approval::takes_input_requests(request) => {
                 Ok(approval::input_required(pending).into())
             }
             Some(_) => {
-                self.response(&call.name, Box::pin(self.ask_and_resume(&view, outcome, request)).await)
+                self.response(&view, &call.name, Box::pin(self.ask_and_resume(&view, outcome, request)).await)
             }
         }
     }
@@ -83,39 +101,52 @@ impl Server {
         let mut questions = 0;
         while let Some(pending) = outcome.pending() {
             if questions == MOST_QUESTIONS {
-                return self.unapproved("The question changed each time that they answered it");
+                return unapproved(view, "The question changed each time that they answered it");
             }
             questions += 1;
             let Some(decision) = approval::elicit(pending, view.context(), request, &self.shutdown).await
             else {
-                return self.unapproved("No answer came");
+                return unapproved(view, "No answer came");
             };
             outcome = view.resume(pending.clone(), decision).await;
         }
         outcome
     }
 
-    fn unapproved(&self, why: &str) -> Outcome {
-        let message = format!("This tool needs the user's approval. {why}, so it did not run.");
-        self.registry.refusal(ToolError::new(codes::CONFIRMATION_REQUIRED, message))
-    }
-
-    fn response(&self, name: &str, outcome: Outcome) -> Result<CallToolResponse, ErrorData> {
-        if let Some(error) = outcome.error() {
-            if error.code() == codes::UNKNOWN_TOOL && outcome.attempts() == 0 {
-                return Err(ErrorData::invalid_params(error.message().to_owned(), None));
-            }
-            // Some clients check structured content against the success schema even on an error.
-            return Ok(CallToolResult::error(vec![ContentBlock::text(outcome.into_json())]).into());
+    fn response(&self, view: &View, name: &str, outcome: Outcome) -> Result<CallToolResponse, ErrorData> {
+        if outcome.is_in_doubt() {
+            // The tool may run on, in a registry that has been replaced by the time of a shutdown.
+            let registry = view.registry().clone();
+            self.shutdown.calls.spawn(async move { registry.finish_running().await });
+        }
+        if let Some(error) = outcome.error()
+            && error.code() == codes::UNKNOWN_TOOL
+            && outcome.attempts() == 0
+        {
+            return Err(ErrorData::invalid_params(error.message().to_owned(), None));
         }
         let is_content = outcome.content().is_some()
-            && self.registry.definition(name).is_some_and(Definition::returns_content);
-        let structured = (!is_content).then(|| outcome.to_value());
-        let mut result = CallToolResult::success(match outcome.content() {
-            Some(content) => content.blocks().iter().map(blocks::to_mcp).collect(),
-            None => vec![ContentBlock::text(outcome.into_json())],
+            && view.registry().definition(name).is_some_and(Definition::returns_content);
+        // Some clients check structured content against the success schema, even on an error. So an error has
+        // none, and only the text tells of edited arguments.
+        let structured = (outcome.is_ok() && !is_content).then(|| outcome.to_value());
+        let told =
+            if outcome.edited_arguments().is_some() { outcome.for_model().into_owned() } else { outcome };
+        if !told.is_ok() {
+            return Ok(CallToolResult::error(vec![ContentBlock::text(told.into_json())]).into());
+        }
+        let meta = told.content().and_then(|content| blocks::meta_object(content.get_meta()));
+        let mut result = CallToolResult::success(match told.content() {
+            Some(content) => content.annotated().map(|(block, about)| blocks::to_mcp(block, about)).collect(),
+            None => vec![ContentBlock::text(told.into_json())],
         });
         result.structured_content = structured;
+        result.meta = meta;
         Ok(result.into())
     }
+}
+
+fn unapproved(view: &View, why: &str) -> Outcome {
+    let message = format!("This tool needs the user's approval. {why}, so it did not run.");
+    view.registry().refusal(ToolError::new(codes::CONFIRMATION_REQUIRED, message))
 }

@@ -7,18 +7,24 @@ use rmcp::model::Tool;
 
 use crate::{Definition, Registry, json};
 
-/// Each tool's entry by its name, made when it is first listed.
-pub(super) struct Listing(HashMap<String, OnceLock<Tool>>);
+pub(super) struct Listing {
+    /// Each tool's entry by its name, made when it is first listed.
+    entries: HashMap<String, OnceLock<Tool>>,
+    /// Whether some tool is external, and so left out.
+    pub(super) has_external: bool,
+}
 
 impl Listing {
     pub(super) fn of(registry: &Registry) -> &Self {
-        registry
-            .cached(|| Self(registry.iter().map(|tool| (tool.name().to_owned(), OnceLock::new())).collect()))
+        registry.cached(|| Self {
+            entries: registry.iter().map(|tool| (tool.name().to_owned(), OnceLock::new())).collect(),
+            has_external: registry.iter().any(|tool| tool.options().external),
+        })
     }
 
     /// `tool` must be one of the registry's.
     pub(super) fn entry(&self, tool: &Definition) -> Tool {
-        self.0[tool.name()].get_or_init(|| convert(tool)).clone()
+        self.entries[tool.name()].get_or_init(|| convert(tool)).clone()
     }
 }
 

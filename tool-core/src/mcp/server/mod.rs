@@ -1,8 +1,11 @@
-//! A registry as an rmcp `ServerHandler`.
+//! Serving a registry: the server and its settings. `handler.rs` answers the requests.
 
 mod approval;
 mod blocks;
 mod call;
+mod connection;
+mod handler;
+mod hosted;
 #[cfg(feature = "mcp-http")]
 pub(super) mod http;
 mod listing;
@@ -11,25 +14,31 @@ mod progress;
 mod session;
 mod shutdown;
 mod stdio;
+mod trace;
 
 use std::fmt;
 use std::sync::Arc;
 
-use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult, PaginatedRequestParams,
-    ServerCapabilities, ServerConfig, Tool,
-};
+use rmcp::model::{Implementation, Tool};
 use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer, ServerHandler};
+use rmcp::{RoleServer, ServerHandler};
+use tokio::sync::watch;
+use tracing::Span;
 
-use crate::{Context, Registry, View};
+use crate::{Context, Definition, Registry, View};
+use connection::Connection;
+use hosted::HandlerSource;
 use listing::Listing;
 use shutdown::Shutdown;
+pub use trace::TraceContext;
+
+type LinkTrace = dyn Fn(&Span, &TraceContext) + Send + Sync;
 
 /// Serves a registry over MCP, for protocol versions 2025-06-18, 2025-11-25 and 2026-07-28.
 ///
-/// It is an rmcp [`ServerHandler`]. To add it to a handler of your own, call [`tools`](Self::tools) from
-/// your `list_tools`, and pass on each call for which [`has_tool`](Self::has_tool) holds.
+/// [`with`](Self::with) adds the prompts, resources and tools of an rmcp handler. It is itself an rmcp
+/// [`ServerHandler`], so it also runs on a transport of your own. Give each session a clone there: clones share
+/// their tools, and each has its own [`Session`](crate::Session).
 ///
 /// ```no_run
 /// # async fn serve(registry: tool_core::Registry) -> std::io::Result<()> {
@@ -42,8 +51,14 @@ use shutdown::Shutdown;
 #[derive(Clone)]
 #[must_use]
 pub struct Server {
-    registry: Registry,
-    info: Arc<ServerConfig>,
+    registry: watch::Sender<Registry>,
+    identity: Arc<Implementation>,
+    /// Whether `identity` was set, and so wins over a hosted handler's.
+    is_named: bool,
+    instructions: Option<Arc<str>>,
+    handlers: Option<Arc<HandlerSource>>,
+    connection: Connection,
+    link_trace: Option<Arc<LinkTrace>>,
     context: Context,
     narrow: Option<Arc<dyn Fn(View) -> View + Send + Sync>>,
     shutdown: Shutdown,
@@ -55,27 +70,93 @@ impl Server {
         let program = std::env::current_exe()
             .ok()
             .and_then(|path| Some(path.file_stem()?.to_string_lossy().into_owned()));
-        let info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build());
-        let server = Self {
-            registry,
-            info: Arc::new(info),
+        Self {
+            registry: watch::Sender::new(registry),
+            identity: Arc::new(Implementation::new(program.as_deref().unwrap_or("tool-core"), "0.0.0")),
+            is_named: false,
+            instructions: None,
+            handlers: None,
+            connection: Connection::default(),
+            link_trace: None,
             context: Context::new().principal("local"),
             narrow: None,
             shutdown: Shutdown::default(),
-        };
-        server.name(program.unwrap_or_else(|| "tool-core".to_owned()), "0.0.0")
+        }
     }
 
     /// Sets the name and version that clients show.
-    pub fn name(mut self, name: impl Into<String>, version: impl Into<String>) -> Self {
-        Arc::make_mut(&mut self.info).server_info = Implementation::new(name, version);
-        self
+    pub fn name(self, name: impl Into<String>, version: impl Into<String>) -> Self {
+        Self { identity: Arc::new(Implementation::new(name, version)), is_named: true, ..self }
     }
 
     /// Sets what clients add to the model's prompt, such as what `View::guidance` writes.
-    pub fn instructions(mut self, instructions: impl Into<String>) -> Self {
-        Arc::make_mut(&mut self.info).instructions = Some(instructions.into());
-        self
+    pub fn instructions(self, instructions: impl Into<String>) -> Self {
+        Self { instructions: Some(instructions.into().into()), ..self }
+    }
+
+    /// Adds all that an rmcp handler offers: prompts, resources, completions, logging, subscriptions and tools.
+    ///
+    /// All sessions share `handler`. If it holds one client's state, use [`with_each_session`](Self::with_each_session).
+    /// A tool of the registry hides the handler's tool of that name. No view or guard applies to the handler's tools.
+    ///
+    /// ```
+    /// use tool_core::mcp::rmcp::ServerHandler;
+    /// use tool_core::mcp::rmcp::model::{ServerCapabilities, ServerConfig};
+    /// use tool_core::{Registry, mcp::Server};
+    ///
+    /// struct Library;
+    ///
+    /// impl ServerHandler for Library {
+    ///     fn get_info(&self) -> ServerConfig {
+    ///         ServerConfig::new(ServerCapabilities::builder().enable_resources().build())
+    ///     }
+    /// }
+    ///
+    /// let offered = Server::new(Registry::builder().build()?).with(Library).get_info().capabilities;
+    /// assert!(offered.resources.is_some() && offered.tools.is_some());
+    /// # Ok::<(), tool_core::BuildError>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the server has a handler already.
+    #[track_caller]
+    pub fn with(self, handler: impl ServerHandler) -> Self {
+        let shared = Arc::new(handler);
+        self.with_each_session(move || Arc::clone(&shared))
+    }
+
+    /// As [`with`](Self::with), with a new handler for each session, as rmcp's HTTP service has.
+    ///
+    /// A request that is part of no session gets a handler of its own.
+    ///
+    /// # Panics
+    ///
+    /// If the server has a handler already.
+    #[track_caller]
+    pub fn with_each_session<H: ServerHandler>(self, make: impl Fn() -> H + Send + Sync + 'static) -> Self {
+        assert!(self.handlers.is_none(), "a server takes one rmcp handler; join their routers in that one");
+        Self { handlers: Some(HandlerSource::new(make)), ..self }
+    }
+
+    /// Serves `registry` from now on, here and in every clone, and tells the clients that the tools have changed.
+    ///
+    /// Running calls finish with the tool that they began with. Make the new registry with
+    /// [`edit`](Registry::edit), so that keys, limits and open approvals carry over.
+    pub fn replace(&self, registry: Registry) {
+        self.registry.send_replace(registry);
+    }
+
+    /// The registry that is being served.
+    pub fn registry(&self) -> Registry {
+        self.registry.borrow().clone()
+    }
+
+    /// Calls `link` with the span of each call that has a trace context, before the span is entered.
+    ///
+    /// That is where to make the client's span its parent, as with `tracing-opentelemetry`'s `set_parent`.
+    pub fn on_trace(self, link: impl Fn(&Span, &TraceContext) + Send + Sync + 'static) -> Self {
+        Self { link_trace: Some(Arc::new(link)), ..self }
     }
 
     /// Sets who calls, wherever no HTTP hook says so.
@@ -90,13 +171,17 @@ impl Server {
 
     /// The tools on offer to the caller of `request`, in the registry's order.
     pub fn tools(&self, request: &RequestContext<RoleServer>) -> Vec<Tool> {
-        let listing = Listing::of(&self.registry);
-        self.view_for(&self.caller(request)).definitions().map(|tool| listing.entry(tool)).collect()
+        let registry = self.registry();
+        let listing = Listing::of(&registry);
+        self.view_for(&registry, &self.caller(request))
+            .definitions()
+            .map(|tool| listing.entry(tool))
+            .collect()
     }
 
-    /// Whether the registry has a tool called `name`.
+    /// Whether it serves a tool of the registry called `name`.
     pub fn has_tool(&self, name: &str) -> bool {
-        self.registry.definition(name).is_some()
+        served(&self.registry.borrow(), name).is_some()
     }
 
     /// Stops this server and its clones, and waits for the calls that are running.
@@ -108,19 +193,29 @@ impl Server {
         self.shutdown.begun.cancel();
         self.shutdown.calls.close();
         self.shutdown.calls.wait().await;
-        self.registry.finish_running().await;
+        self.registry().finish_running().await;
         self.shutdown.finished.cancel();
     }
 
     /// The longest request that can hold acceptable arguments.
     fn max_message(&self) -> usize {
         // An answer to a question also carries the arguments in its state, escaped and then in base64.
-        let may_ask = self.registry.iter().any(|tool| tool.options().may_ask());
-        self.registry.max_input().saturating_mul(if may_ask { 4 } else { 1 }).saturating_add(64 << 10)
+        let registry = self.registry();
+        let may_ask = registry.iter().any(|tool| tool.options().may_ask());
+        registry.max_input().saturating_mul(if may_ask { 4 } else { 1 }).saturating_add(64 << 10)
+    }
+
+    /// Who calls, with their session, unless the host gave them one of its own.
+    fn caller(&self, request: &RequestContext<RoleServer>) -> Context {
+        let context = self.authenticated(request);
+        match self.connection.session(request) {
+            Some(session) if context.session().is_none() => context.with(session.clone()),
+            _ => context,
+        }
     }
 
     #[cfg_attr(not(feature = "mcp-http"), expect(unused_variables))]
-    fn caller(&self, request: &RequestContext<RoleServer>) -> Context {
+    fn authenticated(&self, request: &RequestContext<RoleServer>) -> Context {
         #[cfg(feature = "mcp-http")]
         if let Some(context) = request
             .extensions
@@ -132,8 +227,11 @@ impl Server {
         self.context.clone()
     }
 
-    fn view_for(&self, context: &Context) -> View {
-        let view = self.registry.view(context);
+    fn view_for(&self, registry: &Registry, context: &Context) -> View {
+        let mut view = registry.view(context);
+        if Listing::of(registry).has_external {
+            view = view.filter(|tool| !tool.options().external);
+        }
         match &self.narrow {
             Some(narrow) => narrow(view),
             None => view,
@@ -141,40 +239,13 @@ impl Server {
     }
 }
 
-impl ServerHandler for Server {
-    fn get_info(&self) -> ServerConfig {
-        ServerConfig::clone(&self.info)
-    }
-
-    fn get_tool(&self, name: &str) -> Option<Tool> {
-        Some(Listing::of(&self.registry).entry(self.registry.definition(name)?))
-    }
-
-    async fn list_tools(
-        &self,
-        page: Option<PaginatedRequestParams>,
-        request: RequestContext<RoleServer>,
-    ) -> Result<ListToolsResult, ErrorData> {
-        if page.is_some_and(|page| page.cursor.is_some()) {
-            return Err(ErrorData::invalid_params(
-                "this server lists every tool on one page, and gave no cursor",
-                None,
-            ));
-        }
-        Ok(ListToolsResult::with_all_items(self.tools(&request)))
-    }
-
-    async fn call_tool(
-        &self,
-        call: CallToolRequestParams,
-        request: RequestContext<RoleServer>,
-    ) -> Result<CallToolResponse, ErrorData> {
-        self.call(&call, &request).await
-    }
+/// The tool `name`, unless it is external: only the application can give that one's result.
+fn served<'a>(registry: &'a Registry, name: &str) -> Option<&'a Definition> {
+    registry.definition(name).filter(|tool| !tool.options().external)
 }
 
 impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Server").field("registry", &self.registry).finish_non_exhaustive()
+        f.debug_struct("Server").field("registry", &self.registry()).finish_non_exhaustive()
     }
 }

@@ -29,10 +29,11 @@ pub(super) fn parts(
     mut native: impl FnMut(Part<'_>) -> Option<Value>,
 ) -> Option<Vec<Value>> {
     let mut parts = Vec::new();
-    for block in outcome.content()?.blocks() {
+    for block in outcome.content()?.blocks_for_model() {
         let part = match block {
             Block::Text { text } if text.trim().is_empty() => continue,
             Block::Text { text } => Some(Part::Text(text.clone())),
+            Block::ResourceLink(link) => Some(Part::Text(link.to_string())),
             Block::TextResource { uri, text, .. } => Some(Part::Text(format!("[{uri}]\n{text}"))),
             Block::Image(media) | Block::Audio(media) | Block::BinaryResource { media, .. } => {
                 let essence = media.mime_type.split(';').next().unwrap_or_default();

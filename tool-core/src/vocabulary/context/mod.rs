@@ -2,6 +2,7 @@
 
 mod interruption;
 mod progress;
+mod session;
 
 use std::any::Any;
 use std::fmt;
@@ -14,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use interruption::Interruption;
 pub use progress::{Amount, Progress};
+pub use session::Session;
 
 /// What the host knows about one call. No argument can set any of it.
 ///
@@ -36,6 +38,7 @@ pub struct Context {
     call_id: Option<Arc<str>>,
     deadline: Option<Instant>,
     cancellation: Option<CancellationToken>,
+    write_cancellation: Option<CancellationToken>,
     progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     values: Vec<Arc<dyn Any + Send + Sync>>,
 }
@@ -79,6 +82,16 @@ impl Context {
     #[must_use]
     pub fn cancellation(mut self, token: CancellationToken) -> Self {
         self.cancellation = Some(token);
+        self
+    }
+
+    /// Once a tool that is not read-only has started, only `token` cancels it.
+    ///
+    /// It is for a host whose [`cancellation`](Self::cancellation) also fires when a connection drops, which
+    /// should not leave a write half done.
+    #[must_use]
+    pub fn write_cancellation(mut self, token: CancellationToken) -> Self {
+        self.write_cancellation = Some(token);
         self
     }
 
@@ -164,7 +177,15 @@ impl Context {
 
     /// The same caller, who can no longer end the call.
     pub(crate) fn uninterruptible(&self) -> Self {
-        Self { cancellation: None, deadline: None, ..self.clone() }
+        Self { cancellation: None, write_cancellation: None, deadline: None, ..self.clone() }
+    }
+
+    /// This context, for a tool with these `options` that has started.
+    pub(crate) fn once_started(mut self, options: &crate::Options) -> Self {
+        if !options.read_only && self.write_cancellation.is_some() {
+            self.cancellation = self.write_cancellation.take();
+        }
+        self
     }
 
     /// This context, with the earlier of its own deadline and `deadline`.

@@ -1,0 +1,43 @@
+//! The span of a `tools/call`, and the client's trace that it is part of.
+
+use tracing::Span;
+
+use super::hosted::Request;
+
+/// The W3C trace context that a client sent in a call's `_meta`. A tool finds it with `context.get()`.
+///
+/// The client wrote it, and nothing here has checked it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TraceContext {
+    /// The trace, and the client's span in it.
+    pub traceparent: String,
+    /// What tracing vendors add.
+    pub tracestate: Option<String>,
+    /// What the application adds.
+    pub baggage: Option<String>,
+}
+
+impl TraceContext {
+    pub(super) fn of(request: &Request) -> Option<Self> {
+        Some(Self {
+            traceparent: request.meta.get_traceparent()?.to_owned(),
+            tracestate: request.meta.get_tracestate().map(str::to_owned),
+            baggage: request.meta.get_baggage().map(str::to_owned),
+        })
+    }
+}
+
+/// `tool` is `None` for a name that the client made up, since those are unbounded in number.
+pub(super) fn span(tool: Option<&str>, request: &Request) -> Span {
+    tracing::info_span!(
+        "tools/call",
+        otel.name = tool.map(|tool| format!("tools/call {tool}")),
+        otel.kind = "server",
+        mcp.method.name = "tools/call",
+        mcp.protocol.version = request.protocol_version().as_ref().map(|version| version.as_str()),
+        jsonrpc.request.id = request.id.to_string(),
+        gen_ai.tool.name = tool,
+        traceparent = request.meta.get_traceparent(),
+    )
+}
