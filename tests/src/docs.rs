@@ -24,6 +24,9 @@ mod lint {}
 #[doc = include_str!("../../docs/mcp.md")]
 mod mcp {}
 
+#[doc = include_str!("../../docs/mcp-transports.md")]
+mod mcp_transports {}
+
 #[doc = include_str!("../../docs/monitoring.md")]
 mod monitoring {}
 

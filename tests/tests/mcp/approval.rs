@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use tool_core::Decision;
 use tool_core::store::MemoryStore;
 use tool_core_tests::repricing;
+use tool_core_tests::servers::{Sqlite, open_sql};
 
 use crate::client::{Client, NEWEST, OLDER, all, all_with, failure, success};
 use crate::servers::{bearer, fixture, server, server_with, start};
@@ -247,6 +248,22 @@ async fn replicas_that_share_a_store_answer_one_approval_once() {
     older.url = second.url;
     assert_eq!(older.books().await["payments"], 1);
     assert_eq!(failure(&older.request("tools/call", payment()).await)["code"], "CONFIRMATION_REQUIRED");
+}
+
+#[tokio::test]
+async fn replicas_that_share_only_a_database_run_one_approval_once() {
+    let database = Sqlite::new();
+    let replica = async || {
+        let store = open_sql(&database.url()).await;
+        Client::http(NEWEST, &start(server_with(|builder| builder.store(store)).http().stateless()).await)
+    };
+    let (mut first, mut second) = (replica().await, replica().await);
+    let state = state_of(&mut first, payment()).await;
+    success(&answer(&mut second, payment(), &state, "accept").await);
+    for client in [&mut first, &mut second] {
+        assert_eq!(failure(&answer(client, payment(), &state, "accept").await)["code"], "CONFIRMATION_REQUIRED");
+    }
+    assert_eq!([&first.books().await["payments"], &second.books().await["payments"]], [0, 1]);
 }
 
 #[tokio::test]

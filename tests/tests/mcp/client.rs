@@ -159,10 +159,15 @@ impl Client {
     }
 
     pub async fn send(&mut self, message: Value) {
+        self.send_text(&message, message.to_string()).await;
+    }
+
+    /// Sends `text`, with the headers that `message` would have.
+    pub async fn send_text(&mut self, message: &Value, text: String) {
         let Some(sender) = self.sender.clone() else {
-            return self.write_line(message.to_string().as_bytes()).await;
+            return self.write_line(text.as_bytes()).await;
         };
-        let response = self.post(&message).send();
+        let response = self.post(message).body(text).send();
         if message.get("id").and(message.get("method")).is_none() {
             return assert_eq!(soon(response).await.unwrap().status(), 202);
         }
@@ -180,9 +185,13 @@ impl Client {
         self.last_id.into()
     }
 
+    pub async fn next_text(&mut self) -> String {
+        soon(self.received.recv()).await.expect("the server is still there")
+    }
+
     /// The next message. Anything on the stream that is not JSON fails the test.
     pub async fn next(&mut self) -> Value {
-        let text = soon(self.received.recv()).await.expect("the server is still there");
+        let text = self.next_text().await;
         serde_json::from_str(&text).unwrap_or_else(|_| panic!("{self} got {text:?}"))
     }
 

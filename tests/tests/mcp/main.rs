@@ -11,7 +11,9 @@ mod hosting;
 mod http;
 mod import;
 mod interop;
+mod limits;
 mod listing;
+mod oauth;
 #[path = "../../interop/outside.rs"]
 mod outside;
 mod refusals;
@@ -19,3 +21,4 @@ mod results;
 mod sdk;
 mod servers;
 mod shutdown;
+mod text;

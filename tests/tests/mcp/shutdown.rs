@@ -105,3 +105,20 @@ async fn a_second_signal_ends_the_wait() {
     let (stdio, http) = (over_stdio(NEWEST).await, Client::http(NEWEST, &url));
     soon(async { tokio::join!(insist(stdio, None), insist(http, Some(child))) }).await;
 }
+
+#[tokio::test]
+async fn a_second_signal_ends_a_process_whose_tool_is_stuck() {
+    let (child, url) = spawn_http(OVER_HTTP).await;
+    let insist = async |mut client: Client, child: Option<Child>| {
+        client.begin("tools/call", json!({"name": "stuck", "_meta": {"progressToken": "s"}})).await;
+        assert_eq!(client.next().await["method"], "notifications/progress");
+        let mut child = child.or_else(|| client.child.take()).unwrap();
+        while child.try_wait().unwrap().is_none() {
+            terminate(&child).await;
+            tokio::time::sleep(std::time::Duration::from_millis(200)).await;
+        }
+        assert_eq!(child.wait().await.unwrap().code(), Some(1));
+    };
+    let (stdio, http) = (over_stdio(NEWEST).await, Client::http(NEWEST, &url));
+    soon(async { tokio::join!(insist(stdio, None), insist(http, Some(child))) }).await;
+}

@@ -17,6 +17,6 @@ mod server;
 pub use import::{Import, ImportError, Imported, Skipped};
 pub use rmcp;
 #[cfg(feature = "mcp-http")]
-pub use server::http::{Http, HttpService};
+pub use server::http::{Http, HttpService, ProtectedResource};
 #[cfg(feature = "mcp")]
-pub use server::{Server, TraceContext};
+pub use server::{Limits, Server, TraceContext};

@@ -10,7 +10,7 @@ mod mixed;
 use std::process::ExitCode;
 
 use tool_core::mcp::Server;
-use tool_core::{agent_tool, tools};
+use tool_core::{Context, Progress, agent_tool, tools};
 use tool_core_tests::{foreign, repricing, served};
 
 /// Ends the server in the middle of this call.
@@ -25,9 +25,24 @@ async fn die_idempotently() {
     std::process::exit(1)
 }
 
+/// Reports that it has begun, and never returns.
+#[agent_tool(timeout = "none")]
+fn stuck(#[context] context: &Context) {
+    context.report(Progress::new(0));
+    loop {
+        std::thread::park();
+    }
+}
+
+/// Gives back a number that a float cannot hold.
+#[agent_tool(read_only)]
+async fn wide(number: u128) -> u128 {
+    number
+}
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
-    let mut builder = served::builder().tools(conformance::tools()).tools(tools![die, die_idempotently]);
+    let mut builder = served::builder().tools(conformance::tools()).tools(tools![die, die_idempotently, stuck, wide]);
     if let Ok(bytes) = std::env::var("MAX_INPUT") {
         builder = builder.max_input(bytes.parse()?);
     }

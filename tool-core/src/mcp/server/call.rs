@@ -7,6 +7,7 @@ use tokio::sync::mpsc;
 use tracing::Instrument;
 
 use super::progress::with_progress;
+use super::text::Arguments;
 use super::{Server, TraceContext, approval, blocks, served, trace};
 use crate::{Definition, Outcome, ToolError, View, codes};
 
@@ -59,10 +60,7 @@ impl Server {
         if may_ask && approval::client_can_ask(request) {
             view = view.defer_approvals();
         }
-        let arguments = match &call.arguments {
-            Some(arguments) => serde_json::to_string(arguments).expect("a JSON object can be written"),
-            None => "{}".to_owned(),
-        };
+        let arguments = Arguments::text(call, request);
         let outcome = match &call.request_state {
             // An answer that comes without its question is ignored.
             None => view.call(&call.name, &arguments).await,
@@ -129,7 +127,7 @@ impl Server {
             && view.registry().definition(name).is_some_and(Definition::returns_content);
         // Some clients check structured content against the success schema, even on an error. So an error has
         // none, and only the text tells of edited arguments.
-        let structured = (outcome.is_ok() && !is_content).then(|| outcome.to_value());
+        let structured = (outcome.is_ok() && !is_content).then(|| self.structured(&outcome));
         let told =
             if outcome.edited_arguments().is_some() { outcome.for_model().into_owned() } else { outcome };
         if !told.is_ok() {

@@ -10,6 +10,7 @@ use rmcp::{ErrorData, ServerHandler};
 
 use super::hosted::{Hosted, NO_HANDLER, Notice, Page, Request, forwarded_methods};
 use super::listing::Listing;
+use super::text::Arguments;
 use super::{Server, approval, served};
 
 /// Earlier versions lack structured results and questions, and one of them demands batches, which rmcp refuses.
@@ -154,7 +155,8 @@ impl ServerHandler for Server {
         request: Request,
     ) -> Result<CallToolResponse, ErrorData> {
         let is_newer = approval::takes_input_requests(&request);
-        let mut response = if self.is_for_hosted(&call.name) {
+        // A call whose arguments came as text was for the registry, even if that has been replaced since.
+        let mut response = if Arguments::of(&request).is_none() && self.is_for_hosted(&call.name) {
             let _running = self.shutdown.calls.token();
             self.hosted().call_tool(call, request).await?
         } else {

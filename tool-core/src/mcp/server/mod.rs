@@ -8,12 +8,12 @@ mod handler;
 mod hosted;
 #[cfg(feature = "mcp-http")]
 pub(super) mod http;
+mod limits;
 mod listing;
 mod progress;
-#[cfg(feature = "mcp-http")]
-mod session;
 mod shutdown;
 mod stdio;
+mod text;
 mod trace;
 
 use std::fmt;
@@ -28,6 +28,7 @@ use tracing::Span;
 use crate::{Context, Definition, Registry, View};
 use connection::Connection;
 use hosted::HandlerSource;
+pub use limits::Limits;
 use listing::Listing;
 use shutdown::Shutdown;
 pub use trace::TraceContext;
@@ -62,6 +63,10 @@ pub struct Server {
     context: Context,
     narrow: Option<Arc<dyn Fn(View) -> View + Send + Sync>>,
     shutdown: Shutdown,
+    limits: Limits,
+    /// Whether it stands right behind one of our transports, which carry arguments and results as text. A handler
+    /// in between may read or change either, and so needs them as rmcp has them.
+    carries_text: bool,
 }
 
 impl Server {
@@ -81,6 +86,8 @@ impl Server {
             context: Context::new().principal("local"),
             narrow: None,
             shutdown: Shutdown::default(),
+            limits: Limits::default(),
+            carries_text: false,
         }
     }
 
@@ -157,6 +164,11 @@ impl Server {
     /// That is where to make the client's span its parent, as with `tracing-opentelemetry`'s `set_parent`.
     pub fn on_trace(self, link: impl Fn(&Span, &TraceContext) + Send + Sync + 'static) -> Self {
         Self { link_trace: Some(Arc::new(link)), ..self }
+    }
+
+    /// Sets the bounds on connections, sessions, requests and time.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
     }
 
     /// Sets who calls, wherever no HTTP hook says so.

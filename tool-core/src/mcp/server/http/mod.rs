@@ -1,31 +1,34 @@
 //! Serving over Streamable HTTP.
 
-use std::convert::Infallible;
+mod activity;
+mod listener;
+mod oauth;
+mod quota;
+mod service;
+mod sessions;
+mod signer;
+
 use std::fmt;
 use std::io;
 use std::pin::pin;
 use std::sync::Arc;
-use std::task::Poll;
 use std::time::Duration;
 
-use axum::body::{Body, HttpBody};
-use axum::response::{IntoResponse, Response};
-use axum::serve::ListenerExt;
+use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, select};
-use futures_util::{FutureExt, StreamExt};
 use http::request::Parts;
-use http::{Method, Request, StatusCode, header};
 use rmcp::ServerHandler;
-use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
-use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use rmcp::transport::StreamableHttpServerConfig;
 use tokio::net::{TcpListener, ToSocketAddrs};
 
 use super::Server;
-use super::session::SessionSigner;
-use super::shutdown::{Shutdown, signal};
-use crate::Context;
+use super::shutdown::{first_signal, signal};
+use crate::{CancellationToken, Context};
+pub use oauth::ProtectedResource;
+pub use service::HttpService;
 
-const SESSION: &str = "mcp-session-id";
+/// Stands in for a longer timeout, which would overflow when it is added to the time.
+const FOR_EVER: Duration = Duration::from_secs(365 * 24 * 3600);
 
 type Hook = dyn Fn(Parts) -> BoxFuture<'static, Option<Context>> + Send + Sync;
 
@@ -49,6 +52,7 @@ pub struct Http<H = Server> {
     handler: H,
     config: StreamableHttpServerConfig,
     hook: Option<Arc<Hook>>,
+    resource: Option<ProtectedResource>,
     /// Whether it answers to a name that is not loopback's.
     is_public: bool,
 }
@@ -61,7 +65,8 @@ impl Server {
 
     /// This server over HTTP, to configure, serve or mount.
     pub fn http(self) -> Http {
-        self.http_with(self.clone())
+        let server = Self { carries_text: true, ..self };
+        server.http_with(server.clone())
     }
 
     /// As [`http`](Self::http), for a `handler` of your own that holds a clone of this server.
@@ -71,9 +76,8 @@ impl Server {
             .flat_map(|host| ["http", "https"].map(|scheme| format!("{scheme}://{host}:*")));
         let config = StreamableHttpServerConfig::default()
             .with_allowed_origins(origins)
-            .with_json_response(true)
-            .with_max_request_body_bytes(self.max_message());
-        Http { server: self.clone(), handler, config, hook: None, is_public: false }
+            .with_json_response(true);
+        Http { server: self.clone(), handler, config, hook: None, resource: None, is_public: false }
     }
 }
 
@@ -85,6 +89,14 @@ impl<H: ServerHandler + Clone> Http<H> {
     {
         self.hook = Some(Arc::new(move |request| Box::pin(hook(request))));
         self
+    }
+
+    /// Lets OAuth clients find out where to sign in, and which scopes a call lacks.
+    ///
+    /// It serves the resource's metadata, points to it in each 401, and answers 403 to a call that lacks a scope. The
+    /// [`authenticate`](Self::authenticate) hook must still check the token, and that it was issued for this resource.
+    pub fn protected_resource(self, resource: ProtectedResource) -> Self {
+        Self { resource: Some(resource), ..self }
     }
 
     /// Adds values of `Host` to answer to, such as `tools.example.com`.
@@ -124,7 +136,7 @@ impl<H: ServerHandler + Clone> Http<H> {
 
     /// A second signal ends the wait for running calls.
     pub(crate) async fn serve_until_signal(self, listener: TcpListener) -> io::Result<()> {
-        let first = signal().shared();
+        let first = first_signal().shared();
         let second = first.clone().then(|()| signal()).map(Ok);
         select(pin!(self.serve_until(listener, first)), pin!(second)).await.factor_first().0
     }
@@ -147,13 +159,12 @@ impl<H: ServerHandler + Clone> Http<H> {
             self.config.allowed_hosts.push(address.to_string());
         }
         let (server, _sessions) = (self.server.clone(), self.config.cancellation_token.clone().drop_guard());
-        let app = axum::Router::new().route_service("/mcp", self.service(!address.ip().is_loopback())?);
-        // A small event must not wait for the acknowledgement of the one before.
-        let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-        let stop = stop.shared();
-        let serving = axum::serve(listener, app).with_graceful_shutdown(stop.clone()).into_future();
+        let service = self.service(!address.ip().is_loopback())?;
+        let stopped = CancellationToken::new();
+        let serving = listener::serve(listener, service, server.limits, stopped.clone());
         let mut serving = tokio_util::task::AbortOnDropHandle::new(tokio::spawn(serving));
         stop.await;
+        stopped.cancel();
         loop {
             server.finish_running().await;
             // A request that was still arriving may start one more call. A slow reader is not waited for.
@@ -169,6 +180,10 @@ impl<H: ServerHandler + Clone> Http<H> {
     }
 
     fn require_hook(&self, is_exposed: bool) -> io::Result<()> {
+        if self.hook.is_none() && self.resource.is_some() {
+            let why = "nothing would check this protected resource's tokens; set `Http::authenticate`";
+            return Err(io::Error::new(io::ErrorKind::PermissionDenied, why));
+        }
         if self.hook.is_none() && (is_exposed || self.is_public) {
             let why = "anyone who can reach this MCP server could call its tools; listen on a loopback address, or set `Http::authenticate`";
             return Err(io::Error::new(io::ErrorKind::PermissionDenied, why));
@@ -178,93 +193,7 @@ impl<H: ServerHandler + Clone> Http<H> {
 
     fn service(self, is_exposed: bool) -> io::Result<HttpService<H>> {
         self.require_hook(is_exposed)?;
-        let Self { server, handler, config, hook, .. } = self;
-        let protocol = StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config);
-        Ok(HttpService(Arc::new(Shared {
-            protocol,
-            hook,
-            signer: SessionSigner::new()?,
-            shutdown: server.shutdown,
-        })))
-    }
-}
-
-/// What [`Http::into_service`] gives.
-pub struct HttpService<H = Server>(Arc<Shared<H>>);
-
-struct Shared<H> {
-    protocol: StreamableHttpService<H, LocalSessionManager>,
-    hook: Option<Arc<Hook>>,
-    signer: SessionSigner,
-    shutdown: Shutdown,
-}
-
-impl<H: ServerHandler> Shared<H> {
-    async fn handle(&self, request: Request<Body>) -> Response {
-        if self.shutdown.begun.is_cancelled() {
-            return (StatusCode::SERVICE_UNAVAILABLE, "The server is shutting down").into_response();
-        }
-        if request.method() != Method::GET {
-            return self.authenticated(request).await;
-        }
-        // This stream has no end of its own, and would hold up a graceful shutdown for ever.
-        let finished = self.shutdown.finished.clone().cancelled_owned();
-        let response = self.authenticated(request).await;
-        response.map(|events| Body::from_stream(events.into_data_stream().take_until(finished)))
-    }
-
-    async fn authenticated(&self, request: Request<Body>) -> Response {
-        let Some(hook) = &self.hook else { return self.protocol.handle(request).await.into_response() };
-        let (mut parts, body) = request.into_parts();
-        let Some(context) = hook(parts.clone()).await else {
-            return (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], "Unauthorized")
-                .into_response();
-        };
-        let principal = context.get_principal();
-        if let Some(signed) = parts.headers.remove(SESSION) {
-            let Some(session) = self.signer.verify(&signed, principal) else {
-                return (StatusCode::NOT_FOUND, "Session not found").into_response();
-            };
-            parts.headers.insert(SESSION, session);
-        }
-        parts.extensions.insert(context.clone());
-        let mut response = self.protocol.handle(Request::from_parts(parts, body)).await.into_response();
-        if let Some(session) = response.headers_mut().get_mut(SESSION)
-            && let Some(signed) = self.signer.sign(session, principal)
-        {
-            *session = signed;
-        }
-        response
-    }
-}
-
-impl<H: ServerHandler, B> tower_service::Service<Request<B>> for HttpService<H>
-where
-    B: HttpBody<Data = axum::body::Bytes, Error: Into<axum::BoxError>> + Send + 'static,
-{
-    type Response = Response;
-    type Error = Infallible;
-    type Future = BoxFuture<'static, Result<Response, Infallible>>;
-
-    fn poll_ready(&mut self, _: &mut std::task::Context<'_>) -> Poll<Result<(), Infallible>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn call(&mut self, request: Request<B>) -> Self::Future {
-        let (shared, request) = (Arc::clone(&self.0), request.map(Body::new));
-        Box::pin(async move { Ok(shared.handle(request).await) })
-    }
-}
-
-impl<H> Clone for HttpService<H> {
-    fn clone(&self) -> Self {
-        Self(Arc::clone(&self.0))
-    }
-}
-
-impl<H> fmt::Debug for HttpService<H> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HttpService").finish_non_exhaustive()
+        HttpService::new(self)
     }
 }
 

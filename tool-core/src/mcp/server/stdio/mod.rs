@@ -1,19 +1,25 @@
 //! Serving over stdin and stdout.
 
+mod input;
+mod output;
+
 use std::io::{self, IsTerminal};
 use std::pin::pin;
+use std::time::Duration;
 
-use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Either, Shared, select};
+use futures_util::stream::BoxStream;
+use futures_util::{FutureExt, StreamExt};
 use rmcp::model::{ClientRequest, JsonRpcMessage, JsonRpcRequest};
 use rmcp::service::{RxJsonRpcMessage, ServerInitializeError, TxJsonRpcMessage};
 use rmcp::transport::Transport;
-use rmcp::transport::async_rw::{AsyncRwTransport, DEFAULT_MAX_LINE_LENGTH};
 use rmcp::{RoleServer, ServerHandler, ServiceExt};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::Server;
-use super::shutdown::signal;
+use super::shutdown::{first_signal, signal};
+use input::Input;
+use output::Output;
 
 type Reader = Box<dyn AsyncRead + Send + Unpin>;
 type Writer = Box<dyn AsyncWrite + Send + Unpin>;
@@ -24,14 +30,15 @@ impl Server {
     /// On Unix the protocol gets private handles, and from then on the process's stdout goes to stderr and its
     /// stdin is empty. So neither a tool's `println!` nor its child process can corrupt the stream.
     pub async fn serve_stdio(self) -> io::Result<()> {
-        self.serve_stdio_with(self.clone()).await
+        let server = Self { carries_text: true, ..self };
+        server.serve_stdio_with(server.clone()).await
     }
 
     /// As [`serve_stdio`](Self::serve_stdio), for a `handler` of your own that holds a clone of this server.
     pub async fn serve_stdio_with(&self, handler: impl ServerHandler) -> io::Result<()> {
         // At a terminal, Ctrl-C should simply end the process.
         let stop: BoxFuture<'static, ()> =
-            if io::stdin().is_terminal() { Box::pin(std::future::pending()) } else { Box::pin(signal()) };
+            if io::stdin().is_terminal() { Box::pin(std::future::pending()) } else { Box::pin(first_signal()) };
         let stop = stop.shared();
         // Clients close the input and send a signal soon after, so only a second signal ends the wait.
         let (server, second_signal) = (self.clone(), stop.clone().then(|()| signal()));
@@ -39,25 +46,30 @@ impl Server {
             select(pin!(server.finish_running()), pin!(second_signal)).await;
         };
         let (reader, writer) = take_stdio()?;
+        let output = Output::new(writer);
         let transport = GracefulTransport {
-            transport: AsyncRwTransport::new_server(reader, writer)
-                .with_max_line_length(self.max_message().max(DEFAULT_MAX_LINE_LENGTH)),
+            input: Input::messages(reader, self.clone(), output.clone()),
+            output: output.clone(),
             server: self.clone(),
             has_asked: false,
             stop: Some(stop),
             finished: Some(Box::pin(finished)),
         };
-        match handler.serve(transport).await {
+        let ended = match handler.serve(transport).await {
             Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(io::Error::other(error)),
-        }
+        };
+        // A client that has stopped reading is not waited for.
+        _ = tokio::time::timeout(Duration::from_secs(1), output.drain_to(0)).await;
+        ended
     }
 }
 
 /// Holds back the end of input until running calls have finished, since rmcp cancels them soon after it.
-struct GracefulTransport<T> {
-    transport: T,
+struct GracefulTransport {
+    input: BoxStream<'static, RxJsonRpcMessage<RoleServer>>,
+    output: Output,
     server: Server,
     /// Whether the client has been sent anything to respond to.
     has_asked: bool,
@@ -66,20 +78,20 @@ struct GracefulTransport<T> {
     finished: Option<BoxFuture<'static, ()>>,
 }
 
-impl<T: Transport<RoleServer>> Transport<RoleServer> for GracefulTransport<T> {
-    type Error = T::Error;
+impl Transport<RoleServer> for GracefulTransport {
+    type Error = io::Error;
 
     fn send(
         &mut self,
         message: TxJsonRpcMessage<RoleServer>,
-    ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         self.has_asked |= matches!(message, JsonRpcMessage::Request(_));
-        self.transport.send(message)
+        self.output.send(&message).map(|written| written.map_err(io::Error::other)?)
     }
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleServer>> {
         while let Some(stop) = &mut self.stop {
-            let Either::Right((Some(mut message), _)) = select(stop, pin!(self.transport.receive())).await
+            let Either::Right((Some(mut message), _)) = select(stop, self.input.next()).await
             else {
                 break;
             };
@@ -103,8 +115,8 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for GracefulTransport<T> {
         None
     }
 
-    fn close(&mut self) -> impl Future<Output = Result<(), T::Error>> + Send {
-        self.transport.close()
+    async fn close(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

@@ -1,0 +1,178 @@
+//! Clients that stall, flood or never read leave the others served.
+
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+use tool_core::mcp::Limits;
+
+use crate::client::{Client, NEWEST, OLDER, success};
+use crate::servers::{OVER_HTTP, bearer, fixture, server, soon, spawn_http, start};
+
+const HOUR: Duration = Duration::from_secs(3600);
+const MOMENT: Duration = Duration::from_millis(100);
+
+const HALF_A_HEADER: &str = "POST /mcp HTTP/1.1\r\nHost: local";
+const HALF_A_BODY: &str = "POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{";
+
+async fn connect(url: &str, sent: &str) -> TcpStream {
+    let address = url.trim_start_matches("http://").trim_end_matches("/mcp");
+    let mut stream = TcpStream::connect(address).await.unwrap();
+    stream.write_all(sent.as_bytes()).await.unwrap();
+    stream
+}
+
+/// All that the server sends before it closes the connection.
+async fn until_closed(mut stream: TcpStream) -> String {
+    let mut received = Vec::new();
+    // A reset closes it too.
+    drop(soon(stream.read_to_end(&mut received)).await);
+    String::from_utf8(received).unwrap()
+}
+
+#[tokio::test]
+async fn a_thousand_stalled_connections_leave_a_valid_caller_served() {
+    let (_child, url) = spawn_http(OVER_HTTP).await;
+    let mut stalled = Vec::new();
+    for sent in ["", HALF_A_HEADER, HALF_A_BODY].into_iter().cycle().take(1000) {
+        stalled.push(connect(&url, sent).await);
+    }
+    assert_eq!(Client::http(NEWEST, &url).books().await["ok"], true);
+}
+
+#[tokio::test]
+async fn a_stalled_connection_makes_room_and_a_running_call_does_not() {
+    let limits = Limits { connections: 3, header_timeout: Duration::MAX, body_timeout: HOUR, ..Limits::default() };
+    let url = start(server().limits(limits).http()).await;
+    let mut running = Client::http(NEWEST, &url);
+    running.begin_waiting(3600).await;
+    let stalled = [connect(&url, HALF_A_HEADER).await, connect(&url, HALF_A_BODY).await];
+    let _later = [connect(&url, "").await, connect(&url, "").await];
+    assert_eq!(Client::http(NEWEST, &url).books().await["waiting"], 1);
+    for stream in stalled {
+        assert_eq!(until_closed(stream).await, "");
+    }
+    assert!(!running.exchanges[0].is_finished());
+}
+
+#[tokio::test]
+async fn headers_and_bodies_must_arrive_in_time() {
+    let url = start(server().limits(Limits { header_timeout: MOMENT, ..Limits::default() }).http()).await;
+    for sent in ["", HALF_A_HEADER] {
+        assert_eq!(until_closed(connect(&url, sent).await).await, "");
+    }
+    let url = start(server().limits(Limits { body_timeout: MOMENT, ..Limits::default() }).http()).await;
+    assert!(until_closed(connect(&url, HALF_A_BODY).await).await.starts_with("HTTP/1.1 408"));
+}
+
+#[tokio::test]
+async fn an_http_client_that_never_reads_is_cut_off() {
+    let limits = Limits { write_timeout: MOMENT, header_timeout: HOUR, ..Limits::default() };
+    let url = start(server().limits(limits).http().stateless()).await;
+    let body = r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#;
+    let request = format!(
+        "POST /mcp HTTP/1.1\r\nHost: localhost\r\nAccept: application/json, text/event-stream\r\n\
+         Content-Type: application/json\r\nContent-Length: {}\r\n\r\n{body}",
+        body.len()
+    );
+    let mut deaf = connect(&url, "").await;
+    soon(async { while deaf.write_all(request.as_bytes()).await.is_ok() {} }).await;
+    assert_eq!(Client::http(NEWEST, &url).books().await["ok"], true);
+}
+
+#[tokio::test]
+async fn one_principal_cannot_take_the_requests_of_another() {
+    let url = start(server().limits(Limits { requests: 2, ..Limits::default() }).http().authenticate(bearer)).await;
+    let mut eve = Client::http(OLDER, &url).principal("eve").open().await;
+    eve.listen().await;
+    let first = eve.begin_waiting(3600).await;
+    let mut also_eve = Client::http(NEWEST, &url).principal("eve");
+    also_eve.begin_waiting(3600).await;
+    assert_eq!(also_eve.status().await, 429);
+    assert_eq!(Client::http(NEWEST, &url).principal("ann").status().await, 200);
+
+    eve.notify("notifications/cancelled", json!({"requestId": first})).await;
+    soon(async { while also_eve.status().await != 200 {} }).await;
+}
+
+#[tokio::test]
+async fn a_new_session_ends_an_idle_one_of_the_principal_with_the_most() {
+    let url = start(server().limits(Limits { sessions: 4, ..Limits::default() }).http().authenticate(bearer)).await;
+    let open = async |name| Client::http(OLDER, &url).principal(name).open().await;
+    let (mut ann, mut listening) = (open("ann").await, open("eve").await);
+    listening.listen().await;
+    let (mut oldest, mut newer, mut newest) = (open("eve").await, open("eve").await, open("eve").await);
+    assert_eq!(oldest.status().await, 404);
+    for client in [&mut ann, &mut listening, &mut newer, &mut newest] {
+        assert_eq!(client.status().await, 200);
+    }
+}
+
+#[tokio::test]
+async fn a_session_is_refused_if_all_others_are_in_use() {
+    let url = start(server().limits(Limits { sessions: 1, ..Limits::default() }).http()).await;
+    let mut client = Client::http(OLDER, &url).open().await;
+    client.listen().await;
+    let hello = json!({"protocolVersion": OLDER, "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}});
+    let hello = client.message("initialize", hello);
+    assert_eq!(Client::http(OLDER, &url).post(&hello).send().await.unwrap().status(), 503);
+    assert_eq!(client.status().await, 200);
+}
+
+#[tokio::test]
+async fn an_idle_session_ends() {
+    let url = start(server().limits(Limits { session_timeout: HOUR, ..Limits::default() }).http()).await;
+    let mut client = Client::http(OLDER, &url).open().await;
+    for (idle, status) in [(HOUR / 2, 200), (HOUR * 2, 404)] {
+        client.books().await;
+        client.exchanges.pop().unwrap().await.unwrap();
+        tokio::time::pause();
+        tokio::time::sleep(idle).await;
+        tokio::time::resume();
+        assert_eq!(client.status().await, status);
+    }
+}
+
+#[tokio::test]
+async fn a_stdio_server_stops_reading_until_its_client_reads() {
+    let mut child = fixture(&["serve"]).spawn().unwrap();
+    let (mut input, output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
+    // A response repeats its request's id, so these are large and cheap to make.
+    let (mut client, requests) = (Client::http(NEWEST, ""), 400);
+    let mut message = client.message("tools/call", json!({"name": "whoami"}));
+    let mut writing = tokio::spawn(async move {
+        for number in 0..requests {
+            message["id"] = format!("{number}{}", "x".repeat(100_000)).into();
+            input.write_all(format!("{message}\n").as_bytes()).await.unwrap();
+        }
+        input
+    });
+    assert!(timeout(Duration::from_secs(10), &mut writing).await.is_err(), "it took all 40 MB");
+    let mut lines = BufReader::new(output).lines();
+    for _ in 0..requests {
+        assert!(soon(lines.next_line()).await.unwrap().unwrap().contains(r#""result":"local""#));
+    }
+}
+
+#[tokio::test]
+async fn a_stdio_server_that_is_full_refuses_calls_and_takes_cancellations() {
+    let mut client = Client::stdio(NEWEST, &mut fixture(&["serve"]));
+    let mut last = json!(null);
+    for _ in 0..Limits::default().requests {
+        last = client.begin("tools/call", json!({"name": "wait", "arguments": {"seconds": 3600}})).await;
+    }
+    let refused = client.call("whoami", json!({})).await;
+    assert!(refused["error"]["message"].as_str().unwrap().contains("did not run"), "{refused}");
+    client.notify("notifications/cancelled", json!({"requestId": last})).await;
+    let response = soon(async {
+        loop {
+            match client.call("whoami", json!({})).await {
+                response if response.get("result").is_some() => break response,
+                _ => tokio::task::yield_now().await,
+            }
+        }
+    });
+    assert_eq!(success(&response.await)["result"], "local");
+}

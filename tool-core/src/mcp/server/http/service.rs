@@ -1,0 +1,280 @@
+//! The path of every HTTP request: who sent it, whether there is room for it, and then rmcp.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::task::Poll;
+use std::{fmt, io};
+
+use axum::body::{Body, Bytes, HttpBody};
+use axum::response::{IntoResponse, Response};
+use futures_util::future::BoxFuture;
+use futures_util::{StreamExt, TryStreamExt};
+use http::request::Parts;
+use http::{Method, Request, StatusCode, header};
+use rmcp::ServerHandler;
+use rmcp::transport::StreamableHttpService;
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+
+use super::activity::{Activity, InUse};
+use super::quota::{Place, Quota};
+use super::sessions::Sessions;
+use super::signer::SessionSigner;
+use super::{Hook, Http, ProtectedResource};
+use crate::Context;
+use crate::mcp::Server;
+use crate::mcp::server::limits::TOO_MANY_REQUESTS;
+use crate::mcp::server::served;
+use crate::mcp::server::text::{Incoming, restore_result};
+
+const SESSION: &str = "mcp-session-id";
+
+/// What [`Http::into_service`] gives.
+pub struct HttpService<H = Server>(Arc<Shared<H>>);
+
+struct Shared<H> {
+    server: Server,
+    protocol: StreamableHttpService<H, LocalSessionManager>,
+    hook: Option<Arc<Hook>>,
+    resource: Option<ProtectedResource>,
+    signer: SessionSigner,
+    sessions: Sessions,
+    requests: Quota,
+    streams: Quota,
+    max_body: usize,
+}
+
+/// The response to a request that goes no further.
+type Refusal = Box<Response>;
+
+/// What a request holds until its response has ended.
+struct Held {
+    _place: Option<Arc<Place>>,
+    _connection: Option<InUse>,
+    _session: Option<InUse>,
+}
+
+impl<H: ServerHandler + Clone> HttpService<H> {
+    pub(super) fn new(http: Http<H>) -> io::Result<Self> {
+        let Http { server, handler, config, hook, resource, .. } = http;
+        let sessions = Sessions::new(&server.limits);
+        // The body has been read, within its limit, by the time that rmcp gets it.
+        let config = config.with_max_request_body_bytes(usize::MAX);
+        let manager = Arc::clone(&sessions.manager);
+        Ok(Self(Arc::new(Shared {
+            protocol: StreamableHttpService::new(move || Ok(handler.clone()), manager, config),
+            signer: SessionSigner::new()?,
+            requests: Quota::new(server.limits.requests),
+            streams: Quota::new(server.limits.requests),
+            max_body: server.max_message(),
+            server,
+            hook,
+            resource,
+            sessions,
+        })))
+    }
+}
+
+impl<H: ServerHandler> HttpService<H> {
+    /// Answers where no application routes the requests.
+    pub(super) fn route(
+        &self,
+        request: Request<hyper::body::Incoming>,
+    ) -> BoxFuture<'static, Result<Response, Infallible>> {
+        let path = request.uri().path();
+        if path == "/mcp" || self.0.described_at(path).is_some() {
+            return tower_service::Service::call(&mut self.clone(), request);
+        }
+        Box::pin(async { Ok(StatusCode::NOT_FOUND.into_response()) })
+    }
+}
+
+impl<H: ServerHandler> Shared<H> {
+    async fn handle(&self, request: Request<Body>) -> Result<Response, Refusal> {
+        if self.server.shutdown.begun.is_cancelled() {
+            return Err(refusal(StatusCode::SERVICE_UNAVAILABLE, "The server is shutting down"));
+        }
+        let (mut parts, body) = request.into_parts();
+        if let Some(resource) = self.described_at(parts.uri.path()) {
+            return Ok(match parts.method {
+                Method::GET | Method::HEAD => resource.metadata(),
+                _ => (StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "GET, HEAD")]).into_response(),
+            });
+        }
+        self.check_host_and_origin(&parts).await?;
+        let caller = self.authenticate(&mut parts).await?;
+        let principal = caller.get_principal();
+        let session = parts.headers.get(SESSION).and_then(|id| self.sessions.begin_use(id.to_str().ok()?));
+
+        let incoming = self.read(body).await?;
+        self.check_scopes(&incoming, &caller)?;
+        let is_stream = parts.method == Method::GET;
+        // An answer or a cancellation always gets through, since it is what ends a request.
+        let quota = if is_stream { Some(&self.streams) } else { incoming.is_request.then_some(&self.requests) };
+        let place = quota.map(|quota| quota.take(principal).map(Arc::new).ok_or_else(too_many)).transpose()?;
+        if incoming.tool.is_some() {
+            // A call can outlive its connection.
+            parts.extensions.insert(place.clone());
+        }
+        if let Some(arguments) = incoming.arguments {
+            parts.extensions.insert(arguments);
+        }
+        let connection = parts.extensions.remove::<Activity>().map(|connection| connection.begin());
+        let held = Held { _place: place, _connection: connection, _session: session };
+
+        let request = Request::from_parts(parts, Body::from(incoming.message));
+        let mut response = self.protocol.handle(request).await.into_response();
+        self.admit_session(&mut response, principal).await?;
+        if is_stream {
+            // This stream has no end of its own, and would hold up a graceful shutdown for ever.
+            let finished = self.server.shutdown.finished.clone().cancelled_owned();
+            response = response.map(|events| Body::from_stream(events.into_data_stream().take_until(finished)));
+        }
+        Ok(with_results_restored(response, held).await)
+    }
+
+    fn described_at(&self, path: &str) -> Option<&ProtectedResource> {
+        self.resource.as_ref().filter(|resource| resource.is_metadata(path))
+    }
+
+    /// rmcp checks both before it looks at the method. So a method that it does not serve runs only that check.
+    async fn check_host_and_origin(&self, parts: &Parts) -> Result<(), Refusal> {
+        let mut probe = Request::new(Body::empty());
+        *probe.method_mut() = Method::OPTIONS;
+        *probe.uri_mut() = parts.uri.clone();
+        for name in [header::HOST, header::ORIGIN] {
+            if let Some(value) = parts.headers.get(&name) {
+                probe.headers_mut().insert(name, value.clone());
+            }
+        }
+        let response = self.protocol.handle(probe).await;
+        if response.status() == StatusCode::METHOD_NOT_ALLOWED {
+            return Ok(());
+        }
+        Err(Box::new(response.into_response()))
+    }
+
+    /// Who calls. It leaves that in `parts`, with their session's id as rmcp knows it.
+    async fn authenticate(&self, parts: &mut Parts) -> Result<Context, Refusal> {
+        let Some(hook) = &self.hook else { return Ok(self.server.context.clone()) };
+        let Some(caller) = hook(parts.clone()).await else {
+            return Err(Box::new(match &self.resource {
+                Some(resource) => resource.unauthorized(parts.headers.contains_key(header::AUTHORIZATION)),
+                None => (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], "Unauthorized")
+                    .into_response(),
+            }));
+        };
+        if let Some(signed) = parts.headers.remove(SESSION) {
+            let session = self.signer.verify(&signed, caller.get_principal());
+            parts.headers.insert(SESSION, session.ok_or_else(|| refusal(StatusCode::NOT_FOUND, "Session not found"))?);
+        }
+        parts.extensions.insert(caller.clone());
+        Ok(caller)
+    }
+
+    async fn read(&self, body: Body) -> Result<Incoming, Refusal> {
+        let reading = async {
+            let (mut chunks, mut message) = (body.into_data_stream(), Vec::new());
+            while let Some(chunk) = chunks.next().await {
+                let chunk = chunk.map_err(|_| refusal(StatusCode::BAD_REQUEST, "The body cannot be read"))?;
+                if message.len() + chunk.len() > self.max_body {
+                    let why = format!("The body is longer than {} bytes", self.max_body);
+                    return Err(refusal(StatusCode::PAYLOAD_TOO_LARGE, why));
+                }
+                message.extend_from_slice(&chunk);
+            }
+            Ok(message)
+        };
+        let Ok(message) = tokio::time::timeout(self.server.limits.body_timeout, reading).await else {
+            return Err(refusal(StatusCode::REQUEST_TIMEOUT, "The body did not arrive in time"));
+        };
+        let incoming = self.server.prepare(message?);
+        self.server.check_values(&incoming.message).map_err(|why| refusal(StatusCode::PAYLOAD_TOO_LARGE, why))?;
+        Ok(incoming)
+    }
+
+    /// Tells an OAuth client which scopes to come back with, if they are all that it lacks for this call.
+    fn check_scopes(&self, incoming: &Incoming, caller: &Context) -> Result<(), Refusal> {
+        let (Some(resource), Some(name)) = (&self.resource, &incoming.tool) else { return Ok(()) };
+        let registry = self.server.registry();
+        let Some(tool) = served(&registry, name) else { return Ok(()) };
+        let missing: Vec<_> = tool.options().scopes.iter().filter(|scope| !caller.has_scope(scope)).collect();
+        if missing.is_empty() {
+            return Ok(());
+        }
+        // The challenge repeats the scopes that it has, or its next token would lack them.
+        let entitled = caller.clone().scopes(missing);
+        if self.server.view_for(&registry, &entitled).offers(name) {
+            return Err(Box::new(resource.insufficient_scope(entitled.get_scopes())));
+        }
+        Ok(())
+    }
+
+    /// If `response` opens a session, makes room for it and ties it to `principal`.
+    async fn admit_session(&self, response: &mut Response, principal: Option<&str>) -> Result<(), Refusal> {
+        let Some(session) = response.headers_mut().get_mut(SESSION) else { return Ok(()) };
+        if !self.sessions.admit(session.to_str().unwrap_or_default(), principal).await {
+            return Err(refusal(StatusCode::SERVICE_UNAVAILABLE, "There is no room for another session"));
+        }
+        if self.hook.is_some()
+            && let Some(signed) = self.signer.sign(session, principal)
+        {
+            *session = signed;
+        }
+        Ok(())
+    }
+}
+
+fn refusal(status: StatusCode, why: impl Into<String>) -> Refusal {
+    Box::new((status, why.into()).into_response())
+}
+
+fn too_many() -> Refusal {
+    Box::new((StatusCode::TOO_MANY_REQUESTS, [(header::RETRY_AFTER, "1")], TOO_MANY_REQUESTS).into_response())
+}
+
+/// rmcp writes each message, or each event, as one chunk.
+async fn with_results_restored(response: Response, held: Held) -> Response {
+    let restore = |chunk: Bytes| restore_result(&chunk).map_or(chunk, Bytes::from);
+    let (parts, body) = response.into_parts();
+    if body.size_hint().exact().is_some() {
+        return match axum::body::to_bytes(body, usize::MAX).await {
+            Ok(whole) => Response::from_parts(parts, restore(whole).into()),
+            Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+        };
+    }
+    let events = body.into_data_stream().map_ok(move |event| {
+        let _until_the_stream_ends = &held;
+        restore(event)
+    });
+    Response::from_parts(parts, Body::from_stream(events))
+}
+
+impl<H: ServerHandler, B> tower_service::Service<Request<B>> for HttpService<H>
+where
+    B: HttpBody<Data = Bytes, Error: Into<axum::BoxError>> + Send + 'static,
+{
+    type Response = Response;
+    type Error = Infallible;
+    type Future = BoxFuture<'static, Result<Response, Infallible>>;
+
+    fn poll_ready(&mut self, _: &mut std::task::Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request<B>) -> Self::Future {
+        let (shared, request) = (Arc::clone(&self.0), request.map(Body::new));
+        Box::pin(async move { Ok(shared.handle(request).await.unwrap_or_else(|refusal| *refusal)) })
+    }
+}
+
+impl<H> Clone for HttpService<H> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+impl<H> fmt::Debug for HttpService<H> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HttpService").finish_non_exhaustive()
+    }
+}
