@@ -24,6 +24,8 @@ mod running;
 mod schemas;
 mod scripted;
 mod search;
+mod semantic;
+mod semantic_models;
 mod snapshots;
 mod support;
 mod wrapping;

@@ -9,11 +9,11 @@ use tool_core::{Context, Definition, Registry, Tool};
 use crate::bfcl;
 use crate::support::{check, data_folder, echo, registry};
 
-fn tool(name: &str, description: &str) -> Tool {
+pub(crate) fn tool(name: &str, description: &str) -> Tool {
     echo(name, json!({"type": "object"})).description(description)
 }
 
-fn names(found: Vec<&Definition>) -> Vec<&str> {
+pub(crate) fn names(found: Vec<&Definition>) -> Vec<&str> {
     found.into_iter().map(Definition::name).collect()
 }
 
@@ -126,7 +126,7 @@ fn ten_thousand_tools_and_a_megabyte_of_query_take_linear_time() {
 }
 
 /// A question, and the names of the tools that answer it.
-type Question = (String, Vec<String>);
+pub(crate) type Question = (String, Vec<String>);
 
 /// How often a right tool comes first, and in the top five, in percent.
 fn measure(set: &str, registry: &Registry, questions: &[Question]) -> (f64, f64) {
@@ -141,18 +141,23 @@ fn measure(set: &str, registry: &Registry, questions: &[Question]) -> (f64, f64)
     (first, five)
 }
 
-fn rows(text: &str) -> impl Iterator<Item = Vec<&str>> {
+pub(crate) fn rows(text: &str) -> impl Iterator<Item = Vec<&str>> {
     text.lines().filter(|line| !line.starts_with('#')).map(|line| line.split(" | ").collect())
 }
 
-#[test]
-fn casual_questions_find_one_line_descriptions() {
+pub(crate) fn casual_set() -> (Registry, Vec<Question>) {
     let (mut tools, mut questions) = (Vec::new(), Vec::new());
     for row in rows(include_str!("../../fixtures/search/casual.txt")) {
         tools.push(tool(row[0], row[1]));
         questions.extend(row[2..].iter().map(|question| (question.to_string(), vec![row[0].to_owned()])));
     }
-    let (first, five) = measure("casual", &registry(tools), &questions);
+    (registry(tools), questions)
+}
+
+#[test]
+fn casual_questions_find_one_line_descriptions() {
+    let (registry, questions) = casual_set();
+    let (first, five) = measure("casual", &registry, &questions);
     assert!(first >= 60.0 && five >= 85.0);
 }
 
@@ -172,8 +177,8 @@ fn questions_find_github_tools() {
     assert!(first >= 55.0 && five >= 80.0);
 }
 
-/// Pools one file's tools, keeping the first of each name, and asks its questions.
-fn measure_bfcl(set: &str) -> (f64, f64) {
+/// One file's tools, pooled by keeping the first of each name, and its questions.
+pub(crate) fn bfcl_set(set: &str) -> (Registry, Vec<Question>) {
     let file = format!("BFCL_v4_{set}.json");
     let cases = bfcl::read_lines(&file);
     let mut seen = HashSet::new();
@@ -188,7 +193,12 @@ fn measure_bfcl(set: &str) -> (f64, f64) {
         (case["question"][0][0]["content"].as_str().unwrap().to_owned(), right.collect())
     };
     let answers = bfcl::read_lines(&format!("possible_answer/{file}"));
-    measure(set, &registry, &cases.iter().zip(answers).map(question).collect::<Vec<_>>())
+    (registry, cases.iter().zip(answers).map(question).collect())
+}
+
+fn measure_bfcl(set: &str) -> (f64, f64) {
+    let (registry, questions) = bfcl_set(set);
+    measure(set, &registry, &questions)
 }
 
 #[test]

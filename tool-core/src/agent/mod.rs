@@ -43,7 +43,7 @@ pub use event::{ApprovalCard, CallResult, Event};
 
 use crate::provider::{SendError, Target, ToolChoice, Transport, Turn};
 #[doc(no_inline)]
-pub use crate::search::{Ranker, search_tools, search_tools_with};
+pub use crate::search::{Ranker, Semantic, search_tools, search_tools_with};
 use crate::{Outcome, PendingApproval, ToolCall, View};
 
 type StepHook = dyn Fn(&mut Step<'_>) + Send + Sync;

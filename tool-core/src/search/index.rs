@@ -11,6 +11,11 @@ const K1: f32 = 2.0;
 /// BM25's `b`: how far a long field dilutes its terms.
 const B: f32 = 0.75;
 
+/// How rare a term is that is in `holders` of the `tools`.
+pub(super) fn idf(holders: usize, tools: usize) -> f32 {
+    ((tools.saturating_sub(holders) as f32 + 0.5) / (holders as f32 + 0.5)).ln_1p()
+}
+
 /// The number of a stem.
 pub(super) type Term = usize;
 
@@ -28,7 +33,7 @@ impl Postings {
 
     /// Turns frequencies into scores, for a term that is in `holders` of the `tools`.
     fn score(&mut self, holders: usize, tools: usize) {
-        let idf = ((tools.saturating_sub(holders) as f32 + 0.5) / (holders as f32 + 0.5)).ln_1p();
+        let idf = idf(holders, tools);
         for (_, value) in &mut self.0 {
             *value *= idf * (K1 + 1.0) / (*value + K1);
         }

@@ -20,14 +20,7 @@ type Scores = HashMap<usize, f32>;
 impl Index {
     /// The positions of the `k` best tools among those that `keep` accepts, best first.
     pub(crate) fn search(&self, query: &str, k: usize, keep: impl Fn(usize) -> bool) -> Vec<usize> {
-        let words = query::read(query);
-        let mut scores = Scores::default();
-        self.score_words(&words, &mut scores);
-        self.score_neighbours(&words, &mut scores);
-        if let Some(named) = self.names.get(query.trim()) {
-            scores.insert(*named, f32::INFINITY);
-        }
-
+        let scores = self.scores(query);
         let mut found: Vec<(usize, f32)> = scores.into_iter().filter(|(tool, _)| keep(*tool)).collect();
         let best_first = |a: &(usize, f32), b: &(usize, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
         if k < found.len() {
@@ -36,6 +29,18 @@ impl Index {
         }
         found.sort_unstable_by(best_first);
         found.into_iter().map(|(tool, _)| tool).collect()
+    }
+
+    /// The score of each tool that `query` touches. It is infinite for a tool whose name is the whole query.
+    pub(super) fn scores(&self, query: &str) -> Scores {
+        let words = query::read(query);
+        let mut scores = Scores::default();
+        self.score_words(&words, &mut scores);
+        self.score_neighbours(&words, &mut scores);
+        if let Some(named) = self.names.get(query.trim()) {
+            scores.insert(*named, f32::INFINITY);
+        }
+        scores
     }
 
     fn score_words(&self, words: &[Word], scores: &mut Scores) {

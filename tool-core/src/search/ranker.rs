@@ -3,7 +3,7 @@
 use super::Index;
 use crate::{Definition, ToolError, View};
 
-/// Ranks tools for a query, such as by [words](WordRanker) or by embeddings.
+/// Ranks tools for a query, such as by [words](WordRanker) or by [embeddings](super::Semantic).
 ///
 /// ```
 /// use tool_core::search::{Ranker, search_tools_with};
