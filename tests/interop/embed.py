@@ -9,15 +9,15 @@ import os
 import sys
 from collections.abc import Callable
 
-# The libraries read these when they are imported.
-os.environ.update(OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
+# NumPy reads this when it is imported.
+os.environ.update(OPENBLAS_NUM_THREADS="1")
 
 import numpy as np
 import onnxruntime
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, Truncation
 
 Floats = NDArray[np.float32]
 # From one text's token ids to a vector for each token.
@@ -89,14 +89,15 @@ def main() -> None:
         "multilingual": ("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", bert_encoder),
     }[sys.argv[1]]
     encode = load(repository)
-    tokenizer = Tokenizer.from_file(hf_hub_download(repository, "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(hf_hub_download(repository, "tokenizer.json")).compile()
     if "--download" in sys.argv:
         return
-    # Texts are encoded one at a time, so that a vector does not depend on the rest of its batch.
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(MOST_TOKENS)
     for line in sys.stdin.buffer:
-        vectors = [encode(tokenizer.encode(text).ids).mean(0).tolist() for text in json.loads(line)]
+        vectors: list[list[float]] = []
+        # One at a time, so that a vector does not depend on the rest of its batch.
+        for text in json.loads(line):
+            tokens = tokenizer.encode(text, padding=None, truncation=Truncation(MOST_TOKENS)).ids
+            vectors.append(encode(tokens).mean(0).tolist())
         print(json.dumps(vectors), flush=True)
 
 
