@@ -141,8 +141,13 @@ impl Conversation {
 
     /// The history, to edit. Keep each call together with its result.
     pub fn history_mut(&mut self) -> &mut Vec<Value> {
+        self.thread_mut().history_mut()
+    }
+
+    /// The provider's side of the conversation, to set its options, such as [`Thread::set_cache_tools`].
+    pub fn thread_mut(&mut self) -> &mut Thread {
         self.size = HistorySize::default();
-        self.thread.history_mut()
+        &mut self.thread
     }
 
     /// The tokens of all requests.
