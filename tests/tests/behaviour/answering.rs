@@ -296,6 +296,27 @@ async fn a_dropped_run_keeps_what_is_known_of_each_call() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_run_dropped_in_an_approved_call_does_not_skip_it() {
+    let pay = Ran::default().tool("pay").confirm("Pay?");
+    let mut desk = Desk::paused_in(&["pay", "resolve"], |builder| builder.tool(pay)).await;
+    desk.answer(Decision::Approve);
+    tokio::time::timeout(Duration::from_millis(500), desk.run()).await.unwrap_err();
+    let stop = desk.agent.run(&mut desk.conversation, Model::new([answer("Done.")]).send()).await;
+    assert!(matches!(stop, Ok(Stop::Answered(_))));
+    assert_eq!(desk.results(), ["CONFIRMATION_REQUIRED", "OUTCOME_UNKNOWN"]);
+    assert!(desk.ran.names().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_result_for_a_tool_that_has_left_the_view_may_have_taken_effect() {
+    let mut desk = Desk::paused_in(&["print"], |builder| builder).await;
+    desk.answer(Decision::Provide(Outcome::ok("printed")));
+    desk.agent = desk.agent.clone().each_step(|step| step.view = step.view.clone().names(["email"]));
+    desk.run().await.unwrap();
+    assert_eq!(desk.results(), ["OUTCOME_UNKNOWN"]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_approval_that_another_store_issued_may_have_been_used() {
     let mut first = Desk::paused_in(&[SMALL, "email"], |builder| builder).await;
     first.answer(Decision::Approve);

@@ -38,7 +38,8 @@ async fn paused(agent: &Agent) -> Conversation {
 
 /// Answers the first call that waits, and says how the run ends, in a word or an error code.
 async fn resume(agent: &Agent, conversation: &mut Conversation, decision: Decision) -> String {
-    conversation.answer(conversation.waiting()[0].id().to_owned(), decision).unwrap();
+    let first = conversation.waiting()[0].clone();
+    conversation.answer(first.id(), decision).unwrap();
     go_on(agent, conversation).await
 }
 

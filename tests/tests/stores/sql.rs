@@ -121,3 +121,12 @@ async fn a_url_that_is_no_database_is_refused_without_repeating_it() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_postgres_url_without_its_slashes_is_refused_before_its_password_can_be_sent_as_a_name() {
+    for url in ["postgres:/app:secret@db/shop", "postgres:app:secret@db/shop"] {
+        let error =
+            format!("{:#}", anyhow::Error::from(tool_core::store::SqlStore::connect(url).await.unwrap_err()));
+        assert!(error.contains("must start with `postgres://`") && !error.contains("secret"), "{error}");
+    }
+}

@@ -45,10 +45,13 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> Answer<T> {
 /// ```
 pub fn final_answer<T: DeserializeOwned + JsonSchema + Send + 'static>() -> Tool {
     let tool = Answer::<T>(PhantomData).into_tools().into_iter().next().expect("the toolset has one tool");
-    tool.edit_options(|options| options.final_answer = true).layer(|next: Next| async move {
-        let answer = json::members(next.arguments()).find(|member| member.name == "answer");
-        let answer = Outcome::ok_json(answer.map_or("null", |member| member.text));
-        let checked = next.run().await;
-        if checked.is_ok() { answer } else { checked }
-    })
+    // The result is the answer, which the input limit has bounded already.
+    tool.max_output(usize::MAX).edit_options(|options| options.final_answer = true).layer(
+        |next: Next| async move {
+            let answer = json::members(next.arguments()).find(|member| member.name == "answer");
+            let answer = Outcome::ok_json(answer.map_or("null", |member| member.text));
+            let checked = next.run().await;
+            if checked.is_ok() { answer } else { checked }
+        },
+    )
 }

@@ -176,7 +176,7 @@ impl Agent {
     /// Runs until the model answers or something else stops it. `send` makes one request to the provider.
     ///
     /// If the future is dropped while tools run, the history says what is known of each call: its result,
-    /// `OUTCOME_UNKNOWN`, or that it did not start.
+    /// `OUTCOME_UNKNOWN`, or that it did not start. Dropped in an approved call, the turn stays open for the next run.
     pub async fn run<T: Transport>(
         &self,
         conversation: &mut Conversation,

@@ -79,6 +79,10 @@ impl Slot {
         self.call.clone().id(&self.id)
     }
 
+    fn waits_for(&self, id: &str) -> bool {
+        matches!(&self.state, State::Waiting { approval_id } if approval_id == id)
+    }
+
     /// Whether the host has been given this call to run, so that it may have run whatever became of the others.
     fn is_handed_over(&self) -> bool {
         matches!(&self.state, State::Answered(answered) if answered.pending.awaits_result())
@@ -146,11 +150,10 @@ impl OpenTurn {
         decision: Decision,
         approver: Option<String>,
     ) -> Result<(), AnswerError> {
-        let is_it =
-            |slot: &&mut Slot| matches!(&slot.state, State::Waiting { approval_id } if approval_id == id);
-        let (Some(slot), Some(place)) =
-            (self.slots.iter_mut().find(is_it), self.waiting.iter().position(|pending| pending.id() == id))
-        else {
+        let (Some(slot), Some(place)) = (
+            self.slots.iter_mut().find(|slot| slot.waits_for(id)),
+            self.waiting.iter().position(|pending| pending.id() == id),
+        ) else {
             return Err(AnswerError::NotWaiting);
         };
         self.waiting[place].check_answer(&decision).map_err(AnswerError::WrongKind)?;
@@ -171,6 +174,13 @@ impl OpenTurn {
             // A decline fits every kind of waiting call.
             self.answer(&id, dismissal(), None).ok();
         }
+    }
+
+    /// Gets ready for a run. The last one may have been dropped in an answered call, which then comes first again.
+    pub(super) fn rewind(&mut self) {
+        self.next = 0;
+        // In a damaged save, an approval without a call could never be answered.
+        self.waiting.retain(|pending| self.slots.iter().any(|slot| slot.waits_for(pending.id())));
     }
 
     /// The call to start beside the `running` ones, if any can.
@@ -236,7 +246,12 @@ impl OpenTurn {
             self.next = position + 1;
         }
         self.stopped = self.stopped.take().or_else(|| outcome.error_for_later_calls());
-        self.slots[position].state = State::Done(outcome);
+        let slot = &mut self.slots[position];
+        slot.state = State::Done(if slot.is_handed_over() && outcome.is_answer_refused() {
+            view.registry().refusal(ToolError::outcome_unknown("The host's result could not be used"))
+        } else {
+            outcome
+        });
         Ok(())
     }
 

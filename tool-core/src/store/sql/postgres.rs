@@ -42,7 +42,9 @@ fn explained(cause: StoreError) -> StoreError {
 
 /// sqlx logs each parameter that it does not know, and the server repeats a database's name in its errors.
 fn refuse_stray_password(url: &str) -> Result<(), StoreError> {
-    let (_, rest) = url.split_once("://").unwrap_or_default();
+    let Some(rest) = url.split_once(':').and_then(|(_, rest)| rest.strip_prefix("//")) else {
+        return Err("its URL must start with `postgres://`".into());
+    };
     if rest.find(['/', '?', '#']).is_some_and(|end_of_host| rest[end_of_host..].contains('@')) {
         return Err(
             "its URL has an `@` after the host; percent-encode each `@`, `/`, `?` and `#` of a password"
