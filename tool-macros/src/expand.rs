@@ -135,7 +135,11 @@ fn options(tool: &Tool) -> Vec<TokenStream> {
         (quote!(Allow), texts(&options.allow)),
     ];
     let given = variants.into_iter().filter(|(_, fields)| fields.is_some());
-    given.map(|(variant, fields)| quote!(__tc::ToolOption::#variant #fields)).collect()
+    let asked = tool.arguments().filter_map(|argument| {
+        let (name, question) = (tool.json_name(argument)?, argument.question.as_ref()?);
+        Some(quote!(__tc::ToolOption::Ask { argument: #name, question: #question }))
+    });
+    given.map(|(variant, fields)| quote!(__tc::ToolOption::#variant #fields)).chain(asked).collect()
 }
 
 /// A literal becomes JSON text, which costs the compiler less than a closure.

@@ -4,7 +4,7 @@ use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use quote::quote;
 
 /// The attributes that only this macro understands on a parameter, or refuses with advice.
-const HELPERS: &[&str] = &["doc", "arg", "state", "context", "serde", "schemars"];
+const HELPERS: &[&str] = &["doc", "arg", "ask", "state", "context", "serde", "schemars"];
 
 /// `item` without the helper attributes. It works on tokens, so that half-typed code survives.
 pub(crate) fn plain_function(item: TokenStream) -> TokenStream {

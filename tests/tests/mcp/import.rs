@@ -169,7 +169,9 @@ async fn until_waiting(registry: &Registry, calls: u32) {
 
 #[tokio::test]
 async fn giving_up_a_call_cancels_it_on_the_other_server() {
-    for import in [child("serve"), Import::url("far", start(server().http()).await)] {
+    // Over HTTP, giving up is hanging up, which stops only a tool that is read-only.
+    let reading = crate::servers::server_with(|builder| builder.configure("wait", |tool| tool.read_only()));
+    for import in [child("serve"), Import::url("far", start(reading.http()).await)] {
         let registry = registry(import).await;
         tokio::select! {
             outcome = call(&registry, "far_wait", json!({"seconds": 3600})) => panic!("{outcome:?}"),

@@ -1,6 +1,7 @@
 //! Serving a registry over MCP, and importing other servers' tools.
 
 mod approval;
+mod asking;
 mod calls;
 mod client;
 mod command_line;
@@ -12,6 +13,7 @@ mod http;
 mod import;
 mod interop;
 mod listing;
+mod migration;
 #[path = "../../interop/outside.rs"]
 mod outside;
 mod refusals;

@@ -130,6 +130,9 @@ pub struct ApprovalCard {
     pub arguments: String,
     /// Whether it waits for an [external tool](crate::Tool::external)'s result, and not for a yes.
     pub awaits_result: bool,
+    /// As [`PendingApproval::form`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub form: Option<serde_json::Value>,
     /// When it can no longer be answered, in milliseconds since 1970.
     pub expires_at_ms: u64,
 }
@@ -145,6 +148,7 @@ impl From<&PendingApproval> for ApprovalCard {
             unmentioned: pending.unmentioned(),
             arguments: pending.arguments().to_owned(),
             awaits_result: pending.awaits_result(),
+            form: pending.form(),
             expires_at_ms: expiry.as_millis() as u64,
         }
     }

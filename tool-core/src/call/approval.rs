@@ -102,6 +102,14 @@ impl Call<'_> {
         let mut approved_question = self.answered().map(|pending| pending.question.clone());
         match self.approval {
             Approval::Answered(pending, _) if pending.awaits_result() => return Ok(run),
+            Approval::Answered(pending, _) if pending.has_form() => {
+                run.arguments = self.tool.handler().fix_defaults(&sent)?.into();
+                approved_question = None;
+            }
+            Approval::Approver | Approval::ApproverOrDefer if let Some(form) = self.form_question() => {
+                run.arguments = self.tool.handler().fix_defaults(&self.ask_form(form, &sent).await?)?.into();
+                run.is_approved = true;
+            }
             Approval::Answered(pending, Decision::ApproveWith(_)) => {
                 run.arguments = pending.arguments().into();
                 approved_question = self.follow_edit(&mut run, &sent, pending.question()).await?;
@@ -150,8 +158,15 @@ impl Call<'_> {
         let asking = async {
             self.check_caller()?;
             let sent = self.validate()?;
-            let arguments = self.tool.handler().fix_defaults(&sent)?;
-            let (awaited, decision) = match self.question(&arguments).await? {
+            let (arguments, question) = match self.form_question() {
+                Some(form) => (sent.clone(), Some(form)),
+                None => {
+                    let arguments = self.tool.handler().fix_defaults(&sent)?;
+                    let question = self.question(&arguments).await?;
+                    (arguments, question)
+                }
+            };
+            let (awaited, decision) = match question {
                 Some(question) => {
                     self.check_rate_limits().await?;
                     let decision = self.ask(&question, &arguments).await?;
@@ -166,7 +181,7 @@ impl Call<'_> {
         context.until_interrupted(contained(asking)).await.ok()?.ok()?
     }
 
-    async fn ask(&self, question: &Question, arguments: &str) -> Result<Decision, ToolError> {
+    pub(super) async fn ask(&self, question: &Question, arguments: &str) -> Result<Decision, ToolError> {
         let Some(approver) = &self.runtime.approver else {
             return match self.approval {
                 Approval::Approver => Err(unapproved("Nobody can be asked here")),
@@ -178,6 +193,7 @@ impl Call<'_> {
             question: question.text.clone(),
             unmentioned: unmentioned(arguments, &question.mentioned),
             arguments: json::parse(arguments)?,
+            form: question.form.clone(),
             context: self.context.clone(),
         };
         let answer = tokio::time::timeout(self.runtime.approval_lifetime, approver(request)).await;
@@ -199,6 +215,7 @@ impl Call<'_> {
                 Question {
                     text: format!("What is the result of `{}`?", self.tool.name()),
                     mentioned: Vec::new(),
+                    form: None,
                 }
             }
         };
@@ -216,6 +233,7 @@ impl Call<'_> {
                 mentioned: question.mentioned,
                 edited: self.record.report.edited_arguments.as_deref().map(Into::into),
                 awaits_result,
+                form: question.form.map(|schema| schema.to_string()),
             }),
             signature: String::new(),
         };
@@ -249,7 +267,7 @@ pub(super) async fn use_up(approval: Hold) {
     approval.finish(String::new()).await;
 }
 
-fn refuse_if_declined(decision: &Decision) -> Result<(), ToolError> {
+pub(super) fn refuse_if_declined(decision: &Decision) -> Result<(), ToolError> {
     let advice = match decision {
         Decision::Approve | Decision::ApproveWith(_) | Decision::Provide(_) | Decision::Defer => {
             return Ok(());

@@ -23,7 +23,11 @@ impl Call<'_> {
         let checked = handler.check(&edit, &self.runtime.settings, self.tool.env(self.context))?;
         self.record.report.repairs = checked.repairs;
         self.record.report.edited_arguments = Some(edit.into());
-        Ok(checked.text)
+        if self.tool.options().asks.is_empty() {
+            return Ok(checked.text);
+        }
+        let with_answers = handler.with_answers_of(checked.text, shown);
+        handler.check_answered(&with_answers, &self.runtime.settings, self.tool.env(self.context))
     }
 
     /// Puts `edited` in place of the arguments of `run`, about which a person was `asked`.

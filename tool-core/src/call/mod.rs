@@ -8,6 +8,7 @@ mod attempt;
 mod edit;
 mod effect;
 mod external;
+mod form;
 mod hold;
 mod key;
 pub(crate) mod monitor;
@@ -207,6 +208,9 @@ impl<'a> Call<'a> {
         let (handler, settings, env) =
             (self.tool.handler(), &self.runtime.settings, self.tool.env(self.context));
         let checked = match self.approval {
+            Approval::Answered(pending, decision) if pending.has_form() => {
+                return self.follow_form(self.arguments, decision);
+            }
             Approval::Answered(pending, Decision::ApproveWith(edit)) => {
                 return self.validate_edit(edit, pending.arguments());
             }

@@ -14,6 +14,8 @@ pub(super) struct Question {
     pub(super) text: String,
     /// The arguments that the text is known to show.
     pub(super) mentioned: Vec<String>,
+    /// The schema of the form, if the question comes with one.
+    pub(super) form: Option<serde_json::Value>,
 }
 
 impl Call<'_> {
@@ -21,7 +23,9 @@ impl Call<'_> {
     pub(super) async fn question(&self, arguments: &str) -> Result<Option<Question>, Halt> {
         match (self.confirm_with(arguments).await?, &self.tool.options().confirm) {
             (Confirm::Refuse(error), _) => Err(error.into()),
-            (Confirm::Ask(text), _) => Ok(Some(Question { text: printable(&text), mentioned: Vec::new() })),
+            (Confirm::Ask(text), _) => {
+                Ok(Some(Question { text: printable(&text), mentioned: Vec::new(), form: None }))
+            }
             (Confirm::Allow, Some(template)) => Ok(Some(filled(template, arguments, self.tool.handler())?)),
             (Confirm::Allow, None) => Ok(None),
         }
@@ -56,5 +60,5 @@ fn filled(template: &str, arguments: &str, handler: &Handler) -> Result<Question
         let unquoted = written.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
         Some(unquoted.unwrap_or(&written).to_owned())
     });
-    Ok(Question { text: text.map_err(ToolError::internal)?, mentioned })
+    Ok(Question { text: text.map_err(ToolError::internal)?, mentioned, form: None })
 }

@@ -3,10 +3,11 @@
 use std::io::{self, IsTerminal, Read};
 
 use clap::Args;
+use serde_json::{Map, Value};
 
 use super::output::{CommandError, CommandResult, failure_if, print};
 use crate::json::text::{chain, printable};
-use crate::{Context, Registry};
+use crate::{Context, Decision, Registry, json, schema};
 
 /// A question is asked anew if it changed before the answer came. With `--yes`, one that changes every time
 /// would otherwise never end.
@@ -58,13 +59,19 @@ impl Call {
                 break;
             }
             questions += 1;
-            if !self.yes && !io::stdin().is_terminal() {
-                eprintln!("{}\nThere is no terminal to ask at. Add --yes to approve.", pending.prompt());
+            let form = pending.form();
+            if (!self.yes || form.is_some()) && !io::stdin().is_terminal() {
+                let advice = if form.is_some() { "" } else { " Add --yes to approve." };
+                eprintln!("{}\nThere is no terminal to ask at.{advice}", pending.prompt());
                 break;
             }
-            let approved =
-                self.yes || ask(&pending.prompt()).map_err(CommandError::cannot("read the answer"))?;
-            outcome = view.resume(pending.clone(), approved.into()).await;
+            let decision = match form {
+                Some(form) => fill_in(&pending.prompt(), &form),
+                None if self.yes => Ok(Decision::Approve),
+                None => ask(&pending.prompt()).map(Decision::from),
+            };
+            let decision = decision.map_err(CommandError::cannot("read the answer"))?;
+            outcome = view.resume(pending.clone(), decision).await;
         }
         if let Some(error) = outcome.error() {
             // The person at this terminal is the host, and may have no logger.
@@ -96,4 +103,37 @@ fn ask(prompt: &str) -> io::Result<bool> {
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
+/// Reads a line for each field of `form`. An empty one leaves the field out, and the end of input declines.
+fn fill_in(prompt: &str, form: &Value) -> io::Result<Decision> {
+    eprintln!("{prompt}");
+    let mut filled = Map::new();
+    for (name, field) in schema::properties(form) {
+        let choices: Vec<_> =
+            json::strings(&field["enum"]).chain(json::strings(&field["items"]["enum"])).collect();
+        let kind = field["type"].as_str().unwrap_or_default();
+        let hint = match kind {
+            "boolean" => "y or n".to_owned(),
+            "array" => format!("any of {}", choices.join(", ")),
+            _ if choices.is_empty() => kind.to_owned(),
+            _ => choices.join(" or "),
+        };
+        if let Some(description) = field["description"].as_str() {
+            eprintln!("{}", printable(description));
+        }
+        let optional = if schema::is_required(form, name) { "" } else { ", optional" };
+        eprint!("{} ", printable(&format!("{name} ({hint}{optional}):")));
+        let Some(line) = io::stdin().lines().next().transpose()? else { return Ok(Decision::Decline) };
+        // A number stays text, which the registry reads without rounding it.
+        let value = match (kind, line.trim().to_lowercase().as_str()) {
+            (_, "") => continue,
+            ("boolean", "y" | "yes") => true.into(),
+            ("boolean", "n" | "no") => false.into(),
+            ("array", _) => line.split(',').map(str::trim).collect(),
+            _ => line.trim().into(),
+        };
+        filled.insert(name.clone(), value);
+    }
+    Ok(Decision::ApproveWith(filled.into()))
 }

@@ -37,6 +37,7 @@ impl Tool {
                 self.handler.decider = Some(Decider::Generated);
                 return self;
             }
+            ToolOption::Ask { argument, question } => return self.ask_argument(argument, *question),
             ToolOption::Title(title) => return self.title(*title),
             ToolOption::ReadOnly => return self.read_only(),
             ToolOption::Idempotent => return self.idempotent(),

@@ -207,6 +207,7 @@ pub enum ToolOption {
     MaxOutput(Given),
     Meta(Given),
     Icons(Given),
+    Ask { argument: &'static str, question: &'static str },
     Allow(&'static [&'static str]),
 }
 

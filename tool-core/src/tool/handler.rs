@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
+use super::ask::Asked;
 use super::defaults::DefaultSource;
 use super::generated::{Env, Purpose, Request, Spec, Work};
 use super::wrap::Wrapping;
@@ -70,10 +71,33 @@ impl Handler {
     pub(crate) fn check(&self, text: &str, settings: &Settings, env: Env<'_>) -> Result<Checked, ToolError> {
         let Some(wrapping) = &self.wrapping else { return self.check_whole(text, settings, env) };
         let Repaired { text, mut repairs } = wrapping.complete(text, settings)?;
+        // The Rust types can only read the arguments once the person has added theirs.
+        if wrapping.asked().next().is_some() {
+            return Ok(Checked { text, repairs });
+        }
         let checked = self.check_whole(&text, settings, env)?;
-        wrapping.check_unset(&checked.text)?;
+        wrapping.check_unset(&text, &checked.text)?;
         repairs.extend(checked.repairs);
         Ok(Checked { text: checked.text, repairs })
+    }
+
+    /// The arguments that the person fills in, by name.
+    pub(super) fn asked(&self) -> impl Iterator<Item = (&str, &Asked)> {
+        self.wrapping.iter().flat_map(|wrapping| wrapping.asked())
+    }
+
+    /// Finishes [`check`](Self::check), once the person's arguments have joined the model's.
+    pub(crate) fn check_answered(
+        &self,
+        text: &str,
+        settings: &Settings,
+        env: Env<'_>,
+    ) -> Result<String, ToolError> {
+        let checked = self.check_approved(text, settings, env)?.text;
+        if let Some(wrapping) = &self.wrapping {
+            wrapping.check_unset(text, &checked)?;
+        }
+        Ok(checked)
     }
 
     /// Whether the argument `name` is hidden from the model.

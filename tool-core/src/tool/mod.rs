@@ -1,5 +1,6 @@
 //! A tool before it joins a registry: its definition, and the way to run it.
 
+mod ask;
 mod bound;
 mod declared;
 mod defaults;
@@ -82,6 +83,10 @@ impl Tool {
         require(
             !options.external || (options.idempotency_key.is_none() && options.retries == 0),
             "the host runs an external tool, so it can have no idempotency key and no retries",
+        );
+        require(
+            options.asks.iter().eq(self.handler.asked().map(|(name, _)| name)),
+            "`asks` was edited; only `#[ask]` and `ask_argument` can set it",
         );
         require(options.meta.as_ref().is_none_or(Value::is_object), "its `meta` must be a JSON object");
         require(

@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Tool;
+use super::ask::Asked;
 use super::defaults::{append_member, member, with_definitions};
 use crate::codec::{Repaired, Rules, Settings, repair};
 use crate::json::text::nearest;
@@ -26,13 +27,15 @@ struct Hidden {
 }
 
 #[derive(Clone)]
-enum HiddenValue {
+pub(super) enum HiddenValue {
     /// Its default, if it has one.
     Default,
     /// It is fixed to be left out.
     Absent,
     /// It is fixed to this JSON text.
     Fixed(String),
+    /// The person fills it in.
+    Asked(Asked),
 }
 
 impl Hidden {
@@ -93,7 +96,11 @@ impl Tool {
     }
 
     /// Makes an edit to an argument that the model sees, or keeps the reason for `build()`.
-    fn edit_argument(mut self, name: &str, edit: impl FnOnce(&mut Self) -> Result<(), String>) -> Self {
+    pub(super) fn edit_argument(
+        mut self,
+        name: &str,
+        edit: impl FnOnce(&mut Self) -> Result<(), String>,
+    ) -> Self {
         let parameters = &self.definition.parameters;
         let edited = if parameters["properties"].get(name).is_some() {
             edit(&mut self)
@@ -131,7 +138,7 @@ impl Tool {
         }
     }
 
-    fn hide(&mut self, name: &str, value: HiddenValue) -> Result<(), String> {
+    pub(super) fn hide(&mut self, name: &str, value: HiddenValue) -> Result<(), String> {
         self.definition
             .forget_unpublished(&enforced::member(&format!("{}/properties", enforced::PARAMETERS), name));
         let parameters = &mut self.definition.parameters;
@@ -165,6 +172,13 @@ fn rules_of_members(parameters: &Value) -> Result<Rules, String> {
 }
 
 impl Wrapping {
+    pub(super) fn asked(&self) -> impl Iterator<Item = (&str, &Asked)> {
+        self.hidden.iter().filter_map(|hidden| match &hidden.value {
+            HiddenValue::Asked(asked) => Some((hidden.name.as_str(), asked)),
+            _ => None,
+        })
+    }
+
     pub(super) fn hides(&self, name: &str) -> bool {
         self.hidden.iter().any(|hidden| hidden.name == name)
     }
@@ -184,10 +198,11 @@ impl Wrapping {
         Ok(repaired)
     }
 
-    /// Refuses a `checked` call in which an alias, taken for any other key of an open schema, set a hidden argument.
-    pub(super) fn check_unset(&self, checked: &str) -> Result<(), ToolError> {
+    /// Refuses a `checked` call in which an alias, taken for any other key of an open schema, set a hidden argument
+    /// that it did not have `before` its repair.
+    pub(super) fn check_unset(&self, before: &str, checked: &str) -> Result<(), ToolError> {
         let is_set = |hidden: &&Hidden| {
-            !matches!(hidden.value, HiddenValue::Fixed(_)) && member(checked, &hidden.name).is_some()
+            member(before, &hidden.name).is_none() && member(checked, &hidden.name).is_some()
         };
         self.hidden.iter().find(is_set).map_or(Ok(()), |sent| Err(sent.refusal()))
     }
@@ -196,7 +211,7 @@ impl Wrapping {
     pub(super) fn check_fixed(&self, approved: &str) -> Result<(), ToolError> {
         for Hidden { name, value } in &self.hidden {
             let is_unchanged = match (value, member(approved, name)) {
-                (HiddenValue::Default, _) | (HiddenValue::Absent, None) => true,
+                (HiddenValue::Default | HiddenValue::Asked(_), _) | (HiddenValue::Absent, None) => true,
                 (HiddenValue::Fixed(value), Some(approved)) => json::same(approved, value),
                 (HiddenValue::Absent, Some(_)) | (HiddenValue::Fixed(_), None) => false,
             };

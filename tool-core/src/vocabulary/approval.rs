@@ -62,6 +62,8 @@ pub struct ApprovalRequest {
     pub unmentioned: Vec<UnmentionedArgument>,
     /// The arguments, validated and repaired, with their defaults.
     pub arguments: Value,
+    /// The JSON Schema of the form to show, if it asks for [arguments](crate::Tool::ask_argument) and not for a yes.
+    pub form: Option<Value>,
     /// Who calls.
     pub context: Context,
 }
@@ -121,6 +123,8 @@ pub enum Decision {
     Approve,
     /// Run it with these arguments in place of all of the model's. They are validated and pass every other guard,
     /// and the model is told of the edit. If they are invalid, nothing runs and the approval stays open.
+    ///
+    /// To a question with a [form](PendingApproval::form), this is the filled form, and the model's arguments stay.
     ApproveWith(Value),
     /// The result of a call to an [external tool](crate::Tool::external).
     Provide(Outcome),
@@ -178,6 +182,9 @@ pub(crate) struct Terms {
     /// Whether the call has been handed over to the host, which runs it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) awaits_result: bool,
+    /// The schema of the form that is to be filled in. As text, so that storing it cannot reorder a key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) form: Option<String>,
 }
 
 impl PendingApproval {
@@ -224,6 +231,17 @@ impl PendingApproval {
     /// Whether it waits for an [external tool](crate::Tool::external)'s result, and not for a yes.
     pub fn awaits_result(&self) -> bool {
         self.terms.as_ref().is_some_and(|terms| terms.awaits_result)
+    }
+
+    /// The JSON Schema of the form to show, if it waits for [arguments](crate::Tool::ask_argument) and not for a yes.
+    ///
+    /// Answer with [`Decision::ApproveWith`] and the filled form.
+    pub fn form(&self) -> Option<Value> {
+        serde_json::from_str(self.terms.as_ref()?.form.as_ref()?).ok()
+    }
+
+    pub(crate) fn has_form(&self) -> bool {
+        self.terms.as_ref().is_some_and(|terms| terms.form.is_some())
     }
 
     /// Refuses a result for a call that waits for a yes, and a yes for one that waits for a result.

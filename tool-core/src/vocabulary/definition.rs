@@ -210,6 +210,9 @@ pub struct Options {
     /// The function that decides, per call, whether to ask.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confirm_with: Option<String>,
+    /// The arguments that the person fills in, which the schema leaves out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub asks: Vec<String>,
     /// The limit for all callers together.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rate_limit: Option<RateLimit>,
@@ -253,9 +256,9 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 impl Options {
-    /// Whether a call may need approval.
+    /// Whether a call may need approval, or arguments from the person.
     pub fn may_ask(&self) -> bool {
-        self.confirm.is_some() || self.confirm_with.is_some()
+        self.confirm.is_some() || self.confirm_with.is_some() || !self.asks.is_empty()
     }
 
     /// Whether a call may have to wait for an approval, or for the host's result.

@@ -168,6 +168,9 @@ fn flattened(parameter: &Parameter, errors: &mut Errors) {
     if types::kind(&parameter.ty).is_some() || types::inside(&parameter.ty, "Option").is_some() {
         errors.at(&parameter.ty, "only a struct with fixed fields can be flattened; remove `flatten`");
     }
+    if let Some(question) = &parameter.question {
+        errors.at(question, "`#[ask]` makes a form of a struct's fields by itself; remove `flatten`");
+    }
     for other in parameter.options.keys.iter().filter(|key| *key != "flatten") {
         errors.at(
             other,

@@ -38,6 +38,8 @@ pub(crate) struct Parameter {
     pub(crate) role: Role,
     pub(crate) docs: Vec<Expr>,
     pub(crate) options: ArgOptions,
+    /// The question in `#[ask(..)]`.
+    pub(crate) question: Option<syn::LitStr>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -179,6 +181,7 @@ impl Parameter {
     fn new(typed: &PatType, errors: &mut Errors) -> Self {
         let mut role = None;
         let mut options = ArgOptions::default();
+        let mut question = None;
         for attribute in &typed.attrs {
             let name = attribute.path().get_ident().map(Ident::to_string).unwrap_or_default();
             let marked = match (name.as_str(), &attribute.meta) {
@@ -186,6 +189,18 @@ impl Parameter {
                 ("context", Meta::Path(_)) => Role::Context,
                 ("arg", Meta::List(list)) => {
                     options.read(list.tokens.clone(), errors);
+                    Role::Argument
+                }
+                ("ask", _) => {
+                    match attribute.parse_args::<syn::LitStr>() {
+                        Ok(text) if question.is_none() && !text.value().trim().is_empty() => {
+                            question = Some(text)
+                        }
+                        _ => errors.at(
+                            attribute,
+                            "write one question for the person, as in `#[ask(\"Which account?\")]`",
+                        ),
+                    }
                     Role::Argument
                 }
                 ("state" | "context" | "arg", _) => {
@@ -210,7 +225,14 @@ impl Parameter {
             }
         }
         let (pattern, ty) = ((*typed.pat).clone(), (*typed.ty).clone());
-        Self { pattern, ty, role: role.unwrap_or(Role::Argument), docs: docs(&typed.attrs), options }
+        Self {
+            pattern,
+            ty,
+            role: role.unwrap_or(Role::Argument),
+            docs: docs(&typed.attrs),
+            options,
+            question,
+        }
     }
 
     pub(crate) fn ident(&self) -> Option<&Ident> {

@@ -184,6 +184,17 @@ async fn test_header_argument(#[arg(flatten)] routed: Routed) -> String {
     routed.region
 }
 
+#[derive(Deserialize, JsonSchema)]
+struct Person {
+    name: String,
+}
+
+/// Greets the user by the name that they give.
+#[agent_tool(read_only)]
+async fn test_input_required_result_elicitation(#[ask("What is your name?")] user_name: Person) -> Content {
+    Content::text(format!("Hello, {}!", user_name.name))
+}
+
 macro_rules! approved {
     ($($name:ident)*) => {$(
         /// Needs approval.
@@ -196,7 +207,6 @@ macro_rules! approved {
 
 approved! {
     test_streaming_elicitation
-    test_input_required_result_elicitation
     test_input_required_result_request_state
     test_input_required_result_tampered_state
 }

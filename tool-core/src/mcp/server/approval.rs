@@ -16,10 +16,13 @@ use serde::Deserialize;
 use tokio::time::timeout;
 
 use super::shutdown::Shutdown;
-use crate::{Context, Decision, PendingApproval};
+use crate::{Context, Decision, PendingApproval, Registry};
 
-/// The key of our one question in `inputRequests`.
-const KEY: &str = "approval";
+/// The key of our one question in `inputRequests`. A form goes by the first argument that it asks for.
+fn key<'a>(pending: &PendingApproval, registry: &'a Registry) -> &'a str {
+    let asked = registry.definition(pending.tool()).and_then(|tool| tool.options().asks.first());
+    asked.filter(|_| pending.form().is_some()).map_or("approval", String::as_str)
+}
 
 pub(super) fn client_can_ask(request: &RequestContext<RoleServer>) -> bool {
     // An empty capability means forms.
@@ -37,8 +40,8 @@ pub(super) fn takes_input_requests(request: &RequestContext<RoleServer>) -> bool
 }
 
 /// The question for a client of the newer generation, with the approval as the state that it sends back.
-pub(super) fn input_required(pending: &PendingApproval) -> InputRequiredResult {
-    let questions = [(KEY.to_owned(), InputRequest::Elicitation(form(pending)))];
+pub(super) fn input_required(pending: &PendingApproval, registry: &Registry) -> InputRequiredResult {
+    let questions = [(key(pending, registry).to_owned(), InputRequest::Elicitation(form(pending)))];
     let state = serde_json::to_vec(pending).expect("a pending approval is JSON");
     InputRequiredResult::new(Some(questions.into()), Some(BASE64URL_NOPAD.encode(&state)))
 }
@@ -49,10 +52,14 @@ pub(super) fn read_state(state: &str) -> Option<PendingApproval> {
 }
 
 /// The answer to [`input_required`]. Without one, the question stays open.
-pub(super) fn decision_in(call: &CallToolRequestParams) -> Decision {
-    let answer = call.input_responses.as_ref().and_then(|answers| answers.get(KEY));
+pub(super) fn decision_in(
+    call: &CallToolRequestParams,
+    pending: &PendingApproval,
+    registry: &Registry,
+) -> Decision {
+    let answer = call.input_responses.as_ref().and_then(|answers| answers.get(key(pending, registry)));
     match answer.map(ElicitResult::deserialize) {
-        Some(Ok(answer)) => decision(&answer),
+        Some(Ok(answer)) => decision(answer, pending),
         _ => Decision::Defer,
     }
 }
@@ -78,20 +85,27 @@ pub(super) async fn elicit(
         return None;
     };
     match received.ok()? {
-        Ok(ClientResult::ElicitResult(answer)) => Some(decision(&answer)),
+        Ok(ClientResult::ElicitResult(answer)) => Some(decision(answer, pending)),
         _ => None,
     }
 }
 
-/// The form has no fields: accepting it is the approval.
+/// An approval's form has no fields: accepting it is the yes.
 fn form(pending: &PendingApproval) -> ElicitRequest {
+    let fields = pending.form().and_then(|schema| serde_json::from_value(schema).ok());
     ElicitRequest::new(ElicitRequestParams::FormElicitationParams {
         meta: None,
         message: pending.prompt(),
-        requested_schema: ElicitationSchema::new(Default::default()),
+        requested_schema: fields.unwrap_or_else(|| ElicitationSchema::new(Default::default())),
     })
 }
 
-fn decision(answer: &ElicitResult) -> Decision {
-    (answer.action == ElicitationAction::Accept).into()
+fn decision(answer: ElicitResult, pending: &PendingApproval) -> Decision {
+    match (answer.action, answer.content) {
+        (ElicitationAction::Accept, Some(filled)) if pending.form().is_some() => {
+            Decision::ApproveWith(filled)
+        }
+        (ElicitationAction::Accept, _) => Decision::Approve,
+        _ => Decision::Decline,
+    }
 }

@@ -74,7 +74,8 @@ impl Server {
                     .ok_or_else(|| {
                         ErrorData::invalid_params("`requestState` is not that of this call", None)
                     })?;
-                Box::pin(view.resume(pending, approval::decision_in(call))).await
+                let decision = approval::decision_in(call, &pending, view.registry());
+                Box::pin(view.resume(pending, decision)).await
             }
         };
         match outcome.pending() {
@@ -83,7 +84,7 @@ impl Server {
                 self.response(&view, &call.name, unapproved(&view, "This client cannot ask them"))
             }
             Some(pending) if approval::takes_input_requests(request) => {
-                Ok(approval::input_required(pending).into())
+                Ok(approval::input_required(pending, view.registry()).into())
             }
             Some(_) => {
                 self.response(&view, &call.name, Box::pin(self.ask_and_resume(&view, outcome, request)).await)

@@ -19,12 +19,30 @@ const VERSIONS: &[ProtocolVersion] =
 const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 
 macro_rules! forward {
-    ($($method:ident($($name:ident: $type:ty),*) -> $output:ty;)*) => {$(
+    ($($method:ident($($name:ident: $type:ty)?; $context:ident: $kind:ty) -> $output:ty;)*) => {$(
         #[allow(deprecated, reason = "older clients still use logging and `resources/subscribe`")]
-        fn $method(&self, $($name: $type),*) -> impl Future<Output = $output> + Send + '_ {
-            self.hosted().$method($($name),*)
+        fn $method(&self, $($name: $type,)? $context: $kind) -> impl Future<Output = $output> + Send + '_ {
+            self.hosted().$method($($name,)? $context.with_caller(self))
         }
     )*};
+}
+
+/// What comes with a message, on its way to the hosted handler.
+trait Incoming: Sized {
+    /// Adds the caller's `Context`, so that a prompt or a resource has the principal and the session that tools have.
+    fn with_caller(self, _: &Server) -> Self {
+        self
+    }
+}
+
+impl Incoming for Notice {}
+
+impl Incoming for Request {
+    fn with_caller(mut self, server: &Server) -> Self {
+        let caller = server.caller(&self);
+        self.extensions.insert(caller);
+        self
+    }
 }
 
 impl Server {
@@ -129,7 +147,7 @@ impl ServerHandler for Server {
         // A new result, since the hosted handler's cache hints do not hold for a list that depends on the caller.
         let mut listed =
             ListToolsResult::with_all_items(if is_first_page { self.tools(&request) } else { Vec::new() });
-        match self.hosted().list_tools(page, request).await {
+        match self.hosted().list_tools(page, request.with_caller(self)).await {
             Ok(hosted) => {
                 listed.tools.extend(hosted.tools.into_iter().filter(|tool| !self.has_tool(&tool.name)));
                 listed.next_cursor = hosted.next_cursor;
@@ -156,7 +174,7 @@ impl ServerHandler for Server {
         let is_newer = approval::takes_input_requests(&request);
         let mut response = if self.is_for_hosted(&call.name) {
             let _running = self.shutdown.calls.token();
-            self.hosted().call_tool(call, request).await?
+            self.hosted().call_tool(call, request.with_caller(self)).await?
         } else {
             self.call(&call, &request).await?
         };

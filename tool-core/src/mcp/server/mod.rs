@@ -97,6 +97,7 @@ impl Server {
     /// Adds all that an rmcp handler offers: prompts, resources, completions, logging, subscriptions and tools.
     ///
     /// All sessions share `handler`. If it holds one client's state, use [`with_each_session`](Self::with_each_session).
+    /// It finds the caller's [`Context`] in each request's `extensions`.
     /// A tool of the registry hides the handler's tool of that name. No view or guard applies to the handler's tools.
     ///
     /// ```

@@ -50,6 +50,7 @@ fn settings(tool: &Definition, limits: Option<&Limits>) -> Value {
 fn weakens(name: &str, before: &Value, after: &Value, old: &Options, new: &Options) -> bool {
     match name {
         "scopes" => old.scopes.iter().any(|scope| !new.scopes.contains(scope)),
+        "asks" => old.asks.iter().any(|argument| !new.asks.contains(argument)),
         "confirm" => new.confirm.is_none(),
         "confirm_with" => old.confirm_with.is_some() && new.confirm_with.is_none() && new.confirm.is_none(),
         "rate_limit" => admits_more(old.rate_limit, new.rate_limit),
