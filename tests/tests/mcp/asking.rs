@@ -21,6 +21,7 @@ use crate::servers::{FIXTURE, fixture, soon};
 enum Account {
     /// For every day.
     Checking,
+    /// For later.
     Savings,
 }
 

@@ -31,7 +31,8 @@ fn run(url: &str, options: &[&str]) -> BTreeMap<String, Vec<String>> {
             checks.iter().filter(|check| check["status"] == "FAILURE" || check["status"] == "WARNING");
         let mut problems: Vec<_> =
             failed.map(|check| format!("{} {}", check["id"], check["errorMessage"])).collect();
-        if checks.iter().all(|check| check["status"] != "SUCCESS") {
+        // Every scenario has `wire-schema-valid`, even one that skips all of its own checks.
+        if checks.iter().all(|check| check["status"] != "SUCCESS" || check["id"] == "wire-schema-valid") {
             problems.push("no check passed".to_owned());
         }
         // The folder is named `server-SCENARIO-TIME`.

@@ -44,6 +44,23 @@ fn every_kind_of_block_for_every_provider() {
 }
 
 #[test]
+fn a_model_gets_links_and_nothing_that_is_for_the_host() {
+    let for_user = tool_core::Annotations::new().audience([tool_core::Audience::User]);
+    let private = Content::from(Block::text_resource("ui://page", "text/html", "private"))
+        .and_annotated(Block::text("private"), for_user)
+        .meta("key", "private");
+    let linked = private.clone().and(Block::ResourceLink(tool_core::Link::new("file:///a.csv", "a")));
+    for &provider in Provider::ALL {
+        for (content, expected) in [(&private, "(no output)"), (&linked, "file:///a.csv")] {
+            let outcome = Outcome::from(content.clone());
+            let sent =
+                json!(provider.results_of([(&ToolCall::new("show", "{}").id("t"), &outcome)])).to_string();
+            assert!(sent.contains(expected) && !sent.contains("private"), "{provider:?}: {sent}");
+        }
+    }
+}
+
+#[test]
 fn attachments_follow_every_tool_message_in_chat() {
     let (call, outcome) =
         (ToolCall::new("show", "{}"), shown([Block::image("IMAGE/JPG; q=1", b"jpg")], 1000));

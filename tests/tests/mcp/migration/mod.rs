@@ -44,5 +44,8 @@ async fn the_diff_shows_what_the_page_says() {
         .iter()
         .map(|change| format!("{}: {:?}: {}", change.tool, change.severity, change.message))
         .collect();
-    assert_eq!(changes, [""; 0]);
+    assert_eq!(
+        changes,
+        ["add_to_basket: Review: arguments: unknown keys are now refused, here and in 1 other tool"]
+    );
 }

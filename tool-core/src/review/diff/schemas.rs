@@ -37,6 +37,8 @@ pub(super) fn results(old: &Definition, new: &Definition) -> Vec<Change> {
         (Some(_), None) => {
             vec![Change::new(Severity::Breaking, "result schema removed, so a result may hold anything")]
         }
+        // Blocks are listed with no schema, so a client sees none added.
+        (None, Some(_)) if new.returns_content() => Vec::new(),
         (None, Some(_)) => vec![Change::new(Severity::Compatible, "result schema added")],
         (None, None) => Vec::new(),
     }
