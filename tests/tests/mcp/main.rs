@@ -1,6 +1,7 @@
 //! Serving a registry over MCP, and importing other servers' tools.
 
 mod approval;
+mod asking;
 mod calls;
 mod client;
 mod command_line;
@@ -14,6 +15,7 @@ mod interop;
 mod limits;
 mod listing;
 mod oauth;
+mod migration;
 #[path = "../../interop/outside.rs"]
 mod outside;
 mod refusals;
