@@ -1,2 +1,8 @@
-CREATE TABLE IF NOT EXISTS approvals (id TEXT PRIMARY KEY, tenant TEXT NOT NULL, pending TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS balances (tenant TEXT PRIMARY KEY, cents INTEGER NOT NULL);
+CREATE TABLE IF NOT EXISTS tokens (tenant TEXT PRIMARY KEY, token TEXT NOT NULL);
+-- A conversation is in one provider's form, so a tenant has one for each provider.
+CREATE TABLE IF NOT EXISTS chats (
+    tenant TEXT NOT NULL,
+    provider TEXT NOT NULL,
+    saved TEXT NOT NULL,
+    PRIMARY KEY (tenant, provider)
+);
