@@ -26,7 +26,10 @@ mod error;
 mod event;
 mod guidance;
 mod saved;
+mod scripted;
 mod size;
+mod transcript;
+mod trim;
 mod turn;
 
 use std::fmt;
@@ -40,6 +43,8 @@ pub use conversation::Conversation;
 pub use error::{AgentError, AnswerError};
 use event::Events;
 pub use event::{ApprovalCard, CallResult, Event};
+pub use scripted::{Reply, ScriptError, ScriptedModel, ScriptedRequest};
+pub use transcript::{CallStatus, Entry};
 
 use crate::provider::{SendError, Target, ToolChoice, Transport, Turn};
 #[doc(no_inline)]

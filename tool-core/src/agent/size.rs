@@ -28,6 +28,12 @@ impl HistorySize {
     }
 }
 
+pub(super) fn json_size(message: &Value) -> usize {
+    let mut size = HistorySize::default();
+    serde_json::to_writer(&mut size, message).expect("counting cannot fail");
+    size.bytes
+}
+
 impl io::Write for HistorySize {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.bytes += bytes.len();

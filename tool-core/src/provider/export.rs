@@ -146,6 +146,16 @@ impl Export {
         self.provider.wire().list(self.tools.iter().map(|tool| tool.json.clone()).collect())
     }
 
+    /// Whose form the tools are in.
+    pub fn provider(&self) -> Provider {
+        self.provider
+    }
+
+    /// The tools' names, in order.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.tools.iter().map(|tool| tool.name.as_str())
+    }
+
     /// The tools that could not be strict, with the reasons.
     pub fn not_strict(&self) -> &[NotStrict] {
         &self.not_strict

@@ -26,6 +26,10 @@
 mod dialect;
 mod error;
 mod export;
+#[cfg(feature = "agent")]
+pub(crate) mod messages;
+#[cfg(feature = "agent")]
+pub(crate) mod response;
 mod target;
 mod thread;
 mod transport;
