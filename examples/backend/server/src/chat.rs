@@ -138,7 +138,8 @@ impl Chat {
 
     async fn save(&self, state: &State) -> Result<(), Refusal> {
         let replace = sqlx::query("REPLACE INTO chats VALUES (?, ?, ?)").bind(&self.tenant.0);
-        let replace = replace.bind(json!(state.conversation.provider()).as_str()).bind(json!(state).to_string());
+        let replace =
+            replace.bind(json!(state.conversation.provider()).as_str()).bind(json!(state).to_string());
         replace.execute(&self.database).await.inspect_err(log).map_err(|_| Refusal::NotSaved)?;
         Ok(())
     }
@@ -146,7 +147,9 @@ impl Chat {
     fn show(&self, State { conversation, status }: &State) {
         let waiting: Vec<ApprovalCard> = conversation.waiting().iter().map(Into::into).collect();
         let transcript = conversation.transcript();
-        self.feed.replace(json!({"type": "snapshot", "transcript": transcript, "waiting": waiting, "status": status}));
+        self.feed.replace(
+            json!({"type": "snapshot", "transcript": transcript, "waiting": waiting, "status": status}),
+        );
     }
 }
 

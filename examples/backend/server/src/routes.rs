@@ -35,7 +35,8 @@ pub(crate) fn router(chats_by_token: HashMap<String, Arc<Chat>>) -> Router {
 }
 
 fn file(content_type: &'static str, text: &'static str) -> MethodRouter<ChatsByToken> {
-    let headers = [(header::CONTENT_TYPE, content_type), (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY)];
+    let headers =
+        [(header::CONTENT_TYPE, content_type), (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY)];
     get((headers, text))
 }
 

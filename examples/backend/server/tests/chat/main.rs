@@ -23,7 +23,8 @@ fn new_database() -> (TempDir, PathBuf) {
 fn in_chromium_a_double_click_a_restart_and_an_edit_pay_each_refund_once() {
     let (_folder, database) = new_database();
     let interop = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../tests/interop");
-    let node = std::env::var_os("INTEROP_NODE").unwrap_or_else(|| interop.join("node_modules/.bin/node").into());
+    let node =
+        std::env::var_os("INTEROP_NODE").unwrap_or_else(|| interop.join("node_modules/.bin/node").into());
     let status = Command::new(node).arg(interop.join("support_chat.js")).arg(PROGRAM).arg(&database).status();
     assert!(status.expect("Node is installed").success());
     assert_eq!(refunds(&database), ["ann: 800 of order 1", "ann: 150 of order 2"]);
@@ -44,8 +45,9 @@ fn an_edit_a_restart_and_two_answers_at_once_pay_each_refund_once() {
     assert_eq!(server.ann.settled()["waiting"], json!([second]));
     assert!(refunds(&database).is_empty());
     let click = || server.ann.answer(&second, json!("approve"));
-    let mut statuses =
-        std::thread::scope(|scope| [scope.spawn(click), scope.spawn(click)].map(|click| click.join().unwrap()));
+    let mut statuses = std::thread::scope(|scope| {
+        [scope.spawn(click), scope.spawn(click)].map(|click| click.join().unwrap())
+    });
     statuses.sort();
     assert_eq!(statuses, [202, 409]);
     assert_eq!(last_text(&server.ann.settled()), "2 of the 2 refunds went through.");
@@ -94,7 +96,10 @@ fn a_chat_and_its_orders_are_one_tenants_alone() {
     server.bob.ask_for_refunds();
     let listed = server.bob.settled()["transcript"][2]["status"]["result"]["text"].take();
     let listed: Value = listed.as_str().unwrap().parse().unwrap();
-    assert_eq!(listed["result"][0], json!({"id": 1, "item": "Teapot", "paid_cents": 2400, "refunded_cents": 0}));
+    assert_eq!(
+        listed["result"][0],
+        json!({"id": 1, "item": "Teapot", "paid_cents": 2400, "refunded_cents": 0})
+    );
 }
 
 #[test]
@@ -119,7 +124,8 @@ fn bad_requests_and_a_second_server_are_refused() {
 /// Takes the server's next request to the model, and starts a streamed response with `text`.
 fn start_response(model: &TcpListener, text: &str) -> TcpStream {
     let mut request = BufReader::new(model.accept().unwrap().0);
-    let head: Vec<_> = (&mut request).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+    let head: Vec<_> =
+        (&mut request).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
     let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
     request.read_exact(&mut vec![0; length.parse().unwrap()]).unwrap();
     let mut response = request.into_inner();
@@ -153,6 +159,7 @@ fn a_real_models_text_streams_and_its_run_outlasts_a_hang_up_a_restart_and_a_fai
     let end = json!({"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]});
     write!(response, "data: {end}\n\ndata: [DONE]\n\n").unwrap();
     drop(response);
-    let transcript = json!([{"type": "user", "text": "Hello"}, {"type": "assistant", "text": "Good morning."}]);
+    let transcript =
+        json!([{"type": "user", "text": "Hello"}, {"type": "assistant", "text": "Good morning."}]);
     assert_eq!(server.ann.settled()["transcript"], transcript);
 }
