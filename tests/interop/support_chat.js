@@ -25,7 +25,7 @@ const browser = await chromium.launch({
 });
 let server = await startServer("127.0.0.1:0");
 try {
-  const page = await browser.newPage({ viewport: { width: 800, height: 900 } });
+  const page = await browser.newPage({ viewport: { width: 800, height: 1200 } });
   page.setDefaultTimeout(60_000);
   /** @type {Error[]} */
   const errors = [];
@@ -56,6 +56,7 @@ try {
   // A slow double click: by its second half, the other card's button is under the pointer.
   await card(1).getByRole("button", { name: "Approve" }).click();
   await card(1).waitFor({ state: "detached" });
+  await card(2).locator(".approve:hover").waitFor();
   await page.mouse.down({ clickCount: 2 });
   await page.mouse.up({ clickCount: 2 });
   await page.getByText("refund: answered").waitFor();

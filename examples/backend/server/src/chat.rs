@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::sync::Arc;
+use std::time::Duration;
 
 use backend_orders::Tenant;
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 use tool_core::agent::{Agent, AgentError, AnswerError, ApprovalCard, Conversation, Stop};
 use tool_core::json::text::{chain, printable};
 use tool_core::store::sqlx::{self, SqlitePool};
-use tool_core::{Decision, View};
+use tool_core::{Decision, ToolError, View};
 
 use crate::feed::Feed;
 use crate::model::Model;
@@ -76,7 +77,7 @@ impl Chat {
         database: SqlitePool,
     ) -> anyhow::Result<Arc<Self>> {
         let select = sqlx::query_scalar("SELECT saved FROM chats WHERE tenant = ? AND provider = ?");
-        let select = select.bind(&tenant.0).bind(json!(model.blank.provider()).as_str());
+        let select = select.bind(&tenant.0).bind(json!(model.blank.provider()).to_string());
         let saved: Option<String> = select.fetch_optional(&database).await?;
         let mut state = match saved {
             Some(saved) => serde_json::from_str(&saved)?,
@@ -129,8 +130,9 @@ impl Chat {
                 Some(client) => status_after(self.agent.step(conversation, client).await),
                 None => status_after(self.agent.step(conversation, &script::model()).await),
             };
-            if self.save(&state).await.is_err() {
-                state.status = Status::Failed;
+            // The step has happened, so nothing may follow it until it is saved.
+            while self.save(&state).await.is_err() {
+                tokio::time::sleep(Duration::from_secs(1)).await;
             }
             self.show(&state);
         }
@@ -139,7 +141,7 @@ impl Chat {
     async fn save(&self, state: &State) -> Result<(), Refusal> {
         let replace = sqlx::query("REPLACE INTO chats VALUES (?, ?, ?)").bind(&self.tenant.0);
         let replace =
-            replace.bind(json!(state.conversation.provider()).as_str()).bind(json!(state).to_string());
+            replace.bind(json!(state.conversation.provider()).to_string()).bind(json!(state).to_string());
         replace.execute(&self.database).await.inspect_err(log).map_err(|_| Refusal::NotSaved)?;
         Ok(())
     }
@@ -161,11 +163,21 @@ fn status_after<E: Error + 'static>(step: Result<Option<Stop>, AgentError<E>>) -
         Ok(Some(Stop::HistoryFull)) => ready("This chat is full. Start a new one."),
         Ok(Some(_)) => ready("The assistant stopped before it had finished."),
         // The call waits again, as after an edit that is not valid.
-        Err(AgentError::NotResumed(error)) if !error.is_retryable() => ready(error.message()),
+        Err(AgentError::NotResumed(error)) if !error.is_retryable() => ready(&reason(&error)),
         Err(error) => {
             log(&error);
             Status::Failed
         }
+    }
+}
+
+fn reason(error: &ToolError) -> String {
+    let issues: Vec<_> =
+        error.issues().iter().map(|issue| format!("{} {}", issue.path, issue.message)).collect();
+    if issues.is_empty() {
+        error.message().to_owned()
+    } else {
+        format!("The edit is not valid.\n{}", issues.join("\n"))
     }
 }
 

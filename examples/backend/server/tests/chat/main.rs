@@ -10,12 +10,17 @@ use std::process::Command;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use server::{PROGRAM, Server, User, http, last_text, refunds};
+use server::{PROGRAM, Server, User, http, last_text, query, refunds};
 
 fn new_database() -> (TempDir, PathBuf) {
     let folder = tempfile::tempdir().unwrap();
     let database = folder.path().join("backend.db");
     (folder, database)
+}
+
+fn error_codes(snapshot: &Value) -> Vec<&str> {
+    let entries = snapshot["transcript"].as_array().unwrap().iter();
+    entries.filter_map(|entry| entry["status"]["result"]["code"].as_str()).collect()
 }
 
 #[test]
@@ -64,17 +69,43 @@ fn an_invalid_edit_is_asked_again_and_a_refused_or_declined_refund_pays_nothing(
     server.ann.answer(&second, json!("decline"));
     let snapshot = server.ann.settled();
     assert_eq!(snapshot["waiting"], json!([first]));
-    assert!(snapshot["status"]["notice"].as_str().unwrap().contains("cents"), "{snapshot}");
+    assert_eq!(snapshot["status"]["notice"], "The edit is not valid.\ncents must be at least 1, got 0");
 
     server.ann.answer(&first, edit(2401));
-    let snapshot = server.ann.settled();
-    let entries = snapshot["transcript"].as_array().unwrap().iter();
-    let codes: Vec<_> = entries.filter_map(|entry| entry["status"]["result"]["code"].as_str()).collect();
-    assert_eq!(codes, ["TOO_MUCH", "DECLINED"]);
+    assert_eq!(error_codes(&server.ann.settled()), ["TOO_MUCH", "DECLINED"]);
     assert!(refunds(&database).is_empty());
 
     assert_eq!(server.ann.send(json!("clear")), 202);
     assert_eq!(server.ann.settled()["transcript"], json!([]));
+}
+
+#[test]
+fn a_step_whose_save_was_lost_pays_nothing_again() {
+    let (_folder, database) = new_database();
+    let server = Server::start(&database, &[]);
+    let [first, second] = server.ann.ask_for_refunds();
+    server.ann.answer(&first, json!("approve"));
+    server.ann.settled();
+    query(&database, "CREATE TABLE earlier AS SELECT * FROM chats");
+    server.ann.answer(&second, json!("approve"));
+    server.ann.settled();
+
+    drop(server);
+    query(&database, "REPLACE INTO chats SELECT * FROM earlier");
+    let server = Server::start(&database, &[]);
+    assert_eq!(server.ann.answer(&second, json!("approve")), 202);
+    assert_eq!(error_codes(&server.ann.settled()).last(), Some(&"OUTCOME_UNKNOWN"));
+    assert_eq!(refunds(&database), ["ann: 800 of order 1", "ann: 300 of order 2"]);
+}
+
+#[test]
+fn a_new_message_declines_what_waits() {
+    let (_folder, database) = new_database();
+    let server = Server::start(&database, &[]);
+    let [first, _] = server.ann.ask_for_refunds();
+    server.ann.say("Never mind.");
+    assert_eq!(server.ann.answer(&first, json!("approve")), 409);
+    assert_eq!(error_codes(&server.ann.settled()), ["DECLINED", "DECLINED"]);
 }
 
 #[test]

@@ -94,10 +94,16 @@ pub(crate) fn last_text(snapshot: &Value) -> &Value {
     &snapshot["transcript"].as_array().unwrap().last().unwrap()["text"]
 }
 
-/// Every refund that was paid, in order.
 #[tokio::main(flavor = "current_thread")]
-pub(crate) async fn refunds(database: &Path) -> Vec<String> {
+pub(crate) async fn query(database: &Path, sql: &'static str) -> Vec<String> {
     let pool = SqlitePool::connect(&format!("sqlite://{}", database.display())).await.unwrap();
-    let select = "SELECT format('%s: %d of order %d', tenant, cents, order_id) FROM refunds ORDER BY rowid";
-    sqlx::query_scalar(select).fetch_all(&pool).await.unwrap()
+    sqlx::query_scalar(sql).fetch_all(&pool).await.unwrap()
+}
+
+/// Every refund that was paid, in order.
+pub(crate) fn refunds(database: &Path) -> Vec<String> {
+    query(
+        database,
+        "SELECT format('%s: %d of order %d', tenant, cents, order_id) FROM refunds ORDER BY rowid",
+    )
 }
