@@ -1,4 +1,4 @@
-//! One definition for every model API: plain JSON in and out, so any HTTP client or SDK fits.
+//! One definition for every model API: plain JSON in and out, so any HTTP client fits.
 //!
 //! ```
 //! use serde_json::json;
@@ -23,6 +23,8 @@
 //! # Ok(()) }
 //! ```
 
+#[cfg(feature = "client")]
+mod client;
 mod dialect;
 mod error;
 mod export;
@@ -30,6 +32,7 @@ mod export;
 pub(crate) mod messages;
 #[cfg(feature = "agent")]
 pub(crate) mod response;
+mod stream;
 mod target;
 mod thread;
 mod transport;
@@ -39,13 +42,16 @@ mod wire;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+#[cfg(feature = "client")]
+pub use client::{Client, ClientBuilder, ClientError, Retry};
 #[cfg(feature = "review")]
 pub(crate) use dialect::why_not_strict;
 pub use error::{ProviderError, ProviderErrorKind};
 pub use export::{Export, NotStrict};
+pub use stream::StreamReader;
 pub use target::{Server, Target};
 pub use thread::{Prepared, Request, Thread};
-pub use transport::{SendError, Transport};
+pub use transport::{Lending, SendError, Transport, lending};
 pub use usage::Usage;
 
 use crate::{Batch, Outcome, ToolCall};
@@ -93,9 +99,17 @@ impl Provider {
         self,
         answered: impl IntoIterator<Item = (&'a ToolCall, &'a Outcome)>,
     ) -> Vec<Value> {
+        self.results_for(Target::default(), answered)
+    }
+
+    fn results_for<'a>(
+        self,
+        target: Target,
+        answered: impl IntoIterator<Item = (&'a ToolCall, &'a Outcome)>,
+    ) -> Vec<Value> {
         let told: Vec<_> = answered.into_iter().map(|(call, outcome)| (call, outcome.for_model())).collect();
         let answered: Vec<_> = told.iter().map(|(call, outcome)| (*call, &**outcome)).collect();
-        if answered.is_empty() { Vec::new() } else { self.wire().results(&answered) }
+        if answered.is_empty() { Vec::new() } else { self.wire().results(&answered, target) }
     }
 
     /// A message from the user.
@@ -132,7 +146,7 @@ pub enum ToolChoice {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Turn {
-    /// What to add to the history: the assistant's turn, untouched, with its reasoning and signatures.
+    /// What to add to the history: the assistant's turn with its reasoning and signatures, as the provider takes it back.
     pub messages: Vec<Value>,
     /// Its text for the user.
     pub text: String,
@@ -146,6 +160,8 @@ pub struct Turn {
     pub id: Option<String>,
     /// Why it stopped, in the provider's own word, such as `max_tokens`.
     pub stop_reason: Option<String>,
+    /// The id of the container in which Anthropic ran code, for [`Thread::keep_container`].
+    pub container: Option<String>,
 }
 
 impl Turn {
@@ -159,6 +175,7 @@ impl Turn {
             usage: Usage::default(),
             id: None,
             stop_reason: None,
+            container: None,
         }
     }
 }
