@@ -15,7 +15,7 @@ use tool_core::provider::{Client, Provider};
 use tool_core::{Context, Decision, Registry};
 
 use endpoint::Endpoint;
-use terminal::{Printing, ask, printable, show};
+use terminal::{ask, end_streamed_text, printable, show, show_event};
 
 const ROLE: &str = "You are GiftGenius, a gift shop's assistant. Recommend only gifts from the catalogue.";
 
@@ -39,7 +39,7 @@ impl Chat {
                 return ExitCode::from(2);
             }
         };
-        talk(Agent::new(view), client, conversation, &database).await
+        talk(Agent::new(view).on_event(show_event), client, conversation, &database).await
     }
 
     fn open(self, system: &str, database: &Database) -> Result<(Client, Conversation), String> {
@@ -89,8 +89,7 @@ async fn reply(
     conversation: &mut Conversation,
     database: &Database,
 ) -> Result<Stop, AgentError<io::Error>> {
-    let send = Printing(client);
-    let mut stop = agent.run(conversation, send).await?;
+    let mut stop = agent.run(conversation, client).await?;
     while let Stop::Paused(pending) = &stop {
         keep(database, conversation);
         let answer = ask(&format!("{} [y/N] ", pending.prompt())).unwrap_or_default();
@@ -100,7 +99,7 @@ async fn reply(
             _ => Decision::DeclineWith(answer),
         };
         conversation.answer(pending.id(), decision).expect("the call waits for a yes or a no");
-        stop = agent.run(conversation, send).await?;
+        stop = agent.run(conversation, client).await?;
     }
     Ok(stop)
 }
@@ -112,6 +111,7 @@ fn keep(database: &Database, conversation: &Conversation) {
 }
 
 fn show_error(error: &AgentError<io::Error>) {
+    end_streamed_text();
     eprintln!("error: {}", printable(&chain(error)));
     if let AgentError::Provider(error) = error
         && let Some(wait) = error.retry_after().filter(|wait| wait.as_secs() > 0)

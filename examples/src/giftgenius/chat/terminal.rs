@@ -1,43 +1,30 @@
 //! The person's side of the chat.
 
 use std::io::{self, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use serde::Serialize;
-use tool_core::provider::{Client, Delta, Export, SendError, Target, Transport, Turn};
+use tool_core::agent::Event;
 
-/// A client that prints the model's turn as it arrives.
-#[derive(Clone, Copy)]
-pub(super) struct Printing<'a>(pub(super) &'a Client);
+/// The model's text that is being printed. There is one, as there is one terminal.
+static STREAMED: Mutex<Paragraph> = Mutex::new(Paragraph { has_begun: false, held: String::new() });
 
-impl Transport for Printing<'_> {
-    type Error = io::Error;
+fn streamed() -> MutexGuard<'static, Paragraph> {
+    STREAMED.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
-    async fn send(
-        &mut self,
-        export: &Export,
-        request: &impl Serialize,
-        mut on_delta: impl FnMut(Delta),
-    ) -> Result<Turn, SendError<io::Error>> {
-        let mut paragraph = Paragraph::default();
-        let print = |delta| {
-            match &delta {
-                Delta::Text { text } => paragraph.add(text),
-                Delta::CallStart { name, .. } => {
-                    paragraph.end();
-                    eprintln!("[{}]", printable(name));
-                }
-                _ => {}
-            }
-            on_delta(delta);
-        };
-        let turn = self.0.send(export, request, print).await;
-        paragraph.end();
-        turn
+/// Prints the model's text as it arrives, and the name of each tool that it calls.
+pub(super) fn show_event(event: Event) {
+    match event {
+        Event::Text { text } => streamed().add(&text),
+        // This one follows a whole response.
+        Event::Usage { .. } => end_streamed_text(),
+        Event::CallStart { tool, .. } => eprintln!("[{}]", printable(&tool)),
+        _ => {}
     }
+}
 
-    fn target(&self) -> Target {
-        self.0.target()
-    }
+pub(super) fn end_streamed_text() {
+    streamed().end();
 }
 
 /// Text that is printed piece by piece, without the white space around it.
