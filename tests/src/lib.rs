@@ -4,6 +4,7 @@
 mod docs;
 pub mod durable;
 pub mod foreign;
+pub mod histories;
 pub mod random;
 pub mod repricing;
 pub mod served;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tool_core::Tool;
-use tool_core::agent::Conversation;
+use tool_core::agent::{CallStatus, Conversation, Entry};
 use tool_core::provider::Provider;
 
 /// Gives its responses in order, and fails once they run out.
@@ -67,6 +67,22 @@ pub fn outline(conversation: &Conversation) -> Vec<String> {
         None => message["role"].as_str().unwrap().to_owned(),
     };
     conversation.history().iter().map(line).collect()
+}
+
+pub fn hello(provider: Provider) -> Conversation {
+    Conversation::new(provider, json!({"model": "m", provider.history_field(): "Hello"})).unwrap()
+}
+
+/// Each entry of the transcript as its author, or, for a call, as its tool and its code or status.
+pub fn steps(conversation: &Conversation) -> Vec<String> {
+    let line = |entry: &Entry| match entry {
+        Entry::Call { tool, status: CallStatus::Done { result }, .. } => {
+            format!("{tool}: {}", result.code.as_deref().unwrap_or("ok"))
+        }
+        Entry::Call { tool, status, .. } => format!("{tool}: {}", json!(status)["type"].as_str().unwrap()),
+        said => json!(said)["type"].as_str().unwrap().to_owned(),
+    };
+    conversation.transcript().iter().map(line).collect()
 }
 
 /// The tools that ran to their end, in order.

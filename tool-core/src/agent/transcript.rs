@@ -11,7 +11,10 @@ use crate::{Decision, codes, json};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
-#[expect(clippy::large_enum_variant, reason = "a box would keep one pattern from matching a call and its status")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a box would keep one pattern from matching a call and its status"
+)]
 pub enum Entry {
     /// What the user wrote.
     User {
