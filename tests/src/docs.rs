@@ -9,11 +9,17 @@ mod architecture {}
 #[doc = include_str!("../../docs/arguments.md")]
 mod arguments {}
 
+#[doc = include_str!("../../docs/client.md")]
+mod client {}
+
 #[doc = include_str!("../../docs/from-rmcp.md")]
 mod from_rmcp {}
 
 #[doc = include_str!("../../docs/guards.md")]
 mod guards {}
+
+#[doc = include_str!("../../docs/history.md")]
+mod history {}
 
 #[doc = include_str!("../../docs/lint.md")]
 mod lint {}

@@ -1,7 +1,12 @@
 //! What surrounds a call in a model's turn: batches, and each provider's wire format.
 
+use std::convert::Infallible;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
 use serde_json::{Value, json};
-use tool_core::provider::{Provider, ToolChoice};
+use tool_core::agent::{Agent, Conversation};
+use tool_core::provider::{Delta, Export, Provider, SendError, ToolChoice, Transport, Turn};
 use tool_core::{Context, Outcome, ToolCall};
 
 use crate::measure::{Bench, RUNTIME, Runner};
@@ -12,6 +17,7 @@ use crate::workloads::{Declared, guarded, shapes, shop};
 pub fn run(bench: &Bench) {
     batches(bench);
     providers(bench);
+    steps(bench);
 }
 
 fn batches(bench: &Bench) {
@@ -85,6 +91,67 @@ fn providers(bench: &Bench) {
         let Some(race) = bench.race(row, runners) else { continue };
         let steps = STEPS.map(|step| time(race.seconds(step)));
         table.row(row, steps.into_iter().chain([times(race.ratio("tool-core", "bare"))]));
+    }
+}
+
+/// Gives one response again and again, without writing the request.
+struct Repeating(Value);
+
+impl Transport for &Repeating {
+    type Error = Infallible;
+
+    async fn send(
+        &mut self,
+        export: &Export,
+        _: &impl Serialize,
+        _: impl FnMut(Delta),
+    ) -> Result<Turn, SendError<Infallible>> {
+        Ok(export.read(&self.0)?)
+    }
+}
+
+fn steps(bench: &Bench) {
+    /// How many steps are timed before the conversation is set back, so that its length stays about the same.
+    const STRETCH: u64 = 16;
+    let note = "One step with 20 tools on offer and one call, without writing the request.";
+    let mut table = Table::new("Agent steps", note, &["Provider", "After 10", "After 1,000", "Multiple"]);
+    for &provider in Provider::ALL {
+        let row = &format!("agent step, {provider:?}");
+        if !bench.wants(row) {
+            continue;
+        }
+        let agent = Agent::new(registry(catalog::shop(20)).view(&Context::new())).max_steps(usize::MAX);
+        let model = Repeating(response(provider));
+        let take = |conversation: &mut Conversation, steps: u64| {
+            RUNTIME.block_on(async {
+                let start = Instant::now();
+                for _ in 0..steps {
+                    assert!(agent.step(conversation, &model).await.unwrap().is_none());
+                }
+                start.elapsed()
+            })
+        };
+        let after = |name: &str, steps: u64| {
+            let mut earlier =
+                Conversation::new(provider, json!({provider.history_field(): "Search."})).unwrap();
+            take(&mut earlier, steps);
+            let timed = move |count: u64| -> Duration {
+                let stretches = (0..count).step_by(STRETCH as usize).map(|done| STRETCH.min(count - done));
+                let time = |steps| {
+                    let mut conversation = earlier.clone();
+                    // A copy has no spare room, so its first step moves the history.
+                    take(&mut conversation, 1);
+                    take(&mut conversation, steps)
+                };
+                stretches.map(time).sum()
+            };
+            Runner::self_timed(name, timed).at_least(STRETCH)
+        };
+        let Some(race) = bench.race(row, vec![after("short", 10), after("long", 1000)]) else { continue };
+        table.row(
+            row,
+            [time(race.seconds("short")), time(race.seconds("long")), times(race.ratio("long", "short"))],
+        );
     }
 }
 

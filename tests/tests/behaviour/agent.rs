@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
-use tool_core::agent::{Agent, AgentError, Conversation, Stop};
+use tool_core::agent::{Agent, AgentError, Conversation, Reply, ScriptedModel, Stop};
 use tool_core::json::text::chain;
 use tool_core::provider::{Provider, ToolChoice};
-use tool_core::{CancellationToken, Context, Decision};
+use tool_core::{CancellationToken, Context};
 
-use crate::scripted::{Model, Ran, answer, calls, conversation, ending, outline};
+use crate::scripted::{Model, Ran, answer, calling, calls, conversation, hello, outline, steps};
 use crate::support::{echo, registry};
 
 fn agent_as(context: Context) -> (Agent, Ran) {
@@ -30,18 +30,27 @@ fn agent() -> (Agent, Ran) {
 
 #[tokio::test(start_paused = true)]
 async fn reads_run_together_and_every_call_gets_its_result_in_order() {
-    let (mut conversation, start) = (conversation(), Instant::now());
-    let mut model = Model::new([calls(&["read", "look", "nothing", "write"]), answer("Done.")]);
-    let stop = agent().0.run(&mut conversation, model.send()).await.unwrap();
-    assert!(matches!(stop, Stop::Answered(text) if text == "Done."));
-    assert_eq!(start.elapsed(), Duration::from_secs(2));
-    assert_eq!(
-        outline(&conversation),
-        ["user", "assistant", "read: ok", "look: ok", "nothing: UNKNOWN_TOOL", "write: ok", "assistant"]
-    );
-    assert_eq!(model.requests[1]["messages"], json!(conversation.history()[..6]));
-    assert_eq!(model.requests[1]["model"], "m");
-    assert_eq!(model.requests[0]["tools"].to_string(), model.requests[1]["tools"].to_string());
+    for &provider in Provider::ALL {
+        let (mut conversation, start) = (hello(provider), Instant::now());
+        let model =
+            ScriptedModel::new([calling(&["read", "look", "nothing", "write"]), Reply::text("Done.")]);
+        let stop = agent().0.run(&mut conversation, &model).await.unwrap();
+        assert!(matches!(stop, Stop::Answered(text) if text == "Done."));
+        assert_eq!(start.elapsed(), Duration::from_secs(2));
+        assert_eq!(
+            steps(&conversation),
+            ["user", "read: ok", "look: ok", "nothing: UNKNOWN_TOOL", "write: ok", "assistant"]
+        );
+        let [first, second] = &model.requests()[..] else { panic!("not two requests") };
+        assert_eq!(
+            second.body[provider.history_field()],
+            json!(conversation.history().split_last().unwrap().1)
+        );
+        assert_eq!(second.body["model"], "m");
+        for field in ["tools", "toolConfig"] {
+            assert_eq!(first.body[field].to_string(), second.body[field].to_string());
+        }
+    }
 }
 
 /// A response with reasoning and a call to `read`, and the part of it that must be sent back.
@@ -125,11 +134,11 @@ fn a_request_of_the_wrong_shape_is_refused() {
 #[tokio::test(start_paused = true)]
 async fn the_step_limit_leaves_no_call_unanswered_and_the_next_run_starts_afresh() {
     let (agent, mut conversation) = (agent().0.max_steps(2), conversation());
-    let mut model = Model::new(vec![calls(&["read"]); 9]);
+    let model = ScriptedModel::new(vec![calling(&["read"]); 9]);
     for requests in [2, 4] {
-        assert!(matches!(agent.run(&mut conversation, model.send()).await, Ok(Stop::StepLimit)));
-        assert_eq!(model.requests.len(), requests);
-        assert_eq!(outline(&conversation).last().unwrap(), "read: ok");
+        assert!(matches!(agent.run(&mut conversation, &model).await, Ok(Stop::StepLimit)));
+        assert_eq!(model.requests().len(), requests);
+        assert_eq!(steps(&conversation).last().unwrap(), "read: ok");
     }
 }
 
@@ -156,10 +165,10 @@ async fn each_step_has_its_own_choice_and_view_and_both_govern_dispatch() {
 #[tokio::test]
 async fn choosing_a_tool_that_is_not_on_offer_fails_before_anything_is_sent() {
     let agent = agent().0.each_step(|step| step.choice = ToolChoice::Tool("nothing".into()));
-    let mut model = Model::new([]);
-    let error = agent.run(&mut conversation(), model.send()).await.unwrap_err();
+    let model = ScriptedModel::new([]);
+    let error = agent.run(&mut conversation(), &model).await.unwrap_err();
     assert_eq!(error.to_string(), "the chosen tool `nothing` is not on offer");
-    assert!(model.requests.is_empty());
+    assert!(model.requests().is_empty());
 }
 
 #[tokio::test]
@@ -179,43 +188,41 @@ async fn the_host_hears_what_the_model_says_before_the_calls_run() {
     let hears = Arc::clone(&heard);
     let agent =
         agent.each_turn(move |turn| hears.lock().unwrap().push((turn.text.clone(), ran.names().len())));
-    let mut writing = calls(&["write"]);
-    writing["choices"][0]["message"]["content"] = json!("Saving.");
-    agent.run(&mut conversation(), Model::new([writing, answer("Saved.")]).send()).await.unwrap();
+    let model =
+        ScriptedModel::new([Reply::text("Saving.").and_call("write", json!({})), Reply::text("Saved.")]);
+    agent.run(&mut conversation(), &model).await.unwrap();
     assert_eq!(*heard.lock().unwrap(), [("Saving.".to_owned(), 0), ("Saved.".to_owned(), 1)]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_control_tool_ends_the_run_only_if_it_succeeds() {
     let mut conversation = conversation();
-    let mut model = Model::new([calls(&["finish {"]), calls(&["finish", "read"])]);
-    let Ok(Stop::EndedTurn(call, outcome)) = agent().0.run(&mut conversation, model.send()).await else {
+    let model = ScriptedModel::new([calling(&["finish {"]), calling(&["finish", "read"])]);
+    let Ok(Stop::EndedTurn(call, outcome)) = agent().0.run(&mut conversation, &model).await else {
         panic!("it did not end its turn")
     };
     assert_eq!((&*call.name, outcome.json()), ("finish", r#"{"ok":true,"result":"done"}"#));
-    assert_eq!(
-        outline(&conversation)[2..],
-        ["finish: MALFORMED_ARGUMENTS", "assistant", "finish: ok", "read: ok"]
-    );
+    assert_eq!(steps(&conversation)[1..], ["finish: MALFORMED_ARGUMENTS", "finish: ok", "read: ok"]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn calls_of_cut_off_and_refused_turns_never_run() {
-    let (cut_off, refused) =
-        (ending("length", calls(&["write"])), ending("content_filter", calls(&["write"])));
+    let (cut_off, refused) = (calling(&["write"]).cut_off(), calling(&["write"]).refused());
     let not_run = "write: MALFORMED_ARGUMENTS";
-    for (responses, stop, last) in [
-        (vec![ending("length", answer("Once upon"))], r#"CutOff("Once upon")"#, "assistant"),
-        (vec![cut_off.clone(), answer("Too long.")], r#"Answered("Too long.")"#, "assistant"),
+    for (replies, stop, last) in [
+        (vec![Reply::text("Once upon").cut_off()], r#"CutOff("Once upon")"#, "assistant"),
+        (vec![cut_off.clone(), Reply::text("Too long.")], r#"Answered("Too long.")"#, "assistant"),
         (vec![cut_off.clone(), cut_off], r#"CutOff("")"#, not_run),
-        (vec![ending("content_filter", answer("No."))], r#"Refused("No.")"#, "assistant"),
+        (vec![Reply::text("No.").refused()], r#"Refused("No.")"#, "assistant"),
         (vec![refused], r#"Refused("")"#, not_run),
     ] {
-        let ((agent, ran), mut conversation) = (agent(), conversation());
-        let stopped = agent.run(&mut conversation, Model::new(responses).send()).await.unwrap();
-        assert_eq!(format!("{stopped:?}"), stop);
-        assert_eq!(outline(&conversation).last().unwrap(), last);
-        assert!(ran.names().is_empty());
+        for &provider in Provider::ALL {
+            let ((agent, ran), mut conversation) = (agent(), hello(provider));
+            let stopped = agent.run(&mut conversation, &ScriptedModel::new(replies.clone())).await.unwrap();
+            assert_eq!(format!("{stopped:?}"), stop, "{provider:?}");
+            assert_eq!(steps(&conversation).last().unwrap(), last, "{provider:?}");
+            assert!(ran.names().is_empty());
+        }
     }
 }
 
@@ -239,27 +246,25 @@ async fn cancelling_ends_a_request_that_hangs() {
     assert!(matches!(agent.run(&mut conversation, hang).await, Ok(Stop::Cancelled)));
     assert_eq!(outline(&conversation), ["user"]);
     // An empty script would fail any request.
-    assert!(matches!(agent.run(&mut conversation, Model::new([]).send()).await, Ok(Stop::Cancelled)));
+    assert!(matches!(agent.run(&mut conversation, &ScriptedModel::new([])).await, Ok(Stop::Cancelled)));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_deadline_among_the_calls_keeps_their_results_even_in_the_last_step() {
     let (agent, _) = agent_as(Context::new().deadline(Instant::now() + Duration::from_millis(1500)));
-    let (mut conversation, mut model) = (conversation(), Model::new([calls(&["write", "mail", "read"])]));
-    assert!(matches!(agent.max_steps(1).run(&mut conversation, model.send()).await, Ok(Stop::Cancelled)));
-    assert_eq!(outline(&conversation)[2..], ["write: ok", "mail: OUTCOME_UNKNOWN", "read: CANCELLED"]);
+    let (mut conversation, model) =
+        (conversation(), ScriptedModel::new([calling(&["write", "mail", "read"])]));
+    assert!(matches!(agent.max_steps(1).run(&mut conversation, &model).await, Ok(Stop::Cancelled)));
+    assert_eq!(steps(&conversation)[1..], ["write: ok", "mail: OUTCOME_UNKNOWN", "read: CANCELLED"]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_dropped_run_tells_the_model_that_its_calls_may_have_run() {
     let ((agent, ran), mut conversation) = (agent(), conversation());
-    let mut model = Model::new([calls(&["write", "mail"])]);
-    timeout(Duration::from_millis(1500), agent.run(&mut conversation, model.send())).await.unwrap_err();
+    let model = ScriptedModel::new([calling(&["write", "mail"])]);
+    timeout(Duration::from_millis(1500), agent.run(&mut conversation, &model)).await.unwrap_err();
     assert_eq!(ran.names(), ["write"]);
-    assert_eq!(
-        outline(&conversation),
-        ["user", "assistant", "write: OUTCOME_UNKNOWN", "mail: OUTCOME_UNKNOWN"]
-    );
+    assert_eq!(steps(&conversation), ["user", "write: ok", "mail: OUTCOME_UNKNOWN"]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -163,6 +163,7 @@ impl Conversation {
     }
 
     pub(super) fn open_turn(&mut self, turn: Turn) {
+        self.thread.keep_container(&turn);
         self.usage += turn.usage;
         self.run.usage += turn.usage;
         self.turn = Some(OpenTurn::new(turn, self.requests));

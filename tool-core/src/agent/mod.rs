@@ -46,7 +46,7 @@ pub use event::{ApprovalCard, CallResult, Event};
 pub use scripted::{Reply, ScriptError, ScriptedModel, ScriptedRequest};
 pub use transcript::{CallStatus, Entry};
 
-use crate::provider::{SendError, Target, ToolChoice, Transport, Turn};
+use crate::provider::{Prepared, SendError, Target, ToolChoice, Transport, Turn};
 #[doc(no_inline)]
 pub use crate::search::{Ranker, search_tools, search_tools_with};
 use crate::{Outcome, PendingApproval, ToolCall, View};
@@ -254,13 +254,12 @@ impl Agent {
     ) -> Result<View, AgentError<T::Error>> {
         let (offered, choice) = self.plan(conversation.step, conversation);
         conversation.thread.set_strict(self.is_strict);
+        conversation.thread.set_target(self.target.unwrap_or_else(|| send.target()));
         loop {
-            let next =
+            let Prepared { request, export, callable } =
                 conversation.thread.prepare(&self.view, &offered, &choice).map_err(AgentError::Provider)?;
-            let export = next.export.target(self.target.unwrap_or_else(|| send.target()));
-            let callable = next.callable;
             self.events.emit(|| Event::Request { step: conversation.step });
-            match send.send(&export, &next.request, self.events.of_deltas(conversation.requests)).await {
+            match send.send(&export, &request, self.events.of_deltas(conversation.requests)).await {
                 Ok(turn) => {
                     self.events.emit(|| Event::Usage { usage: turn.usage });
                     if let Some(hook) = &self.each_turn {

@@ -1,15 +1,24 @@
 //! A set of tools in one provider's form.
 
+mod apply;
+mod extra;
+mod numbers;
+mod read;
+
 use std::borrow::Borrow;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use serde_json::Value;
 
-use super::dialect::{ArgumentMapping, Budget, Dialect};
-use super::{Ending, Provider, ProviderError, Target, ToolChoice, Turn, usage};
-use crate::json::text::code;
-use crate::{Definition, View};
+use super::dialect::{ArgumentMapping, Budget, Dialect, lift_description};
+use super::stream::StreamReader;
+use super::{Provider, Server, Target};
+use crate::{Definition, Registry, View};
+use apply::Listing;
+use extra::{Extra, extra};
+
+const OLLAMA_IS_NOT_STRICT: &str = "Ollama has no strict mode";
 
 /// Tools as one provider takes them. The same tools always give the same bytes, so prompt caches hold.
 #[derive(Clone, Debug)]
@@ -19,6 +28,9 @@ pub struct Export {
     target: Target,
     tools: Vec<Arc<Exported>>,
     not_strict: Vec<NotStrict>,
+    /// Where the tools are from, to recognise its others in a request that is used again.
+    registry: Option<Registry>,
+    pub(super) listing: Listing,
 }
 
 /// A tool that went out non-strict though strict mode was asked for.
@@ -35,9 +47,15 @@ pub struct NotStrict {
 struct Exported {
     name: String,
     json: Value,
+    extra: Option<Extra>,
     /// What it takes of a request's budget for strict tools.
     cost: Budget,
     mapping: ArgumentMapping,
+    /// What it was made from, to convert it again for another server.
+    definition: Definition,
+    dialect: Dialect,
+    for_ollama: OnceLock<Arc<Exported>>,
+    for_llama_cpp: OnceLock<Arc<Exported>>,
 }
 
 /// One tool converted for one provider, in each mode when that is first needed.
@@ -67,7 +85,7 @@ impl View {
             Cache(registry.iter().map(|tool| (tool.name().to_owned(), Default::default())).collect())
         });
         let tools = self.definitions().map(|tool| (tool, &by_name[tool.name()][provider as usize]));
-        Export::assemble(provider, is_strict, tools)
+        Export { registry: Some(registry.clone()), ..Export::assemble(provider, is_strict, tools) }
     }
 }
 
@@ -93,13 +111,17 @@ impl Export {
             target: Target::default(),
             tools: Vec::new(),
             not_strict: Vec::new(),
+            registry: None,
+            listing: Listing::default(),
         };
         let mut left = Budget::of_request(provider);
         for (tool, conversions) in tools {
             // Gemini's strict mode is a setting of the request, and takes the same schemas.
             if is_strict && provider != Provider::Gemini {
-                let converted =
-                    conversions.strict.get_or_init(|| convert(tool, Dialect { provider, is_strict })).clone();
+                let converted = conversions
+                    .strict
+                    .get_or_init(|| convert(tool, Dialect::new(provider, is_strict)))
+                    .clone();
                 match converted.and_then(|strict| left.take(strict.cost).map(|()| strict)) {
                     Ok(strict) => {
                         export.tools.push(strict);
@@ -109,16 +131,11 @@ impl Export {
                 }
             }
             let plain = conversions.plain.get_or_init(|| {
-                convert(tool, Dialect { provider, is_strict: false })
-                    .expect("only strict mode refuses a schema")
+                convert(tool, Dialect::new(provider, false)).expect("only strict mode refuses a schema")
             });
             export.tools.push(Arc::clone(plain));
         }
-        let most = match provider {
-            Provider::OpenAiChat | Provider::OpenAiResponses => 128,
-            Provider::Gemini => 512,
-            Provider::Anthropic | Provider::Bedrock => usize::MAX,
-        };
+        let most = provider.most_tools();
         if export.tools.len() > most {
             tracing::warn!(
                 ?provider,
@@ -133,17 +150,20 @@ impl Export {
     /// Says what receives the requests, so that the schemas and results are in a form that it takes.
     #[must_use]
     pub fn target(self, target: impl Into<Target>) -> Self {
-        Self { target: target.into(), ..self }
-    }
-
-    /// What receives the requests.
-    pub fn get_target(&self) -> Target {
-        self.target
-    }
-
-    /// The request's `tools` array.
-    pub fn tools(&self) -> Vec<Value> {
-        self.provider.wire().list(self.tools.iter().map(|tool| tool.json.clone()).collect())
+        let target = target.into();
+        let tools = self.tools.iter().map(|tool| tool.for_server(target.server)).collect();
+        let mut not_strict = self.not_strict;
+        not_strict.retain(|tool| tool.reason != OLLAMA_IS_NOT_STRICT);
+        if target.server == Server::Ollama {
+            let loosened = self.tools.iter().filter(|tool| tool.dialect.is_strict);
+            not_strict.extend(
+                loosened.map(|tool| NotStrict {
+                    tool: tool.name.clone(),
+                    reason: OLLAMA_IS_NOT_STRICT.to_owned(),
+                }),
+            );
+        }
+        Self { target, tools, not_strict, ..self }
     }
 
     /// Whose form the tools are in.
@@ -151,9 +171,9 @@ impl Export {
         self.provider
     }
 
-    /// The tools' names, in order.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.tools.iter().map(|tool| tool.name.as_str())
+    /// What receives the requests.
+    pub fn get_target(&self) -> Target {
+        self.target
     }
 
     /// The tools that could not be strict, with the reasons.
@@ -161,45 +181,61 @@ impl Export {
         &self.not_strict
     }
 
-    /// Adds the tools to `request`, after any others that it has, and sets the tool choice.
-    pub fn apply(&self, request: &mut Value, choice: &ToolChoice) -> Result<(), ProviderError> {
-        let refuse = |why: String| Err(ProviderError::new(why));
-        match choice {
-            _ if !request.is_object() => refuse("a request must be a JSON object".to_owned()),
-            ToolChoice::Tool(name) if !self.tools.iter().any(|tool| tool.name == *name) => {
-                refuse(format!("the chosen tool {} is not on offer", code(name)))
-            }
-            ToolChoice::Required if self.tools.is_empty() => {
-                refuse("a tool is required, but none is on offer".to_owned())
-            }
-            _ => self.provider.wire().apply(request, self.tools(), choice, self.is_strict),
-        }
-    }
-
-    /// Reads the assistant's turn and its calls from a whole response.
-    pub fn read(&self, response: &Value) -> Result<Turn, ProviderError> {
-        if let Some(error) = ProviderError::reported_in(response) {
-            return Err(error);
-        }
-        let unreadable = || ProviderError::unreadable(self.provider, &response.to_string());
-        let mut turn = self.provider.wire().read(response).ok_or_else(unreadable)?;
-        turn.usage = usage::usage(self.provider, response);
-        turn.id = usage::response_id(self.provider, response);
-        turn.stop_reason = usage::stop_reason(self.provider, response);
-        for call in &mut turn.calls {
-            call.incomplete |= !matches!(turn.ending, Ending::Complete | Ending::Paused);
-            let tool = self.tools.iter().find(|tool| tool.name == call.name);
-            if let Some(arguments) = tool.and_then(|tool| tool.mapping.restore(&call.arguments)) {
-                call.arguments = arguments;
-            }
-        }
-        Ok(turn)
+    /// A reader for a streamed response, which ends in the turn that [`read`](Self::read) gives.
+    pub fn stream(&self) -> StreamReader {
+        StreamReader::new(self.clone(), self.provider)
     }
 }
 
-fn convert(tool: &Definition, dialect: Dialect) -> Result<Arc<Exported>, String> {
+impl Provider {
+    /// How many tools one request may list.
+    pub(super) fn most_tools(self) -> usize {
+        match self {
+            Self::OpenAiChat | Self::OpenAiResponses => 128,
+            Self::Gemini => 512,
+            Self::Anthropic | Self::Bedrock => usize::MAX,
+        }
+    }
+}
+
+impl Exported {
+    fn for_server(self: &Arc<Self>, server: Server) -> Arc<Self> {
+        let dialect = Dialect { server, ..self.dialect };
+        let again = || {
+            convert(&self.definition, dialect)
+                .expect("no server's strict mode refuses more than the provider's")
+        };
+        match server {
+            _ if dialect == self.dialect => Arc::clone(self),
+            Server::Ollama => Arc::clone(self.for_ollama.get_or_init(again)),
+            Server::LlamaCpp => Arc::clone(self.for_llama_cpp.get_or_init(again)),
+            Server::Official | Server::Compatible if self.dialect.server == Server::Official => {
+                Arc::clone(self)
+            }
+            Server::Official | Server::Compatible => again(),
+        }
+    }
+}
+
+fn convert(tool: &Definition, asked: Dialect) -> Result<Arc<Exported>, String> {
+    let is_ollama = asked.server == Server::Ollama;
+    let dialect = Dialect { is_strict: asked.is_strict && !is_ollama, ..asked };
     let (parameters, mapping) = dialect.convert(tool.parameters())?;
     let cost = Budget::of_schema(&parameters);
-    let json = dialect.provider.wire().tool(tool, parameters, dialect.is_strict);
-    Ok(Arc::new(Exported { name: tool.name().to_owned(), json, cost, mapping }))
+    let extra = extra(tool, &parameters, dialect);
+    let mut json = dialect.provider.wire().tool(tool, parameters, dialect.is_strict);
+    if is_ollama {
+        lift_description(&mut json);
+    }
+    Ok(Arc::new(Exported {
+        name: tool.name().to_owned(),
+        json,
+        extra,
+        cost,
+        mapping,
+        definition: tool.clone(),
+        dialect: asked,
+        for_ollama: OnceLock::new(),
+        for_llama_cpp: OnceLock::new(),
+    }))
 }
