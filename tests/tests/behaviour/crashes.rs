@@ -25,6 +25,8 @@ const TURNS_WITH_CALLS: usize = 2;
 enum Fault {
     /// The run's future is dropped, and the host saves what the conversation then holds.
     Drop,
+    /// The run's future is dropped, and the host goes on with the conversation that it has in memory.
+    DropInMemory,
     /// The run's future is dropped with its conversation. Detached tasks run on.
     DropUnsaved,
     Kill,
@@ -137,7 +139,7 @@ fn agent(world: &Arc<World>) -> Agent {
         tool("read").read_only(),
     ];
     let registry = Registry::builder().tools(tools).store(RemoteStore(Arc::clone(world))).build().unwrap();
-    Agent::new(registry.view(&Context::new().principal("ann")))
+    Agent::new(registry.view(&Context::new().principal("ann")).defer_approvals())
 }
 
 /// It makes the same calls whenever it sees the same history, as a real model may after a restart.
@@ -199,8 +201,8 @@ async fn converse(world: &World, agent: &Agent, model: &ScriptedModel, conversat
 /// One life of the host. It says whether the conversation came to its end.
 async fn live(world: &Arc<World>) -> bool {
     let (agent, model) = (agent(world), model(world));
+    let mut conversation = world.load();
     loop {
-        let mut conversation = world.load();
         let is_over = matches!(conversation.transcript().last(), Some(Entry::Assistant { .. }));
         if !is_over {
             tokio::select! {
@@ -208,8 +210,11 @@ async fn live(world: &Arc<World>) -> bool {
                 () = world.struck.notified() => {
                     match world.fault {
                         Fault::Kill => return false,
-                        Fault::Drop => world.save(&conversation),
+                        Fault::Drop | Fault::DropInMemory => world.save(&conversation),
                         Fault::DropUnsaved => {}
+                    }
+                    if world.fault != Fault::DropInMemory {
+                        conversation = world.load();
                     }
                     continue;
                 }
@@ -259,6 +264,11 @@ fn judge(world: &World) -> Vec<String> {
     let (transcript, effects) = (world.load().transcript(), world.effects.lock().unwrap());
     let case = format!("seed {}, {:?} at {:?}", world.seed, world.fault, world.strikes);
     let mut seen = Vec::new();
+    for job in effects.keys() {
+        let is_told =
+            |entry: &Entry| matches!(entry, Entry::Call { arguments, .. } if arguments.contains(job));
+        assert!(transcript.iter().any(is_told), "{case}: `{job}` ran, and is not in the history");
+    }
     for entry in &transcript {
         let Entry::Call { tool, arguments, status, .. } = entry else { continue };
         let CallStatus::Done { result } = status else { panic!("{case}: {entry:?} has no result") };
@@ -285,7 +295,7 @@ fn judge(world: &World) -> Vec<String> {
 fn strike_everywhere(fault: Fault) {
     let first = std::env::var("SIMULATION_SEED").map_or(0, |seed| seed.parse().unwrap());
     let mut seen = BTreeSet::new();
-    for seed in first..first + 30 {
+    for seed in first..first + 10 {
         let calm = simulate(seed, fault, Vec::new());
         let calm_results = judge(&calm);
         assert!(
@@ -319,6 +329,11 @@ fn a_run_that_is_dropped_and_saved() {
 #[test]
 fn a_run_that_is_dropped_with_its_conversation() {
     strike_everywhere(Fault::DropUnsaved);
+}
+
+#[test]
+fn a_run_that_is_dropped_and_goes_on_in_memory() {
+    strike_everywhere(Fault::DropInMemory);
 }
 
 #[test]

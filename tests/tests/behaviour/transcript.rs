@@ -53,7 +53,7 @@ async fn a_paused_turn_shows_each_call_as_far_as_it_has_come() {
         let (ran, cents) =
             (Ran::default(), json!({"type": "object", "properties": {"cents": {"type": "integer"}}}));
         let tools = [ran.tool("reserve"), echo("pay", cents).confirm("Pay?"), ran.tool("mail")];
-        let agent = Agent::new(registry(tools).view(&Context::new()));
+        let agent = Agent::new(registry(tools).view(&Context::new()).defer_approvals());
         let calls = Reply::text("Paying.")
             .and_call("reserve", json!({}))
             .and_call("pay", json!({"cents": 1}))
@@ -156,5 +156,5 @@ fn calls_without_ids_get_their_own_results_and_ids_that_outlast_trimming() {
 #[test]
 fn a_conversation_of_version_1_has_one() {
     let conversation = serde_json::from_str(include_str!("../../fixtures/conversation-v1.json")).unwrap();
-    assert_eq!(steps(&conversation), ["user", "reserve: ok", "pay: waiting", "mail: queued"]);
+    assert_eq!(steps(&conversation), ["user", "reserve: ok", "pay: waiting", "mail: queued", "user"]);
 }

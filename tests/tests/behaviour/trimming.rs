@@ -15,7 +15,9 @@ use crate::support::registry;
 fn agent() -> Agent {
     let ran = Ran::default();
     Agent::new(
-        registry([ran.tool("read").read_only(), ran.tool("pay").confirm("Pay?")]).view(&Context::new()),
+        registry([ran.tool("read").read_only(), ran.tool("pay").confirm("Pay?")])
+            .view(&Context::new())
+            .defer_approvals(),
     )
 }
 
