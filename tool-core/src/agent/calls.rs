@@ -21,6 +21,7 @@ impl RunningTurn<'_> {
     pub(super) async fn run(self) -> Result<Option<Stop>, ToolError> {
         let (view, events) = (self.view, self.events);
         let Some(turn) = &mut self.conversation.turn else { return Ok(None) };
+        turn.rewind();
         let mut running = FuturesUnordered::new();
         loop {
             while let Some((position, action)) = turn.start_next(view, running.len()) {

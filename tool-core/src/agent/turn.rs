@@ -173,6 +173,11 @@ impl OpenTurn {
         }
     }
 
+    /// Starts from the first call that is not done, since a dropped run may have left an answered one half way.
+    pub(super) fn rewind(&mut self) {
+        self.next = 0;
+    }
+
     /// The call to start beside the `running` ones, if any can.
     pub(super) fn start_next(&mut self, view: &View, running: usize) -> Option<(usize, Action)> {
         while let State::Done(_) = self.slots.get(self.next)?.state {
