@@ -18,6 +18,9 @@ mod from_rmcp {}
 #[doc = include_str!("../../docs/guards.md")]
 mod guards {}
 
+#[doc = include_str!("../../docs/history.md")]
+mod history {}
+
 #[doc = include_str!("../../docs/lint.md")]
 mod lint {}
 

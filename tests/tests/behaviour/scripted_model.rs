@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use tool_core::agent::{
-    Agent, AgentError, Conversation, Entry, Event, Reply, ScriptError, ScriptedModel, Stop,
+    Agent, AgentError, Conversation, Entry, Event, Reply, ScriptError, ScriptedModel, Stop, search_tools,
 };
 use tool_core::provider::{Provider, ProviderError, Usage};
 use tool_core::{Context, ToolCall};
@@ -44,18 +44,18 @@ async fn it_calls_answers_and_records_on_every_provider() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn it_can_be_cut_off_or_refuse_and_then_runs_nothing() {
+async fn it_records_the_tools_on_offer_though_more_are_listed() {
+    let ran = Ran::default();
+    let tools = [search_tools(), ran.tool("read").read_only(), ran.tool("write")];
+    let searching = Agent::new(registry(tools).view(&Context::new()));
+    let narrowed = agent(&ran).each_step(|step| step.view = step.view.clone().names(["write"]));
     for &provider in Provider::ALL {
-        let writing = || Reply::text("So").and_call("write", json!({}));
-        for (replies, expected) in [
-            (vec![writing().cut_off(), Reply::text("Once").cut_off()], r#"CutOff("Once")"#),
-            (vec![writing().refused()], r#"Refused("So")"#),
-        ] {
-            let (ran, model) = (Ran::default(), ScriptedModel::new(replies));
-            let stop = agent(&ran).run(&mut hello(provider), &model).await.unwrap();
-            assert_eq!(format!("{stop:?}"), expected, "{provider:?}");
-            assert!(ran.names().is_empty());
-        }
+        let search = Reply::call("search_tools", json!({"query": "write"}));
+        let model = ScriptedModel::new([search, Reply::text("Found."), Reply::text("Done.")]);
+        searching.run(&mut hello(provider), &model).await.unwrap();
+        narrowed.run(&mut hello(provider), &model).await.unwrap();
+        let offered: Vec<_> = model.requests().into_iter().map(|request| request.tools.join(" ")).collect();
+        assert_eq!(offered, ["search_tools", "search_tools write", "write"], "{provider:?}");
     }
 }
 

@@ -188,8 +188,7 @@ impl ScriptedModel {
         // The history may have calls from before a restart.
         state.last_id = transcript.iter().filter_map(id_number).fold(state.last_id, u64::max);
         let reply = (state.script)(&transcript);
-        let tools = export.names().map(str::to_owned).collect();
-        state.requests.push(ScriptedRequest { transcript, tools, body });
+        state.requests.push(ScriptedRequest { transcript, tools: export.offered(), body });
         let Some(Reply { mut response, failure }) = reply else {
             return Err(SendError::Transport(ScriptError::RanOut { requests: state.requests.len() }));
         };

@@ -176,11 +176,6 @@ impl Export {
         self.target
     }
 
-    /// The tools' names, in order.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.tools.iter().map(|tool| tool.name.as_str())
-    }
-
     /// The tools that could not be strict, with the reasons.
     pub fn not_strict(&self) -> &[NotStrict] {
         &self.not_strict

@@ -13,6 +13,10 @@ use crate::{Definition, Outcome, ToolCall};
 
 pub(super) struct Chat;
 
+/// Opens the user message that holds the media of tool results.
+pub(in crate::provider) const ATTACHMENTS: &str =
+    "These attachments are from the tool results above, not from the user.";
+
 const LAYOUT: Layout = Layout {
     calls: Place { list: Some("tool_calls"), is_one: Value::is_object, holder: "", id: "id" },
     results: Place {
@@ -247,7 +251,7 @@ impl Wire for Chat {
             messages.push(json!({"role": "tool", "tool_call_id": id(call), "content": text}));
         }
         if !attached.is_empty() {
-            attached.insert(0, json!({"type": "text", "text": "These attachments are from the tool results above, not from the user."}));
+            attached.insert(0, json!({"type": "text", "text": ATTACHMENTS}));
             messages.push(json!({"role": "user", "content": attached}));
         }
         messages
