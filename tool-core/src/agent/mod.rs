@@ -48,7 +48,7 @@ pub use transcript::{CallStatus, Entry};
 
 use crate::provider::{Prepared, SendError, Target, ToolChoice, Transport, Turn};
 #[doc(no_inline)]
-pub use crate::search::{Ranker, search_tools, search_tools_with};
+pub use crate::search::{Ranker, Semantic, search_tools, search_tools_with};
 use crate::{Outcome, PendingApproval, ToolCall, View};
 
 type StepHook = dyn Fn(&mut Step<'_>) + Send + Sync;
