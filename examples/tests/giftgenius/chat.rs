@@ -209,7 +209,7 @@ fn a_paused_order_survives_a_restart_and_runs_once() {
     // As if it had been killed again, just after the order.
     sql("INSERT INTO paused_chat SELECT * FROM copy");
     assert_eq!(run_with_input(start(), "y\n").stdout, "Let me check.\n");
-    assert!(requests.try_iter().last().unwrap().body.to_string().contains("answered already"));
+    assert!(requests.try_iter().last().unwrap().body.to_string().contains("may have been used before"));
     assert_eq!(
         shop.with(|sqlite| sqlite.query_row("SELECT count(*) FROM orders", [], |row| row.get(0))).ok(),
         Some(1)

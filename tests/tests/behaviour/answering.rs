@@ -303,7 +303,7 @@ async fn a_run_dropped_in_an_approved_call_does_not_skip_it() {
     tokio::time::timeout(Duration::from_millis(500), desk.run()).await.unwrap_err();
     let stop = desk.agent.run(&mut desk.conversation, Model::new([answer("Done.")]).send()).await;
     assert!(matches!(stop, Ok(Stop::Answered(_))));
-    assert_eq!(desk.results(), ["CONFIRMATION_REQUIRED", "OUTCOME_UNKNOWN"]);
+    assert_eq!(desk.results(), ["OUTCOME_UNKNOWN", "OUTCOME_UNKNOWN"]);
     assert!(desk.ran.names().is_empty());
 }
 
@@ -324,7 +324,7 @@ async fn an_approval_that_another_store_issued_may_have_been_used() {
     restarted.conversation = first.conversation.clone();
     first.run().await.unwrap();
     restarted.run().await.unwrap();
-    assert_eq!(restarted.results(), ["CONFIRMATION_REQUIRED", "OUTCOME_UNKNOWN"]);
+    assert_eq!(restarted.results(), ["OUTCOME_UNKNOWN", "OUTCOME_UNKNOWN"]);
     assert!(!json!(restarted.conversation.history()).to_string().contains("did not run"));
     assert!(restarted.ledger.cents().is_empty());
 }

@@ -298,10 +298,7 @@ fn strike_everywhere(fault: Fault) {
     for seed in first..first + 10 {
         let calm = simulate(seed, fault, Vec::new());
         let calm_results = judge(&calm);
-        assert!(
-            !calm_results.iter().any(|line| line.ends_with(codes::CONFIRMATION_REQUIRED)),
-            "{calm_results:?}"
-        );
+        assert!(!calm_results.iter().any(|line| line == "approved: OUTCOME_UNKNOWN"), "{calm_results:?}");
         for strike in 0..calm.awaits.load(Ordering::Relaxed) {
             // Every other case is struck again while it recovers.
             let again =
@@ -312,7 +309,7 @@ fn strike_everywhere(fault: Fault) {
     for expected in [
         "approved: ok",
         "approved: DECLINED",
-        "approved: CONFIRMATION_REQUIRED",
+        "approved: OUTCOME_UNKNOWN",
         "keyed: ok",
         "external: ok",
         "edited",

@@ -84,7 +84,7 @@ async fn resuming_twice_runs_nothing_twice() {
     // A stale copy is not told that the user declined what has in fact run.
     assert_eq!(resume(&agent, &mut third, Decision::Decline).await, "Answered");
     assert_eq!(third.history(), second.history());
-    assert_eq!(outline(&second)[3], "pay: CONFIRMATION_REQUIRED");
+    assert_eq!(outline(&second)[3], "pay: OUTCOME_UNKNOWN");
     assert!(!second.history()[3].to_string().contains("did not run"), "{}", second.history()[3]);
     assert_eq!(outline(&second)[4], "mail: OUTCOME_UNKNOWN");
     assert_eq!(ran.names(), ["reserve", "pay", "mail"]);

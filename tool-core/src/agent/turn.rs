@@ -247,10 +247,12 @@ impl OpenTurn {
         }
         self.stopped = self.stopped.take().or_else(|| outcome.error_for_later_calls());
         let slot = &mut self.slots[position];
-        slot.state = State::Done(if slot.is_handed_over() && outcome.is_answer_refused() {
-            view.registry().refusal(ToolError::outcome_unknown("The host's result could not be used"))
-        } else {
-            outcome
+        // The refusal is of this one try, but the model is told of the call as a whole.
+        let unknown = |why| view.registry().refusal(ToolError::outcome_unknown(why));
+        slot.state = State::Done(match outcome.is_answer_refused() {
+            true if slot.is_handed_over() => unknown("The host's result could not be used"),
+            true if outcome.is_in_doubt() => unknown("This call's approval may have been used before"),
+            _ => outcome,
         });
         Ok(())
     }

@@ -77,6 +77,7 @@ impl<'a> Graph<'a> {
         Some(graph)
     }
 
+    #[cfg(feature = "validator")]
     pub(super) fn id_of(&self, schema: &Value) -> Option<NodeId> {
         self.ids.get(&std::ptr::from_ref(schema)).copied()
     }

@@ -60,7 +60,6 @@ pub fn check_limits(schema: &Value) -> Result<(), LimitError> {
 
 /// How deep a pass that follows references goes.
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(not(feature = "validator"), expect(dead_code, reason = "only `jsonschema` recurses that far"))]
 pub(super) struct Depth {
     /// The longest chain of schemas, not counting a way back into it.
     pub(super) chain: usize,
