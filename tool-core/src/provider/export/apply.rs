@@ -18,6 +18,8 @@ pub(in crate::provider) struct Listing {
     pub(in crate::provider) is_bare: bool,
     /// The tools that the model sees only once a result refers to them.
     pub(in crate::provider) deferred: HashSet<String>,
+    /// Those of `deferred` that no result refers to.
+    pub(in crate::provider) hidden: HashSet<String>,
     /// The tools that the history declares, and the list does not.
     pub(in crate::provider) unlisted: HashSet<String>,
     /// The tools that may be called, if not all may.
@@ -27,6 +29,14 @@ pub(in crate::provider) struct Listing {
 }
 
 impl Export {
+    /// The names of the tools that the model is offered. A [`Thread`](crate::provider::Thread) may list more, so that
+    /// the list stays the same.
+    pub fn offered(&self) -> Vec<String> {
+        let names = self.tools.iter().map(|tool| &tool.name);
+        let shown = names.filter(|name| !self.listing.hidden.contains(*name));
+        self.listing.allowed.clone().unwrap_or_else(|| shown.cloned().collect())
+    }
+
     /// Marks the end of the tools as that of a prefix to cache, on Anthropic and Bedrock. The others need no marker.
     ///
     /// Anthropic takes four markers in a request, and not every model on Bedrock takes this one.

@@ -13,6 +13,8 @@ use serde_json::{Value, json};
 
 pub(super) use anthropic::is_server_call;
 pub(super) use bedrock::document_name;
+#[cfg(feature = "agent")]
+pub(super) use chat::ATTACHMENTS;
 pub(super) use chat::failed_generation;
 pub(super) use layout::{Layout, ReadCall, list_mut};
 pub(super) use media::{for_each_block, has_side_over};
