@@ -261,7 +261,10 @@ async fn replicas_that_share_only_a_database_run_one_approval_once() {
     let state = state_of(&mut first, payment()).await;
     success(&answer(&mut second, payment(), &state, "accept").await);
     for client in [&mut first, &mut second] {
-        assert_eq!(failure(&answer(client, payment(), &state, "accept").await)["code"], "CONFIRMATION_REQUIRED");
+        assert_eq!(
+            failure(&answer(client, payment(), &state, "accept").await)["code"],
+            "CONFIRMATION_REQUIRED"
+        );
     }
     assert_eq!([&first.books().await["payments"], &second.books().await["payments"]], [0, 1]);
 }

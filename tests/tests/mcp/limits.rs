@@ -44,7 +44,8 @@ async fn a_thousand_stalled_connections_leave_a_valid_caller_served() {
 
 #[tokio::test]
 async fn a_stalled_connection_makes_room_and_a_running_call_does_not() {
-    let limits = Limits { connections: 3, header_timeout: Duration::MAX, body_timeout: HOUR, ..Limits::default() };
+    let limits =
+        Limits { connections: 3, header_timeout: Duration::MAX, body_timeout: HOUR, ..Limits::default() };
     let url = start(server().limits(limits).http()).await;
     let mut running = Client::http(NEWEST, &url);
     running.begin_waiting(3600).await;
@@ -84,7 +85,8 @@ async fn an_http_client_that_never_reads_is_cut_off() {
 
 #[tokio::test]
 async fn one_principal_cannot_take_the_requests_of_another() {
-    let url = start(server().limits(Limits { requests: 2, ..Limits::default() }).http().authenticate(bearer)).await;
+    let url =
+        start(server().limits(Limits { requests: 2, ..Limits::default() }).http().authenticate(bearer)).await;
     let mut eve = Client::http(OLDER, &url).principal("eve").open().await;
     eve.listen().await;
     let first = eve.begin_waiting(3600).await;
@@ -99,7 +101,8 @@ async fn one_principal_cannot_take_the_requests_of_another() {
 
 #[tokio::test]
 async fn a_new_session_ends_an_idle_one_of_the_principal_with_the_most() {
-    let url = start(server().limits(Limits { sessions: 4, ..Limits::default() }).http().authenticate(bearer)).await;
+    let url =
+        start(server().limits(Limits { sessions: 4, ..Limits::default() }).http().authenticate(bearer)).await;
     let open = async |name| Client::http(OLDER, &url).principal(name).open().await;
     let (mut ann, mut listening) = (open("ann").await, open("eve").await);
     listening.listen().await;
@@ -115,7 +118,8 @@ async fn a_session_is_refused_if_all_others_are_in_use() {
     let url = start(server().limits(Limits { sessions: 1, ..Limits::default() }).http()).await;
     let mut client = Client::http(OLDER, &url).open().await;
     client.listen().await;
-    let hello = json!({"protocolVersion": OLDER, "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}});
+    let hello =
+        json!({"protocolVersion": OLDER, "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}});
     let hello = client.message("initialize", hello);
     assert_eq!(Client::http(OLDER, &url).post(&hello).send().await.unwrap().status(), 503);
     assert_eq!(client.status().await, 200);

@@ -14,8 +14,8 @@ mod import;
 mod interop;
 mod limits;
 mod listing;
-mod oauth;
 mod migration;
+mod oauth;
 #[path = "../../interop/outside.rs"]
 mod outside;
 mod refusals;

@@ -10,7 +10,8 @@ use crate::client::{Client, NEWEST, VERSIONS, failure, success};
 use crate::outside::{interop, python};
 use crate::servers::{bearer, listen, server, soon, start};
 
-const METADATA: &str = r#"resource_metadata="https://tools.example/.well-known/oauth-protected-resource/mcp""#;
+const METADATA: &str =
+    r#"resource_metadata="https://tools.example/.well-known/oauth-protected-resource/mcp""#;
 
 fn resource() -> ProtectedResource {
     ProtectedResource::new("https://tools.example/mcp", "https://login.example").unwrap().scopes(["read"])
@@ -24,7 +25,8 @@ async fn protected(server: Server) -> String {
 async fn challenge(client: &mut Client, tool: &str) -> (u16, String) {
     let message = client.message("tools/call", json!({"name": tool}));
     let response = client.post(&message).send().await.unwrap();
-    let challenge = response.headers().get("www-authenticate").map(|header| header.to_str().unwrap().to_owned());
+    let challenge =
+        response.headers().get("www-authenticate").map(|header| header.to_str().unwrap().to_owned());
     (response.status().as_u16(), challenge.unwrap_or_default())
 }
 
@@ -36,7 +38,8 @@ async fn the_401_points_to_metadata_that_needs_no_token() {
     let mut client = client.header("authorization", "Basic x");
     assert!(challenge(&mut client, "whoami").await.1.starts_with(r#"Bearer error="invalid_token", "#));
 
-    let get = async |path| Client::http(NEWEST, &url.replace("/mcp", path)).http_request(Method::GET).send().await;
+    let get =
+        async |path| Client::http(NEWEST, &url.replace("/mcp", path)).http_request(Method::GET).send().await;
     let document = get("/.well-known/oauth-protected-resource/mcp").await.unwrap().text().await.unwrap();
     let expected = json!({
         "resource": "https://tools.example/mcp",
@@ -80,7 +83,9 @@ async fn no_scope_is_named_for_a_hidden_tool_or_without_oauth() {
 async fn a_resource_needs_a_hook_and_plain_urls() {
     let unchecked = server().http().protected_resource(resource()).serve("127.0.0.1:0");
     assert_eq!(soon(unchecked).await.unwrap_err().kind(), ErrorKind::PermissionDenied);
-    for url in ["tools.example", "/mcp", "ftp://a.example", "https://a.example/#b", "https://a.example/\"", ""] {
+    for url in
+        ["tools.example", "/mcp", "ftp://a.example", "https://a.example/#b", "https://a.example/\"", ""]
+    {
         assert!(ProtectedResource::new(url, "https://login.example").is_err(), "{url}");
         assert!(ProtectedResource::new("https://tools.example", url).is_err(), "{url}");
     }

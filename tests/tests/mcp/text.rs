@@ -44,7 +44,10 @@ async fn null_a_wide_integer_and_a_repeated_key_give_what_a_direct_call_gives() 
 async fn an_argument_is_still_compared_with_its_header() {
     let (_child, url) = spawn_http(OVER_HTTP).await;
     let mut client = Client::http(NEWEST, &url).header("mcp-param-region", "north");
-    assert_eq!(success(&client.call("test_header_argument", json!({"region": "north"})).await)["result"], "north");
+    assert_eq!(
+        success(&client.call("test_header_argument", json!({"region": "north"})).await)["result"],
+        "north"
+    );
     let response = client.call("test_header_argument", json!({"region": "south"})).await;
     assert!(response["error"]["message"].as_str().unwrap().contains("does not match"), "{response}");
 }

@@ -42,7 +42,8 @@ async fn wide(number: u128) -> u128 {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
-    let mut builder = served::builder().tools(conformance::tools()).tools(tools![die, die_idempotently, stuck, wide]);
+    let mut builder =
+        served::builder().tools(conformance::tools()).tools(tools![die, die_idempotently, stuck, wide]);
     if let Ok(bytes) = std::env::var("MAX_INPUT") {
         builder = builder.max_input(bytes.parse()?);
     }

@@ -61,7 +61,8 @@ impl Server {
         let is_request = id.is_some() && method.is_some();
         let is_call = method.and_then(string).is_some_and(|method| method == "tools/call");
         let [name, written] = pick(params.filter(|_| is_call).unwrap_or_default(), ["name", "arguments"]);
-        let mut incoming = Incoming { message: Vec::new(), arguments: None, is_request, tool: name.and_then(string) };
+        let mut incoming =
+            Incoming { message: Vec::new(), arguments: None, is_request, tool: name.and_then(string) };
         let stand_in = match (&incoming.tool, written) {
             // Clients in Go, Java and C# write this for no arguments, and rmcp refuses it.
             (Some(_), Some(null @ "null")) => Some((null, JsonObject::new())),
@@ -74,7 +75,8 @@ impl Server {
         incoming.message = match stand_in {
             Some((written, stand_in)) => {
                 let start = written.as_ptr().addr() - text.as_ptr().addr();
-                format!("{}{}{}", &text[..start], Value::Object(stand_in), &text[start + written.len()..]).into()
+                format!("{}{}{}", &text[..start], Value::Object(stand_in), &text[start + written.len()..])
+                    .into()
             }
             None => message,
         };
@@ -142,7 +144,9 @@ fn in_headers(properties: Option<&Value>, object: &str) -> JsonObject {
 
 fn names_a_header(properties: &Value) -> bool {
     let mut schemas = properties.as_object().into_iter().flat_map(JsonObject::values);
-    schemas.any(|schema| schema.get("x-mcp-header").is_some() || schema.get("properties").is_some_and(names_a_header))
+    schemas.any(|schema| {
+        schema.get("x-mcp-header").is_some() || schema.get("properties").is_some_and(names_a_header)
+    })
 }
 
 /// Counts without parsing, since rmcp also builds the values of a message that turns out to be malformed.

@@ -74,9 +74,8 @@ impl Server {
         let origins = ["localhost", "127.0.0.1", "[::1]"]
             .into_iter()
             .flat_map(|host| ["http", "https"].map(|scheme| format!("{scheme}://{host}:*")));
-        let config = StreamableHttpServerConfig::default()
-            .with_allowed_origins(origins)
-            .with_json_response(true);
+        let config =
+            StreamableHttpServerConfig::default().with_allowed_origins(origins).with_json_response(true);
         Http { server: self.clone(), handler, config, hook: None, resource: None, is_public: false }
     }
 }

@@ -63,7 +63,8 @@ impl ProtectedResource {
         if !self.scopes.is_empty() {
             document["scopes_supported"] = self.scopes.clone().into();
         }
-        let headers = [(header::CONTENT_TYPE, "application/json"), (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*")];
+        let headers =
+            [(header::CONTENT_TYPE, "application/json"), (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*")];
         (headers, document.to_string()).into_response()
     }
 
@@ -78,7 +79,8 @@ impl ProtectedResource {
     fn challenge(&self, status: StatusCode, error: Option<&str>, scopes: &[String]) -> Response {
         let mut parameters = Vec::from_iter(error.map(|error| format!("error=\"{error}\"")));
         // OAuth has no way to write any other scope.
-        let scopes: Vec<&str> = scopes.iter().map(String::as_str).filter(|scope| is_quotable(scope)).collect();
+        let scopes: Vec<&str> =
+            scopes.iter().map(String::as_str).filter(|scope| is_quotable(scope)).collect();
         if !scopes.is_empty() {
             parameters.push(format!("scope=\"{}\"", scopes.join(" ")));
         }
@@ -92,7 +94,8 @@ fn origin_and_path(url: &str) -> io::Result<(String, String)> {
     if is_quotable(url)
         && !url.contains(['?', '#'])
         && let Ok(parsed) = url.parse::<Uri>()
-        && let (Some(scheme @ ("http" | "https")), Some(authority)) = (parsed.scheme_str(), parsed.authority())
+        && let (Some(scheme @ ("http" | "https")), Some(authority)) =
+            (parsed.scheme_str(), parsed.authority())
     {
         return Ok((format!("{scheme}://{authority}"), parsed.path().to_owned()));
     }

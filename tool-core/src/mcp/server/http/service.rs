@@ -109,8 +109,10 @@ impl<H: ServerHandler> Shared<H> {
         self.check_scopes(&incoming, &caller)?;
         let is_stream = parts.method == Method::GET;
         // An answer or a cancellation always gets through, since it is what ends a request.
-        let quota = if is_stream { Some(&self.streams) } else { incoming.is_request.then_some(&self.requests) };
-        let place = quota.map(|quota| quota.take(principal).map(Arc::new).ok_or_else(too_many)).transpose()?;
+        let quota =
+            if is_stream { Some(&self.streams) } else { incoming.is_request.then_some(&self.requests) };
+        let place =
+            quota.map(|quota| quota.take(principal).map(Arc::new).ok_or_else(too_many)).transpose()?;
         if incoming.tool.is_some() {
             // A call can outlive its connection.
             parts.extensions.insert(place.clone());
@@ -127,7 +129,8 @@ impl<H: ServerHandler> Shared<H> {
         if is_stream {
             // This stream has no end of its own, and would hold up a graceful shutdown for ever.
             let finished = self.server.shutdown.finished.clone().cancelled_owned();
-            response = response.map(|events| Body::from_stream(events.into_data_stream().take_until(finished)));
+            response =
+                response.map(|events| Body::from_stream(events.into_data_stream().take_until(finished)));
         }
         Ok(with_results_restored(response, held).await)
     }
@@ -165,7 +168,9 @@ impl<H: ServerHandler> Shared<H> {
         };
         if let Some(signed) = parts.headers.remove(SESSION) {
             let session = self.signer.verify(&signed, caller.get_principal());
-            parts.headers.insert(SESSION, session.ok_or_else(|| refusal(StatusCode::NOT_FOUND, "Session not found"))?);
+            parts
+                .headers
+                .insert(SESSION, session.ok_or_else(|| refusal(StatusCode::NOT_FOUND, "Session not found"))?);
         }
         parts.extensions.insert(caller.clone());
         Ok(caller)
@@ -188,7 +193,9 @@ impl<H: ServerHandler> Shared<H> {
             return Err(refusal(StatusCode::REQUEST_TIMEOUT, "The body did not arrive in time"));
         };
         let incoming = self.server.prepare(message?);
-        self.server.check_values(&incoming.message).map_err(|why| refusal(StatusCode::PAYLOAD_TOO_LARGE, why))?;
+        self.server
+            .check_values(&incoming.message)
+            .map_err(|why| refusal(StatusCode::PAYLOAD_TOO_LARGE, why))?;
         Ok(incoming)
     }
 

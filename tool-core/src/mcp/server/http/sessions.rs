@@ -38,7 +38,10 @@ impl Sessions {
         let surplus = {
             let live = self.manager.sessions.read().await;
             let mut known = self.known();
-            known.insert(id.into(), Known { principal: principal.map(str::to_owned), activity: Activity::new() });
+            known.insert(
+                id.into(),
+                Known { principal: principal.map(str::to_owned), activity: Activity::new() },
+            );
             if known.len() > self.limit {
                 known.retain(|id, _| live.contains_key(id));
             }

@@ -37,7 +37,11 @@ pub(super) struct Input {
 
 impl Input {
     /// A stream, because rmcp drops its wait for the next message whenever it has something else to do.
-    pub(super) fn messages(reader: Reader, server: Server, output: Output) -> BoxStream<'static, ClientJsonRpcMessage> {
+    pub(super) fn messages(
+        reader: Reader,
+        server: Server,
+        output: Output,
+    ) -> BoxStream<'static, ClientJsonRpcMessage> {
         let input = Self {
             reader: BufReader::new(reader),
             max_line: server.max_message().max(DEFAULT_MAX_LINE_LENGTH),
@@ -69,7 +73,8 @@ impl Input {
     /// Reads up to `limit` bytes of a line, and says whether it ended. `None` at the end of input.
     async fn read_into(&mut self, line: &mut Vec<u8>, limit: usize) -> Option<bool> {
         let read = (&mut self.reader).take(limit as u64).read_until(b'\n', line).await;
-        let read = read.inspect_err(|error| tracing::error!(%error, "cannot read from the MCP client")).ok()?;
+        let read =
+            read.inspect_err(|error| tracing::error!(%error, "cannot read from the MCP client")).ok()?;
         (read > 0).then(|| read < limit || line.ends_with(b"\n"))
     }
 

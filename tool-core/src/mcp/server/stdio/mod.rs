@@ -37,8 +37,11 @@ impl Server {
     /// As [`serve_stdio`](Self::serve_stdio), for a `handler` of your own that holds a clone of this server.
     pub async fn serve_stdio_with(&self, handler: impl ServerHandler) -> io::Result<()> {
         // At a terminal, Ctrl-C should simply end the process.
-        let stop: BoxFuture<'static, ()> =
-            if io::stdin().is_terminal() { Box::pin(std::future::pending()) } else { Box::pin(first_signal()) };
+        let stop: BoxFuture<'static, ()> = if io::stdin().is_terminal() {
+            Box::pin(std::future::pending())
+        } else {
+            Box::pin(first_signal())
+        };
         let stop = stop.shared();
         // Clients close the input and send a signal soon after, so only a second signal ends the wait.
         let (server, second_signal) = (self.clone(), stop.clone().then(|()| signal()));
@@ -91,8 +94,7 @@ impl Transport<RoleServer> for GracefulTransport {
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleServer>> {
         while let Some(stop) = &mut self.stop {
-            let Either::Right((Some(mut message), _)) = select(stop, self.input.next()).await
-            else {
+            let Either::Right((Some(mut message), _)) = select(stop, self.input.next()).await else {
                 break;
             };
             match &mut message {
