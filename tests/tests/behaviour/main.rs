@@ -28,6 +28,8 @@ mod schemas;
 mod scripted;
 mod scripted_model;
 mod search;
+mod semantic;
+mod semantic_models;
 mod snapshots;
 mod support;
 mod transcript;
