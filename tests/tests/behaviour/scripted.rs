@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tool_core::Tool;
-use tool_core::agent::Conversation;
+use tool_core::agent::{CallStatus, Conversation, Entry, Reply};
 use tool_core::provider::Provider;
+use tool_core::{Tool, ToolCall};
 
-/// Gives its responses in order, and fails once they run out.
+/// For tests of what is on the wire. Gives its responses in order, and fails once they run out.
 pub struct Model {
     responses: VecDeque<Value>,
     pub requests: Vec<Value>,
@@ -53,9 +53,10 @@ pub fn calls(calls: &[&str]) -> Value {
     json!({"choices": [{"finish_reason": "tool_calls", "message": message}]})
 }
 
-pub fn ending(reason: &str, mut response: Value) -> Value {
-    response["choices"][0]["finish_reason"] = reason.into();
-    response
+/// A reply of calls, each a name with any arguments after a space.
+pub fn calling(calls: &[&str]) -> Reply {
+    let calls = calls.iter().map(|call| call.split_once(' ').unwrap_or((call, "{}")));
+    Reply::calls(calls.map(|(name, arguments)| ToolCall::new(name, arguments)))
 }
 
 /// Each message as its role, or, for a result, as its call's id and code.
@@ -68,6 +69,22 @@ pub fn outline(conversation: &Conversation) -> Vec<String> {
         None => message["role"].as_str().unwrap().to_owned(),
     };
     conversation.history().iter().map(line).collect()
+}
+
+pub fn hello(provider: Provider) -> Conversation {
+    Conversation::new(provider, json!({"model": "m", provider.history_field(): "Hello"})).unwrap()
+}
+
+/// Each entry of the transcript as its author, or, for a call, as its tool and its code or status.
+pub fn steps(conversation: &Conversation) -> Vec<String> {
+    let line = |entry: &Entry| match entry {
+        Entry::Call { tool, status: CallStatus::Done { result }, .. } => {
+            format!("{tool}: {}", result.code.as_deref().unwrap_or("ok"))
+        }
+        Entry::Call { tool, status, .. } => format!("{tool}: {}", json!(status)["type"].as_str().unwrap()),
+        said => json!(said)["type"].as_str().unwrap().to_owned(),
+    };
+    conversation.transcript().iter().map(line).collect()
 }
 
 /// The tools that ran to their end, in order.
