@@ -16,7 +16,8 @@ use super::Server;
 use super::hosted::Request;
 use crate::json;
 
-/// Starts a string that stands for a result. It is random and never sent, so no other string is taken for one.
+/// The one key of an object that holds a result as a string. It is random and never sent, so nothing else is taken
+/// for one. A bare string would not do: for an older client, rmcp turns all but an object into a text block.
 static MARK: LazyLock<String> = LazyLock::new(|| format!("{:016x}", RandomState::new().hash_one(())));
 
 /// A call's arguments, as the client wrote them.
@@ -94,7 +95,11 @@ impl Server {
 
     /// `result` as structured content.
     pub(super) fn structured(&self, result: &crate::Outcome) -> Value {
-        if self.carries_text { Value::String([&MARK, result.json()].concat()) } else { result.to_value() }
+        if self.carries_text {
+            serde_json::json!({ MARK.as_str(): result.json() })
+        } else {
+            result.to_value()
+        }
     }
 
     /// A hosted handler's tools need their arguments from rmcp.
@@ -166,10 +171,11 @@ fn count_values(message: &[u8]) -> usize {
 /// `written`, one message or event, with its result as JSON again. `None` if it carries no result as a string.
 pub(super) fn restore_result(written: &[u8]) -> Option<Vec<u8>> {
     let written = str::from_utf8(written).ok()?;
-    let (before, rest) = written.split_at(written.find(MARK.as_str())?.checked_sub(1)?);
+    let (before, rest) = written.split_once(MARK.as_str())?;
+    let (before, rest) = (before.strip_suffix("{\"")?, rest.strip_prefix("\":")?);
     let mut strings = serde_json::Deserializer::from_str(rest).into_iter::<String>();
     let carried = strings.next()?.ok()?;
     // In JSON a line break is only white space, but it would end a line or an event.
-    let result = carried[MARK.len()..].replace(['\n', '\r'], " ");
-    Some([before, &result, &rest[strings.byte_offset()..]].concat().into())
+    let result = carried.replace(['\n', '\r'], " ");
+    Some([before, &result, rest[strings.byte_offset()..].strip_prefix('}')?].concat().into())
 }
