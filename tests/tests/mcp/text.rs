@@ -31,7 +31,7 @@ async fn null_a_wide_integer_and_a_repeated_key_give_what_a_direct_call_gives() 
             assert!(response.contains(&exact), "{client}: {response}");
 
             let response = call(&mut client, "wide", r#"{"number":1,"number":100}"#).await;
-            assert_eq!(failure(&parsed(&response))["code"], "INVALID_ARGUMENTS", "{client}");
+            assert_eq!(failure(&parsed(&response))["code"], "MALFORMED_ARGUMENTS", "{client}");
 
             let awkward = json!({"a\"\\\n": ["\r\n\ndata: é😀\u{2028}", {"arguments": null}]});
             let echoed = success(&client.call("anything", json!({"value": awkward})).await);
@@ -83,7 +83,7 @@ async fn a_long_list_takes_a_few_times_its_size() {
         let before = peak(process);
 
         let response = call(&mut client, "wide", &format!(r#"{{"number":{list}}}"#)).await;
-        assert_eq!(failure(&parsed(&response))["code"], "INPUT_TOO_LARGE");
+        assert_eq!(failure(&parsed(&response))["code"], "VALIDATION_ERROR");
         // Anywhere else in the message, rmcp would have to read it.
         let response = call(&mut client, "wide", &format!(r#"{{}},"other":{list}"#)).await;
         assert!(response.contains("more than 131072 JSON values"), "{client}: {response}");

@@ -45,9 +45,7 @@ impl Server {
         let stop = stop.shared();
         // Clients close the input and send a signal soon after, so only a second signal ends the wait.
         let (server, second_signal) = (self.clone(), stop.clone().then(|()| signal()));
-        let finished = async move {
-            select(pin!(server.finish_running()), pin!(second_signal)).await;
-        };
+        let finished = async move { server.finish_running().await };
         let (reader, writer) = take_stdio()?;
         let output = Output::new(writer);
         let transport = GracefulTransport {
@@ -58,11 +56,14 @@ impl Server {
             stop: Some(stop),
             finished: Some(Box::pin(finished)),
         };
-        let ended = match handler.serve(transport).await {
-            Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
-            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            Err(error) => Err(io::Error::other(error)),
+        let serving = async {
+            match handler.serve(transport).await {
+                Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
+                Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+                Err(error) => Err(io::Error::other(error)),
+            }
         };
+        let ended = select(pin!(serving), pin!(second_signal.map(Ok))).await.factor_first().0;
         // A client that has stopped reading is not waited for.
         _ = tokio::time::timeout(Duration::from_secs(1), output.drain_to(0)).await;
         ended
