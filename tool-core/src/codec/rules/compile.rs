@@ -55,6 +55,7 @@ impl Rules {
             pending: Vec::new(),
             steps: 0,
             unions: Vec::new(),
+            unlisted_nulls: Vec::new(),
             is_complete: schema["$schema"].as_str().is_none_or(|dialect| dialect.contains("2020-12")),
             problems: Vec::new(),
         };
@@ -69,13 +70,16 @@ impl Rules {
         }
         let needs_whole = !compiler.is_complete && compiler.problems.is_empty();
         let whole = if needs_whole { compiler.validator(schema) } else { None };
-        let Compiler { mut rules, unions, mut problems, .. } = compiler;
+        let Compiler { mut rules, unions, unlisted_nulls, mut problems, .. } = compiler;
         problems.dedup();
         if !problems.is_empty() {
             return Err(problems);
         }
         for rule in &mut rules {
             rule.safe = SafeRanges::of(rule);
+        }
+        for id in unlisted_nulls {
+            rules[id].has_unlisted_null = true;
         }
         // A branch may lead back to its own union, so unions are indexed once every rule exists.
         for (id, branches) in unions {
@@ -111,6 +115,8 @@ struct Compiler<'s> {
     /// How many schemas following unions and references has met.
     steps: usize,
     unions: Vec<(RuleId, Vec<RuleId>)>,
+    /// The rules that take a `null` which is not published. They are marked last, since a pending one is overwritten.
+    unlisted_nulls: Vec<RuleId>,
     /// Whether the rules say all that the schema says.
     is_complete: bool,
     problems: Vec<String>,
@@ -246,8 +252,9 @@ impl<'s> Compiler<'s> {
         let mut named: Vec<(&str, RuleId)> =
             schema::properties(schema).map(|(name, property)| (name.as_str(), self.rule(property))).collect();
         for (name, id) in &named {
-            self.rules[*id].has_unlisted_null |=
-                schema["properties"][name].get(hidden::UNLISTED_NULL).is_some();
+            if schema["properties"][name].get(hidden::UNLISTED_NULL).is_some() {
+                self.unlisted_nulls.push(*id);
+            }
         }
         let undeclared: Vec<&str> = json::strings(&schema["required"])
             .filter(|name| schema["properties"].get(name).is_none())
