@@ -36,6 +36,7 @@ fn page(cursor: Option<&str>) -> Value {
         ]}),
         Some("") => json!({"nextCursor": "last", "tools": [
             {"name": "no_schema", "inputSchema": 7},
+            {"name": "too_deep", "inputSchema": chain(1000)},
             plain("greet"),
             plain("math_double"),
         ]}),
@@ -46,6 +47,15 @@ fn page(cursor: Option<&str>) -> Value {
                    {"name": "break_promise", "inputSchema": {"type": "object"}, "outputSchema": {"type": "object"}},
                ]}),
     }
+}
+
+/// A schema with this many definitions, each of which refers to the next.
+fn chain(links: usize) -> Value {
+    let link =
+        |to: usize| json!({"type": "object", "properties": {"next": {"$ref": format!("#/$defs/d{to}")}}});
+    let mut schema = link(0);
+    schema["$defs"] = (0..links).map(|at| (format!("d{at}"), link((at + 1) % links))).collect();
+    schema
 }
 
 fn call(name: &str, arguments: &Value) -> Option<Value> {

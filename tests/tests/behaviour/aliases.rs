@@ -3,7 +3,7 @@
 use serde_json::json;
 use tool_core::{Context, Decision, Registry, agent_tool, tools};
 
-use crate::attributes::types::{Nulls, Open, Pace, Page};
+use crate::attributes::types::{Open, Pace, Page};
 use crate::support::{call, call_now, issues, registry};
 
 /// Lists a folder.
@@ -69,17 +69,22 @@ async fn a_variant_that_the_schema_skips_is_no_alias() {
 
 #[tokio::test]
 async fn a_question_shows_main_names_and_no_value_that_does_not_run() {
+    #[derive(Debug, serde::Deserialize, schemars::JsonSchema)]
+    struct Rest {
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        stops: Vec<u8>,
+        plain: Option<u8>,
+    }
     /// Moves.
-    #[agent_tool(confirm = "Go {speed}, back {pace}, with {plain}?")]
-    async fn go(#[arg(alias = "how")] speed: Pace, #[arg(flatten)] rest: Nulls) -> String {
-        format!("{speed:?} {rest:?}")
+    #[agent_tool(confirm = "Go {speed}, past {stops}, with {plain}?")]
+    async fn go(#[arg(alias = "how")] speed: Pace, #[arg(flatten)] rest: Rest) -> String {
+        format!("{speed:?} {:?} {:?}", rest.stops, rest.plain)
     }
     let builder = Registry::builder().tools(tools![go]).approver(|request| async move {
-        assert_eq!(request.question, "Go fast, back (its default), with (none)?");
-        assert_eq!(request.arguments, json!({"speed": "fast", "needed": 1}));
+        assert_eq!(request.question, "Go fast, past (its default), with (none)?");
+        assert_eq!(request.arguments, json!({"speed": "fast"}));
         Decision::Approve
     });
-    let outcome =
-        builder.build().unwrap().call("go", r#"{"how": "quick", "needed": 1}"#, &Context::new()).await;
-    assert!(outcome.parse::<String>().unwrap().contains("pace: Some(Slow)"), "{outcome}");
+    let outcome = builder.build().unwrap().call("go", r#"{"how": "quick"}"#, &Context::new()).await;
+    assert_eq!(outcome.parse::<String>().unwrap(), "Fast [] None");
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tool_core::{Context, Decision, Outcome, Patch, PendingApproval, Registry, Tool, agent_tool, tools};
 
-use crate::support::echo;
+use crate::support::{call, echo};
 
 thread_local!(static NOW: Cell<u32> = const { Cell::new(0) });
 
@@ -62,7 +62,6 @@ async fn a_parameters_default_is_fixed_exactly() {
 #[tokio::test]
 async fn a_fields_default_is_fixed_wherever_its_struct_was_sent() {
     #[derive(Deserialize, JsonSchema, Serialize)]
-    #[serde(tag = "kind")]
     enum Step {
         Wait {
             #[serde(default = "now")]
@@ -79,9 +78,9 @@ async fn a_fields_default_is_fixed_wherever_its_struct_was_sent() {
         json!([flat.at, list[0].at, list[1].at, step, unsent])
     }
 
-    let sent = r#"{"list": [{}, {"at": 9}], "step": {"kind": "Then", "next": [{"kind": "Wait"}]}}"#;
+    let sent = r#"{"list": [{}, {"at": 9}], "step": {"Then": {"next": [{"Wait": {}}]}}}"#;
     let (_, outcome) = approve(tools![act], sent).await;
-    let step = json!({"kind": "Then", "next": [{"kind": "Wait", "until": 1}]});
+    let step = json!({"Then": {"next": [{"Wait": {"until": 1}}]}});
     assert_eq!(outcome.to_value()["result"], json!([1, 1, 9, step, null]));
 }
 
@@ -152,4 +151,154 @@ async fn a_key_replays_an_approved_call_though_its_default_has_changed() {
     );
     NOW.set(2);
     assert_eq!(registry.call("act", arguments, &context).await.json(), r#"{"ok":true,"result":1}"#);
+}
+
+fn dollars<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+    u32::deserialize(deserializer).map(|dollars| dollars * 100)
+}
+
+fn five_dollars() -> u32 {
+    500
+}
+
+#[derive(Deserialize, JsonSchema, Serialize)]
+struct Cents(#[serde(deserialize_with = "dollars")] u32);
+
+#[derive(Deserialize, JsonSchema, Serialize)]
+struct Payment {
+    #[serde(default = "five_dollars", deserialize_with = "dollars")]
+    amount: u32,
+    #[serde(default)]
+    urgent: bool,
+}
+
+#[derive(Deserialize, JsonSchema, Serialize)]
+#[serde(tag = "kind")]
+enum Order {
+    Pay(Payment),
+    Wait {
+        #[serde(default = "now")]
+        until: u32,
+    },
+}
+
+#[tokio::test]
+async fn a_default_that_reading_would_convert_runs_as_it_does_without_approval() {
+    /// Acts.
+    #[agent_tool]
+    async fn act(
+        #[arg(flatten)] payment: Payment,
+        order: Order,
+        #[arg(default = Cents(300))] tip: Cents,
+        #[arg(default = Some(Cents(200)))] fee: Option<Cents>,
+    ) -> Value {
+        json!([payment.amount, order, tip, fee])
+    }
+
+    let sent = r#"{"order": {"kind": "Pay", "urgent": true}}"#;
+    let (pending, outcome) = approve(tools![act], sent).await;
+    assert_eq!(
+        outcome.to_value()["result"],
+        json!([500, {"kind": "Pay", "amount": 500, "urgent": true}, 300, 200])
+    );
+    assert_eq!(outcome.json(), call(tools![act], sent).await.json());
+    assert_eq!(pending.question(), "Act? (By default, tip: 300, fee: 200, amount: 500, amount: 500.)");
+    assert_eq!(pending.arguments(), r#"{"order": {"kind": "Pay", "urgent": true},"urgent":false}"#);
+
+    let sent = r#"{"amount": 500, "tip": 3, "fee": 1, "order": {"kind": "Wait", "until": 7}}"#;
+    let (pending, outcome) = approve(tools![act], sent).await;
+    assert_eq!(pending.question(), "Act?");
+    assert_eq!(outcome.to_value()["result"], json!([50000, {"kind": "Wait", "until": 7}, 300, 100]));
+}
+
+#[tokio::test]
+async fn an_unwritten_default_that_changes_is_asked_about_anew() {
+    /// Acts.
+    #[agent_tool(confirm = "Wait until {until}?")]
+    async fn act(#[arg(flatten)] order: Order) -> Value {
+        json!([order])
+    }
+
+    let registry =
+        Registry::builder().tools(tools![act]).approver(|_| async { Decision::Defer }).build().unwrap();
+    let context = Context::new();
+    NOW.set(1);
+    let first = registry.call("act", r#"{"kind": "Wait"}"#, &context).await.pending().unwrap().clone();
+    assert_eq!(first.question(), "Wait until 1?");
+    NOW.set(2);
+    let second = registry.resume(first, Decision::Approve, &context).await.pending().unwrap().clone();
+    assert_eq!(second.question(), "Wait until 2?");
+    let outcome = registry.resume(second, Decision::Approve, &context).await;
+    assert_eq!(outcome.to_value()["result"][0]["until"], 2);
+}
+
+#[tokio::test]
+async fn a_default_that_is_read_back_as_itself_is_written_whatever_its_type() {
+    #[derive(Deserialize, JsonSchema, Serialize)]
+    struct Moment(u32);
+
+    #[derive(Deserialize, JsonSchema, Serialize)]
+    enum Stage {
+        Test,
+        Live,
+    }
+
+    /// Acts.
+    #[agent_tool]
+    async fn act(
+        #[arg(default = Moment(now()))] at: Moment,
+        #[arg(default = if now() == 1 { Stage::Test } else { Stage::Live })] stage: Stage,
+        #[arg(default = vec![Some(now().to_string())])] notes: Vec<Option<String>>,
+        #[arg(default = uuid::Uuid::from_u128(now().into()))] id: uuid::Uuid,
+    ) -> Value {
+        json!([at, stage, notes, id.as_u64_pair().1])
+    }
+
+    let (pending, outcome) = approve(tools![act], "{}").await;
+    assert_eq!(pending.question(), "Act?");
+    assert_eq!(outcome.to_value()["result"], json!([1, "Test", ["1"], 1]));
+}
+
+#[test]
+fn a_default_that_nobody_could_approve_fails_the_build() {
+    fn next() -> u32 {
+        NOW.replace(now() + 1)
+    }
+
+    #[derive(Default, Deserialize, JsonSchema)]
+    enum Stage {
+        /// The usual one.
+        #[default]
+        Test,
+        Live,
+    }
+
+    #[derive(Deserialize, JsonSchema)]
+    #[expect(dead_code, reason = "only its schema is read")]
+    struct Plan {
+        #[serde(default)]
+        stage: Stage,
+        #[serde(default)]
+        backup: Option<Stage>,
+        plain: Option<Stage>,
+        #[serde(default)]
+        shown: Option<u8>,
+        patch: Patch<Stage>,
+        anything: Option<Value>,
+        by_flag: std::collections::BTreeMap<String, Option<Stage>>,
+        #[serde(default = "next", deserialize_with = "dollars")]
+        ticket: u32,
+    }
+
+    /// Acts.
+    #[agent_tool]
+    async fn act(plans: Vec<Plan>) -> usize {
+        plans.len()
+    }
+
+    assert!(Registry::builder().tools(tools![act]).build().is_ok());
+    let problems = tools![act].into_iter().next().unwrap().confirm("Act?").problems();
+    assert_eq!(problems.len(), 3, "{problems:?}");
+    assert!(problems[0].contains("of `backup`; derive `Serialize`") && problems[1].contains("of `stage`;"));
+    assert!(problems[2].starts_with("the default of `ticket` differs each time"), "{problems:?}");
 }

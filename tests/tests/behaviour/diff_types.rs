@@ -268,3 +268,69 @@ fn a_rename_with_an_alias_is_for_review_and_a_removed_alias_is_breaking() {
         ["Breaking arguments: the alias `kind` is removed", "Breaking `mode`: the alias `ro` is removed"]
     );
 }
+
+macro_rules! types {
+    ($($item:item)*) => {$(
+        #[derive(Deserialize, JsonSchema)]
+        #[allow(dead_code, reason = "only its schema is read")]
+        $item
+    )*};
+}
+
+#[test]
+fn the_aliases_of_real_fields_variants_and_arguments_are_graded() {
+    types! {
+        struct Before { path: String }
+        struct Aliased { #[serde(alias = "path")] file: String }
+        struct After { file: String }
+        enum Old { Quick, Slow }
+        enum Both { #[serde(alias = "Quick")] Fast, Slow }
+        enum New { Fast, Slow }
+    }
+    /// Sets.
+    #[agent_tool]
+    async fn set(#[arg(alias = "x")] y: u8) {
+        let _ = y;
+    }
+    let renamed = |place: &str, old: &str, new: &str| {
+        [format!("Review {place}: `{old}` is renamed to `{new}`, and still works as an alias")]
+    };
+    assert_eq!(changes(&taking!(Before), &taking!(Aliased)), renamed("`x`", "path", "file"));
+    assert_eq!(changes(&taking!(Vec<Before>), &taking!(Vec<Aliased>)), renamed("`x[]`", "path", "file"));
+    assert_eq!(changes(&taking!(Old), &taking!(Both)), renamed("`x`", "Quick", "Fast"));
+    assert_eq!(changes(&taking!(u8), &registry(tools![set])), renamed("arguments", "x", "y"));
+
+    assert_eq!(changes(&taking!(Aliased), &taking!(After)), ["Breaking `x`: the alias `path` is removed"]);
+    assert_eq!(changes(&taking!(Both), &taking!(New)), ["Breaking `x`: the alias `Quick` is removed"]);
+    assert!(is_breaking(&changes(&registry(tools![set]), &taking!(u8))));
+    assert_eq!(changes(&taking!(After), &taking!(Aliased)), [""; 0]);
+}
+
+#[test]
+fn a_lost_fallback_is_breaking_and_no_other_note_is_saved() {
+    types! {
+        enum Open { Red, #[serde(other)] Unknown }
+        enum Closed { Red, Unknown }
+        #[serde(tag = "kind")] enum OpenTag { Paint { #[serde(default)] coats: u8, note: Option<bool> }, #[serde(other)] Unknown }
+        #[serde(tag = "kind")] enum ClosedTag { Paint { #[serde(default)] coats: u8, note: Option<bool> }, Unknown }
+    }
+    let refused = "an unknown value is now refused, where it counted as `Unknown`";
+    assert_eq!(changes(&taking!(Open), &taking!(Closed)), [format!("Breaking `x`: {refused}")]);
+    assert_eq!(changes(&taking!(OpenTag), &taking!(ClosedTag)), [format!("Breaking `x.kind`: {refused}")]);
+    assert_eq!(changes(&taking!(Closed), &taking!(Open)), [""; 0]);
+
+    use crate::attributes::types::{Containers, Edit, Either, Nulls, Signal, Target};
+    let saved = json!(taking!((Containers, Edit, Either, Nulls, Signal, Target)).definitions()).to_string();
+    let others = saved.replace(tool_core::schema::ALIASES, "").replace(tool_core::schema::FALLBACK, "");
+    assert!(!others.contains("x-"), "{others}");
+}
+
+#[test]
+fn a_description_that_is_only_laid_out_anew_is_no_change() {
+    let with = |text: &str| {
+        let x = json!({"type": "string", "description": text, "not": {"const": "", "description": text}});
+        registry([Tool::dynamic("set", text, json!({"properties": {"x": x}}), |_, _| async { Ok(()) })])
+    };
+    assert_eq!(changes(&with("One two."), &with("One\n  two.")), [""; 0]);
+    assert_eq!(changes(&with("One two."), &with("Onetwo.")).len(), 3);
+}

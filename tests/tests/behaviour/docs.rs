@@ -182,3 +182,33 @@ fn types_fields_and_variants_keep_their_text() {
         "How.\n- Fast: One\n  two\n- Slow: As in main\\.rs, not a `Plan`."
     );
 }
+
+#[test]
+fn a_wrap_in_mid_sentence_is_rejoined_in_a_types_docs() {
+    /// The filter that each row of the table has to pass before
+    /// it is counted. Here is a second sentence, which ends the line.
+    /// Short line
+    /// - an item of a list that is long enough to be wrapped by
+    ///   its author
+    /// - another item of the list that is also long enough, and
+    /// - the last
+    ///
+    /// ```text
+    /// a line of code that is long enough to look like a wrap
+    /// and its next
+    /// ```
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
+    struct Filter {}
+
+    /// Counts.
+    #[agent_tool]
+    async fn count(_filter: Filter) {}
+
+    assert_eq!(
+        tools![count].definitions()[0].parameters()["properties"]["_filter"]["description"],
+        "The filter that each row of the table has to pass before it is counted. Here is a second sentence, which \
+         ends the line.\nShort line\n- an item of a list that is long enough to be wrapped by its author\n\
+         - another item of the list that is also long enough, and\n- the last\n\n\
+         ```text\na line of code that is long enough to look like a wrap\nand its next\n```"
+    );
+}

@@ -151,3 +151,63 @@ fn a_flattened_option_is_found_beside_fields_with_limits() {
     }
     assert_refused(echo!(Guest), "serde would drop `a` and `b`");
 }
+
+#[tokio::test]
+async fn a_value_that_its_variant_refuses_does_not_fall_to_a_smaller_one() {
+    types! {
+        #[serde(try_from = "u8")] struct Digit(u8);
+        struct Bounds { from: u8, to: u8 }
+        #[serde(try_from = "Bounds")] struct Span { from: u8, to: u8 }
+        #[serde(untagged)] enum Target { Some { a: u8, only: Digit, note: Option<String> }, One { a: u8 }, All {} }
+        #[serde(untagged)] enum Period { Span(Span), Open { from: u8 } }
+        #[serde(tag = "op")] enum Job { Run { targets: Vec<Target> } }
+    }
+    impl TryFrom<u8> for Digit {
+        type Error = &'static str;
+        fn try_from(digit: u8) -> Result<Self, Self::Error> {
+            if digit < 10 { Ok(Self(digit)) } else { Err("too large") }
+        }
+    }
+    impl TryFrom<Bounds> for Span {
+        type Error = &'static str;
+        fn try_from(Bounds { from, to }: Bounds) -> Result<Self, Self::Error> {
+            if from <= to { Ok(Self { from, to }) } else { Err("backwards") }
+        }
+    }
+    /// Deletes.
+    #[agent_tool]
+    async fn delete(#[arg(flatten)] target: Target, _dry: Option<bool>) -> Vec<Target> {
+        vec![target]
+    }
+
+    for value in [json!({"a": 1, "only": 9, "note": "n"}), json!({"a": 1}), json!({})] {
+        assert_kept(echo!(Target), value.clone()).await;
+        assert_kept(echo!(Job), json!({"op": "Run", "targets": [value]})).await;
+    }
+    assert_kept(echo!(Period), json!({"from": 1, "to": 2})).await;
+    assert!(call(tools![delete], r#"{"a": 1, "only": 9, "_dry": true}"#).await.is_ok());
+    for outcome in [
+        call(echo!(Target), r#"{"value": {"a": 1, "only": 10}}"#).await,
+        call(echo!(Target), r#"{"value": {"only": "10", "a": 1}}"#).await,
+        call(echo!(Job), r#"{"value": {"op": "Run", "targets": [{}, {"a": 1, "only": 10}]}}"#).await,
+        call(echo!(Period), r#"{"value": {"from": 2, "to": 1}}"#).await,
+        call(tools![delete], r#"{"a": 1, "only": 10, "_dry": true}"#).await,
+    ] {
+        assert_eq!(outcome.code(), Some("VALIDATION_ERROR"), "{outcome}");
+    }
+}
+
+#[test]
+fn a_flattened_option_is_found_in_an_untagged_variant_and_among_unions() {
+    types! {
+        #[serde(untagged)] enum Id { Number(u8), Name(String) }
+        struct Link { a: Id, b: Id }
+        struct Linked { #[serde(flatten)] link: Option<Link> }
+        #[serde(untagged)] enum Find {
+            Near { near: u8 },
+            Within { id: u8, note: Option<String>, #[serde(flatten)] both: Option<Large> },
+        }
+    }
+    assert_refused(echo!(Linked), "serde would drop `a` and `b` if only some came");
+    assert_refused(echo!(Find), "serde would drop `a` and `b` if only some came");
+}

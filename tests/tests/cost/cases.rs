@@ -131,7 +131,7 @@ fn a_schema_past_a_limit_fails_the_build() {
 }
 
 #[test]
-fn a_schema_just_within_the_limits_fits_the_stack_when_called_exported_and_linted() {
+fn a_schema_just_within_the_limits_fits_the_stack_when_called_exported_linted_and_compared() {
     alone(|| {
         let back = json!({"type": ["object", "integer"], "properties": {"next": {"$ref": "#/$defs/d0"}}});
         let schemas = [
@@ -164,6 +164,11 @@ fn a_schema_just_within_the_limits_fits_the_stack_when_called_exported_and_linte
             assert!(send(json!(1)).is_ok());
             assert_eq!(issues(&send(json!("one"))).len(), 1);
             tool.export_and_lint();
+            let diff = tool.diff(|schema| schema["$defs"]["d0"]["maximum"] = json!(5));
+            let is_undecided = |change: &review::Change| {
+                change.severity == review::Severity::Review && change.message.contains("undecided")
+            };
+            assert!(diff.is_breaking() || diff.changes.iter().any(is_undecided), "{diff}");
         }
     });
 }

@@ -149,11 +149,17 @@ fn any_call_gets_the_verdict_of_jsonschema_for_linear_work() {
 }
 
 #[test]
-fn any_schema_is_exported_and_linted_for_linear_work() {
+fn any_schema_is_exported_linted_and_compared_for_linear_work() {
     alone(|| {
         check(4, |source| {
             if let Ok(tool) = Bounded::build(&schema(source)?) {
                 tool.export_and_lint();
+                let name = format!("d{}", source.choose_index(DEFINITIONS)?);
+                let diff = tool.diff(|schema| {
+                    schema["$defs"][name]["maxProperties"] = json!(2);
+                    schema["properties"]["added"] = json!({"type": "string"});
+                });
+                assert!(!diff.changes.is_empty());
             }
             Ok(())
         });

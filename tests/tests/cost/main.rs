@@ -62,6 +62,17 @@ impl Bounded {
         within(most, "the call", || support::call_now(&self.registry, "echo", arguments))
     }
 
+    /// The diff to the same tool with `edit` made to its schema.
+    fn diff(&self, edit: impl FnOnce(&mut Value)) -> review::Diff {
+        let old = self.registry.definitions();
+        let mut schema = old[0].parameters().clone();
+        edit(&mut schema);
+        let new = support::registry([support::echo("echo", schema)]).edit().max_depth(200).build().unwrap();
+        let most = 4 * Self::COPIES + 10_000 * self.schema_bytes;
+        assert_eq!(within(most, "the diff of equals", || review::diff(&old, &old)).changes, []);
+        within(most, "the diff", || review::diff(&old, &new.definitions()))
+    }
+
     fn export_and_lint(&self) {
         let most = Self::COPIES + 10_000 * self.schema_bytes;
         let tools = self.registry.definitions();

@@ -60,7 +60,10 @@ async fn every_page_is_imported_but_for_the_unusable_tools() {
         );
         let skipped: Vec<_> =
             skipped.iter().map(|tool| (&*tool.name, tool.reason.contains("schema"))).collect();
-        assert_eq!(skipped, [("bad_schema", true), ("no_schema", true), ("math_double", false)]);
+        assert_eq!(
+            skipped,
+            [("bad_schema", true), ("no_schema", true), ("too_deep", true), ("math_double", false)]
+        );
     }
 }
 

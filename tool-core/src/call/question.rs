@@ -19,12 +19,13 @@ pub(super) struct Question {
 impl Call<'_> {
     /// The question about `arguments` as things stand now, or `None` if they need no approval.
     pub(super) async fn question(&self, arguments: &str) -> Result<Option<Question>, Halt> {
-        match (self.confirm_with(arguments).await?, &self.tool.options().confirm) {
-            (Confirm::Refuse(error), _) => Err(error.into()),
-            (Confirm::Ask(text), _) => Ok(Some(Question { text: printable(&text), mentioned: Vec::new() })),
-            (Confirm::Allow, Some(template)) => Ok(Some(filled(template, arguments, self.tool.handler())?)),
-            (Confirm::Allow, None) => Ok(None),
-        }
+        let template = match (self.confirm_with(arguments).await?, &self.tool.options().confirm) {
+            (Confirm::Refuse(error), _) => return Err(error.into()),
+            (Confirm::Ask(text), _) => printable(&text).replace('{', "{{").replace('}', "}}"),
+            (Confirm::Allow, Some(template)) => template.clone(),
+            (Confirm::Allow, None) => return Ok(None),
+        };
+        Ok(Some(filled(&template, arguments, self.tool.handler())?))
     }
 
     /// What the tool's `confirm_with` function decides. It has as long as an attempt has.
@@ -41,20 +42,37 @@ impl Call<'_> {
     }
 }
 
+/// A default that is not among `arguments` goes into the text, so that a changed one is asked about anew.
 fn filled(template: &str, arguments: &str, handler: &Handler) -> Result<Question, ToolError> {
     let members: Vec<_> = json::members(arguments).collect();
-    let mut mentioned = Vec::new();
+    let defaults = handler.unwritten_defaults(arguments)?;
+    let (mut mentioned, mut unshown): (_, Vec<_>) = (Vec::new(), defaults.iter().collect());
     let text = fill(template, |name| {
-        let Some(member) = members.iter().find(|member| member.name == name) else {
+        let value = if let Some(member) = members.iter().find(|member| member.name == name) {
+            mentioned.push(name.to_owned());
+            member.text
+        } else if let Some(default) =
+            defaults.iter().find(|default| default.is_argument && default.name == name)
+        {
+            unshown.retain(|other| *other != default);
+            &default.text
+        } else {
             return Some(
                 if handler.has_unshown_default(name) { "(its default)" } else { "(none)" }.to_owned(),
             );
         };
-        mentioned.push(name.to_owned());
         // A string goes in without its quotes. Those inside it stay escaped, so it cannot close the template's.
-        let written = written_for_person(member.text);
+        let written = written_for_person(value);
         let unquoted = written.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
         Some(unquoted.unwrap_or(&written).to_owned())
     });
-    Ok(Question { text: text.map_err(ToolError::internal)?, mentioned })
+    let mut text = text.map_err(ToolError::internal)?;
+    if !unshown.is_empty() {
+        let listed: Vec<String> = unshown
+            .iter()
+            .map(|default| format!("{}: {}", default.name, written_for_person(&default.text)))
+            .collect();
+        text.push_str(&format!(" (By default, {}.)", listed.join(", ")));
+    }
+    Ok(Question { text, mentioned })
 }

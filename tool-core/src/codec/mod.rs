@@ -11,6 +11,7 @@ mod rules;
 mod slot;
 pub(crate) mod write;
 
+pub(crate) use read::conversion::is_read_unconverted;
 pub(crate) use read::trace::{Event, INDEX_KEY, Refusal, Trace};
 pub(crate) use repair::{Repaired, repair};
 pub(crate) use rules::Rules;

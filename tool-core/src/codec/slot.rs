@@ -41,6 +41,7 @@ impl<T: DeserializeOwned + JsonSchema> Argument for T {
 
     #[inline]
     fn read(reader: &mut Reader<'_>) -> Result<Self, Mismatch> {
+        reader.note_wanted::<T>();
         T::deserialize(reader)
     }
 
@@ -144,6 +145,8 @@ pub(crate) enum Place {
     Computed,
     /// The same, for a `Patch`. Both `Absent` and `Null` serialise as null, so only the expression can tell.
     ComputedPatch,
+    /// The same, for a type that may read its default back as another value. So that is never written into a call.
+    ComputedUnwritten,
     /// Several arguments, as the fields of a struct.
     Flattened,
 }
@@ -313,7 +316,7 @@ fn complete(
         match place {
             _ if slot.is_filled() => {}
             // A slot that stays empty is filled by the generated code.
-            Place::ComputedPatch => {}
+            Place::ComputedPatch | Place::ComputedUnwritten => {}
             Place::Computed => {
                 if defaults == Defaults::Fixed && !slot.fill_absent() {
                     rules.fill_unchecked(*slot, "null").ok();

@@ -48,6 +48,10 @@ pub use sample::Sampler;
 /// alias, of its keys or of its values.
 pub const ALIASES: &str = "x-tool-core-aliases";
 
+/// The keyword of an [exact](crate::Definition::exact_parameters) string that gives the value which every unknown
+/// one is read as, under `#[serde(other)]`.
+pub const FALLBACK: &str = "x-tool-core-fallback";
+
 /// The keywords of one schema.
 pub type Keywords = Map<String, Value>;
 

@@ -1,4 +1,6 @@
 //! Writes defaults into a call's text, so that what a person approves is what runs.
+//!
+//! A default that could be read back as another value is left for serde to evaluate, and the question shows it.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::ptr;
@@ -7,7 +9,7 @@ use serde_json::Value;
 
 use super::generated::{Parameter, Spec};
 use crate::codec::{Layout, Place, Rules, Settings, repair};
-use crate::schema::derive::parameters;
+use crate::schema::derive::{hidden, parameters, unshown};
 use crate::{RepairKind, ToolError, json, schema};
 
 /// Where a tool's defaults come from.
@@ -19,12 +21,18 @@ pub(super) enum DefaultSource {
 }
 
 impl DefaultSource {
-    pub(super) fn write_into(&self, valid: &str, rules: &Rules) -> Result<String, ToolError> {
+    pub(super) fn write_into(
+        &self,
+        valid: &str,
+        rules: &Rules,
+        layout: &Layout,
+    ) -> Result<String, ToolError> {
         match self {
             Self::Function { spec, in_fields } => {
-                let mut text = with_parameter_defaults(valid, spec.parameters)?;
+                let written = placed(spec, layout, |place| *place != Place::ComputedUnwritten);
+                let mut text = with_parameter_defaults(valid, written)?;
                 if *in_fields {
-                    text = Filler::new(&field_defaults(spec), &|_| true).run(&text);
+                    text = Filler::new(&field_defaults(spec), &is_writable).run(&text);
                 }
                 // A struct writes `null` for its `None`s, and only the repairer takes that.
                 let repaired = repair(&text, rules, &any_depth()).map_err(ToolError::internal)?;
@@ -35,15 +43,13 @@ impl DefaultSource {
     }
 
     /// An omitted `Patch` parameter or struct field evaluates its default again as it is read. So a default that
-    /// was null when the others were written must still be.
+    /// was null or hidden when the others were written must still be.
     pub(super) fn check_still_null(&self, fixed: &str, layout: &Layout) -> Result<(), ToolError> {
         let Self::Function { spec, in_fields } = self else { return Ok(()) };
-        let places = spec.parameters.iter().zip(&layout.places);
-        let patches = places.filter(|(_, place)| **place == Place::ComputedPatch).map(|(patch, _)| patch);
+        let patches = placed(spec, layout, |place| *place == Place::ComputedPatch);
         let mut text = with_parameter_defaults(fixed, patches)?;
         if *in_fields {
-            let root = field_defaults(spec);
-            text = Filler::new(&root, &|field| schema::is_nullable(field, &root)).run(&text);
+            text = Filler::new(&field_defaults(spec), &is_writable).run(&text);
         }
         if text == fixed {
             return Ok(());
@@ -51,6 +57,97 @@ impl DefaultSource {
         let message = "A default changed after the call was checked, so it did not run. Call it again.";
         Err(ToolError::new(crate::codes::VALIDATION_ERROR, message))
     }
+
+    /// The present values of the defaults that the call `fixed` will get, and that are not written into it.
+    pub(super) fn unwritten(&self, fixed: &str, layout: &Layout) -> Result<Vec<UnwrittenDefault>, ToolError> {
+        let Self::Function { spec, in_fields } = self else { return Ok(Vec::new()) };
+        let mut found = Vec::new();
+        for parameter in placed(spec, layout, |place| *place == Place::ComputedUnwritten) {
+            if let (Some(name), Some(default)) = (parameter.name, parameter.default())
+                && member(fixed, name).is_none()
+            {
+                found.push(UnwrittenDefault {
+                    name: name.to_owned(),
+                    text: default.text()?,
+                    is_argument: true,
+                });
+            }
+        }
+        found.retain(|default| default.text != "null");
+        if *in_fields {
+            let (root, wants) = (field_defaults(spec), |field: &Value| !is_writable(field));
+            let mut filler = Filler::new(&root, &wants);
+            let filled = filler.run(fixed);
+            for (name, field) in filler.used {
+                let text = stable_default(field);
+                let is_argument = member(fixed, name).is_none()
+                    && member(&filled, name) == Some(&field["default"].to_string());
+                found.push(UnwrittenDefault { name: name.to_owned(), text, is_argument });
+            }
+        }
+        Ok(found)
+    }
+}
+
+/// A default that a call gets as it is read.
+#[derive(Debug, PartialEq)]
+pub(crate) struct UnwrittenDefault {
+    pub(crate) name: String,
+    /// Its value, as JSON.
+    pub(crate) text: String,
+    /// Whether it is a whole argument, and not a field of one.
+    pub(crate) is_argument: bool,
+}
+
+/// The defaults that nobody could approve: those that cannot be shown, and those that can be neither written nor
+/// evaluated to the same value again.
+pub(super) fn approval_problems(spec: &'static Spec, layout: &Layout) -> Vec<String> {
+    let unshown = spec.describe(|slots, _| unshown::fields(spec.parameters, slots)).into_iter().map(|name| {
+        format!(
+            "an approval cannot show the `#[serde(default)]` of `{name}`; derive `Serialize` for the field's type, \
+             or make the field an `Option` with no default"
+        )
+    });
+    let evaluate = || {
+        let mut values = Vec::new();
+        for parameter in placed(spec, layout, |place| *place == Place::ComputedUnwritten) {
+            values
+                .push((parameter.ident.to_owned(), parameter.default().and_then(|given| given.text().ok())));
+        }
+        schema::walk::visit(&field_defaults(spec), &mut |object| {
+            let fields = schema::properties(object).filter(|(_, field)| !is_writable(field));
+            values.extend(fields.map(|(name, field)| (name.clone(), Some(stable_default(field)))));
+        });
+        values
+    };
+    let changing = evaluate().into_iter().zip(evaluate()).filter(|(first, second)| first != second);
+    let changing = changing.map(|((name, _), _)| {
+        format!(
+            "the default of `{name}` differs each time, and could be read back from an approval as another value; \
+             make it an `Option`, and fill it in the function"
+        )
+    });
+    unshown.chain(changing).collect()
+}
+
+/// A field's default as JSON. A hashed map or set, which has another order each time, is sorted.
+fn stable_default(field: &Value) -> String {
+    let mut default = field["default"].clone();
+    default.sort_all_objects();
+    if let Some(set) = default.as_array_mut().filter(|_| field["uniqueItems"] == true) {
+        set.sort_by_cached_key(Value::to_string);
+    }
+    default.to_string()
+}
+
+fn is_writable(field: &Value) -> bool {
+    field.get(hidden::WRITABLE_DEFAULT).is_some()
+}
+
+/// The parameters whose places `picks` takes.
+fn placed(spec: &Spec, layout: &Layout, picks: fn(&Place) -> bool) -> Vec<&'static Parameter> {
+    let places = spec.parameters.iter().zip(&layout.places);
+    places.filter(|(_, place)| picks(place)).map(|(parameter, _)| parameter).collect()
 }
 
 /// schemars calls each `#[serde(default)]` function as it writes a schema, so a new one has today's values.
@@ -84,7 +181,7 @@ fn with_schema_defaults(valid: &str, root: &Value, rules: &Rules) -> String {
         return text;
     }
     let (mut kept, mut best) = (Vec::new(), valid.to_owned());
-    for field in all.used {
+    for (_, field) in all.used {
         kept.push(ptr::from_ref(field));
         let text = Filler::new(root, &|field| kept.contains(&ptr::from_ref(field))).run(valid);
         if fits(&text, rules) {
@@ -130,8 +227,8 @@ pub(super) fn append_member(object: &mut String, name: &str, value: &str) {
 struct Filler<'s> {
     root: &'s Value,
     wants: &'s dyn Fn(&Value) -> bool,
-    /// The fields whose defaults were written.
-    used: Vec<&'s Value>,
+    /// The name and schema of each field whose default was written.
+    used: Vec<(&'s str, &'s Value)>,
     branches: HashMap<*const Value, Option<Rules>>,
 }
 
@@ -198,8 +295,8 @@ impl<'s> Filler<'s> {
                 && present.insert(name)
             {
                 append_member(&mut filled, name, &field["default"].to_string());
-                if !self.used.iter().any(|used| ptr::eq(*used, field)) {
-                    self.used.push(field);
+                if !self.used.iter().any(|(_, used)| ptr::eq(*used, field)) {
+                    self.used.push((name, field));
                 }
             }
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
-use super::defaults::DefaultSource;
+use super::defaults::{DefaultSource, UnwrittenDefault};
 use super::generated::{Env, Purpose, Request, Spec, Work};
 use super::wrap::Wrapping;
 use crate::codec::{Arguments, Defaults, Layout, Repaired, Rules, Settings, repair};
@@ -109,8 +109,16 @@ impl Handler {
     /// `valid`, with the present default of each omitted argument written out. A null default is left out.
     pub(crate) fn fix_defaults(&self, valid: &str) -> Result<String, ToolError> {
         match &self.defaults {
-            Some(defaults) => defaults.write_into(valid, &self.rules),
+            Some(defaults) => defaults.write_into(valid, &self.rules, &self.layout),
             None => Ok(valid.to_owned()),
+        }
+    }
+
+    /// The defaults that the call `fixed` will get beyond those that [`fix_defaults`](Self::fix_defaults) wrote.
+    pub(crate) fn unwritten_defaults(&self, fixed: &str) -> Result<Vec<UnwrittenDefault>, ToolError> {
+        match &self.defaults {
+            Some(defaults) => defaults.unwritten(fixed, &self.layout),
+            None => Ok(Vec::new()),
         }
     }
 

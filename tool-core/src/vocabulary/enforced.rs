@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::schema::derive::hidden;
 use crate::{Definition, Timeout};
 
 /// The start of a pointer into [`Definition::parameters`].
@@ -64,7 +65,8 @@ impl Unpublished {
 
     /// Notes what `exact` says and `published`, which is at `pointer`, does not.
     pub(crate) fn note(&mut self, pointer: &str, exact: &Value, published: &Value) {
-        const DECIDE_WHAT_FITS: [&str; 3] = ["format", "prefixItems", crate::schema::ALIASES];
+        const DECIDE_WHAT_FITS: [&str; 4] =
+            ["format", "prefixItems", crate::schema::ALIASES, crate::schema::FALLBACK];
         for (index, item) in crate::json::items(exact).iter().enumerate() {
             self.note(&format!("{pointer}/{index}"), item, &published[index]);
         }
@@ -73,7 +75,11 @@ impl Unpublished {
                 Some(shown) => self.note(&member(pointer, key), value, shown),
                 None if !DECIDE_WHAT_FITS.contains(&key.as_str()) => {}
                 None => {
-                    drop(self.0.entry(key.clone()).or_default().insert(pointer.to_owned(), value.clone()))
+                    let mut value = value.clone();
+                    for position in value.as_array_mut().into_iter().flatten() {
+                        crate::schema::walk::rewrite(position, &mut hidden::remove_unsaved);
+                    }
+                    self.0.entry(key.clone()).or_default().insert(pointer.to_owned(), value);
                 }
             }
         }

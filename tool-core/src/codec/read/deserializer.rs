@@ -9,7 +9,7 @@ use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use super::key::Key;
 use super::trace::{self, Event};
 use super::visit::{methods, visit_number, visit_wide_number};
-use super::{Items, Members, Mismatch, Reader};
+use super::{Items, Members, Mismatch, Reader, conversion};
 use crate::codec::rules::number::Number;
 
 /// The name by which a `serde_json::value::RawValue` asks for its text.
@@ -21,6 +21,15 @@ impl<'de> Reader<'de> {
     fn expect(&mut self, fits: impl FnOnce(Peek) -> bool) -> Result<Peek, Mismatch> {
         let peek = self.peek()?;
         if fits(peek) { Ok(peek) } else { Err(self.pass_over()) }
+    }
+
+    /// The start of the next value, for a Rust type that takes any.
+    #[inline]
+    fn peek_any(&mut self) -> Result<Peek, Mismatch> {
+        if self.is_watched {
+            conversion::note_reading(self.position(), None);
+        }
+        self.peek()
     }
 
     /// Moves past the value at fault, since that position is what locates it.
@@ -82,6 +91,20 @@ impl<'de> Reader<'de> {
     }
 
     #[inline]
+    pub(in crate::codec) fn note_wanted<T>(&self) {
+        if self.is_watched {
+            conversion::note_wanted(self.position(), type_name::<T>());
+        }
+    }
+
+    #[inline]
+    fn note_reading<T>(&self) {
+        if self.is_watched {
+            conversion::note_reading(self.position(), Some(type_name::<T>()));
+        }
+    }
+
+    #[inline]
     fn visit_object<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Mismatch> {
         let mut members = self.members()?;
         let value = visitor.visit_map(&mut members)?;
@@ -90,13 +113,23 @@ impl<'de> Reader<'de> {
     }
 }
 
+/// As [`methods`], for those that ask for one kind of value.
+macro_rules! typed {
+    ($($name:ident$(($($ignored:ty),*))?)* => |$reader:ident, $visitor:ident| $body:expr) => {
+        methods!($($name$(($($ignored),*))?)* => |$reader, $visitor| {
+            $reader.note_reading::<V::Value>();
+            $body
+        });
+    };
+}
+
 impl<'de> Deserializer<'de> for &mut Reader<'de> {
     type Error = Mismatch;
 
     methods!(
         deserialize_any deserialize_ignored_any deserialize_bytes deserialize_byte_buf
         deserialize_unit deserialize_unit_struct(&'static str)
-        => |reader, visitor| match reader.peek()? {
+        => |reader, visitor| match reader.peek_any()? {
             Peek::Null => reader.null().and_then(|()| visitor.visit_unit()),
             peek @ (Peek::True | Peek::False) => visitor.visit_bool(reader.boolean(peek)?),
             Peek::String => reader.visit_string(visitor),
@@ -106,21 +139,21 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
         }
     );
 
-    methods!(deserialize_bool => |reader, visitor| {
+    typed!(deserialize_bool => |reader, visitor| {
         let peek = reader.expect(|peek| matches!(peek, Peek::True | Peek::False))?;
         visitor.visit_bool(reader.boolean(peek)?)
     });
 
-    methods!(
+    typed!(
         deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64
         deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_f64
         => |reader, visitor| visit_number(reader.expect_number()?, visitor)
     );
 
-    methods!(deserialize_i128 deserialize_u128 => |reader, visitor| visit_wide_number(reader.expect_number()?, visitor));
+    typed!(deserialize_i128 deserialize_u128 => |reader, visitor| visit_wide_number(reader.expect_number()?, visitor));
 
     // Going through `f64` would round twice.
-    methods!(deserialize_f32 => |reader, visitor| {
+    typed!(deserialize_f32 => |reader, visitor| {
         reader.peek()?;
         let start = reader.position();
         reader.expect_number()?;
@@ -130,7 +163,7 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
         }
     });
 
-    methods!(deserialize_char deserialize_str deserialize_string => |reader, visitor| {
+    typed!(deserialize_char deserialize_str deserialize_string => |reader, visitor| {
         reader.expect(|peek| peek == Peek::String)?;
         reader.visit_string(visitor)
     });
@@ -140,7 +173,7 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
         Ok(reader.noting_variant(name))
     });
 
-    methods!(deserialize_option => |reader, visitor| match reader.peek()? {
+    typed!(deserialize_option => |reader, visitor| match reader.peek()? {
         Peek::Null => {
             reader.note(|| Event::NullOption(type_name::<V::Value>()));
             if std::mem::take(&mut reader.null_is_some) {
@@ -151,12 +184,23 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
         _ => visitor.visit_some(reader),
     });
 
-    methods!(deserialize_seq deserialize_tuple(usize) deserialize_tuple_struct(&'static str, usize) => |reader, visitor| {
+    typed!(deserialize_seq deserialize_tuple(usize) deserialize_tuple_struct(&'static str, usize) => |reader, visitor| {
         reader.expect(|peek| peek == Peek::Array)?;
         reader.visit_list(visitor)
     });
 
-    methods!(deserialize_map deserialize_struct(&'static str, &'static [&'static str]) => |reader, visitor| {
+    #[inline]
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        names: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Mismatch> {
+        self.note(|| Event::Struct(names));
+        self.deserialize_map(visitor)
+    }
+
+    typed!(deserialize_map => |reader, visitor| {
         if reader.is_watched && reader.peek()? == Peek::Array {
             return reader.deserialize_any(visitor);
         }
@@ -164,7 +208,7 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
         reader.visit_object(visitor)
     });
 
-    methods!(deserialize_enum(&'static str, &'static [&'static str]) => |reader, visitor| {
+    typed!(deserialize_enum(&'static str, &'static [&'static str]) => |reader, visitor| {
         let value = reader.visit_variant(visitor)?;
         Ok(reader.noting_variant(value))
     });
@@ -179,6 +223,11 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
             return visitor.visit_map(MapDeserializer::new(std::iter::once((RAW_VALUE, self.skip()?))));
         }
         self.note(|| Event::Newtype);
+        self.note_reading::<V::Value>();
+        // Only as a list does a newtype show which type it wants.
+        if self.is_watched && conversion::is_searching(self.position()) {
+            return visitor.visit_seq(Inner(Some(self)));
+        }
         visitor.visit_newtype_struct(self)
     }
 }
@@ -188,7 +237,24 @@ impl<'de> SeqAccess<'de> for Items<'_, 'de> {
 
     #[inline]
     fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Mismatch> {
-        if self.step()? { seed.deserialize(&mut *self.reader).map(Some) } else { Ok(None) }
+        if !self.step()? {
+            return Ok(None);
+        }
+        self.reader.note_wanted::<T::Value>();
+        seed.deserialize(&mut *self.reader).map(Some)
+    }
+}
+
+/// What a newtype holds, as a list of one.
+struct Inner<'r, 'de>(Option<&'r mut Reader<'de>>);
+
+impl<'de> SeqAccess<'de> for Inner<'_, 'de> {
+    type Error = Mismatch;
+
+    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Mismatch> {
+        let Some(reader) = self.0.take() else { return Ok(None) };
+        reader.note_wanted::<T::Value>();
+        seed.deserialize(reader).map(Some)
     }
 }
 
@@ -206,6 +272,7 @@ impl<'de> MapAccess<'de> for Members<'_, 'de> {
     #[inline]
     fn next_value_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<T::Value, Mismatch> {
         self.reader.note(|| Event::Member(type_name::<T::Value>()));
+        self.reader.note_wanted::<T::Value>();
         seed.deserialize(&mut *self.reader)
     }
 }

@@ -3,6 +3,7 @@
 //! The reader only says yes or no. Saying why not is the repairer's job.
 
 mod choose;
+pub(super) mod conversion;
 mod deserializer;
 mod hashes;
 mod key;
@@ -204,8 +205,8 @@ impl<'a> Reader<'a> {
     #[inline]
     pub(super) fn members(&mut self) -> Result<Members<'_, 'a>, Mismatch> {
         let rule = &self.enter(Peek::Object)?.object;
-        let hashes = self.hashes.len();
-        Ok(Members { reader: self, rule, hashes, seen: Seen::default(), count: 0, ended: false })
+        let (start, hashes) = (self.position(), self.hashes.len());
+        Ok(Members { reader: self, rule, start, hashes, seen: Seen::default(), count: 0, ended: false })
     }
 }
 
@@ -273,6 +274,7 @@ impl Items<'_, '_> {
 pub(super) struct Members<'r, 'a> {
     pub(super) reader: &'r mut Reader<'a>,
     rule: &'a ObjectRule,
+    start: usize,
     hashes: usize,
     seen: Seen,
     count: usize,
@@ -367,6 +369,11 @@ impl Members<'_, '_> {
                 && !self.seen.has_repeat
                 && self.seen.required == self.rule.required
                 && self.rule.size.contains(&self.count),
-        )
+        )?;
+        if let Some(aliases) = self.rule.aliases.as_ref().filter(|aliases| aliases.has_droppable_fields) {
+            let object = &reader.text[self.start..reader.position()];
+            reader.require(!aliases.loses_a_field(object, reader.rules.types.as_ref()))?;
+        }
+        Ok(())
     }
 }

@@ -198,7 +198,7 @@ impl<'a> Comparison<'a> {
                 // These say nothing to a caller. Should a new dialect refuse more, containment still finds that.
                 "$schema" | "$id" | "$anchor" | "$comment" => {}
                 // The search for repairs has graded these.
-                schema::ALIASES => {}
+                schema::ALIASES | schema::FALLBACK => {}
                 // The change of type says it all.
                 "minimum" | "maximum" if are_other_types => {}
                 "prefixItems" if paired().next().is_some() => {}

@@ -1,6 +1,7 @@
 //! Grades what changed between two sets of definitions.
 
 mod compare;
+mod complexity;
 mod containment;
 mod exact;
 mod example;
@@ -87,6 +88,7 @@ impl Diff {
 /// Compares two sets of tools by name.
 ///
 /// Whether one schema accepts all that another does is proven, and what cannot be proven counts as breaking.
+/// A changed schema that is too complex to try is for review.
 /// An object that lists `properties` and is silent on `additionalProperties` counts as closed. Where the new
 /// tool is this crate's, a call that it repairs is not broken. A tool that seems renamed is compared with its successor.
 ///

@@ -12,7 +12,7 @@ use super::reader::Readers;
 use super::{Change, Severity, wording};
 use crate::json;
 use crate::json::text::{code, listed};
-use crate::schema::{self, ALIASES};
+use crate::schema::{self, ALIASES, FALLBACK};
 
 /// Ends the search where the aliases in a saved file lead in a circle.
 const MOST_ROUNDS: usize = 32;
@@ -56,6 +56,7 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     fn visit(&mut self, old: &'a Value, new: &'a Value) {
         self.follow_aliases(old, new);
+        self.compare_fallbacks(old, new);
         self.respell(old, new);
         for pair in self.matcher.inside(old, new) {
             if let Step::Property(name) = pair.step
@@ -107,6 +108,23 @@ impl<'a> Search<'a> {
         }
         if renamed != *old {
             self.respelt.insert(old, renamed);
+        }
+    }
+
+    /// Under `#[serde(other)]`, calls with any unknown name work.
+    fn compare_fallbacks(&mut self, old: &Value, new: &Value) {
+        match (old[FALLBACK].as_str(), new[FALLBACK].as_str()) {
+            (Some(before), None) if new.get("enum").is_some() => {
+                let what = format!("an unknown value is now refused, where it counted as {}", code(before));
+                self.report(self.change(Severity::Breaking, None, &what));
+            }
+            (Some(before), Some(after)) if before != after => {
+                self.note(
+                    None,
+                    &format!("an unknown value now counts as {}, not {}", code(after), code(before)),
+                );
+            }
+            _ => {}
         }
     }
 

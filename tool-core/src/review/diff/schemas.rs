@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::compare::{self, Side};
 use super::exact::{self, Forms};
 use super::reader::{Reader, Readers};
-use super::{Change, Severity, repairs, results, spelling};
+use super::{Change, Severity, complexity, repairs, results, spelling};
 use crate::Definition;
 use crate::json::text::{clip, code};
 use crate::schema::validator;
@@ -71,6 +71,12 @@ fn schemas(side: Side, old: &Value, new: &Value, readers: Readers<'_>) -> Compar
     let closes_an_object = is_read_here && spelling::closes_an_object(&old_root, &new_root);
     spelling::close(&mut old_root);
     spelling::close(&mut new_root);
+    if let Some(excess) = complexity::excess(&old_root).or_else(|| complexity::excess(&new_root)) {
+        let what =
+            format!("changed, and undecided because {excess}; check by hand whether it breaks a caller");
+        let undecided = (old_root != new_root).then(|| side.change(Severity::Review, &[], &what));
+        return Compared { changes: undecided.into_iter().collect(), closes_an_object };
+    }
     let mut changes = match side {
         Side::Result => results::take_new_fields(&old_root, &mut new_root),
         Side::Arguments if is_read_here => repairs::apply(&mut old_root, &new_root, &readers),

@@ -15,8 +15,18 @@ const SETS: &[&str] = &["enum", "type", "scopes", "tags", "allow", "ignored_keys
 pub(super) fn is_same(keyword: &str, old: &Value, new: &Value) -> bool {
     if SETS.contains(&keyword) {
         missing(old, new).is_empty() && missing(new, old).is_empty()
+    } else if keyword == "description" {
+        words(old.clone()) == words(new.clone())
     } else {
         cmp::equal(old, new)
+    }
+}
+
+/// A description without its layout.
+fn words(description: Value) -> Value {
+    match description {
+        Value::String(text) => text.split_whitespace().collect::<Vec<_>>().join(" ").into(),
+        other => other,
     }
 }
 
@@ -40,6 +50,7 @@ pub(super) fn missing<'a>(set: &'a Value, other: &Value) -> Vec<&'a Value> {
 fn split_prose(mut schema: Value) -> (Value, Vec<Value>) {
     let mut prose = Vec::new();
     walk::rewrite(&mut schema, &mut |inner| {
+        prose.extend(json::take(inner, "description").map(words));
         prose.extend(ANNOTATIONS.iter().filter_map(|keyword| json::take(inner, keyword)))
     });
     (schema, prose)

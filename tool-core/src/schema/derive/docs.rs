@@ -23,7 +23,7 @@ pub(crate) fn clean(markdown: &str) -> String {
 /// The description of a type, a field or a variant.
 ///
 /// schemars gives a doc comment and `#[schemars(description)]` alike, and the second is not Markdown. So the text
-/// stays as written, unless it holds something that only rustdoc has.
+/// stays as written, but for its wraps, unless it holds something that only rustdoc has.
 pub(crate) fn of_schema(title: Option<&str>, description: &str) -> String {
     if title.is_none() && is_plain_line(description) {
         return description.to_owned();
@@ -35,7 +35,28 @@ pub(crate) fn of_schema(title: Option<&str>, description: &str) -> String {
     }
     let lines: Vec<&str> = description.trim_start_matches('\u{feff}').lines().collect();
     let title = title.map(|title| as_heading(title) + "\n\n").unwrap_or_default();
-    (title + &lines.join("\n")).trim().to_owned()
+    (title + &rejoined(&lines.join("\n"))).trim().to_owned()
+}
+
+/// Joins a paragraph's lines where a long one ends in mid-sentence. Any other break may be meant.
+fn rejoined(text: &str) -> String {
+    const SHORTEST_WRAPPED: usize = 40;
+    let (mut joined, mut copied) = (String::new(), 0);
+    for (_, range) in rustdoc::parser(text).into_offset_iter().filter(|(event, _)| *event == Event::SoftBreak)
+    {
+        let (before, after) = (text[..range.start].trim_end(), text[range.end..].trim_start());
+        let line = before.rsplit('\n').next().unwrap_or_default();
+        // A quote's next line, or an entry such as "fast: ..", which Markdown does not count as a list.
+        let starts_entry = after.starts_with(['>', '•'])
+            || after.split_whitespace().next().is_some_and(|word| word.ends_with(':'));
+        if line.chars().count() >= SHORTEST_WRAPPED && !line.ends_with(['.', ':', '?', '!']) && !starts_entry
+        {
+            joined.push_str(&text[copied..before.len()]);
+            joined.push(' ');
+            copied = text.len() - after.len();
+        }
+    }
+    joined + &text[copied..]
 }
 
 fn as_heading(title: &str) -> String {

@@ -8,3 +8,4 @@ mod root;
 mod rustdoc;
 mod shadow;
 mod trial;
+pub(crate) mod unshown;

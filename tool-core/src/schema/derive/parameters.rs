@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::root::Root;
 use super::trial::{self, Findings};
 use super::{docs, hidden};
-use crate::codec::{Fill, Layout, Place, Rules, is_double_option};
+use crate::codec::{Fill, Layout, Place, Rules, is_double_option, is_read_unconverted};
 use crate::json;
 use crate::json::text::nearest;
 use crate::schema::{self, validator};
@@ -52,13 +52,12 @@ fn assemble(
     documented: Option<&[(String, String)]>,
     problems: &mut Vec<String>,
 ) -> Parameters {
-    let mut generator = schema::generator(Contract::Deserialize);
-    let raw: Vec<Value> = slots.iter().map(|slot| slot.schema(&mut generator)).collect();
-    // One document, so that the parameters share their `$defs`.
-    let inlined = schema::inlined(json!({"prefixItems": raw}), generator);
-    let has_field_defaults = schema::walk::any(&inlined, |inner| inner.get("default").is_some());
+    let inlined = inlined(slots, Contract::Deserialize);
+    let shows_defaults = schema::walk::any(&inlined, |inner| inner.get("default").is_some());
     let is_patch: Vec<bool> = json::items(&inlined["prefixItems"]).iter().map(is_patch).collect();
     let mut types = agree_with_serde(inlined, parameters, slots, problems);
+    let has_field_defaults =
+        shows_defaults || schema::walk::any(&types, |inner| inner.get(hidden::UNSHOWN_DEFAULT).is_some());
 
     let mut root = Root::new();
     let mut wide_defaults = vec![None; parameters.len()];
@@ -91,7 +90,8 @@ fn assemble(
         let place = match parameter.default() {
             Some(Given::Json(json)) => Place::Defaulted(json),
             Some(Given::Lazy(_)) if keeps_null => Place::ComputedPatch,
-            Some(Given::Lazy(_)) => Place::Computed,
+            Some(Given::Lazy(_)) if reads_default_back(slots[position], &own, &types) => Place::Computed,
+            Some(Given::Lazy(_)) => Place::ComputedUnwritten,
             None => Place::Named,
         };
         let required = if is_optional || place != Place::Named { json!([]) } else { json!([name]) };
@@ -106,13 +106,28 @@ fn assemble(
     Parameters { schema, merged, layout, has_field_defaults, wide_defaults }
 }
 
+/// The parameters' types in schemars' words. They are one document, so that they share their `$defs`.
+pub(super) fn inlined(slots: &[&mut dyn Fill], contract: Contract) -> Value {
+    let mut generator = schema::generator(contract);
+    let raw: Vec<Value> = slots.iter().map(|slot| slot.schema(&mut generator)).collect();
+    schema::inlined(json!({"prefixItems": raw}), generator)
+}
+
+/// Whether a parameter's default is the same value once it is written out and read again. `own` is a part of `types`.
+fn reads_default_back(slot: &mut dyn Fill, own: &Value, types: &Value) -> bool {
+    // Today's default may be an empty list, and show nothing of its items.
+    let samples = schema::Sampler::new(types).samples(own);
+    let mut values = own.get("default").into_iter().chain(samples.iter().take(4));
+    trial::has_one_meaning(own) || values.all(|value| is_read_unconverted(slot, "", &value.to_string(), ""))
+}
+
 /// Whether `own` is the schema of a `Patch`, or of an `Option` of one.
-fn is_patch(own: &Value) -> bool {
+pub(super) fn is_patch(own: &Value) -> bool {
     [own].into_iter().chain(json::items(&own["anyOf"])).any(|inner| inner.get(patch::MARKER).is_some())
 }
 
 /// The exact form of the parameters' types. One that would lose part of a valid call is a problem.
-fn agree_with_serde(
+pub(super) fn agree_with_serde(
     mut types: Value,
     parameters: &[Parameter],
     slots: &mut [&mut dyn Fill],
@@ -290,9 +305,7 @@ pub(crate) fn check_values(
         for (option, text) in default.map(|text| ("default", text)).into_iter().chain(examples) {
             let refusal = match rules.check_argument(position, &text) {
                 Err(reason) => reason,
-                Ok(()) if matches!(place, Place::Flattened | Place::Computed | Place::ComputedPatch) => {
-                    continue;
-                }
+                Ok(()) if !matches!(place, Place::Named | Place::Defaulted(_)) => continue,
                 Ok(()) => match rules.fill_unchecked(slots[slot], &text) {
                     Err((_, _, mismatch)) => mismatch.to_string(),
                     Ok(()) => continue,

@@ -1,15 +1,13 @@
 //! What a trial asks of a struct: which fields it needs, and what it makes of `null`.
 
 use std::any::type_name;
-use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
 use super::{Edit, Spot, Trial, UNKNOWN, has_tag, indexed, member, object};
-use crate::codec::{Event, Refusal, Trace};
-use crate::json::text::{code, listed};
+use crate::codec::{Event, Refusal, Trace, is_read_unconverted};
 use crate::schema::derive::hidden::{self, FieldProbe};
-use crate::schema::{self, walk};
+use crate::schema::{self, Keywords};
 
 /// What is tried for a field that refuses the values that its schema suggests.
 const SPARE_VALUES: &[&str] = &[
@@ -24,43 +22,28 @@ const SPARE_VALUES: &[&str] = &[
     "null",
 ];
 
-/// The names of fields that may be left out, though they take no `null` and show no default. The required
-/// fields of a flattened `Option` look like that, and so do a few others.
-pub(in crate::schema::derive) fn suspects(inlined: &Value) -> HashSet<String> {
-    let mut found = HashSet::new();
-    walk::visit(inlined, &mut |object| {
-        for (name, field) in schema::properties(object).filter(|(name, _)| !schema::is_required(object, name))
-        {
-            if field.get("default").is_none() && !schema::is_nullable(field, inlined) {
-                found.insert(name.clone());
-            }
-        }
-    });
-    found
-}
-
 /// One property of the object on trial.
-struct Field<'a> {
-    name: &'a str,
-    schema: &'a Value,
-    is_required: bool,
+pub(super) struct Field<'a> {
+    pub(super) name: &'a str,
+    pub(super) schema: &'a Value,
+    pub(super) is_required: bool,
     /// A made-up value.
     value: String,
     /// Its name and that value, as JSON.
-    member: String,
+    pub(super) member: String,
     /// Whether the type was seen to take the value.
-    is_taken: bool,
+    pub(super) is_taken: bool,
 }
 
 impl Field<'_> {
     /// Whether it is sent beside another field that is on trial.
-    fn is_sent(&self) -> bool {
+    pub(super) fn is_sent(&self) -> bool {
         self.is_required || self.is_taken
     }
 }
 
 /// The members that go with the field `name`, of those that `is_sent` picks.
-fn others<'f, 'a>(
+pub(super) fn others<'f, 'a>(
     fields: &'f [Field<'a>],
     name: &'f str,
     is_sent: fn(&Field<'a>) -> bool,
@@ -78,7 +61,13 @@ impl<'a> Trial<'a> {
             .collect();
         self.find_values(spot, &mut fields);
         let sent = || fields.iter().filter(|field| field.is_sent()).map(|field| &*field.member);
+        let whole = self.read(spot, &object(sent()));
+        let droppable = self.droppable(spot, &fields, &whole);
+        let names =
+            fields.iter().filter(|_| !droppable.is_empty()).map(|field| field.name.to_owned()).collect();
         let probe = FieldProbe {
+            droppable,
+            names,
             slot: self.position,
             before: format!("{}{{", spot.before),
             fields: fields
@@ -90,9 +79,10 @@ impl<'a> Trial<'a> {
             lacks_fields: fields.iter().any(|field| !field.is_taken),
         };
         self.edit(spot, Edit::Set(hidden::PROBES, json!([probe])));
+        self.list_aliases(spot, &fields, &whole);
 
-        let whole = self.read(spot, &object(sent()));
         for position in 0..fields.len() {
+            self.try_default(spot, &fields, &fields[position]);
             self.try_presence(spot, &fields, position, &whole);
         }
         if let [tag] = &fields[..]
@@ -101,7 +91,7 @@ impl<'a> Trial<'a> {
         {
             self.try_wrapped_value(spot, tag, &whole);
         }
-        self.try_optional_group(spot, own, &fields);
+        self.try_optional_group(spot, own, &fields, &whole);
         for field in &fields {
             // The schema of an `Option` does not show that serde needs it all the same.
             self.visit(&spot.property(field.name, others(&fields, field.name, Field::is_sent)));
@@ -127,6 +117,42 @@ impl<'a> Trial<'a> {
                 let field = &mut fields[position];
                 (field.member, field.value, field.is_taken) = (member(name, &value), value, true);
             }
+        }
+    }
+
+    /// Notes the aliases that serde hands over with a struct's fields, so that a snapshot holds them.
+    fn list_aliases(&mut self, spot: &Spot, fields: &[Field<'a>], whole: &Trace) {
+        let is_field = |name: &str| fields.iter().any(|field| field.name == name);
+        let mut aliases = Keywords::new();
+        for event in &whole.events {
+            let Event::Struct(names) = event else { continue };
+            if !fields.iter().all(|field| names.contains(&field.name)) {
+                continue;
+            }
+            for alias in names.iter().filter(|name| !is_field(name)) {
+                let taken = fields.iter().filter(|field| field.is_taken).map(|field| &*field.member);
+                let repeating = self.read(spot, &object(taken.chain([&*member(alias, "null")])));
+                if let Some(main) = repeating.repeated_field().filter(|main| is_field(main)) {
+                    aliases.insert((*alias).to_owned(), main.into());
+                }
+            }
+        }
+        if !aliases.is_empty() {
+            self.edit(spot, Edit::Set(hidden::ALIASES, aliases.into()));
+        }
+    }
+
+    /// Finds whether a field's default is the same value once it is written out and read again.
+    fn try_default(&mut self, spot: &Spot, fields: &[Field<'a>], field: &Field<'a>) {
+        let default = &field.schema["default"];
+        if default.is_null() {
+            return;
+        }
+        let inner = spot.property(field.name, others(fields, field.name, Field::is_sent));
+        if has_one_meaning(field.schema)
+            || is_read_unconverted(self.slot, &inner.before, &default.to_string(), &inner.after)
+        {
+            self.edit(&inner, Edit::Set(hidden::WRITABLE_DEFAULT, true.into()));
         }
     }
 
@@ -157,9 +183,13 @@ impl<'a> Trial<'a> {
         }
         let shows_null = schema::is_nullable(field.schema, self.root);
         let shows_default = !field.schema["default"].is_null();
-        let is_plain_option = takes_null && !is_needed && self.has_no_default(spot, fields, position);
+        let has_default = self.has_default(spot, fields, position);
+        let is_plain_option = takes_null && !is_needed && has_default == Some(false);
         if !is_plain_option && !shows_default && !is_needed && !misses(&without) {
             self.edit(&inner, Edit::Set(hidden::UNSHOWN_DEFAULT, true.into()));
+            if has_default == Some(true) {
+                self.edit(&inner, Edit::Set(hidden::HAS_DEFAULT, true.into()));
+            }
         }
         if !takes_null || shows_null || is_plain_option || schema::says_only(field.schema, &[]) {
             return;
@@ -173,14 +203,27 @@ impl<'a> Trial<'a> {
     }
 
     /// serde also reads a struct from a list of its fields, which may end early only where they have defaults.
-    fn has_no_default(&mut self, spot: &Spot, fields: &[Field<'a>], position: usize) -> bool {
+    /// It is `None` for a struct that takes no list, or whose list another variant may take.
+    fn has_default(&mut self, spot: &Spot, fields: &[Field<'a>], position: usize) -> Option<bool> {
+        if spot.has_rival {
+            return None;
+        }
         let earlier: Vec<&str> = fields[..position].iter().map(|field| &*field.value).collect();
         let list = format!("[{}]", earlier.join(","));
-        let has_tag = fields[0].is_required && matches!(schema::listed_values(fields[0].schema), Some([_]));
+        let is_tag =
+            |field: &Field<'a>| field.is_required && matches!(schema::listed_values(field.schema), Some([_]));
         let trace = self.read(spot, &list);
-        !spot.has_rival
-            && (trace.has(&Refusal::Length(position))
-                || has_tag && position > 0 && trace.has(&Refusal::Length(position - 1)))
+        if trace.has(&Refusal::Length(position))
+            || is_tag(&fields[0]) && position > 0 && trace.has(&Refusal::Length(position - 1))
+        {
+            return Some(false);
+        }
+        let went_past = match trace.refusals().collect::<Vec<_>>()[..] {
+            [] => trace.is_read,
+            [Refusal::Length(length)] => *length >= position,
+            _ => false,
+        };
+        (went_past && !fields[1..].iter().any(is_tag)).then_some(true)
     }
 
     /// The schema of an internally tagged variant that wraps a `Value` has only the tag, like a unit variant's.
@@ -192,34 +235,11 @@ impl<'a> Trial<'a> {
             self.edit(spot, Edit::Set("additionalProperties", json!({})));
         }
     }
+}
 
-    /// The schema shows the fields of a flattened `Option<Address>` as optional, each on its own. So the type is
-    /// given a `street` that nothing could read. A real optional field would refuse that. If it is read, serde has
-    /// turned the whole `Address` into `None`, and would drop the valid fields of an incomplete one too.
-    fn try_optional_group(&mut self, spot: &Spot, own: &Value, fields: &[Field<'a>]) {
-        let optional = || fields.iter().filter(|field| !field.is_required);
-        // If another variant takes what this object refuses, every field would seem to swallow its value.
-        if spot.has_rival
-            || !optional().any(|field| self.suspects.contains(field.name))
-            || unreadable(own).is_none_or(|value| self.read(spot, value).is_read)
-        {
-            return;
-        }
-        let swallowed: Vec<&str> = optional()
-            .filter(|field| {
-                let inner = spot.property(field.name, others(fields, field.name, |other| other.is_required));
-                unreadable(field.schema).is_some_and(|value| self.read(&inner, value).is_read)
-            })
-            .map(|field| field.name)
-            .collect();
-        if swallowed.len() > 1 && swallowed.iter().any(|name| self.suspects.contains(*name)) {
-            self.findings.problems.push(format!(
-                "serde would drop {} if only some came, as they are in a flattened `Option`; \
-                 remove `#[serde(flatten)]` or the `Option`",
-                listed(swallowed.into_iter().map(code), "and"),
-            ));
-        }
-    }
+/// A string with a format, such as a date or a UUID, stands for one value whichever function parses it.
+pub(in crate::schema::derive) fn has_one_meaning(schema: &Value) -> bool {
+    schema::has_type(schema, "string") && schema["format"].is_string()
 }
 
 /// How a field read `null`, if the reader saw it. The types differ if a `deserialize_with` stands between.
@@ -254,10 +274,4 @@ fn is_required_on_purpose(option: &str, shown: &Value) -> bool {
         ($($type:ty),*) => { $(is::<$type>(option, shown))||* };
     }
     any_of!(String, bool, f32, f64, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, Vec<String>)
-}
-
-/// A value of the wrong JSON type for `field`. It is nested and uneven, since serde reads a plain list as a struct.
-fn unreadable(field: &Value) -> Option<&'static str> {
-    let is_list = schema::has_type(field, "array");
-    field.get("type").map(|_| if is_list { r#"{"?":[[]]}"# } else { "[[{}],[[]],{}]" })
 }

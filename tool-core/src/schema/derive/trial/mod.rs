@@ -1,10 +1,11 @@
 //! Learns what schemars leaves out of a parameter's schema, by giving its type values to read.
 //!
 //! A trial walks the schema, and puts a value of its own making at each place in turn. [`fields`] has what it asks
-//! of a struct, and [`variants`] what it asks of an enum. It needs a made-up value for each required field on the
+//! of a struct, [`losses`] what it asks of one that may lose fields, and [`variants`] what it asks of an enum. It needs a made-up value for each required field on the
 //! way. If the type refuses all of those, it learns nothing there.
 
 mod fields;
+mod losses;
 mod variants;
 
 use std::collections::HashSet;
@@ -16,7 +17,8 @@ use crate::codec::{Fill, Refusal, Trace};
 use crate::json;
 use crate::schema::{self, Sampler};
 
-pub(super) use fields::suspects;
+pub(super) use fields::has_one_meaning;
+pub(super) use losses::suspects;
 
 /// A name that no field or variant has.
 const UNKNOWN: &str = "?";

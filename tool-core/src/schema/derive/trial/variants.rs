@@ -90,7 +90,11 @@ impl<'a> Trial<'a> {
             return;
         }
         if !are_tags {
-            self.edit(&last.spot, Edit::Widen(Vec::new()));
+            // The keys of a map are tried as variants too, and have no `enum`.
+            if self.root.pointer(&last.spot.pointer).is_some_and(|own| own["enum"].is_array()) {
+                self.edit(&last.spot, Edit::Widen(Vec::new()));
+                self.edit(&last.spot, Edit::Set(hidden::FALLBACK, last.name.into()));
+            }
         } else if self.read_name(&last.spot, UNKNOWN) == known {
             self.edit(&last.spot, Edit::Set(hidden::FALLBACK, last.name.into()));
         }

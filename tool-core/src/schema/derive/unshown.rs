@@ -1,0 +1,66 @@
+//! Finds the fields that have a `#[serde(default)]` whose value schemars cannot show, as without `Serialize`.
+
+use std::collections::BTreeSet;
+
+use schemars::generate::Contract;
+use serde_json::Value;
+
+use super::{hidden, parameters};
+use crate::codec::Fill;
+use crate::json;
+use crate::schema::{self, walk};
+use crate::tool::generated::Parameter;
+
+/// On an optional field that shows no default: whether it takes `null`, as an `Option` with no default does.
+const TAKES_NULL: &str = "x-tool-core-takes-null";
+
+/// The names of such fields, anywhere in the parameters' types.
+pub(crate) fn fields(parameters: &[Parameter], slots: &mut [&mut dyn Fill]) -> BTreeSet<String> {
+    let read = parameters::inlined(slots, Contract::Deserialize);
+    let mut marked = read.clone();
+    mark(&mut marked, &parameters::inlined(slots, Contract::Serialize), &read);
+    let exact = parameters::agree_with_serde(marked, parameters, slots, &mut Vec::new());
+    let mut found = BTreeSet::new();
+    walk::visit(&exact, &mut |object| {
+        for (name, field) in schema::properties(object) {
+            // The exact form moves a union's keywords into its branches.
+            let mut forms = [field].into_iter().chain(json::items(&field["anyOf"]));
+            let Some(takes_null) = forms.find_map(|form| form[TAKES_NULL].as_bool()) else { continue };
+            if !takes_null || field.get(hidden::HAS_DEFAULT).is_some() {
+                found.insert(name.clone());
+            }
+        }
+    });
+    found
+}
+
+/// Marks the fields in `read`, a part of `root`. `written` is the same part of the schema for serialising.
+fn mark(read: &mut Value, written: &Value, root: &Value) {
+    // What is also optional when written has a `skip_serializing_if`, which hides its default only while that is
+    // empty. Or it has no default at all, like a map's key.
+    let names: Vec<String> = schema::properties(read)
+        .filter(|(name, field)| {
+            let may_be_skipped =
+                written["properties"].get(name).is_some() && !schema::is_required(written, name);
+            !schema::is_required(read, name)
+                && field.is_object()
+                && field.get("default").is_none()
+                && !parameters::is_patch(field)
+                && !may_be_skipped
+        })
+        .map(|(name, _)| name.clone())
+        .collect();
+    for name in names {
+        let field = &mut read["properties"][name];
+        field[TAKES_NULL] = (schema::is_nullable(field, root) || schema::says_only(field, &[])).into();
+    }
+    match read {
+        Value::Array(items) => {
+            items.iter_mut().enumerate().for_each(|(position, item)| mark(item, &written[position], root));
+        }
+        Value::Object(members) => {
+            members.iter_mut().for_each(|(key, member)| mark(member, &written[key], root))
+        }
+        _ => {}
+    }
+}
