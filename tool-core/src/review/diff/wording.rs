@@ -15,19 +15,20 @@ const SETS: &[&str] = &["enum", "type", "scopes", "tags", "allow", "ignored_keys
 pub(super) fn is_same(keyword: &str, old: &Value, new: &Value) -> bool {
     if SETS.contains(&keyword) {
         missing(old, new).is_empty() && missing(new, old).is_empty()
-    } else if keyword == "description" {
-        words(old.clone()) == words(new.clone())
     } else {
-        cmp::equal(old, new)
+        let plain = |value: &Value| without_layout(json!({keyword: value}));
+        cmp::equal(old, new) || cmp::equal(&plain(old), &plain(new))
     }
 }
 
-/// A description without its layout.
-fn words(description: Value) -> Value {
-    match description {
-        Value::String(text) => text.split_whitespace().collect::<Vec<_>>().join(" ").into(),
-        other => other,
-    }
+/// `schema` with one space between the words of each description.
+fn without_layout(mut schema: Value) -> Value {
+    walk::rewrite(&mut schema, &mut |inner| {
+        if let Some(Value::String(text)) = inner.get_mut("description") {
+            *text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        }
+    });
+    schema
 }
 
 fn members(set: &Value) -> &[Value] {
@@ -47,10 +48,9 @@ pub(super) fn missing<'a>(set: &'a Value, other: &Value) -> Vec<&'a Value> {
 }
 
 /// `schema` without its annotations, and those.
-fn split_prose(mut schema: Value) -> (Value, Vec<Value>) {
-    let mut prose = Vec::new();
+fn split_prose(schema: Value) -> (Value, Vec<Value>) {
+    let (mut schema, mut prose) = (without_layout(schema), Vec::new());
     walk::rewrite(&mut schema, &mut |inner| {
-        prose.extend(json::take(inner, "description").map(words));
         prose.extend(ANNOTATIONS.iter().filter_map(|keyword| json::take(inner, keyword)))
     });
     (schema, prose)

@@ -115,9 +115,10 @@ pub(super) fn inlined(slots: &[&mut dyn Fill], contract: Contract) -> Value {
 
 /// Whether a parameter's default is the same value once it is written out and read again. `own` is a part of `types`.
 fn reads_default_back(slot: &mut dyn Fill, own: &Value, types: &Value) -> bool {
-    // Today's default may be an empty list, and show nothing of its items.
+    // Today's default may be null, or an empty list. So is a list's first sample, which shows nothing of its items.
+    let count = if schema::has_type(own, "array") { 2 } else { 1 };
     let samples = schema::Sampler::new(types).samples(own);
-    let mut values = own.get("default").into_iter().chain(samples.iter().take(4));
+    let mut values = own.get("default").into_iter().chain(samples.iter().take(count));
     trial::has_one_meaning(own) || values.all(|value| is_read_unconverted(slot, "", &value.to_string(), ""))
 }
 

@@ -11,8 +11,11 @@ use crate::json;
 use crate::schema::{self, walk};
 use crate::tool::generated::Parameter;
 
-/// On an optional field that shows no default: whether it takes `null`, as an `Option` with no default does.
-const TAKES_NULL: &str = "x-tool-core-takes-null";
+// These mark the optional fields that show no default. They go under `$comment`, which the exact form keeps in place.
+/// The field takes no `null`, so only a default lets it be left out.
+const DEFAULTED: &str = "x-tool-core-defaulted";
+/// The field may also be an `Option` with no default.
+const NULLABLE: &str = "x-tool-core-nullable";
 
 /// The names of such fields, anywhere in the parameters' types.
 pub(crate) fn fields(parameters: &[Parameter], slots: &mut [&mut dyn Fill]) -> BTreeSet<String> {
@@ -23,10 +26,8 @@ pub(crate) fn fields(parameters: &[Parameter], slots: &mut [&mut dyn Fill]) -> B
     let mut found = BTreeSet::new();
     walk::visit(&exact, &mut |object| {
         for (name, field) in schema::properties(object) {
-            // The exact form moves a union's keywords into its branches.
-            let mut forms = [field].into_iter().chain(json::items(&field["anyOf"]));
-            let Some(takes_null) = forms.find_map(|form| form[TAKES_NULL].as_bool()) else { continue };
-            if !takes_null || field.get(hidden::HAS_DEFAULT).is_some() {
+            let mark = &field["$comment"];
+            if mark == DEFAULTED || mark == NULLABLE && field.get(hidden::HAS_DEFAULT).is_some() {
                 found.insert(name.clone());
             }
         }
@@ -52,7 +53,8 @@ fn mark(read: &mut Value, written: &Value, root: &Value) {
         .collect();
     for name in names {
         let field = &mut read["properties"][name];
-        field[TAKES_NULL] = (schema::is_nullable(field, root) || schema::says_only(field, &[])).into();
+        let takes_null = schema::is_nullable(field, root) || schema::says_only(field, &[]);
+        field["$comment"] = if takes_null { NULLABLE } else { DEFAULTED }.into();
     }
     match read {
         Value::Array(items) => {
