@@ -26,6 +26,8 @@ mod runs;
 mod schemas;
 mod scripted;
 mod search;
+mod semantic;
+mod semantic_models;
 mod snapshots;
 mod support;
 mod wrapping;

@@ -43,7 +43,7 @@ pub use event::{ApprovalCard, CallResult, Event};
 
 use crate::provider::{Prepared, SendError, Target, ToolChoice, Transport, Turn};
 #[doc(no_inline)]
-pub use crate::search::{Ranker, search_tools, search_tools_with};
+pub use crate::search::{Ranker, Semantic, search_tools, search_tools_with};
 use crate::{Outcome, PendingApproval, ToolCall, View};
 
 type StepHook = dyn Fn(&mut Step<'_>) + Send + Sync;
@@ -176,7 +176,7 @@ impl Agent {
     /// Runs until the model answers or something else stops it. `send` makes one request to the provider.
     ///
     /// If the future is dropped while tools run, the history says what is known of each call: its result,
-    /// `OUTCOME_UNKNOWN`, or that it did not start.
+    /// `OUTCOME_UNKNOWN`, or that it did not start. Dropped in an approved call, the turn stays open for the next run.
     pub async fn run<T: Transport>(
         &self,
         conversation: &mut Conversation,
