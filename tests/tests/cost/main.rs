@@ -68,7 +68,7 @@ impl Bounded {
         let mut schema = old[0].parameters().clone();
         edit(&mut schema);
         let new = support::registry([support::echo("echo", schema)]).edit().max_depth(200).build().unwrap();
-        let most = 4 * Self::COPIES + 10_000 * self.schema_bytes;
+        let most = Self::COPIES + 10_000 * self.schema_bytes;
         assert_eq!(within(most, "the diff of equals", || review::diff(&old, &old)).changes, []);
         within(most, "the diff", || review::diff(&old, &new.definitions()))
     }

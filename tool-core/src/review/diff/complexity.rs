@@ -10,6 +10,8 @@ use crate::schema::{self, DEFINITION_KEYWORDS, walk};
 
 /// Each place that is compared takes all the definitions along.
 const MOST_DEFINITIONS: usize = 50;
+/// Each level is compared with all that is inside it.
+const DEEPEST: usize = 40;
 /// The most objects in one union, and the most that may overlap there.
 const WIDEST_UNION: usize = 256;
 const WIDEST_OVERLAP: usize = 8;
@@ -22,7 +24,14 @@ pub(super) fn excess(root: &Value) -> Option<String> {
     if definitions.map(|named| named.len()).sum::<usize>() > MOST_DEFINITIONS {
         return Some(format!("it has over {MOST_DEFINITIONS} recursive or deeply nested definitions"));
     }
+    if depth(root) > DEEPEST {
+        return Some(format!("it is over {DEEPEST} schemas deep"));
+    }
     excess_within(root, root, 0)
+}
+
+fn depth(own: &Value) -> usize {
+    1 + walk::children(own).into_iter().map(|child| depth(child.schema)).max().unwrap_or(0)
 }
 
 /// `combinations` is the number of schemas around `own` that combine others.

@@ -7,7 +7,6 @@ use serde_json::Value;
 
 use super::{hidden, parameters};
 use crate::codec::Fill;
-use crate::json;
 use crate::schema::{self, walk};
 use crate::tool::generated::Parameter;
 
