@@ -333,7 +333,14 @@ fn github_edits_are_graded_as_their_kind_allows() {
         let diff = review::diff(&old, &new);
         match kind {
             "same-json" => assert_eq!(diff.changes, [], "{pair}"),
-            "input-prose-only" => assert!(!diff.is_breaking() && !diff.changes.is_empty(), "{pair}"),
+            "input-prose-only" => {
+                let [before, after] = [&old, &new].map(|tools| {
+                    let mut tool = json!(tools[0]);
+                    tool.sort_all_objects();
+                    tool.to_string().replace("\\n", "").replace(' ', "")
+                });
+                assert!(!diff.is_breaking() && diff.changes.is_empty() == (before == after), "{pair}");
+            }
             "outside-input-schema" => assert!(!diff.is_breaking(), "{pair}"),
             _ => println!("{pair}\n{diff}"),
         }
