@@ -33,6 +33,7 @@ async fn until_closed(mut stream: TcpStream) -> String {
 }
 
 #[tokio::test]
+#[ignore = "needs a limit of more than 1,024 open files"]
 async fn a_thousand_stalled_connections_leave_a_valid_caller_served() {
     let (_child, url) = spawn_http(OVER_HTTP).await;
     let mut stalled = Vec::new();
