@@ -71,7 +71,7 @@ pub mod review;
 pub mod search;
 
 pub use call::monitor::{Alert, CallEvent, Monitor, Observer, Totals};
-pub use codec::write::content::Structured;
+pub use codec::write::content::{Clipped, Structured};
 pub use codec::write::foreign::IntoContent;
 pub use registry::{Batch, BuildError, Registry, RegistryBuilder, ToolCall, View};
 pub use tokio_util::sync::CancellationToken;

@@ -3,7 +3,7 @@
 //! | From | Event | To |
 //! |---|---|---|
 //! | Any but `Running` | An attempt starts, unless the call is closed | `Running` |
-//! | `Running` | The tool gives a retryable error, and so says that it did nothing | `NotStarted` |
+//! | `Running` | The tool gives an error that is retryable or `without_effect`, and so says that it did nothing | `NotStarted` |
 //! | `Running` | It gives any other result, or panics | `Done` |
 //! | `Running` | It says that it does not know, its future is dropped, or it ends after the call was closed | `Unknown` |
 //!
@@ -77,7 +77,7 @@ impl EffectState {
         self.stage = match reply {
             _ if self.is_closed => Stage::Unknown,
             Ok(_) => Stage::Done,
-            Err(error) if error.is_retryable() => Stage::NotStarted,
+            Err(error) if error.is_without_effect() => Stage::NotStarted,
             Err(error) if error.code() == codes::OUTCOME_UNKNOWN => Stage::Unknown,
             Err(_) => Stage::Done,
         };
@@ -85,7 +85,10 @@ impl EffectState {
             && error.is_unanswered()
             && self.is_repeat_harmless()
         {
-            let no_result = ToolError::new(codes::INTERNAL_ERROR, "The tool's server gave no result.");
+            let mut no_result = ToolError::new(codes::INTERNAL_ERROR, "The tool's server gave no result.");
+            if let Some(details) = error.get_details() {
+                no_result = no_result.details(details);
+            }
             *error = no_result.retryable().with_source(error.clone());
         }
     }

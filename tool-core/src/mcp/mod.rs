@@ -14,7 +14,7 @@ mod results;
 mod server;
 
 #[cfg(feature = "mcp-client")]
-pub use import::{Import, ImportError, Imported, Skipped};
+pub use import::{Connection, Import, ImportError, Imported, Question, Skipped, Update};
 pub use rmcp;
 #[cfg(feature = "mcp-http")]
 pub use server::http::{Http, HttpService};

@@ -54,6 +54,9 @@ struct Fields {
     /// Whether [`ToolError::no_answer`] made it.
     #[serde(skip)]
     is_unanswered: bool,
+    /// Whether [`ToolError::without_effect`] marked it.
+    #[serde(skip)]
+    is_without_effect: bool,
 }
 
 /// One problem with a call's arguments.
@@ -79,6 +82,7 @@ impl ToolError {
             user_message: None,
             source: None,
             is_unanswered: false,
+            is_without_effect: false,
         }))
     }
 
@@ -101,6 +105,13 @@ impl ToolError {
             Self::outcome_unknown("The tool's server gave no result for the call").with_source(source);
         error.0.is_unanswered = true;
         error
+    }
+
+    /// Says that the tool did nothing, which frees the call's idempotency key. A retryable error says so already.
+    #[must_use]
+    pub fn without_effect(mut self) -> Self {
+        self.0.is_without_effect = true;
+        self
     }
 
     /// Says that the same call, unchanged, may succeed later.
@@ -181,6 +192,10 @@ impl ToolError {
     /// What [`user_message`](Self::user_message) added.
     pub fn get_user_message(&self) -> Option<&str> {
         self.0.user_message.as_deref()
+    }
+
+    pub(crate) fn is_without_effect(&self) -> bool {
+        self.0.retryable || self.0.is_without_effect
     }
 
     pub(crate) fn is_unanswered(&self) -> bool {

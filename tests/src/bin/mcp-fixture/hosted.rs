@@ -97,7 +97,9 @@ impl ServerHandler for Hosted {
             "multi_round" => json!({"step1": elicitation("name")}),
             _ if can_sample => json!({"capital_question": sampling()}),
             _ => {
-                return Err(ErrorData::missing_required_client_capability(from_json(json!({"sampling": {}}))));
+                return Err(ErrorData::missing_required_client_capability(from_json(
+                    json!({"sampling": {}}),
+                )));
             }
         };
         Ok(match unanswered(questions, answers, if is_second_step { "second" } else { "first" }) {

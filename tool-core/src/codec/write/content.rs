@@ -56,6 +56,64 @@ impl<T: Serialize + JsonSchema> Output for Structured<T> {
     }
 }
 
+/// A [`Structured`] result that wraps one long text, such as a file's. Where that text takes it over the output limit,
+/// the text keeps its head and tail and says how much was left out. A result that is large for another reason is refused.
+///
+/// ```
+/// use serde_json::json;
+/// use tool_core::{Clipped, Content, Context, Registry, Structured, Tool};
+///
+/// # #[tokio::main] async fn main() -> Result<(), tool_core::BuildError> {
+/// let tool = Tool::dynamic("read_log", "Reads the log.", json!({}), |_, _| async {
+///     Ok(Clipped(Structured { value: json!({"log": "line ".repeat(1000)}), content: Content::default() }))
+/// });
+/// let registry = Registry::builder().tool(tool.max_output(500)).build()?;
+/// assert!(registry.call("read_log", "{}", &Context::new()).await.json().contains("bytes left out"));
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug)]
+pub struct Clipped(pub Structured);
+
+#[diagnostic::do_not_recommend]
+impl Output for Clipped {
+    fn schema(generator: &mut SchemaGenerator) -> Value {
+        <Value as Output>::schema(generator)
+    }
+
+    fn reply(self, form: &Form) -> Reply {
+        let Self(mut result) = self;
+        let size = r#"{"ok":true,"result":}"#.len() + result.value.to_string().len();
+        if size > form.max_bytes
+            && let Some(text) = longest_text(&mut result.value)
+            && let Some(room) = form.max_bytes.checked_sub(size - json!(text).to_string().len())
+            // A text that gets less than half of the room is not what makes the result large.
+            && room > form.max_bytes / 2
+        {
+            // Escapes make a text longer in JSON, by a share that depends on which part is kept.
+            let mut kept = room;
+            while kept > 0 {
+                let mut short = text.clone();
+                shorten(vec![&mut short], kept);
+                if json!(short).to_string().len() <= room {
+                    *text = short;
+                    break;
+                }
+                kept = kept * 7 / 8;
+            }
+        }
+        result.reply(form)
+    }
+}
+
+fn longest_text(value: &mut Value) -> Option<&mut String> {
+    match value {
+        Value::String(text) => Some(text),
+        Value::Array(items) => items.iter_mut().filter_map(longest_text).max_by_key(|text| text.len()),
+        Value::Object(members) => members.values_mut().filter_map(longest_text).max_by_key(|text| text.len()),
+        _ => None,
+    }
+}
+
 #[diagnostic::do_not_recommend]
 impl Output for Content {
     const KIND: Returns = Returns::Content;

@@ -1,27 +1,39 @@
 //! Another server's tools, as our own.
+//!
+//! An [`Import`] makes a `link::Link`, which keeps one `session::Session` open, over a `child` or over `http`.
+//! `listing` reads the server's tools, `remote` makes each one a `Tool` with a `schema` that is fit to check calls
+//! against, and `call` sends its calls and reads their `result`.
 
+mod call;
+mod child;
+mod config;
+mod connection;
 mod error;
+mod http;
+mod link;
+mod listing;
 mod remote;
+mod result;
+mod schema;
+mod session;
+mod watch;
 
-use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rmcp::RoleClient;
-use rmcp::model::{ClientRequest, CustomRequest, ProtocolVersion};
-use rmcp::service::{ClientLifecycleMode, ClientServiceExt, RunningService};
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
-use serde_json::{Value, json};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use rmcp::model::{ElicitRequestParams, ElicitResult};
 
-use crate::Tools;
-use crate::json;
-use crate::json::text::printable;
+use crate::{Context, Definition, Tools};
+pub use connection::{Connection, Update};
 pub use error::ImportError;
-use error::{Failure, RemoteError};
+use link::Link;
 
-type Client = RunningService<RoleClient, ()>;
+type BoxError = Box<dyn std::error::Error + Send + Sync>;
+type TokenSource = dyn Fn(Option<String>) -> BoxFuture<'static, Result<String, BoxError>> + Send + Sync;
+type Answerer = dyn Fn(Question) -> BoxFuture<'static, ElicitResult> + Send + Sync;
 
 /// Connects to an MCP server, so that its tools can join a registry and get its validation, guards and exports.
 ///
@@ -42,16 +54,25 @@ type Client = RunningService<RoleClient, ()>;
 /// ```
 #[must_use]
 pub struct Import {
-    prefix: String,
     target: Target,
-    headers: Vec<(String, String)>,
-    trusts_hints: bool,
-    timeout: Duration,
+    settings: Settings,
 }
 
 enum Target {
     Command(Box<std::process::Command>),
     Url(String),
+}
+
+struct Settings {
+    prefix: String,
+    headers: Vec<(String, String)>,
+    token_source: Option<Arc<TokenSource>>,
+    answerer: Option<Arc<Answerer>>,
+    pinned: Option<Vec<Definition>>,
+    trusts_hints: bool,
+    keeps_objects_open: bool,
+    inherits_environment: bool,
+    timeout: Duration,
 }
 
 /// What an [`Import`] found.
@@ -62,6 +83,10 @@ pub struct Imported {
     pub tools: Tools,
     /// The others.
     pub skipped: Vec<Skipped>,
+    /// Why the list may be incomplete, if it may: a later page failed, or the pages did not end.
+    pub incomplete: Option<String>,
+    /// Follows the server's list, and closes the connection. The tools work without it.
+    pub connection: Connection,
 }
 
 /// A tool that could not be imported.
@@ -74,123 +99,120 @@ pub struct Skipped {
     pub reason: String,
 }
 
+/// What a server asks of the person, as [`Import::on_question`] gets it.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Question {
+    /// The server's message and form.
+    pub request: ElicitRequestParams,
+    /// The context of the call that it is about. Before protocol version 2026-07-28, a server does not say which.
+    pub context: Option<Context>,
+}
+
 impl Import {
-    /// A server that `command` starts and that speaks over stdio. It inherits the environment unless
-    /// `command` clears it.
+    /// A server that `command` starts and that speaks over stdio. Its environment has what `command` sets, and
+    /// of ours only a few harmless variables such as `PATH` and `HOME`.
     pub fn command(prefix: impl Into<String>, command: impl Into<Box<std::process::Command>>) -> Self {
         Self::new(prefix.into(), Target::Command(command.into()))
     }
 
-    /// A server at a Streamable HTTP URL.
+    /// A server at a Streamable HTTP URL. The URL appears in no error.
     pub fn url(prefix: impl Into<String>, url: impl Into<String>) -> Self {
         Self::new(prefix.into(), Target::Url(url.into()))
     }
 
     fn new(prefix: String, target: Target) -> Self {
-        Self { prefix, target, headers: Vec::new(), trusts_hints: false, timeout: Duration::from_secs(60) }
+        let settings = Settings {
+            prefix,
+            headers: Vec::new(),
+            token_source: None,
+            answerer: None,
+            pinned: None,
+            trusts_hints: false,
+            keeps_objects_open: false,
+            inherits_environment: false,
+            timeout: Duration::from_secs(60),
+        };
+        Self { target, settings }
+    }
+
+    /// What the names of the tools start with.
+    pub fn prefix(&self) -> &str {
+        &self.settings.prefix
     }
 
     /// Sends a header, such as `Authorization`, with every HTTP request.
     pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.headers.push((name.into(), value.into()));
+        self.settings.headers.push((name.into(), value.into()));
+        self
+    }
+
+    /// Sends a bearer token with every HTTP request. `fetch` gives the first, and a new one after a 401, when it gets
+    /// the response's `WWW-Authenticate` header. The refused request is then sent once more.
+    pub fn token<F, Fut>(mut self, fetch: F) -> Self
+    where
+        F: Fn(Option<String>) -> Fut + Send + Sync + 'static,
+        Fut: Future<Output = Result<String, BoxError>> + Send + 'static,
+    {
+        self.settings.token_source = Some(Arc::new(move |challenge| fetch(challenge).boxed()));
+        self
+    }
+
+    /// Tells the server that it may ask the person to fill in a form, and has `answer` put its questions to them.
+    /// Without this, they are declined.
+    pub fn on_question<F, Fut>(mut self, answer: F) -> Self
+    where
+        F: Fn(Question) -> Fut + Send + Sync + 'static,
+        Fut: Future<Output = ElicitResult> + Send + 'static,
+    {
+        self.settings.answerer = Some(Arc::new(move |question| answer(question).boxed()));
+        self
+    }
+
+    /// Imports only the tools that are in `reviewed`, with the same description, schemas and hints. `reviewed` is what
+    /// `tools.definitions()` gave for an earlier import. A tool that the server changes later refuses its calls.
+    pub fn pin(mut self, reviewed: impl IntoIterator<Item = Definition>) -> Self {
+        self.settings.pinned = Some(reviewed.into_iter().collect());
         self
     }
 
     /// Believes the server's read-only, idempotent and closed-world hints. Otherwise each tool counts as mutating.
-    pub fn trust_hints(self) -> Self {
-        Self { trusts_hints: true, ..self }
+    pub fn trust_hints(mut self) -> Self {
+        self.settings.trusts_hints = true;
+        self
     }
 
-    /// Sets how long connecting and listing may take. The default is 60 seconds.
-    pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout, ..self }
+    /// Passes on arguments that a tool's schema neither lists nor forbids. Otherwise they are refused, since most
+    /// servers ignore a misspelt `dryRun` and go ahead.
+    pub fn keep_objects_open(mut self) -> Self {
+        self.settings.keeps_objects_open = true;
+        self
+    }
+
+    /// Gives a child process our whole environment, with any secrets in it.
+    pub fn inherit_environment(mut self) -> Self {
+        self.settings.inherits_environment = true;
+        self
+    }
+
+    /// Sets how long connecting and listing may take, and how long a server may leave a ping unanswered before it is
+    /// replaced. The default is 60 seconds.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.settings.timeout = timeout;
+        self
     }
 
     /// Connects, and lists every page of tools.
     pub async fn connect(self) -> Result<Imported, ImportError> {
-        let Self { prefix, target, headers, trusts_hints, timeout } = self;
-        let listing = async {
-            let client = Arc::new(target.connect(&headers).await?);
-            Ok((list(&client).await?, client))
-        };
-        let listing = tokio::time::timeout(timeout, listing).await.unwrap_or(Err(Failure::Timeout));
-        let (listed, client) = listing.map_err(|failure| ImportError { prefix: prefix.clone(), failure })?;
-
-        let (mut tools, mut skipped, mut names) = (Vec::new(), Vec::new(), HashSet::new());
-        for listed in &listed {
-            match remote::tool(listed, &prefix, trusts_hints, Arc::clone(&client)) {
-                Ok(tool) if names.insert(tool.definition().name().to_owned()) => tools.push(tool),
-                unusable => {
-                    let reason =
-                        printable(&unusable.err().unwrap_or_else(|| "another tool has this name".to_owned()));
-                    let name = listed["name"].as_str().unwrap_or_default().to_owned();
-                    tracing::warn!(prefix, name, reason, "a tool was not imported");
-                    skipped.push(Skipped { name, reason });
-                }
-            }
-        }
-        Ok(Imported { tools: tools.into_iter().collect(), skipped })
-    }
-}
-
-impl Target {
-    async fn connect(self, headers: &[(String, String)]) -> Result<Client, Failure> {
-        let lifecycle = ClientLifecycleMode::Auto {
-            preferred_versions: vec![ProtocolVersion::V_2026_07_28],
-            legacy_version: None,
-        };
-        let connected = match self {
-            Self::Command(command) => {
-                let mut command = tokio::process::Command::from(*command);
-                command.kill_on_drop(true);
-                ().serve_with_lifecycle(TokioChildProcess::new(command).map_err(Failure::Spawn)?, lifecycle)
-                    .await
-            }
-            Self::Url(url) => {
-                let headers = secret_headers(headers).map_err(Failure::Header)?;
-                let config = StreamableHttpClientTransportConfig::with_uri(url).custom_headers(headers);
-                ().serve_with_lifecycle(StreamableHttpClientTransport::from_config(config), lifecycle).await
-            }
-        };
-        connected.map_err(|error| Failure::Connect(RemoteError::new(&error)))
-    }
-}
-
-fn secret_headers(
-    headers: &[(String, String)],
-) -> Result<HashMap<http::HeaderName, http::HeaderValue>, http::Error> {
-    let mut all = HashMap::new();
-    for (name, value) in headers {
-        let mut value = http::HeaderValue::from_str(value)?;
-        value.set_sensitive(true);
-        all.insert(name.parse()?, value);
-    }
-    Ok(all)
-}
-
-/// Every tool, as JSON: read as rmcp's types, one malformed tool would fail its whole page.
-async fn list(client: &Client) -> Result<Vec<Value>, Failure> {
-    let (mut tools, mut cursors, mut parameters) = (Vec::new(), HashSet::new(), json!({}));
-    loop {
-        let request = ClientRequest::CustomRequest(CustomRequest::new("tools/list", Some(parameters)));
-        let page =
-            client.send_request(request).await.map_err(|error| Failure::List(RemoteError::new(&error)))?;
-        let mut page = json!(page);
-        if !page["tools"].is_array() {
-            return Err(Failure::NoTools);
-        }
-        tools.extend(json::take_list(&mut page, "tools"));
-        let Some(cursor) = page["nextCursor"].as_str() else { return Ok(tools) };
-        if !cursors.insert(cursor.to_owned()) || tools.len() > 100_000 {
-            return Err(Failure::EndlessPages);
-        }
-        parameters = json!({"cursor": cursor});
+        let prefix = self.settings.prefix.clone();
+        let connecting = async { Connection::import(Link::connect(self.target, self.settings).await?).await };
+        connecting.await.map_err(|failure| ImportError { prefix, failure })
     }
 }
 
 // The URL and the headers may hold secrets.
 impl fmt::Debug for Import {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Import").field("prefix", &self.prefix).finish_non_exhaustive()
+        f.debug_struct("Import").field("prefix", &self.settings.prefix).finish_non_exhaustive()
     }
 }

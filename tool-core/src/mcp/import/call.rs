@@ -1,0 +1,218 @@
+//! Sends one call, and judges what a failure says of its effect.
+//!
+//! A request is sent a second time only when the first provably did not run.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::StatusCode;
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, CallToolResult, ClientRequest, ErrorCode, ErrorData,
+    GetExtensions, InputRequest, InputRequiredResult, InputResponses, ServerResult,
+};
+use rmcp::service::{PeerRequestOptions, RequestHandle};
+use rmcp::{RoleClient, ServiceError};
+use serde_json::{Value, json};
+
+use super::error::{Failure, RemoteError};
+use super::http::HttpError;
+use super::link::Link;
+use super::result;
+use super::session::{Host, Session};
+use super::watch::Caller;
+use crate::json::text::clip;
+use crate::{Context, ToolError, codes};
+
+/// How often a server may come back with questions in one call.
+const MAX_ROUNDS: u32 = 10;
+/// The codes with which the official SDKs report that a connection behind the server closed, or timed out.
+const CONNECTION_CLOSED: ErrorCode = ErrorCode(-32000);
+const REQUEST_TIMEOUT: ErrorCode = ErrorCode(-32001);
+
+pub(super) struct Remote {
+    pub(super) link: Arc<Link>,
+    pub(super) name: String,
+    /// If the import is pinned, the entry that the server must still list.
+    pub(super) pinned_entry: Option<Value>,
+}
+
+impl Remote {
+    pub(super) async fn call(
+        self: Arc<Self>,
+        arguments: Value,
+        context: Context,
+    ) -> Result<CallToolResult, ToolError> {
+        let context = Arc::new(context);
+        let mut call = CallToolRequestParams::new(self.name.clone());
+        call.arguments = if let Value::Object(arguments) = arguments { Some(arguments) } else { None };
+        for round in 0..MAX_ROUNDS {
+            let answer = match self.send(&call, &context).await {
+                // The server may have done some of the work before it asked.
+                Err(error) if round > 0 && error.code() != codes::TOOL_ERROR => {
+                    return Err(ToolError::no_answer(error));
+                }
+                answer => answer?,
+            };
+            let ServerResult::InputRequiredResult(asked) = answer else { return result::read(answer) };
+            let InputRequiredResult { input_requests, request_state, .. } = asked;
+            let mut answers = InputResponses::new();
+            for (key, request) in input_requests.into_iter().flatten() {
+                let InputRequest::Elicitation(question) = request else {
+                    return Err(ToolError::no_answer(
+                        "the server asked for a model or for roots, which are not offered",
+                    ));
+                };
+                let host = Host(self.link.settings.answerer.clone());
+                answers
+                    .insert(key, json!(host.answer(question.params, Some(Context::clone(&context))).await));
+            }
+            if answers.is_empty() {
+                // The server is busy, and wants to be asked again.
+                tokio::time::sleep(Duration::from_millis(50) * (round + 1)).await;
+            }
+            call.input_responses = (!answers.is_empty()).then_some(answers);
+            call.request_state = request_state;
+        }
+        Err(ToolError::no_answer("the server's questions do not end"))
+    }
+
+    async fn send(
+        &self,
+        call: &CallToolRequestParams,
+        context: &Arc<Context>,
+    ) -> Result<ServerResult, ToolError> {
+        for _ in 0..2 {
+            let session = self.link.session().await.map_err(not_connected)?;
+            if let Some(pinned) = &self.pinned_entry {
+                session.subscribe().await;
+                let listing = session.listing().await.map_err(not_connected)?;
+                if listing.get(&self.name) != Some(pinned) {
+                    let message = "The tool has changed on its server and is held back, so it did not run.";
+                    return Err(ToolError::new(codes::FORBIDDEN, message).without_effect());
+                }
+            }
+            let mut request = ClientRequest::CallToolRequest(CallToolRequest::new(call.clone()));
+            request.extensions_mut().insert(Caller(Arc::downgrade(context)));
+            // This only queues the request, so a failure means that it was not sent.
+            if let Ok(handle) =
+                session.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await
+            {
+                match (Pending { session: &session, handle: Some(handle) }).answer().await {
+                    Err(error) if found_no_session(&error) => {}
+                    answer => return answer.map_err(failure),
+                }
+            }
+            session.retire();
+        }
+        Err(unavailable().with_source("the server lost a session that it had just opened"))
+    }
+}
+
+/// A request that awaits its answer. Dropped before that, it is cancelled on the server.
+struct Pending<'a> {
+    session: &'a Session,
+    handle: Option<RequestHandle<RoleClient>>,
+}
+
+impl Pending<'_> {
+    async fn answer(mut self) -> Result<ServerResult, ServiceError> {
+        let Some(handle) = &mut self.handle else { return Err(ServiceError::TransportClosed) };
+        let answer = (&mut handle.rx).await;
+        self.handle = None;
+        answer.unwrap_or(Err(ServiceError::TransportClosed))
+    }
+}
+
+impl Drop for Pending<'_> {
+    fn drop(&mut self) {
+        if let Some(handle) = self.handle.take()
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            runtime.spawn(handle.cancel(Some("the caller gave up".to_owned())));
+            // The caller may have given up because the whole server hangs.
+            self.session.probe(&runtime);
+        }
+    }
+}
+
+/// Whether the request met a server that had restarted, or a child that had died.
+fn found_no_session(error: &ServiceError) -> bool {
+    let ServiceError::TransportSend(error) = error else { return false };
+    matches!(HttpError::inside(error), Some(HttpError::SessionLost))
+        || error
+            .error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+fn failure(error: ServiceError) -> ToolError {
+    match error {
+        ServiceError::McpError(error) => reported(error),
+        ServiceError::TransportSend(error) => match HttpError::inside(&error) {
+            Some(http) => refusal(http).unwrap_or_else(|| ToolError::no_answer(http.clone())),
+            None => ToolError::no_answer(RemoteError::new(&error)),
+        },
+        other => ToolError::no_answer(RemoteError::new(&other)),
+    }
+}
+
+/// The model gets the server's reason, as it would from an `isError` result.
+fn reported(error: ErrorData) -> ToolError {
+    // These do not say how far the call got.
+    if [ErrorCode::INTERNAL_ERROR, CONNECTION_CLOSED, REQUEST_TIMEOUT].contains(&error.code) {
+        let details = json!({"reason": clip(&error.message, 2000)});
+        return ToolError::no_answer(RemoteError::new(&error)).details(details);
+    }
+    error.into()
+}
+
+/// The error for a request that HTTP turned away before any tool saw it.
+fn refusal(error: &HttpError) -> Option<ToolError> {
+    let forbidden = |message| ToolError::new(codes::FORBIDDEN, message).without_effect();
+    let refusal = match *error {
+        HttpError::NoToken(_) | HttpError::Status { status: StatusCode::UNAUTHORIZED, .. } => {
+            forbidden("The tool's server needs a new sign-in, so the tool did not run.")
+        }
+        HttpError::Status { status: StatusCode::FORBIDDEN, .. } => {
+            forbidden("The tool's server does not allow this call, so it did not run.")
+        }
+        HttpError::Status { status: StatusCode::TOO_MANY_REQUESTS, retry_after } => {
+            let error =
+                ToolError::new(codes::RATE_LIMITED, "The tool's server is over a limit, so it did not run.");
+            match retry_after {
+                Some(wait) => error.retry_after(wait),
+                None => error.retryable(),
+            }
+        }
+        // A proxy may send 408 after it has passed the request on.
+        HttpError::Status { status, .. }
+            if status.is_client_error() && status != StatusCode::REQUEST_TIMEOUT =>
+        {
+            let message =
+                format!("The tool's server refused the call with HTTP {status}, so it did not run.");
+            ToolError::new(codes::INTERNAL_ERROR, message).without_effect()
+        }
+        HttpError::NotSent(_) | HttpError::SessionLost => unavailable(),
+        HttpError::Status { .. } | HttpError::Broken(_) => return None,
+    };
+    Some(refusal.with_source(error.clone()))
+}
+
+fn not_connected(failure: Failure) -> ToolError {
+    let error = match &failure {
+        Failure::Http(http) => refusal(http).unwrap_or_else(unavailable),
+        Failure::Backoff(wait) => unavailable().retry_after(*wait),
+        Failure::Closed => {
+            ToolError::new(codes::INTERNAL_ERROR, "The tool's server has stopped, so it did not run.")
+                .without_effect()
+        }
+        _ => unavailable(),
+    };
+    error.with_source(failure)
+}
+
+fn unavailable() -> ToolError {
+    ToolError::new(codes::INTERNAL_ERROR, "The tool's server cannot be reached, so it did not run.")
+        .retryable()
+}

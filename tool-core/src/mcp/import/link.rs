@@ -1,0 +1,160 @@
+//! Keeps a session with one server open: when one ends, the next call opens another.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rmcp::model::ProtocolVersion;
+use rmcp::service::ClientLifecycleMode;
+use tokio::sync::{Mutex, Notify};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::child::Launcher;
+use super::error::{Failure, RemoteError};
+use super::http::Endpoint;
+use super::session::Session;
+use super::{Settings, Target};
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(100);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+/// A call sits out a backoff up to this long. It is told of a longer one.
+const LONGEST_WAIT: Duration = Duration::from_secs(1);
+
+pub(super) struct Link {
+    pub(super) settings: Settings,
+    server: Server,
+    state: Arc<Mutex<State>>,
+    /// Wakes those who wait for the tools to change.
+    pub(super) changed: Arc<Notify>,
+    pub(super) closed: CancellationToken,
+    /// The tasks that hold a session or a child.
+    pub(super) tasks: TaskTracker,
+}
+
+enum Server {
+    Child(Box<Launcher>),
+    Http(Endpoint),
+}
+
+#[derive(Default)]
+struct State {
+    session: Option<Arc<Session>>,
+    /// Whether the server does not survive `server/discover`.
+    needs_initialize: bool,
+    backoff: Duration,
+    next_attempt: Option<Instant>,
+}
+
+impl Link {
+    pub(super) async fn connect(target: Target, settings: Settings) -> Result<Arc<Self>, Failure> {
+        let server = match target {
+            Target::Command(command) => {
+                Server::Child(Box::new(Launcher::new(*command, settings.inherits_environment)))
+            }
+            Target::Url(url) => Server::Http(Endpoint::new(&url, &settings)?),
+        };
+        let link = Self {
+            settings,
+            server,
+            state: Arc::default(),
+            changed: Arc::default(),
+            closed: CancellationToken::new(),
+            tasks: TaskTracker::new(),
+        };
+        link.open(&mut *link.state.lock().await).await?;
+        Ok(Arc::new(link))
+    }
+
+    /// The open session, or a new one.
+    pub(super) async fn session(self: &Arc<Self>) -> Result<Arc<Session>, Failure> {
+        let arrival = Instant::now();
+        let mut state = Arc::clone(&self.state).lock_owned().await;
+        if self.closed.is_cancelled() {
+            return Err(Failure::Closed);
+        }
+        if let Some(session) = state.session.as_ref().filter(|session| session.is_usable()) {
+            return Ok(Arc::clone(session));
+        }
+        state.session = None;
+        let start = state.next_attempt.unwrap_or(arrival);
+        if start > arrival + LONGEST_WAIT {
+            return Err(Failure::Backoff(start.saturating_duration_since(Instant::now())));
+        }
+        // On a task of its own, a server that takes longer to start than a call may wait still starts.
+        let link = Arc::clone(self);
+        let reopening = self.tasks.spawn(async move {
+            let reopen = async {
+                tokio::time::sleep_until(start).await;
+                link.reopen(&mut state).await
+            };
+            link.closed.run_until_cancelled(reopen).await.unwrap_or(Err(Failure::Closed))
+        });
+        reopening.await.map_err(|error| Failure::Connect(RemoteError::new(&error)))?
+    }
+
+    async fn reopen(&self, state: &mut State) -> Result<Arc<Session>, Failure> {
+        let opened = self.open(state).await;
+        let prefix = &self.settings.prefix;
+        match &opened {
+            Ok(_) => {
+                tracing::info!(prefix, "connected to an imported server again");
+                state.backoff = Duration::ZERO;
+                state.next_attempt = None;
+                self.changed.notify_waiters();
+            }
+            Err(failure) => {
+                tracing::warn!(prefix, %failure, "could not connect to an imported server again");
+                state.backoff = (state.backoff * 2).clamp(FIRST_BACKOFF, LONGEST_BACKOFF);
+                state.next_attempt = Some(Instant::now() + state.backoff);
+            }
+        }
+        opened
+    }
+
+    async fn open(&self, state: &mut State) -> Result<Arc<Session>, Failure> {
+        let opening = async {
+            let session = match self.start(state.needs_initialize).await {
+                // Some older servers die of a request that they do not know.
+                Err(Failure::Connect(_)) if !state.needs_initialize => {
+                    let session = self.start(true).await?;
+                    state.needs_initialize = true;
+                    session
+                }
+                started => started?,
+            };
+            // From the list, rmcp learns which arguments go in headers.
+            session.listing().await?;
+            Ok(Arc::new(session))
+        };
+        let session =
+            tokio::time::timeout(self.settings.timeout, opening).await.unwrap_or(Err(Failure::Timeout))?;
+        state.session = Some(Arc::clone(&session));
+        Ok(session)
+    }
+
+    async fn start(&self, needs_initialize: bool) -> Result<Session, Failure> {
+        let lifecycle = if needs_initialize {
+            ClientLifecycleMode::Initialize
+        } else {
+            ClientLifecycleMode::Auto {
+                preferred_versions: vec![ProtocolVersion::V_2026_07_28],
+                legacy_version: None,
+            }
+        };
+        match &self.server {
+            Server::Child(launcher) => {
+                let (child, pipes) = launcher.spawn().map_err(Failure::Spawn)?;
+                Session::open(self, pipes, Some(child), lifecycle).await
+            }
+            Server::Http(endpoint) => Session::open(self, endpoint.transport(), None, lifecycle).await,
+        }
+    }
+
+    pub(super) async fn close(&self) {
+        self.closed.cancel();
+        self.changed.notify_waiters();
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+}

@@ -1,0 +1,197 @@
+//! One run of a child process, or one session of an HTTP server.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use rmcp::model::{
+    ClientConfig, ClientRequest, CustomRequest, ElicitRequestParams, ElicitResult, ElicitationAction,
+    ErrorData, Implementation, ProtocolVersion, SubscriptionFilter,
+};
+use rmcp::service::{
+    ClientInitializeError, ClientLifecycleMode, RequestContext, serve_client_with_lifecycle_and_ct,
+};
+use rmcp::transport::Transport;
+use rmcp::{ClientHandler, Peer, RoleClient};
+use serde_json::json;
+use tokio::sync::Mutex;
+use tokio_util::sync::DropGuard;
+
+use super::child::Child;
+use super::error::{Failure, RemoteError};
+use super::http::HttpError;
+use super::link::Link;
+use super::listing::Listing;
+use super::watch::{Signs, Watched};
+use super::{Answerer, Question};
+use crate::Context;
+
+/// It ends when it is dropped, so one that has been replaced lasts until its calls are over.
+pub(super) struct Session {
+    pub(super) peer: Peer<RoleClient>,
+    signs: Arc<Signs>,
+    timeout: Duration,
+    listed: Mutex<Option<Listed>>,
+    is_probed: Arc<AtomicBool>,
+    is_subscribed: Arc<AtomicBool>,
+    _stop: DropGuard,
+}
+
+struct Listed {
+    listing: Arc<Listing>,
+    /// The number of announced changes that it includes.
+    list_changes: u64,
+}
+
+impl Session {
+    pub(super) async fn open(
+        link: &Link,
+        transport: impl Transport<RoleClient> + 'static,
+        child: Option<Child>,
+        lifecycle: ClientLifecycleMode,
+    ) -> Result<Self, Failure> {
+        let signs = Arc::new(Signs { changed: Arc::clone(&link.changed), ..Signs::default() });
+        let (host, stop) = (Host(link.settings.answerer.clone()), link.closed.child_token());
+        let transport = Watched::new(transport, Arc::clone(&signs));
+        let service = serve_client_with_lifecycle_and_ct(host, transport, lifecycle, stop.clone()).await;
+        let service = service.map_err(failure)?;
+        let peer = service.peer().clone();
+        link.tasks.spawn(async move {
+            if let Err(error) = service.waiting().await {
+                tracing::error!(%error, "the session with an imported server panicked");
+            }
+            if let Some(child) = child {
+                child.stop().await;
+            }
+        });
+        Ok(Self {
+            peer,
+            signs,
+            timeout: link.settings.timeout,
+            listed: Mutex::default(),
+            is_probed: Arc::default(),
+            is_subscribed: Arc::default(),
+            _stop: stop.drop_guard(),
+        })
+    }
+
+    pub(super) fn is_usable(&self) -> bool {
+        !self.signs.is_over.load(Ordering::SeqCst) && !self.peer.is_transport_closed()
+    }
+
+    /// Makes the next call open a new session.
+    pub(super) fn retire(&self) {
+        self.signs.is_over.store(true, Ordering::SeqCst);
+    }
+
+    /// The tools, which are read again if the server has announced a change.
+    pub(super) async fn listing(&self) -> Result<Arc<Listing>, Failure> {
+        let mut listed = self.listed.lock().await;
+        let list_changes = self.signs.list_changes.load(Ordering::SeqCst);
+        if let Some(listed) = listed.as_ref().filter(|listed| listed.list_changes == list_changes) {
+            return Ok(Arc::clone(&listed.listing));
+        }
+        let read = tokio::time::timeout(self.timeout, Listing::read(&self.peer)).await;
+        let listing = Arc::new(read.unwrap_or(Err(Failure::Timeout)).inspect_err(|_| self.retire())?);
+        *listed = Some(Listed { listing: Arc::clone(&listing), list_changes });
+        Ok(listing)
+    }
+
+    pub(super) fn forget_listing(&self) {
+        self.signs.list_changes.fetch_add(1, Ordering::SeqCst);
+    }
+
+    /// Asks to be told of changes to the tools. Before 2026-07-28, a server tells unasked.
+    pub(super) async fn subscribe(&self) {
+        let must_ask = self.peer.peer_info().is_some_and(|server| {
+            let announces =
+                server.capabilities.tools.as_ref().is_some_and(|tools| tools.list_changed == Some(true));
+            announces && server.protocol_version >= ProtocolVersion::V_2026_07_28
+        });
+        if !must_ask || self.is_subscribed.load(Ordering::SeqCst) {
+            return;
+        }
+        let mut filter = SubscriptionFilter::default();
+        filter.tools_list_changed = Some(true);
+        let Ok(Ok(mut subscription)) = tokio::time::timeout(self.timeout, self.peer.listen(filter)).await
+        else {
+            return tracing::warn!("an imported server did not agree to announce changes to its tools");
+        };
+        if self.is_subscribed.swap(true, Ordering::SeqCst) {
+            return;
+        }
+        self.forget_listing();
+        let (signs, is_subscribed) = (Arc::clone(&self.signs), Arc::clone(&self.is_subscribed));
+        tokio::spawn(async move {
+            // `Watched` has seen each notification already.
+            while let Ok(Some(_)) = subscription.next().await {}
+            is_subscribed.store(false, Ordering::SeqCst);
+            // The pause keeps a server that ends each subscription at once from causing a busy loop.
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            signs.changed.notify_waiters();
+        });
+    }
+
+    /// Retires the session unless the server answers a ping. An error is an answer too.
+    pub(super) fn probe(&self, runtime: &tokio::runtime::Handle) {
+        if self.is_probed.swap(true, Ordering::SeqCst) {
+            return;
+        }
+        let (peer, timeout) = (self.peer.clone(), self.timeout);
+        let (signs, is_probed) = (Arc::clone(&self.signs), Arc::clone(&self.is_probed));
+        runtime.spawn(async move {
+            let ping = peer.send_request(ClientRequest::CustomRequest(CustomRequest::new("ping", None)));
+            if tokio::time::timeout(timeout, ping).await.is_err() {
+                signs.is_over.store(true, Ordering::SeqCst);
+            }
+            is_probed.store(false, Ordering::SeqCst);
+        });
+    }
+}
+
+fn failure(error: ClientInitializeError) -> Failure {
+    match error {
+        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => failure(*fallback),
+        ClientInitializeError::TransportError { error, .. } => match HttpError::inside(&error) {
+            Some(http) => Failure::Http(http.clone()),
+            None => Failure::Connect(RemoteError::new(&*error.error)),
+        },
+        other => Failure::Connect(RemoteError::new(&other)),
+    }
+}
+
+/// What a server may ask of us.
+pub(super) struct Host(pub(super) Option<Arc<Answerer>>);
+
+impl Host {
+    pub(super) async fn answer(
+        &self,
+        request: ElicitRequestParams,
+        context: Option<Context>,
+    ) -> ElicitResult {
+        match &self.0 {
+            Some(answer) => answer(Question { request, context }).await,
+            None => ElicitResult::new(ElicitationAction::Decline),
+        }
+    }
+}
+
+impl ClientHandler for Host {
+    fn get_info(&self) -> ClientConfig {
+        let mut info = ClientConfig::default();
+        info.client_info = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
+        if self.0.is_some() {
+            info.capabilities.elicitation = serde_json::from_value(json!({"form": {}})).ok();
+        }
+        info
+    }
+
+    async fn create_elicitation(
+        &self,
+        request: ElicitRequestParams,
+        context: RequestContext<RoleClient>,
+    ) -> Result<ElicitResult, ErrorData> {
+        let answer = context.ct.run_until_cancelled(self.answer(request, None)).await;
+        Ok(answer.unwrap_or_else(|| ElicitResult::new(ElicitationAction::Cancel)))
+    }
+}
