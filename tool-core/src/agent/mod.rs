@@ -26,7 +26,10 @@ mod error;
 mod event;
 mod guidance;
 mod saved;
+mod scripted;
 mod size;
+mod transcript;
+mod trim;
 mod turn;
 
 use std::fmt;
@@ -40,10 +43,12 @@ pub use conversation::Conversation;
 pub use error::{AgentError, AnswerError};
 use event::Events;
 pub use event::{ApprovalCard, CallResult, Event};
+pub use scripted::{Reply, ScriptError, ScriptedModel, ScriptedRequest};
+pub use transcript::{CallStatus, Entry};
 
 use crate::provider::{Prepared, SendError, Target, ToolChoice, Transport, Turn};
 #[doc(no_inline)]
-pub use crate::search::{Ranker, search_tools, search_tools_with};
+pub use crate::search::{Ranker, Semantic, search_tools, search_tools_with};
 use crate::{Outcome, PendingApproval, ToolCall, View};
 
 type StepHook = dyn Fn(&mut Step<'_>) + Send + Sync;
@@ -176,7 +181,7 @@ impl Agent {
     /// Runs until the model answers or something else stops it. `send` makes one request to the provider.
     ///
     /// If the future is dropped while tools run, the history says what is known of each call: its result,
-    /// `OUTCOME_UNKNOWN`, or that it did not start.
+    /// `OUTCOME_UNKNOWN`, or that it did not start. Dropped in an approved call, the turn stays open for the next run.
     pub async fn run<T: Transport>(
         &self,
         conversation: &mut Conversation,

@@ -28,6 +28,10 @@ mod client;
 mod dialect;
 mod error;
 mod export;
+#[cfg(feature = "agent")]
+pub(crate) mod messages;
+#[cfg(feature = "agent")]
+pub(crate) mod response;
 mod stream;
 mod target;
 mod thread;

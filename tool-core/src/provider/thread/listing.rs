@@ -86,6 +86,8 @@ impl Thread {
         let deferred = names(step.whole).filter(is_deferred).map(str::to_owned).collect();
         let mut export = self.export(step.whole);
         export.listing.deferred = deferred;
+        export.listing.hidden =
+            names(step.whole).filter(|name| !step.offered.offers(name)).map(str::to_owned).collect();
         self.state.listed = up_front;
         self.state.used.insert(Feature::LoadingLater);
         Some(export)
