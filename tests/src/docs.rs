@@ -27,6 +27,9 @@ mod lint {}
 #[doc = include_str!("../../docs/mcp.md")]
 mod mcp {}
 
+#[doc = include_str!("../../docs/mcp-import.md")]
+mod mcp_import {}
+
 #[doc = include_str!("../../docs/monitoring.md")]
 mod monitoring {}
 

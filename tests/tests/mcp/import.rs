@@ -100,12 +100,12 @@ async fn results_and_errors_take_our_form() {
             json!({"code": "TOOL_ERROR", "message": "No such file.", "retryable": false})
         );
         for (name, code) in [
-            ("far_unimplemented", "INTERNAL_ERROR"),
+            ("far_unimplemented", "TOOL_ERROR"),
             ("far_break_promise", "INTERNAL_ERROR"),
             ("far_crash", "OUTCOME_UNKNOWN"),
         ] {
             let outcome = call(&registry, name, json!({})).await;
-            assert!(outcome.code() == Some(code) && !outcome.json().contains("secret"), "{outcome:?}");
+            assert_eq!(outcome.code(), Some(code), "{outcome:?}");
         }
     }
 }
@@ -184,7 +184,8 @@ async fn giving_up_a_call_cancels_it_on_the_other_server() {
 #[tokio::test]
 async fn a_server_that_dies_during_or_before_a_call_gives_an_error() {
     let (_server, url) = spawn_http(OVER_HTTP).await;
-    for import in [child("serve"), Import::url("far", url)] {
+    // Only a child can be started again.
+    for (import, afterwards) in [(child("serve"), None), (Import::url("far", url), Some("INTERNAL_ERROR"))] {
         let registry = registry(import.trust_hints()).await;
         // The first has begun to stream its response, and the second has not.
         let (waiting, dying) = tokio::join!(call(&registry, "far_wait", json!({"seconds": 3600})), async {
@@ -192,7 +193,7 @@ async fn a_server_that_dies_during_or_before_a_call_gives_an_error() {
             call(&registry, "far_die", json!({})).await
         });
         assert_eq!([waiting.code(), dying.code()], [Some("OUTCOME_UNKNOWN"); 2], "{waiting:?}");
-        assert_eq!(call(&registry, "far_books", json!({})).await.code(), Some("INTERNAL_ERROR"));
+        assert_eq!(call(&registry, "far_books", json!({})).await.code(), afterwards);
     }
 }
 

@@ -11,6 +11,7 @@ mod embedding;
 mod hosting;
 mod http;
 mod import;
+mod importing;
 mod interop;
 mod listing;
 mod migration;

@@ -1,0 +1,115 @@
+use std::time::Duration;
+
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::IntoResponse;
+use rmcp::model::{ElicitResult, ElicitationAction};
+use serde_json::json;
+use tool_core::mcp::Import;
+use tool_core::{Context, Registry};
+
+use super::{Shared, is_call, plain, reply, serve, tool};
+use crate::import::{call, registry};
+use crate::servers::{listen, server, start};
+
+#[tokio::test]
+async fn a_lost_session_is_replaced_and_the_call_runs_once() {
+    for status in [StatusCode::BAD_REQUEST, StatusCode::NOT_FOUND] {
+        let (session, runs) = (Shared::<u32>::default(), Shared::<u32>::default());
+        let (current, counted) = (session.clone(), runs.clone());
+        let url = serve(move |request, headers| {
+            let current = HeaderValue::from(*current.lock().unwrap());
+            if request["method"] != "initialize" && headers.get("mcp-session-id") != Some(&current) {
+                let error = json!({"error": {"code": -32000, "message": "No valid session"}});
+                return (status, reply(&json!({}), error)).into_response();
+            }
+            *counted.lock().unwrap() += u32::from(is_call(request));
+            ([("mcp-session-id", current)], plain(request, &json!([tool("write")]))).into_response()
+        });
+        let registry = registry(Import::url("far", url.await)).await;
+        for restarts in 1..=3 {
+            *session.lock().unwrap() = restarts;
+            let write = || call(&registry, "far_write", json!({}));
+            let (first, second) = tokio::join!(write(), write());
+            assert_eq!((first.code(), second.code(), *runs.lock().unwrap()), (None, None, restarts * 2));
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_refused_call_did_not_run_and_frees_its_key() {
+    let status = Shared::<StatusCode>::default();
+    let current = status.clone();
+    let schema = json!({"properties": {"key": {"type": "string"}}, "required": ["key"]});
+    let url = serve(move |request, _| match *current.lock().unwrap() {
+        StatusCode::OK => plain(request, &json!([{"name": "write", "inputSchema": schema}])),
+        status => (status, [("retry-after", "7")]).into_response(),
+    });
+    let tools = Import::url("far", url.await).connect().await.unwrap().tools;
+    let registry = Registry::builder().tools(tools.map(|tool| tool.idempotency_key("key"))).build().unwrap();
+    for (number, code) in
+        [(401, "FORBIDDEN"), (403, "FORBIDDEN"), (429, "RATE_LIMITED"), (502, "OUTCOME_UNKNOWN")]
+    {
+        let arguments = json!({"key": format!("key-{number}")});
+        *status.lock().unwrap() = StatusCode::from_u16(number).unwrap();
+        let refused = call(&registry, "far_write", arguments.clone()).await;
+        let error = refused.error().unwrap();
+        assert_eq!((error.code(), error.message().contains("did not run")), (code, number != 502));
+        assert_eq!(error.get_retry_after(), (number == 429).then_some(Duration::from_secs(7)));
+        *status.lock().unwrap() = StatusCode::OK;
+        assert_eq!(call(&registry, "far_write", arguments).await.code(), (number == 502).then_some(code));
+    }
+}
+
+#[tokio::test]
+async fn calls_that_meet_an_expired_token_share_one_new_token() {
+    let (valid, challenges) = (Shared::<u32>::new(1.into()), Shared::<Vec<_>>::default());
+    let (current, asked) = (valid.clone(), challenges.clone());
+    let url = serve(move |request, headers| {
+        if headers["authorization"] != format!("Bearer {}", current.lock().unwrap()) {
+            return (StatusCode::UNAUTHORIZED, [("www-authenticate", "Bearer expired")]).into_response();
+        }
+        plain(request, &json!([tool("write")]))
+    });
+    let import = Import::url("far", url.await).token(move |challenge| {
+        let mut asked = asked.lock().unwrap();
+        asked.push(challenge);
+        std::future::ready(Ok(asked.len().to_string()))
+    });
+    let registry = registry(import).await;
+    *valid.lock().unwrap() = 2;
+    let write = || call(&registry, "far_write", json!({}));
+    let (first, second) = tokio::join!(write(), write());
+    assert_eq!((first.code(), second.code()), (None, None));
+    assert_eq!(*challenges.lock().unwrap(), [None, Some("Bearer expired".to_owned())]);
+    *valid.lock().unwrap() = 0;
+    assert_eq!(write().await.code(), Some("FORBIDDEN"));
+}
+
+#[tokio::test]
+async fn the_url_is_in_no_error_and_no_log() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let logs =
+        tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG).with_writer(file.reopen().unwrap());
+    let _logging = tracing::subscriber::set_default(logs.finish());
+    let (listener, url) = listen().await;
+    tokio::spawn(async move { while listener.accept().await.is_ok() {} });
+    let error = Import::url("far", format!("{url}?api_key=hunter2")).connect().await.unwrap_err();
+    let said = format!("{error:?} {}", std::fs::read_to_string(&file).unwrap());
+    assert!(said.contains("Broken") && !said.contains("hunter2"), "{said}");
+}
+
+#[tokio::test]
+async fn a_question_reaches_the_host_with_its_call() {
+    let import = Import::url("far", start(server().http()).await).on_question(async |question| {
+        assert!(json!(question.request)["message"].as_str().unwrap().contains("Bob"));
+        if question.context.unwrap().get_principal() != Some("ann") {
+            return ElicitResult::new(ElicitationAction::Decline);
+        }
+        ElicitResult::new(ElicitationAction::Accept)
+    });
+    let registry = registry(import).await;
+    for (principal, code) in [("ann", None), ("eve", Some("DECLINED"))] {
+        let context = Context::new().principal(principal);
+        assert_eq!(registry.call("far_pay", r#"{"to": "Bob", "cents": 1}"#, &context).await.code(), code);
+    }
+}
