@@ -93,3 +93,23 @@ async fn diff_reads_shared_tools_once_and_reports_stale_folders() {
     assert!(unsure.code == 1 && unsure.stdout.contains("1 breaking, 0 to review"), "{}", unsure.stdout);
     assert!(unsure.stderr.contains("differs in `tools__renamed`"), "{}", unsure.stderr);
 }
+
+#[tokio::test]
+async fn the_commands_take_a_live_server() {
+    let foreign = format!("{} foreign", crate::servers::FIXTURE);
+    let listed = run(&["list", "--format", "json", "--server", &foreign], &[]).await;
+    assert!(listed.stdout.contains(r#""math_double""#) && listed.stderr.contains("`bad_schema` is left out"));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, listed.stdout).unwrap();
+    let saved = file.path().to_str().unwrap();
+    assert_eq!(run(&["diff", saved, "--server", &foreign], &[]).await.code, 0);
+    assert!(run(&["lint", "--server", &foreign], &[]).await.stdout.contains("math_double"));
+
+    let url =
+        crate::servers::start(crate::servers::server().http().authenticate(crate::servers::bearer)).await;
+    let as_ann = ["--server", &url, "--server-header", "Authorization: Bearer ann"];
+    assert!(run(&[&["call", "whoami"], &as_ann[..]].concat(), &[]).await.stdout.contains("ann"));
+    assert_eq!(run(&[&["diff", saved], &as_ann[..]].concat(), &[]).await.code, 1);
+    let refused = run(&["list", "--server", &url], &[]).await;
+    assert!(refused.code == 2 && refused.stderr.contains("401"), "{}", refused.stderr);
+}

@@ -14,6 +14,8 @@
 
 mod call;
 mod list;
+#[cfg(feature = "mcp-client")]
+mod live;
 mod output;
 mod review;
 mod search;
@@ -46,14 +48,35 @@ pub enum Command {
 
 #[derive(Parser)]
 #[command(about = "Lists, calls and reviews this program's agent tools", long_about = None)]
-struct Program<C: Subcommand> {
+struct ReviewProgram {
     #[command(subcommand)]
-    command: C,
+    command: review::Command,
+}
+
+#[derive(Parser)]
+#[command(about = "Lists, calls and reviews this program's agent tools", long_about = None)]
+struct FullProgram {
+    #[command(subcommand)]
+    command: Command,
+    #[cfg(feature = "mcp-client")]
+    #[command(flatten)]
+    live: live::Live,
+}
+
+impl FullProgram {
+    /// Gives the command to `on_own_tools`, unless the command line names a live server.
+    async fn run<F: Future<Output = ExitCode>>(self, on_own_tools: impl FnOnce(Command) -> F) -> ExitCode {
+        #[cfg(feature = "mcp-client")]
+        if self.live.is_wanted() {
+            return exit(self.live.run(self.command).await);
+        }
+        on_own_tools(self.command).await
+    }
 }
 
 /// Runs the command on this process's command line: `list`, `call`, `diff`, `lint`, `search` or `serve`.
 pub async fn run(registry: Registry) -> ExitCode {
-    Program::<Command>::parse().command.run(registry).await
+    FullProgram::parse().run(|command| command.run(registry)).await
 }
 
 /// As [`run`], with the server that `serve` starts: one that has a name, or [an rmcp handler](crate::mcp::Server::with).
@@ -61,16 +84,19 @@ pub async fn run(registry: Registry) -> ExitCode {
 /// The command line says who calls. The other commands see only the registry's tools.
 #[cfg(feature = "mcp")]
 pub async fn run_server(server: crate::mcp::Server) -> ExitCode {
-    match Program::<Command>::parse().command {
-        Command::Serve(serve) => exit(serve.run(server).await),
-        other => other.run(server.registry()).await,
-    }
+    let on_own_tools = |command| async move {
+        match command {
+            Command::Serve(serve) => exit(serve.run(server).await),
+            other => other.run(server.registry()).await,
+        }
+    };
+    FullProgram::parse().run(on_own_tools).await
 }
 
 /// As [`run`], with only the commands that need no state: `list`, `diff`, `lint` and `search`.
 pub fn review(definitions: impl IntoIterator<Item: Borrow<Definition>>) -> ExitCode {
     let definitions = definitions.into_iter().map(|tool| tool.borrow().clone()).collect();
-    exit(Program::<review::Command>::parse().command.run(definitions))
+    exit(ReviewProgram::parse().command.run(definitions))
 }
 
 impl Command {

@@ -4,7 +4,7 @@ use tool_core::review::{self, Severity};
 
 use super::{Shared, build, is_call, message, names, plain, serve, stream, tool};
 use crate::import::call;
-use crate::servers::soon;
+use crate::servers::{server, soon, start};
 
 /// A server that announces a change with the result of each call.
 async fn changing(tools: &Shared<Value>) -> String {
@@ -28,7 +28,7 @@ async fn a_changed_list_reaches_the_host_as_a_diff() {
     assert!(tokio::time::timeout(std::time::Duration::from_millis(200), &mut changed).await.is_err());
 
     *tools.lock().unwrap() = json!([tool("keep")]);
-    call(&registry, "far_keep", json!({})).await;
+    assert!(call(&registry, "far_keep", json!({})).await.is_ok());
     let update = soon(changed).await.unwrap();
     let changes: Vec<_> =
         update.diff().changes.into_iter().map(|change| (change.tool, change.severity)).collect();
@@ -73,8 +73,21 @@ async fn a_pin_holds_back_what_has_changed_until_the_host_accepts_it() {
     let registry = build(imported.tools);
     assert_eq!(call(&registry, "far_later", json!({})).await.code(), None);
     edit(|tools| tools[4]["description"] = "Does something else.".into());
-    call(&registry, "far_same", json!({})).await;
+    // Any call has the server announce the change.
+    let _ = call(&registry, "far_same", json!({})).await;
     assert_eq!(call(&registry, "far_later", json!({})).await.code(), Some("FORBIDDEN"));
     let accepted = build(imported.connection.check().await.unwrap().unwrap().accept());
     assert_eq!(call(&accepted, "far_later", json!({})).await.code(), None);
+}
+
+#[tokio::test]
+async fn a_server_of_the_newest_version_is_asked_to_announce_changes() {
+    let server = server();
+    let connection =
+        Import::url("far", start(server.clone().http()).await).connect().await.unwrap().connection;
+    assert!(connection.check().await.unwrap().is_none());
+    let mut changed = std::pin::pin!(connection.changed());
+    assert!(tokio::time::timeout(std::time::Duration::from_millis(500), &mut changed).await.is_err());
+    server.replace(server.registry().edit().remove("pay").build().unwrap());
+    assert_eq!(soon(changed).await.unwrap().diff().changes[0].tool, "far_pay");
 }

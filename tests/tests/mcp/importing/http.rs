@@ -49,14 +49,18 @@ async fn a_refused_call_did_not_run_and_frees_its_key() {
     for (number, code) in
         [(401, "FORBIDDEN"), (403, "FORBIDDEN"), (429, "RATE_LIMITED"), (502, "OUTCOME_UNKNOWN")]
     {
-        let arguments = json!({"key": format!("key-{number}")});
+        let arguments = json!({"key": format!("key-{number}")}).to_string();
+        let context = Context::new().principal("ann");
         *status.lock().unwrap() = StatusCode::from_u16(number).unwrap();
-        let refused = call(&registry, "far_write", arguments.clone()).await;
+        let refused = registry.call("far_write", &arguments, &context).await;
         let error = refused.error().unwrap();
         assert_eq!((error.code(), error.message().contains("did not run")), (code, number != 502));
         assert_eq!(error.get_retry_after(), (number == 429).then_some(Duration::from_secs(7)));
         *status.lock().unwrap() = StatusCode::OK;
-        assert_eq!(call(&registry, "far_write", arguments).await.code(), (number == 502).then_some(code));
+        assert_eq!(
+            registry.call("far_write", &arguments, &context).await.code(),
+            (number == 502).then_some(code)
+        );
     }
 }
 

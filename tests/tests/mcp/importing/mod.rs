@@ -3,6 +3,7 @@
 mod changes;
 mod child;
 mod http;
+mod official;
 mod results;
 mod schemas;
 

@@ -122,6 +122,6 @@ async fn a_malformed_tool_leaves_its_neighbours_their_headers() {
     });
     let imported = Import::url("far", url.await).connect().await.unwrap();
     assert_eq!(imported.skipped.iter().map(|tool| &*tool.name).collect::<Vec<_>>(), ["", "bad"]);
-    call(&build(imported.tools), "far_good", json!({"region": "eu"})).await;
+    assert!(call(&build(imported.tools), "far_good", json!({"region": "eu"})).await.is_ok());
     assert_eq!(region.lock().unwrap().as_ref().unwrap(), "eu");
 }

@@ -53,7 +53,7 @@ impl Connection {
         let offered = tools.definitions();
         let mut accepted = offered.clone();
         // The diff of a tool that is held back starts from its pinned form.
-        let prefix = format!("{}_", link.settings.prefix);
+        let prefix = link.settings.name_start();
         let held_back = pinned.into_iter().flatten().filter(|old| {
             old.name().starts_with(&prefix) && !offered.iter().any(|new| new.name() == old.name())
         });

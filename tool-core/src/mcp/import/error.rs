@@ -90,6 +90,9 @@ impl Error for Failure {
 
 impl fmt::Display for ImportError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.prefix.is_empty() {
+            return write!(f, "cannot import the server's tools: {}", self.failure);
+        }
         write!(f, "cannot import the tools of `{}`: {}", printable(&self.prefix), self.failure)
     }
 }

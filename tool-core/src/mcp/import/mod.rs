@@ -75,11 +75,17 @@ struct Settings {
     timeout: Duration,
 }
 
+impl Settings {
+    fn name_start(&self) -> String {
+        if self.prefix.is_empty() { String::new() } else { format!("{}_", self.prefix) }
+    }
+}
+
 /// What an [`Import`] found.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Imported {
-    /// The usable tools, each named with the prefix and an underscore first.
+    /// The usable tools, each named with the prefix and an underscore first, unless the prefix is empty.
     pub tools: Tools,
     /// The others.
     pub skipped: Vec<Skipped>,

@@ -85,7 +85,7 @@ fn tool(link: &Arc<Link>, entry: &Value) -> Result<Tool, String> {
     };
     let prefix = &settings.prefix;
     let tool = tool
-        .name(format!("{prefix}_{}", portable(name)))
+        .name(settings.name_start() + &portable(name))
         .description(description)
         .edit_options(|own| *own = options)
         .imported()

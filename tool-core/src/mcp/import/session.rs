@@ -92,7 +92,11 @@ impl Session {
             return Ok(Arc::clone(&listed.listing));
         }
         let read = tokio::time::timeout(self.timeout, Listing::read(&self.peer)).await;
-        let listing = Arc::new(read.unwrap_or(Err(Failure::Timeout)).inspect_err(|_| self.retire())?);
+        let read = read.unwrap_or(Err(Failure::Timeout));
+        if matches!(read, Err(Failure::Timeout | Failure::Http(HttpError::SessionLost))) {
+            self.retire();
+        }
+        let listing = Arc::new(read?);
         *listed = Some(Listed { listing: Arc::clone(&listing), list_changes });
         Ok(listing)
     }
