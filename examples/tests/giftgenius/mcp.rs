@@ -36,7 +36,10 @@ fn shops_with(client: Outside) {
     assert_eq!(estimate["structured"]["working_days"], 5);
     assert_eq!([&missing["code"], &invalid["code"]], ["GIFT_NOT_FOUND", "VALIDATION_ERROR"]);
     assert_eq!([&unordered["code"], &unsent["code"]], ["DECLINED"; 2]);
-    assert_eq!(ordered["questions"], json!(["Order 3 of gift 2, shipped to \"Ann, 1 Elm St\"?"]));
+    assert_eq!(
+        ordered["questions"],
+        json!(["Order 3 of gift 2, shipped to \"Ann, 1 Elm St\"?\n  idempotency_key: \"k\""])
+    );
     assert_eq!(ordered["structured"]["total"], 43.5);
     // The key replays the order, and nobody is asked again.
     assert_eq!((&retried["structured"], &retried["questions"]), (&ordered["structured"], &json!([])));
