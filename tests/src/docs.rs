@@ -30,6 +30,9 @@ mod mcp {}
 #[doc = include_str!("../../docs/mcp-transports.md")]
 mod mcp_transports {}
 
+#[doc = include_str!("../../docs/mcp-import.md")]
+mod mcp_import {}
+
 #[doc = include_str!("../../docs/monitoring.md")]
 mod monitoring {}
 
