@@ -101,8 +101,7 @@ pub fn run(bench: &Bench) -> Result<()> {
             guard.runner("tool-core", Registry::builder().store(MemoryStore::with_capacity(100_000_000))),
         ];
         if let Some(Some((_, url))) = redis.get() {
-            let store =
-                RedisStore::new(url)?.accept_data_loss().namespace(format!("row{at}"));
+            let store = RedisStore::new(url)?.accept_data_loss().namespace(format!("row{at}"));
             entrants.push(guard.runner("redis", Registry::builder().store(store)));
         }
         let (results, runners): (Vec<_>, _) = entrants.into_iter().unzip();

@@ -39,7 +39,8 @@ pub fn run(bench: &Bench) {
         ("PostgreSQL", Arc::new(RUNTIME.block_on(open_sql(&postgres.url())))),
         ("Redis", Arc::new(redis.store())),
     ];
-    let note = "Time for each call with a new key. The servers are on loopback, and every commit is synced to disk.";
+    let note =
+        "Time for each call with a new key. The servers are on loopback, and every commit is synced to disk.";
     let mut table = Table::new("Stores", note, &["Callers", "Memory", "SQLite", "PostgreSQL", "Redis"]);
     for (row, callers) in [("one caller", 1), ("64 callers", 64)] {
         let runners = stores.iter().map(|(name, store)| runner(name, store, callers)).collect();
