@@ -303,3 +303,20 @@ fn a_saved_conversation_of_version_one_is_a_thread() {
         (OpenAiChat, &["mail".to_owned()][..], 1)
     );
 }
+
+#[tokio::test]
+async fn media_comes_back_if_the_connection_breaks_before_a_remedy_has_helped() {
+    let view = office(false);
+    let mut conversation = Conversation::new(Anthropic, json!({})).unwrap();
+    *conversation.thread_mut() = thread(Anthropic);
+    step(conversation.thread_mut(), &view, &view, &call("show")).await;
+    let refused = json!({"type": "error", "error": {"type": "invalid_request_error", "message": "invalid message format"}});
+    let (mut answers, mut had_image) = (vec![Err("offline"), Ok(refused)], Vec::new());
+    let send = |request: Value| {
+        had_image.push(request.to_string().contains("iVBOR"));
+        std::future::ready(answers.pop().unwrap())
+    };
+    Agent::new(view).run(&mut conversation, send).await.unwrap_err();
+    assert_eq!(had_image, [true, false]);
+    assert!(json!(conversation).to_string().contains("iVBOR"));
+}

@@ -141,3 +141,14 @@ fn without_a_reason_half_a_call_is_a_cut_even_before_done() {
         json!({"choices": [{"message": {"role": "assistant", "content": "Ok"}}]}),
     );
 }
+
+#[test]
+fn a_closing_reason_does_not_hide_a_cut() {
+    let half = r#"{"tool_calls": [{"index": 0, "id": "c", "function": {"name": "cancel"}}]}"#;
+    for cut in ["length", "content_filter"] {
+        let closing = json!({"choices": [{"finish_reason": "tool_calls"}]});
+        let lines = lines(half, json!(cut)).replace("[DONE]", &format!("{closing}\n[DONE]"));
+        let turn = read(OpenAiChat, body(OpenAiChat, &lines)).unwrap().turn;
+        assert!(turn.calls[0].incomplete, "{cut}");
+    }
+}

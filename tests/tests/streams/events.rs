@@ -185,3 +185,13 @@ fn bedrock_blocks_of_every_kind_are_assembled() {
             {"toolUse": {"toolUseId": "a", "name": "f", "input": {}}}]}}}),
     );
 }
+
+#[test]
+fn a_gemini_call_without_arguments_leaves_the_digits_of_the_others() {
+    let parts = r#"{"functionCall": {"name": "pay", "args": {"wei":123456789012345678901}}}, {"functionCall": {"name": "ping"}}"#;
+    let whole = format!(
+        r#"{{"candidates": [{{"finishReason": "STOP", "content": {{"role": "model", "parts": [{parts}]}}}}]}}"#
+    );
+    let turn = crate::export(Gemini).read_text(&whole).unwrap();
+    assert_eq!(turn.calls[0].arguments, r#"{"wei":123456789012345678901}"#);
+}

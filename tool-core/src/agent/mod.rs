@@ -255,6 +255,8 @@ impl Agent {
         let (offered, choice) = self.plan(conversation.step, conversation);
         conversation.thread.set_strict(self.is_strict);
         conversation.thread.set_target(self.target.unwrap_or_else(|| send.target()));
+        let sending = Sending(conversation);
+        let conversation = &mut *sending.0;
         loop {
             let Prepared { request, export, callable } =
                 conversation.thread.prepare(&self.view, &offered, &choice).map_err(AgentError::Provider)?;
@@ -292,6 +294,18 @@ impl Agent {
                 || matches!(&choice, ToolChoice::Tool(chosen) if chosen == tool.name())
         });
         (offered, choice)
+    }
+}
+
+/// A conversation whose request is under way. Unless a turn comes of it, what was taken out to get the request
+/// accepted is put back, also if the run is dropped.
+struct Sending<'a>(&'a mut Conversation);
+
+impl Drop for Sending<'_> {
+    fn drop(&mut self) {
+        if self.0.turn.is_none() {
+            self.0.thread.undo_remedies();
+        }
     }
 }
 

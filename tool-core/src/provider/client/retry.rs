@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 use reqwest::header::HeaderMap;
 
 use crate::provider::SendError;
+use crate::provider::wire::MALFORMED_CALL;
 
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_OWN_WAIT: Duration = Duration::from_secs(8);
@@ -30,6 +31,10 @@ pub struct Retry<'a> {
 pub(super) fn wait_after(error: &SendError<io::Error>, retries: u32) -> Option<Duration> {
     let asked = match error {
         SendError::Provider(error) if !error.is_transient() => return None,
+        // The model was paid for that answer, and `Thread::recover` counts how often it is asked again.
+        SendError::Provider(error) if error.code().is_some_and(|code| MALFORMED_CALL.contains(&code)) => {
+            return None;
+        }
         SendError::Provider(error) => error.retry_after(),
         SendError::Transport(_) => None,
     };

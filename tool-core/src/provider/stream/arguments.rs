@@ -37,10 +37,11 @@ impl WrittenArguments {
         // From the end, since a turn may leave out calls that came before a change of model.
         let mut all_written = self.0.iter().rev();
         for call in calls.iter_mut().rev() {
-            if let Some(written) = all_written.find(|written| written.in_response == call.arguments)
-                && written.by_model != call.arguments
-                && !json::same(&written.by_model, &call.arguments)
-            {
+            // A call that came without arguments has no text, and must not use up those of the others.
+            let mut rest = all_written.clone();
+            let Some(written) = rest.find(|written| written.in_response == call.arguments) else { continue };
+            all_written = rest;
+            if written.by_model != call.arguments && !json::same(&written.by_model, &call.arguments) {
                 call.arguments.clone_from(&written.by_model);
             }
         }

@@ -130,6 +130,7 @@ impl Assembler for Chat {
                 None | Some("") => {}
                 // A closing chunk may say `stop` after the one that gave the real reason.
                 Some("stop") if self.finish_reason.is_some() => {}
+                Some(_) if matches!(self.finish_reason.as_deref(), Some("length" | "content_filter")) => {}
                 Some(_) => self.finish_reason = choice.finish_reason,
             }
         }

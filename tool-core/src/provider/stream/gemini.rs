@@ -108,7 +108,12 @@ impl Assembler for Gemini {
             for part in candidate.content.and_then(|content| content.parts).into_iter().flatten() {
                 self.add(part, deltas)?;
             }
-            self.candidate.extend(candidate.other.into_iter().filter(|(_, value)| !value.is_null()));
+            // A closing chunk may say `STOP` after the one that gave the real reason.
+            let has_reason = self.candidate.contains_key("finishReason");
+            let is_news = |(name, value): &(String, Value)| {
+                !(value.is_null() || has_reason && name == "finishReason" && value == "STOP")
+            };
+            self.candidate.extend(candidate.other.into_iter().filter(is_news));
         }
         Ok(())
     }

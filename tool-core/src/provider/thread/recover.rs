@@ -93,6 +93,14 @@ impl Thread {
         is_mended
     }
 
+    /// Undoes the remedies that [`recover`](Self::recover) has tried since the last turn. Call it when you stop sending
+    /// for another reason, such as a broken connection, since nothing has then shown that they were needed.
+    pub fn undo_remedies(&mut self) {
+        if let Some(before) = self.before_remedies.take() {
+            *self = *before;
+        }
+    }
+
     fn ask_for_call_again(&mut self, error: &ProviderError) -> bool {
         if self.state.malformed == MOST_MALFORMED {
             self.state.malformed = 0;
