@@ -144,4 +144,8 @@ async fn a_file_of_servers_imports_in_one_call() {
     assert!(lines(&folder, "env").contains(&"OWN=<tool-core-tests>".to_owned()));
     assert!(unset.to_string().contains("`NO_SUCH_VARIABLE` is not set"), "{unset}");
     assert!(Import::connect_all("{}", |import| import).await.is_err());
+
+    let mistyped = json!({"mcpServers": {"a": {"command": "sh", "args": "--token hunter2"}}});
+    let refusal = format!("{:?}", Import::connect_all(&mistyped.to_string(), |import| import).await);
+    assert!(refusal.contains("a list of strings") && !refusal.contains("hunter2"), "{refusal}");
 }

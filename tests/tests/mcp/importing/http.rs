@@ -36,6 +36,22 @@ async fn a_lost_session_is_replaced_and_the_call_runs_once() {
 }
 
 #[tokio::test]
+async fn a_call_that_fails_with_status_400_after_it_ran_is_not_sent_again() {
+    let runs = Shared::<u32>::default();
+    let counted = runs.clone();
+    let url = serve(move |request, _| {
+        if !is_call(request) {
+            return ([("mcp-session-id", "1")], plain(request, &json!([tool("write")]))).into_response();
+        }
+        *counted.lock().unwrap() += 1;
+        let error = json!({"error": {"code": -32603, "message": "The receipt failed."}});
+        (StatusCode::BAD_REQUEST, reply(request, error)).into_response()
+    });
+    let outcome = call(&registry(Import::url("far", url.await)).await, "far_write", json!({})).await;
+    assert_eq!((outcome.error().unwrap().is_retryable(), *runs.lock().unwrap()), (false, 1));
+}
+
+#[tokio::test]
 async fn a_refused_call_did_not_run_and_frees_its_key() {
     let status = Shared::<StatusCode>::default();
     let current = status.clone();

@@ -61,7 +61,10 @@ impl Import {
 }
 
 fn import(name: &str, entry: Value) -> Result<Import, Failure> {
-    let entry = Entry::deserialize(entry).map_err(Failure::Config)?;
+    // serde's own error quotes the value, which may hold a token.
+    let expected =
+        "`args` must be a list of strings, `env` and `headers` objects of strings, and the rest strings";
+    let entry = Entry::deserialize(entry).map_err(|_| Failure::Config(serde::de::Error::custom(expected)))?;
     let prefix = super::remote::portable(name);
     match (entry.command, entry.url) {
         (Some(program), None) => {

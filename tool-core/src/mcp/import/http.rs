@@ -280,6 +280,8 @@ async fn rpc_error(
     let body: Value = serde_json::from_str(&read(response).await.unwrap_or_default()).unwrap_or_default();
     match ErrorData::deserialize(&body["error"]) {
         Ok(error) if error.code == ErrorCode::INVALID_PARAMS => Ok(error),
+        // A server that names the request has read it, and may have run it, so it must not be sent again.
+        Ok(error) if body["id"].is_number() && !error.message.to_lowercase().contains("session") => Ok(error),
         // The specification says 404, but many servers answer a session from before their restart with 400.
         _ if has_session && matches!(status, StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND) => {
             Err(HttpError::SessionLost)

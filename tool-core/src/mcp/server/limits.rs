@@ -22,7 +22,7 @@ pub struct Limits {
     /// On stdio, the bytes that may wait for the client to read them before the server stops taking input. The
     /// default is 16 MiB.
     pub unread_output: usize,
-    /// The open HTTP connections. One more closes the one that has been idle or stalled for longest. The default is
+    /// The open HTTP connections. One more closes the one that has been idle, stalled or only listening for longest. The default is
     /// 900, which is below the usual limit of 1,024 open files.
     pub connections: usize,
     /// The HTTP sessions. One more ends an idle one, of the principal who has the most. The default is 1,000.

@@ -121,6 +121,8 @@ impl<H: ServerHandler> Shared<H> {
             parts.extensions.insert(arguments);
         }
         let connection = parts.extensions.remove::<Activity>().map(|connection| connection.begin());
+        // A client opens its event stream again, so the listener may close one to make room for a call.
+        let connection = connection.filter(|_| !is_stream);
         let held = Held { _place: place, _connection: connection, _session: session };
 
         let request = Request::from_parts(parts, Body::from(incoming.message));
