@@ -181,3 +181,14 @@ async fn a_stdio_server_that_is_full_refuses_calls_and_takes_cancellations() {
     });
     assert_eq!(success(&response.await)["result"], "local");
 }
+
+#[tokio::test]
+async fn event_streams_make_room_for_a_call() {
+    let url = start(server().limits(Limits { connections: 2, ..Limits::default() }).http()).await;
+    let mut listeners = Vec::new();
+    for _ in 0..2 {
+        let client = Client::http(OLDER, &url).open().await;
+        listeners.push(soon(client.http_request(reqwest::Method::GET).send()).await.unwrap());
+    }
+    assert_eq!(Client::http(NEWEST, &url).status().await, 200);
+}

@@ -93,3 +93,16 @@ async fn unknown_methods_and_ill_typed_parameters_are_protocol_errors() {
         assert_eq!(client.books().await["ok"], true);
     }
 }
+
+#[tokio::test]
+async fn half_of_a_surrogate_pair_gets_an_answer() {
+    let mut client = Client::stdio(NEWEST, &mut fixture(&["serve"])).open().await;
+    let params = r#"{"name":"whoami","arguments":{"text":"\ud83d"}}"#;
+    client
+        .write_line(
+            format!(r#"{{"jsonrpc":"2.0","id":77,"method":"tools/call","params":{params}}}"#).as_bytes(),
+        )
+        .await;
+    let response = client.next().await;
+    assert!(response["id"] == 77 && response["result"]["isError"] != false, "{response}");
+}

@@ -12,6 +12,7 @@ mod import;
 mod results;
 #[cfg(feature = "mcp")]
 mod server;
+mod trace;
 
 #[cfg(feature = "mcp-client")]
 pub use import::{Connection, Import, ImportError, Imported, Question, Skipped, Update};
@@ -19,4 +20,5 @@ pub use rmcp;
 #[cfg(feature = "mcp-http")]
 pub use server::http::{Http, HttpService, ProtectedResource};
 #[cfg(feature = "mcp")]
-pub use server::{Limits, Server, TraceContext};
+pub use server::{Limits, Server};
+pub use trace::TraceContext;

@@ -133,3 +133,24 @@ async fn a_question_reaches_the_host_with_its_call() {
         assert_eq!(registry.call("far_pay", r#"{"to": "Bob", "cents": 1}"#, &context).await.code(), code);
     }
 }
+
+#[tokio::test]
+async fn a_call_carries_its_trace_and_no_rounded_integer() {
+    let sent = Shared::<Vec<serde_json::Value>>::default();
+    let calls = sent.clone();
+    let url = serve(move |request, _| {
+        calls.lock().unwrap().extend(is_call(request).then(|| request["params"].clone()));
+        plain(
+            request,
+            &json!([{"name": "pay", "inputSchema": {"properties": {"amount": {"type": "number"}}}}]),
+        )
+    });
+    let registry = registry(Import::url("far", url.await)).await;
+    let context = Context::new().with(tool_core::mcp::TraceContext::new("00-trace-span-01"));
+    let rounded = registry.call("far_pay", r#"{"amount": 100000000000000000001}"#, &context).await;
+    assert_eq!(rounded.code(), Some("VALIDATION_ERROR"));
+    assert!(registry.call("far_pay", r#"{"amount": 18446744073709551615}"#, &context).await.is_ok());
+    let sent = sent.lock().unwrap();
+    assert_eq!((sent.len(), &sent[0]["arguments"]["amount"]), (1, &json!(u64::MAX)));
+    assert_eq!(sent[0]["_meta"]["traceparent"], "00-trace-span-01");
+}

@@ -9,7 +9,7 @@ use std::time::Duration;
 use http::StatusCode;
 use rmcp::model::{
     CallToolRequest, CallToolRequestParams, CallToolResult, ClientRequest, ErrorCode, ErrorData,
-    GetExtensions, InputRequest, InputRequiredResult, InputResponses, ServerResult,
+    GetExtensions, InputRequest, InputRequiredResult, InputResponses, RequestParamsMeta, ServerResult,
 };
 use rmcp::service::{PeerRequestOptions, RequestHandle};
 use rmcp::{RoleClient, ServiceError};
@@ -22,6 +22,7 @@ use super::result;
 use super::session::{Host, Session};
 use super::watch::Caller;
 use crate::json::text::clip;
+use crate::mcp::TraceContext;
 use crate::{Context, ToolError, codes};
 
 /// How often a server may come back with questions in one call.
@@ -46,6 +47,12 @@ impl Remote {
         let context = Arc::new(context);
         let mut call = CallToolRequestParams::new(self.name.clone());
         call.arguments = if let Value::Object(arguments) = arguments { Some(arguments) } else { None };
+        if let Some(trace) = context.get::<TraceContext>() {
+            call.set_traceparent(&trace.traceparent);
+            if let Some(state) = &trace.tracestate {
+                call.set_tracestate(state);
+            }
+        }
         for round in 0..MAX_ROUNDS {
             let answer = match self.send(&call, &context).await {
                 // The server may have done some of the work before it asked.

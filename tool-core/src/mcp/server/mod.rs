@@ -25,13 +25,13 @@ use rmcp::{RoleServer, ServerHandler};
 use tokio::sync::watch;
 use tracing::Span;
 
+use super::TraceContext;
 use crate::{Context, Definition, Registry, View};
 use connection::Connection;
 use hosted::HandlerSource;
 pub use limits::Limits;
 use listing::Listing;
 use shutdown::Shutdown;
-pub use trace::TraceContext;
 
 type LinkTrace = dyn Fn(&Span, &TraceContext) + Send + Sync;
 

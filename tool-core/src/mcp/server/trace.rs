@@ -3,20 +3,7 @@
 use tracing::Span;
 
 use super::hosted::Request;
-
-/// The W3C trace context that a client sent in a call's `_meta`. A tool finds it with `context.get()`.
-///
-/// The client wrote it, and nothing here has checked it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct TraceContext {
-    /// The trace, and the client's span in it.
-    pub traceparent: String,
-    /// What tracing vendors add.
-    pub tracestate: Option<String>,
-    /// What the application adds.
-    pub baggage: Option<String>,
-}
+use crate::mcp::TraceContext;
 
 impl TraceContext {
     pub(super) fn of(request: &Request) -> Option<Self> {

@@ -9,7 +9,7 @@ use rmcp::model::{ClientJsonRpcMessage, GetExtensions, JsonRpcMessage, RequestId
 use rmcp::transport::async_rw::{DEFAULT_MAX_LINE_LENGTH, JsonRpcMessageCodec, JsonRpcMessageCodecError};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio_util::bytes::{Bytes, BytesMut};
+use tokio_util::bytes::BytesMut;
 use tokio_util::codec::Decoder;
 
 use super::Reader;
@@ -97,12 +97,16 @@ impl Input {
         if let Err(why) = self.server.check_values(&incoming.message) {
             return self.refuse(&incoming.message, why);
         }
-        let mut line = BytesMut::from(Bytes::from(incoming.message));
+        let mut line = BytesMut::from(&incoming.message[..]);
         let mut message = match JsonRpcMessageCodec::<ClientJsonRpcMessage>::new().decode_eof(&mut line) {
             Ok(message) => message?,
             Err(JsonRpcMessageCodecError::Serde(error)) if error.is_data() => {
                 self.send_error(ErrorData::invalid_request("Invalid request", None), None);
                 return None;
+            }
+            // JSON allows half of a surrogate pair, and Rust's strings do not. Its sender waits for an answer.
+            Err(error) if serde_json::from_slice::<serde::de::IgnoredAny>(&incoming.message).is_ok() => {
+                return self.refuse(&incoming.message, format!("The message cannot be read: {error}"));
             }
             Err(error) => {
                 tracing::debug!(%error, "ignoring a line that is not JSON");
@@ -133,7 +137,7 @@ impl Input {
         place
     }
 
-    /// Answers a request that is too large. A response that is too large becomes an error, for whoever awaits it.
+    /// Answers a request that cannot be taken. Such a response becomes an error, for whoever awaits it.
     fn refuse(&self, line: &[u8], why: String) -> Option<ClientJsonRpcMessage> {
         let error = ErrorData::invalid_request(why, None);
         let start = String::from_utf8_lossy(&line[..line.len().min(END_BYTES)]);
