@@ -69,7 +69,7 @@ impl ProviderError {
 
     /// `text` came where a response of `provider` should have.
     pub(super) fn unreadable(provider: Provider, text: &str) -> Self {
-        let summary = format!("this is not a response of {provider:?}: {}", code(&clip(text, 200)));
+        let summary = format!("this is not a response of {provider:?}: {}", excerpt(text));
         Self::of_kind(ProviderErrorKind::Unreadable, summary)
     }
 
@@ -232,3 +232,8 @@ impl fmt::Display for ProviderError {
 }
 
 impl std::error::Error for ProviderError {}
+
+/// The start of a server's `text`, for an error's summary.
+pub(super) fn excerpt(text: &str) -> String {
+    code(&clip(text, 200))
+}

@@ -22,6 +22,7 @@ use serde_json::Value;
 
 pub(super) use arguments::WrittenArguments;
 
+use super::error::excerpt;
 use super::{Delta, Export, Provider, ProviderError, ProviderErrorKind, Turn};
 
 /// Reads a streamed response from its bytes. It does no I/O.
@@ -185,11 +186,6 @@ fn malformed(why: impl fmt::Display) -> ProviderError {
 
 fn cut_off() -> ProviderError {
     ProviderError::of_kind(ProviderErrorKind::CutOff, "the stream ended before the turn did")
-}
-
-fn excerpt(text: &str) -> String {
-    use crate::json::text::{clip, code};
-    code(&clip(text, 200))
 }
 
 /// Adds `delta` unless it is an empty piece of text, which providers send freely.
