@@ -129,8 +129,12 @@ impl ProviderError {
     #[cfg(feature = "client")]
     pub(super) fn hide(&mut self, secret: &str) {
         let Details { summary, message, code, .. } = &mut *self.0;
-        for text in [Some(summary), message.as_mut(), code.as_mut()].into_iter().flatten() {
+        for text in [Some(&mut *summary), message.as_mut(), code.as_mut()].into_iter().flatten() {
             *text = text.replace(secret, "[key]");
+        }
+        // An excerpt may end inside the secret.
+        for (end, _) in secret.char_indices().rev().filter(|(end, _)| *end > 0) {
+            *summary = summary.replace(&format!("{}…", &secret[..end]), "[key]…");
         }
     }
 

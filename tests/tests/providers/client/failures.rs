@@ -142,6 +142,8 @@ async fn no_secret_is_shown_even_if_the_server_quotes_it() {
         http(503, "retry-after: 0\r\n", quoted.to_string()),
         http(200, "", format!("data: {quoted}\n\n")),
         http(200, "", format!("<{}hush-key>", "x".repeat(193))),
+        http(200, "", format!("data: {}hush-key\n\n", "x".repeat(194))),
+        http(200, "", json!({"x": format!("{}hush-key", "x".repeat(188))}).to_string()),
         Vec::new(),
     ];
     for response in responses {
