@@ -83,7 +83,9 @@ def check_typed(request_type: Any, model: type[pydantic.BaseModel], request: Jso
 
 
 def check_gemini(request: Json, response: Json) -> None:
-    config = {key: value for key, value in request.items() if key != "contents"}
+    # The SDK takes the model apart, and has the generation settings among the others.
+    config = {key: value for key, value in request.items() if key not in ("contents", "model", "generationConfig")}
+    config |= request.get("generationConfig", {})
     with warnings.catch_warnings():
         # The SDK only warns of an unknown enum value.
         warnings.simplefilter("error", UserWarning)

@@ -68,6 +68,10 @@ try {
   assert.deepEqual(await page.locator("legend").allTextContents(), ["Refund 300 cents of order 2?"]);
 
   await card(2).getByText("Edit the arguments").click();
+  await card(2).getByLabel("Arguments").fill('{"order_id": 2, "cents": 0, "reason": "chipped"}');
+  await card(2).getByRole("button", { name: "Approve as edited" }).click();
+  await card(2).getByText("cents must be at least 1").waitFor();
+  assert.match(await card(2).getByLabel("Arguments").inputValue(), /chipped/);
   await card(2).getByLabel("Arguments").fill('{"order_id": 2, "cents": 150, "reason": "chipped"}');
   await card(2).getByRole("button", { name: "Approve as edited" }).dblclick();
   const answer = page.locator(".assistant:not(.draft)", { hasText: "2 of the 2 refunds went through." });

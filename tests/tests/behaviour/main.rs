@@ -14,6 +14,7 @@ mod diff;
 mod diff_calls;
 mod diff_types;
 mod docs;
+mod hosting;
 mod json;
 mod lint;
 mod loading;

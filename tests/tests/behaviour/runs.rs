@@ -101,7 +101,7 @@ async fn usage_is_counted_for_a_run_and_for_the_conversation_and_a_budget_stops_
         Model::new([costing(59, calls(&["look"])), costing(39, calls(&["look"])), costing(5, answer("Hi."))]);
     assert!(agent.step(&mut conversation, model.send()).await.unwrap().is_none());
     let mut conversation: Conversation = serde_json::from_value(json!(conversation)).unwrap();
-    assert!(conversation.is_mid_run());
+    assert!(conversation.needs_run());
     assert!(matches!(agent.run(&mut conversation, model.send()).await, Ok(Stop::TokenBudget)));
     assert_eq!((conversation.run_usage().input, ran.names().len()), (98, 2));
 
@@ -110,7 +110,7 @@ async fn usage_is_counted_for_a_run_and_for_the_conversation_and_a_budget_stops_
         (conversation.run_usage().input, conversation.usage().input, conversation.usage().output),
         (5, 103, 3)
     );
-    assert!(!conversation.is_mid_run());
+    assert!(!conversation.needs_run());
 }
 
 #[tokio::test]

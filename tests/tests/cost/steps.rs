@@ -50,3 +50,40 @@ fn a_step_allocates_no_more_after_a_long_history_than_after_a_short_one() {
         }
     });
 }
+
+#[test]
+fn a_step_does_not_write_the_tools_again() {
+    alone(|| {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+        let property = json!({"type": "string", "description": "Any text."});
+        let schema = json!({"type": "object", "properties": {"a": property, "b": property, "c": property}});
+        let tools = (0..20).map(|n| support::echo(&format!("echo_{n}"), schema.clone()));
+        let view = support::registry(tools).view(&Context::new());
+        for &provider in Provider::ALL {
+            let export = view.export(provider);
+            let region = Region::new(ALLOCATOR);
+            export.tools();
+            let one_copy = region.change().bytes_allocated;
+
+            let model = Blind(ScriptedModel::from_fn(|_| Reply::call("echo_0", json!({}))));
+            let (agent, mut conversation) =
+                (Agent::new(view.clone()), Conversation::for_model(provider, "m"));
+            conversation.say("Go.");
+            let mut step = || {
+                let region = Region::new(ALLOCATOR);
+                assert!(runtime.block_on(agent.step(&mut conversation, &model)).unwrap().is_none());
+                region.change().bytes_allocated
+            };
+            let bytes: Vec<usize> = (0..10).map(|_| step()).collect();
+            let least = *bytes.iter().min().unwrap();
+            println!(
+                "{provider}: {} bytes at first, then {least}; a copy of the tools takes {one_copy}",
+                bytes[0]
+            );
+            assert!(
+                least < one_copy,
+                "{provider}: a step takes {least} bytes, and a copy of the tools {one_copy}"
+            );
+        }
+    });
+}

@@ -32,12 +32,11 @@ async fn converse(provider: Provider, is_strict: bool) -> Vec<Value> {
         }
     });
     let agent = if is_strict { agent.strict() } else { agent };
-    let (settings, too_long) = match provider {
-        OpenAiChat => (json!({"model": "m"}), "length"),
-        OpenAiResponses => (json!({"model": "m"}), "max_output_tokens"),
-        Anthropic => (json!({"model": "m", "max_tokens": 1024}), "max_tokens"),
-        Gemini => (json!({}), "MAX_TOKENS"),
-        _ => (json!({"modelId": "m"}), "max_tokens"),
+    let too_long = match provider {
+        OpenAiChat => "length",
+        OpenAiResponses => "max_output_tokens",
+        Gemini => "MAX_TOKENS",
+        _ => "max_tokens",
     };
     let speed = |speed| ("unit_enum", json!({"value": speed}));
     let mut script = [
@@ -52,7 +51,9 @@ async fn converse(provider: Provider, is_strict: bool) -> Vec<Value> {
         response(provider, "e", &[]),
     ]
     .into_iter();
-    let mut conversation = Conversation::new(provider, settings).unwrap();
+    let mut conversation = Conversation::for_model(provider, "m");
+    conversation.set_system_prompt("Be brief.");
+    conversation.set_max_output_tokens(1024);
     conversation.thread_mut().set_cache_tools(true);
     conversation.say("Go.");
     let mut exchanges = Vec::new();

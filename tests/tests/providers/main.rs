@@ -15,6 +15,7 @@ mod requests;
 mod rules;
 mod script;
 mod server;
+mod settings;
 mod strict;
 #[path = "../behaviour/support.rs"]
 #[expect(dead_code, reason = "shared with another test binary")]

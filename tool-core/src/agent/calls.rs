@@ -4,7 +4,7 @@ use futures_util::stream::{FuturesUnordered, StreamExt};
 
 use super::event::Events;
 use super::turn::{Action, OpenTurn, Slot, State};
-use super::{Conversation, Event, Stop};
+use super::{Conversation, Stop};
 use crate::{Outcome, ToolError, View};
 
 /// A conversation whose open turn is running. Dropped half way, it ends the turn with what is known of each call:
@@ -32,17 +32,15 @@ impl RunningTurn<'_> {
                 running.push(perform(action, position, slot.id.clone(), view, events));
             }
             let Some((position, outcome)) = running.next().await else { break };
-            turn.record(position, outcome, view)?;
+            turn.record(position, outcome, view).inspect_err(|_| events.paused(turn))?;
             events.call_ended(&turn.slots[position]);
             if !turn.waiting().is_empty() {
                 ask_ahead(turn, view, events).await;
             }
         }
-        match turn.waiting().first().cloned() {
-            Some(first) => {
-                events.emit(|| Event::Paused { waiting: turn.waiting().iter().map(Into::into).collect() });
-                Ok(Some(Stop::Paused(first)))
-            }
+        events.paused(turn);
+        match turn.waiting().first() {
+            Some(first) => Ok(Some(Stop::Paused(first.clone()))),
             None => Ok(self.conversation.close_turn(view)),
         }
     }
@@ -97,7 +95,7 @@ async fn ask_ahead(turn: &mut OpenTurn, view: &View, events: &Events) {
         let Some((pending, decision)) = view.ask_ahead(&slot.identified_call()).await else { continue };
         events.call_started(slot);
         let id = pending.id().to_owned();
-        turn.wait(position, pending);
+        turn.wait(position, pending, None);
         // An answer of the wrong kind leaves the call waiting for the host's.
         turn.answer(&id, decision, None).ok();
     }

@@ -6,7 +6,8 @@ use serde_json::{Map, Value};
 use super::saved::{Saved, Version};
 use super::size::HistorySize;
 use super::turn::{OpenTurn, State};
-use super::{AnswerError, Stop};
+use super::{AnswerError, ApprovalCard, Stop};
+use crate::provider::messages::Author;
 use crate::provider::{Ending, Provider, ProviderError, Thread, Turn, Usage};
 use crate::{Decision, Options, Outcome, PendingApproval, ToolCall, View};
 
@@ -18,14 +19,13 @@ const MOST_REMINDERS: usize = 2;
 /// It can be saved as JSON after any step, and go on in another process.
 ///
 /// ```
-/// use serde_json::json;
 /// use tool_core::agent::Conversation;
 /// use tool_core::provider::Provider;
 ///
-/// let mut conversation = Conversation::new(Provider::OpenAiChat, json!({"model": "my-model"}))?;
+/// let mut conversation = Conversation::for_model(Provider::OpenAiChat, "my-model");
+/// conversation.set_system_prompt("You do support for a tea shop.");
 /// conversation.say("Hello");
-/// assert_eq!(conversation.history(), [json!({"role": "user", "content": "Hello"})]);
-/// # Ok::<(), tool_core::provider::ProviderError>(())
+/// assert!(conversation.needs_run());
 /// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(from = "Saved")]
@@ -38,6 +38,8 @@ pub struct Conversation {
     pub(super) run: Run,
     /// How many responses have been read in all.
     pub(super) requests: u64,
+    /// Whether the last run stopped with no reply to the user's message, as after a refusal without text.
+    pub(super) is_left_unanswered: bool,
     pub(super) usage: Usage,
     pub(super) turn: Option<OpenTurn>,
     #[serde(skip)]
@@ -53,18 +55,43 @@ pub(super) struct Run {
 }
 
 impl Conversation {
+    /// Starts with no messages. Anthropic demands an output limit, which starts at 4,096 tokens there.
+    pub fn for_model(provider: Provider, model: &str) -> Self {
+        Self::of_thread(Thread::for_model(provider, model))
+    }
+
     /// Starts from `request`: the provider's own JSON body, with the model, the system prompt and any history.
     pub fn new(provider: Provider, request: Value) -> Result<Self, ProviderError> {
-        Ok(Self {
+        Thread::new(provider, request).map(Self::of_thread)
+    }
+
+    fn of_thread(thread: Thread) -> Self {
+        Self {
             version: Version::Two,
-            thread: Thread::new(provider, request)?,
+            thread,
             step: 0,
             run: Run::default(),
             requests: 0,
+            is_left_unanswered: false,
             usage: Usage::default(),
             turn: None,
             size: HistorySize::default(),
-        })
+        }
+    }
+
+    /// Names the model of the requests to come.
+    pub fn set_model(&mut self, model: &str) {
+        self.thread.set_model(model);
+    }
+
+    /// Replaces the system prompt. Blank text removes it.
+    pub fn set_system_prompt(&mut self, text: &str) {
+        self.thread_mut().set_system_prompt(text);
+    }
+
+    /// Sets the most tokens that the model may write in one response.
+    pub fn set_max_output_tokens(&mut self, tokens: u32) {
+        self.thread.set_max_output_tokens(tokens);
     }
 
     /// Adds a message from the user. Blank text is left out, as some providers would refuse every later request.
@@ -75,6 +102,7 @@ impl Conversation {
         if text.trim().is_empty() {
             return;
         }
+        self.is_left_unanswered = false;
         if let Some(turn) = &mut self.turn {
             turn.said.push(self.thread.provider().user_message(text));
             turn.dismiss();
@@ -89,6 +117,11 @@ impl Conversation {
         self.turn.as_ref().map_or(&[], OpenTurn::waiting)
     }
 
+    /// What to show a person of each call that [waits](Self::waiting). Unlike the approvals, cards may go to a page.
+    pub fn cards(&self) -> Vec<ApprovalCard> {
+        self.turn.iter().flat_map(OpenTurn::cards).collect()
+    }
+
     /// The first call that [waits](Self::waiting).
     pub fn pending(&self) -> Option<&PendingApproval> {
         self.waiting().first()
@@ -96,6 +129,8 @@ impl Conversation {
 
     /// Records the answer to the approval with this [id](PendingApproval::id). Nothing runs until all are answered
     /// and the agent [runs](super::Agent::run) again. A second answer is an error, and changes nothing.
+    ///
+    /// That run checks an edit. If it is not valid, the call waits again, and its [card](Self::cards) says why.
     pub fn answer(&mut self, id: impl AsRef<str>, decision: Decision) -> Result<(), AnswerError> {
         self.turn.as_mut().ok_or(AnswerError::NotWaiting)?.answer(id.as_ref(), decision, None)
     }
@@ -114,9 +149,20 @@ impl Conversation {
         )
     }
 
-    /// Whether a run has begun and not come to its end: it is paused, has failed or was cancelled, or is between steps.
-    pub fn is_mid_run(&self) -> bool {
-        self.step > 0 || self.turn.is_some()
+    /// Whether the agent has something to do: the user has spoken, every call that waited has its answer, or a run is
+    /// between steps, has failed or was cancelled. After any other [`Stop`], it is a person's turn.
+    pub fn needs_run(&self) -> bool {
+        match &self.turn {
+            Some(turn) => turn.waiting().is_empty(),
+            None => self.step > 0 || (self.ends_with_user() && !self.is_left_unanswered),
+        }
+    }
+
+    fn ends_with_user(&self) -> bool {
+        // On Responses, tools that a search has found may be declared after the user's message.
+        let read = |item| self.provider().read_history(std::slice::from_ref(item)).remove(0);
+        let last = self.history().iter().rev().map(read).find(|message| message.author != Author::System);
+        last.is_some_and(|message| message.is_from_user())
     }
 
     /// Whose JSON it holds.
@@ -144,7 +190,8 @@ impl Conversation {
         self.thread_mut().history_mut()
     }
 
-    /// The provider's side of the conversation, to set its options, such as [`Thread::set_cache_tools`].
+    /// The provider's side of the conversation, to set its options, such as [`Thread::set_cache_tools`]. Strict mode
+    /// and the target are the [agent's](super::Agent::strict), which sets them for each request.
     pub fn thread_mut(&mut self) -> &mut Thread {
         self.size = HistorySize::default();
         &mut self.thread
@@ -164,7 +211,17 @@ impl Conversation {
     pub(super) fn begin_step(&mut self) {
         if self.step == 0 {
             self.run = Run::default();
+            self.is_left_unanswered = false;
         }
+    }
+
+    /// Ends the run, unless `stop` only interrupts it.
+    pub(super) fn stop(&mut self, stop: Stop) -> Stop {
+        if !matches!(stop, Stop::Paused(_) | Stop::Cancelled) {
+            self.step = 0;
+            self.is_left_unanswered = self.ends_with_user();
+        }
+        stop
     }
 
     pub(super) fn open_turn(&mut self, turn: Turn) {
@@ -186,7 +243,7 @@ impl Conversation {
         let answered: Vec<(ToolCall, Outcome)> = done.collect();
         self.thread.add_turn(view, messages, answered.iter().map(|(call, outcome)| (call, outcome)));
         if !said.is_empty() {
-            self.thread.history_mut().extend(said);
+            said.into_iter().for_each(|message| self.thread.add_from_user(message));
             if is_dismissed {
                 self.step = 0;
             }
@@ -217,6 +274,7 @@ impl Conversation {
         let tool = view.definitions().find(|tool| tool.options().final_answer);
         let Some(tool) = tool.filter(|_| self.run.reminders < MOST_REMINDERS) else { return false };
         self.run.reminders += 1;
-        self.thread.say(&format!("Give your final answer by calling `{}`.", tool.name()))
+        self.thread.prompt(&format!("Give your final answer by calling `{}`.", tool.name()));
+        true
     }
 }

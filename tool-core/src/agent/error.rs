@@ -22,7 +22,7 @@ pub enum AgentError<E> {
     ///
     /// After a retryable error the answer stands, and the next run tries again. Otherwise the call
     /// [waits](super::Conversation::waiting) again: its edit is invalid, it has expired, or the caller may not make
-    /// it. A decline or a new message gets past that.
+    /// it. Its [card](super::Conversation::cards) says which. Another answer or a new message gets past that.
     NotResumed(ToolError),
 }
 

@@ -2,18 +2,19 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::turn::{Slot, State, call_id};
+use super::ApprovalCard;
+use super::turn::{OpenTurn, Slot, State, call_id};
 use crate::provider::{Delta, Usage};
-use crate::{Block, Outcome, PendingApproval, UnmentionedArgument, View};
+use crate::{Block, Outcome, View};
 
 /// One thing that happened in a run. As JSON it has a `type`, such as `call_start`, beside its fields.
 ///
 /// Every call has one `CallStart` and then one `CallEnd`, also if it is refused. A pause may lie between them.
+/// Some models number each turn's calls anew, so an event is about the latest call with its id.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
@@ -76,7 +77,8 @@ pub enum Event {
         /// What came of it.
         result: CallResult,
     },
-    /// The run stops until these calls are [answered](super::Conversation::answer).
+    /// The run stops until these calls are [answered](super::Conversation::answer). It is sent again if an answer is
+    /// refused, with the [problem](ApprovalCard::problem) on that call's card.
     Paused {
         /// In call order.
         waiting: Vec<ApprovalCard>,
@@ -108,48 +110,6 @@ impl From<&Outcome> for CallResult {
             blocks: outcome.content().map(|content| content.blocks().to_vec()).unwrap_or_default(),
             user_message: outcome.error().and_then(|error| error.get_user_message()).map(str::to_owned),
             edited_arguments: outcome.edited_arguments().map(str::to_owned),
-        }
-    }
-}
-
-/// What a person needs in order to answer a [`PendingApproval`]. It has no signature, so it cannot resume a call.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct ApprovalCard {
-    /// What [`answer`](super::Conversation::answer) takes.
-    pub id: String,
-    /// The call's id.
-    pub call_id: Option<String>,
-    /// The tool's name.
-    pub tool: String,
-    /// The question.
-    pub question: String,
-    /// The arguments that the question does not show. Show them with it.
-    pub unmentioned: Vec<UnmentionedArgument>,
-    /// All of the arguments as JSON text, from which an edit starts.
-    pub arguments: String,
-    /// Whether it waits for an [external tool](crate::Tool::external)'s result, and not for a yes.
-    pub awaits_result: bool,
-    /// As [`PendingApproval::form`].
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub form: Option<serde_json::Value>,
-    /// When it can no longer be answered, in milliseconds since 1970.
-    pub expires_at_ms: u64,
-}
-
-impl From<&PendingApproval> for ApprovalCard {
-    fn from(pending: &PendingApproval) -> Self {
-        let expiry = pending.expires_at().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-        Self {
-            id: pending.id().to_owned(),
-            call_id: pending.call_id().map(str::to_owned),
-            tool: pending.tool().to_owned(),
-            question: pending.question().to_owned(),
-            unmentioned: pending.unmentioned(),
-            arguments: pending.arguments().to_owned(),
-            awaits_result: pending.awaits_result(),
-            form: pending.form(),
-            expires_at_ms: expiry.as_millis() as u64,
         }
     }
 }
@@ -190,6 +150,13 @@ impl Events {
             tool: call.name.clone(),
             arguments: call.arguments.clone(),
         });
+    }
+
+    /// Says nothing of a turn in which no call waits.
+    pub(super) fn paused(&self, turn: &OpenTurn) {
+        if !turn.waiting().is_empty() {
+            self.emit(|| Event::Paused { waiting: turn.cards().collect() });
+        }
     }
 
     /// Says nothing of a call that is not done.

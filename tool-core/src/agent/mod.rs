@@ -9,7 +9,7 @@
 //! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! # let registry = Registry::builder().build()?;
 //! let agent = Agent::new(registry.view(&Context::new())).max_steps(8);
-//! let mut conversation = Conversation::new(Provider::OpenAiChat, json!({"model": "my-model"}))?;
+//! let mut conversation = Conversation::for_model(Provider::OpenAiChat, "my-model");
 //! conversation.say("Hello");
 //!
 //! // Any HTTP client or SDK goes here.
@@ -21,6 +21,7 @@
 
 mod answer;
 mod calls;
+mod card;
 mod conversation;
 mod error;
 mod event;
@@ -39,10 +40,11 @@ use serde_json::Value;
 
 pub use answer::final_answer;
 use calls::RunningTurn;
+pub use card::ApprovalCard;
 pub use conversation::Conversation;
 pub use error::{AgentError, AnswerError};
 use event::Events;
-pub use event::{ApprovalCard, CallResult, Event};
+pub use event::{CallResult, Event};
 pub use scripted::{Reply, ScriptError, ScriptedModel, ScriptedRequest};
 pub use transcript::{CallStatus, Entry};
 
@@ -216,7 +218,7 @@ impl Agent {
         } else {
             conversation.begin_step();
             if let Some(stop) = self.limit_reached(conversation) {
-                return Ok(Some(stopped(stop, conversation)));
+                return Ok(Some(conversation.stop(stop)));
             }
             let Ok(view) = self.view.context().until_interrupted(self.request(conversation, send)).await
             else {
@@ -225,7 +227,7 @@ impl Agent {
             view?
         };
         match (RunningTurn { conversation, view: &view, events: &self.events }).run().await {
-            Ok(stop) => Ok(stop.map(|stop| stopped(stop, conversation))),
+            Ok(stop) => Ok(stop.map(|stop| conversation.stop(stop))),
             Err(_) if view.context().is_cancelled() => Ok(Some(Stop::Cancelled)),
             Err(refusal) => Err(AgentError::NotResumed(refusal)),
         }
@@ -307,14 +309,6 @@ impl Drop for Sending<'_> {
             self.0.thread.undo_remedies();
         }
     }
-}
-
-/// Only a run that was interrupted keeps its count of steps.
-fn stopped(stop: Stop, conversation: &mut Conversation) -> Stop {
-    if !matches!(stop, Stop::Paused(_) | Stop::Cancelled) {
-        conversation.step = 0;
-    }
-    stop
 }
 
 impl fmt::Debug for Agent {

@@ -32,6 +32,8 @@ pub(super) struct Saved {
     #[serde(default)]
     requests: u64,
     #[serde(default)]
+    is_left_unanswered: bool,
+    #[serde(default)]
     usage: Usage,
     turn: Option<OpenTurn>,
     /// Version 1's form of `turn`.
@@ -46,8 +48,19 @@ struct Paused {
 }
 
 impl From<Saved> for Conversation {
-    fn from(Saved { thread, step, run, requests, usage, turn, paused, .. }: Saved) -> Self {
+    fn from(saved: Saved) -> Self {
+        let Saved { thread, step, run, requests, is_left_unanswered, usage, turn, paused, .. } = saved;
         let turn = turn.or(paused.map(|paused| OpenTurn::of_batch(paused.turn, &paused.batch, paused.said)));
-        Self { version: Version::Two, thread, step, run, requests, usage, turn, size: HistorySize::default() }
+        Self {
+            version: Version::Two,
+            thread,
+            step,
+            run,
+            requests,
+            is_left_unanswered,
+            usage,
+            turn,
+            size: HistorySize::default(),
+        }
     }
 }

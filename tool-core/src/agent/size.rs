@@ -2,6 +2,7 @@
 
 use std::io;
 
+use serde::Serialize;
 use serde_json::Value;
 
 #[derive(Clone, Debug, Default)]
@@ -13,30 +14,27 @@ pub(super) struct HistorySize {
 impl HistorySize {
     /// Whether `history` takes more than `limit` bytes as JSON. It may only have grown since the last call.
     pub(super) fn is_over(&mut self, history: &[Value], limit: usize) -> bool {
-        self.add(history.get(self.messages..).unwrap_or_default());
+        self.bytes += json_size(history.get(self.messages..).unwrap_or_default());
         if self.bytes > limit {
             // Reasoning and media can leave the history by themselves, so the sum may be too high.
-            *self = Self::default();
-            self.add(history);
+            self.bytes = json_size(history);
         }
         self.messages = history.len();
         self.bytes > limit
     }
-
-    fn add(&mut self, messages: &[Value]) {
-        serde_json::to_writer(self, messages).expect("counting cannot fail");
-    }
 }
 
-pub(super) fn json_size(message: &Value) -> usize {
-    let mut size = HistorySize::default();
-    serde_json::to_writer(&mut size, message).expect("counting cannot fail");
-    size.bytes
+pub(super) fn json_size(value: impl Serialize) -> usize {
+    let mut count = ByteCount(0);
+    serde_json::to_writer(&mut count, &value).expect("counting cannot fail");
+    count.0
 }
 
-impl io::Write for HistorySize {
+struct ByteCount(usize);
+
+impl io::Write for ByteCount {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.bytes += bytes.len();
+        self.0 += bytes.len();
         Ok(bytes.len())
     }
 

@@ -79,21 +79,20 @@ impl Entry {
 
 impl Conversation {
     /// All that was said and done, including a paused turn, in one form for all providers. It leaves out system
-    /// messages, reasoning and media.
+    /// messages, the agent's own reminders to the model, reasoning and media.
     ///
     /// ```
     /// use serde_json::json;
     /// use tool_core::agent::Conversation;
     /// use tool_core::provider::Provider;
     ///
-    /// let mut conversation = Conversation::new(Provider::Gemini, json!({}))?;
+    /// let mut conversation = Conversation::for_model(Provider::Gemini, "my-model");
     /// conversation.say("Hello");
     /// assert_eq!(json!(conversation.transcript()), json!([{"type": "user", "text": "Hello"}]));
-    /// # Ok::<(), tool_core::provider::ProviderError>(())
     /// ```
     pub fn transcript(&self) -> Vec<Entry> {
         let responses = self.requests.saturating_sub(self.turn.is_some().into());
-        let mut transcript = entries(self.provider().read_history(self.history()), responses);
+        let mut transcript = entries(self.thread.read_history(), responses);
         if let Some(turn) = &self.turn {
             // The turn's own `text` is not in a save of version 1.
             let text: String =
@@ -113,7 +112,7 @@ pub(super) fn entries(messages: Vec<Message>, responses: u64) -> Vec<Entry> {
     let mut entries = Vec::new();
     for Message { author, text, calls, .. } in messages {
         match author {
-            Author::System => {}
+            Author::System | Author::Library => {}
             _ if text.is_empty() => {}
             Author::Model => entries.push(Entry::Assistant { text }),
             Author::User | Author::Tool => entries.push(Entry::User { text }),
@@ -135,15 +134,14 @@ pub(super) fn entries(messages: Vec<Message>, responses: u64) -> Vec<Entry> {
 }
 
 fn open_calls(turn: &OpenTurn) -> impl Iterator<Item = Entry> {
-    let mut waiting = turn.waiting().iter();
     turn.slots.iter().map(move |slot| Entry::Call {
         call_id: slot.id.clone(),
         tool: slot.call.name.clone(),
         arguments: slot.call.arguments.clone(),
         status: match &slot.state {
             State::NotStarted | State::Running => CallStatus::Queued,
-            State::Waiting { approval_id } => match waiting.find(|pending| pending.id() == approval_id) {
-                Some(pending) => CallStatus::Waiting { card: pending.into() },
+            State::Waiting { .. } => match turn.card(slot) {
+                Some(card) => CallStatus::Waiting { card },
                 None => CallStatus::Queued,
             },
             State::Answered(answered) => CallStatus::Answered {

@@ -75,7 +75,7 @@ struct Outline {
 
 impl Outline {
     fn of(conversation: &Conversation) -> Self {
-        let messages = conversation.provider().read_history(conversation.history());
+        let messages = conversation.thread.read_history();
         let (mut exchanges, mut steps) = (vec![0], Vec::new());
         let mut previous = None;
         // The position of the last result of any call so far.
@@ -109,11 +109,7 @@ impl Outline {
         let is_claude = matches!(provider, Provider::Anthropic | Provider::Bedrock);
         let keeps_first =
             is_claude && self.steps.first().is_some_and(|&first| self.messages[first].has_reasoning);
-        // The user's last words may share a message with results.
-        let is_users = |message: &Message| {
-            message.author == Author::User || (message.author == Author::Tool && !message.text.is_empty())
-        };
-        let last_words = self.messages.iter().rposition(is_users);
+        let last_words = self.messages.iter().rposition(Message::is_from_user);
         let steps = self.steps.windows(2).map(|pair| pair[0]..pair[1]).skip(keeps_first.into());
         steps.filter(move |step| last_words.is_none_or(|position| !step.contains(&position)))
     }

@@ -7,6 +7,7 @@
 //! | `NotStarted` | Its turn comes | `Running` |
 //! | `Running`, `Answered` | It gives an outcome | `Done` |
 //! | `Running`, `Answered` | It is deferred | `Waiting` |
+//! | `Answered` | The answer is refused, as for an invalid edit | `Waiting` |
 //! | `NotStarted` | It is asked about, since an earlier call waits | `Waiting`, or `Answered` by the registry's approver |
 //! | `Waiting` | The host answers, or the user writes | `Answered` |
 //!
@@ -16,7 +17,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::AnswerError;
+use super::card::problem;
+use super::{AnswerError, ApprovalCard};
 use crate::provider::{Ending, Turn};
 use crate::{Batch, Decision, Outcome, PendingApproval, ToolCall, ToolError, View, codes};
 
@@ -54,7 +56,12 @@ pub(super) struct Slot {
 pub(super) enum State {
     NotStarted,
     Running,
-    Waiting { approval_id: String },
+    Waiting {
+        approval_id: String,
+        /// Why the last answer was refused.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        problem: Option<String>,
+    },
     Answered(Box<Answered>),
     Done(Outcome),
 }
@@ -80,7 +87,7 @@ impl Slot {
     }
 
     fn waits_for(&self, id: &str) -> bool {
-        matches!(&self.state, State::Waiting { approval_id } if approval_id == id)
+        matches!(&self.state, State::Waiting { approval_id, .. } if approval_id == id)
     }
 
     /// Whether the host has been given this call to run, so that it may have run whatever became of the others.
@@ -125,7 +132,7 @@ impl OpenTurn {
             slot.state = State::Done(outcome.clone());
         }
         if let Some(pending) = batch.pending().filter(|_| batch.outcomes().len() < batch.calls().len()) {
-            turn.wait(batch.outcomes().len(), pending.clone());
+            turn.wait(batch.outcomes().len(), pending.clone(), None);
         }
         turn
     }
@@ -134,9 +141,20 @@ impl OpenTurn {
         &self.waiting
     }
 
+    pub(super) fn cards(&self) -> impl Iterator<Item = ApprovalCard> {
+        self.slots.iter().filter_map(|slot| self.card(slot))
+    }
+
+    /// `None` unless the call waits.
+    pub(super) fn card(&self, slot: &Slot) -> Option<ApprovalCard> {
+        let State::Waiting { approval_id, problem } = &slot.state else { return None };
+        let pending = self.waiting.iter().find(|pending| pending.id() == approval_id)?;
+        Some(ApprovalCard { problem: problem.clone(), ..pending.into() })
+    }
+
     /// Makes the call at `position` wait. No later one waits yet.
-    pub(super) fn wait(&mut self, position: usize, pending: PendingApproval) {
-        self.slots[position].state = State::Waiting { approval_id: pending.id().to_owned() };
+    pub(super) fn wait(&mut self, position: usize, pending: PendingApproval, problem: Option<String>) {
+        self.slots[position].state = State::Waiting { approval_id: pending.id().to_owned(), problem };
         self.waiting.push(pending);
         self.next = self.next.min(position);
         if self.is_dismissed {
@@ -219,7 +237,7 @@ impl OpenTurn {
     /// used for a reason that the host can mend.
     pub(super) fn record(&mut self, position: usize, outcome: Outcome, view: &View) -> Result<(), ToolError> {
         if let Some(pending) = outcome.pending() {
-            self.wait(position, pending.clone());
+            self.wait(position, pending.clone(), None);
             return Ok(());
         }
         if let (State::Answered(answered), Some(refusal)) = (&mut self.slots[position].state, outcome.error())
@@ -240,7 +258,7 @@ impl OpenTurn {
             // A no gets past an approval that can no longer be given, and so does the news that it was used before.
             if !(is_own && (is_decline || is_in_doubt)) {
                 let pending = answered.pending.clone();
-                self.wait(position, pending);
+                self.wait(position, pending, Some(problem(refusal)));
                 return Err(refusal.clone());
             }
             self.next = position + 1;

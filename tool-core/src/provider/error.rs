@@ -58,8 +58,12 @@ pub enum ProviderErrorKind {
 
 impl ProviderError {
     /// A request that cannot be written.
-    pub(crate) fn new(summary: impl Into<String>) -> Self {
+    pub(super) fn new(summary: impl Into<String>) -> Self {
         Self::of_kind(ProviderErrorKind::Refused, summary)
+    }
+
+    pub(super) fn not_an_object() -> Self {
+        Self::new("a request must be a JSON object")
     }
 
     pub(super) fn of_kind(kind: ProviderErrorKind, summary: impl Into<String>) -> Self {

@@ -4,8 +4,8 @@ use std::collections::{HashMap, VecDeque};
 
 use serde_json::{Value, json};
 
-use super::Provider;
 use super::wire::ATTACHMENTS;
+use super::{Provider, Thread};
 use crate::ToolCall;
 use crate::json::items;
 
@@ -19,11 +19,20 @@ pub(crate) struct Message {
     pub(crate) calls: Vec<Call>,
 }
 
+impl Message {
+    /// Whether the user says something in it, perhaps beside results.
+    pub(crate) fn is_from_user(&self) -> bool {
+        self.author == Author::User || (self.author == Author::Tool && !self.text.is_empty())
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Author {
     /// A system or developer message.
     System,
     User,
+    /// The library, under the user's role, as when it reminds the model of something.
+    Library,
     Model,
     /// It holds results, whatever its role is called.
     Tool,
@@ -48,6 +57,19 @@ pub(crate) struct Output {
 struct Unanswered {
     position: usize,
     indexes: VecDeque<usize>,
+}
+
+impl Thread {
+    /// As [`Provider::read_history`], which cannot tell the library's prompts from the user's words.
+    pub(crate) fn read_history(&self) -> Vec<Message> {
+        let mut messages = self.provider().read_history(self.history());
+        for (message, item) in messages.iter_mut().zip(self.history()) {
+            if message.author == Author::User && self.prompts.contains(item) {
+                message.author = Author::Library;
+            }
+        }
+        messages
+    }
 }
 
 impl Provider {

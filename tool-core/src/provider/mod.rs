@@ -23,6 +23,7 @@
 //! # Ok(()) }
 //! ```
 
+mod boxed;
 #[cfg(feature = "client")]
 mod client;
 mod dialect;
@@ -30,33 +31,43 @@ mod error;
 mod export;
 #[cfg(feature = "agent")]
 pub(crate) mod messages;
-#[cfg(feature = "agent")]
-pub(crate) mod response;
+mod name;
 mod stream;
 mod target;
 mod thread;
-mod transport;
+pub(crate) mod transport;
+mod turn;
 mod usage;
 mod wire;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use boxed::BoxedTransport;
 #[cfg(feature = "client")]
 pub use client::{Client, ClientBuilder, ClientError, Retry};
 #[cfg(feature = "review")]
 pub(crate) use dialect::why_not_strict;
 pub use error::{ProviderError, ProviderErrorKind};
 pub use export::{Export, NotStrict};
+pub use name::UnknownProvider;
 pub use stream::StreamReader;
 pub use target::{Server, Target};
 pub use thread::{Prepared, Request, Thread};
 pub use transport::{Lending, SendError, Transport, lending};
+pub use turn::{Delta, Ending, Turn};
 pub use usage::Usage;
 
 use crate::{Batch, Outcome, ToolCall};
 
-/// A model API.
+/// A model API. It is displayed, parsed and saved under one name.
+///
+/// ```
+/// use tool_core::provider::Provider;
+///
+/// assert_eq!("openai-chat".parse(), Ok(Provider::OpenAiChat));
+/// assert_eq!(Provider::Anthropic.to_string(), "anthropic");
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Provider {
@@ -87,11 +98,7 @@ impl Provider {
     /// Every call gets one result, in order. While a batch is paused there are none, since no provider takes
     /// a part of them.
     pub fn results(self, batch: &Batch) -> Vec<Value> {
-        if batch.pending().is_some() {
-            Vec::new()
-        } else {
-            self.results_of(batch.calls().iter().zip(batch.outcomes()))
-        }
+        self.results_of(answered_calls(batch))
     }
 
     /// As [`results`](Self::results), for calls that were run some other way.
@@ -127,6 +134,12 @@ impl Provider {
     }
 }
 
+/// Each call of `batch` with its outcome, or none while it is paused.
+fn answered_calls(batch: &Batch) -> impl Iterator<Item = (&ToolCall, &Outcome)> {
+    let calls = if batch.pending().is_some() { &[] } else { batch.calls() };
+    calls.iter().zip(batch.outcomes())
+}
+
 /// Whether, and which, tool the model must call.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -140,90 +153,4 @@ pub enum ToolChoice {
     None,
     /// It must call this one.
     Tool(String),
-}
-
-/// What the model said in one response.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Turn {
-    /// What to add to the history: the assistant's turn with its reasoning and signatures, as the provider takes it back.
-    pub messages: Vec<Value>,
-    /// Its text for the user.
-    pub text: String,
-    /// Its calls. Those of a turn that did not end well are marked [incomplete](ToolCall::incomplete).
-    pub calls: Vec<ToolCall>,
-    /// How it ended.
-    pub ending: Ending,
-    /// The tokens that it took.
-    pub usage: Usage,
-    /// The response's id, if it has one.
-    pub id: Option<String>,
-    /// Why it stopped, in the provider's own word, such as `max_tokens`.
-    pub stop_reason: Option<String>,
-    /// The id of the container in which Anthropic ran code, for [`Thread::keep_container`].
-    pub container: Option<String>,
-}
-
-impl Turn {
-    /// A turn of which nothing has been read yet.
-    fn empty() -> Self {
-        Self {
-            messages: Vec::new(),
-            text: String::new(),
-            calls: Vec::new(),
-            ending: Ending::CutOff,
-            usage: Usage::default(),
-            id: None,
-            stop_reason: None,
-            container: None,
-        }
-    }
-}
-
-/// How a turn ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Ending {
-    /// The model finished.
-    Complete,
-    /// The provider paused a long turn, and goes on when it gets the history back.
-    Paused,
-    /// It hit a limit, or ended for a reason that is not known to be safe.
-    CutOff,
-    /// The model or a filter refused.
-    Refused,
-}
-
-/// A piece of a turn that is still arriving. It is for showing progress: run only the calls of the [`Turn`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Delta {
-    /// More text for the user.
-    Text {
-        /// The new text.
-        text: String,
-    },
-    /// More of the model's reasoning, or of its summary.
-    Reasoning {
-        /// The new text.
-        text: String,
-    },
-    /// A call begins.
-    CallStart {
-        /// Its position among the turn's calls, from 0.
-        index: usize,
-        /// The id that the provider gave it, if any.
-        id: Option<String>,
-        /// The tool's name.
-        name: String,
-    },
-    /// More of a call's arguments, as the model writes them.
-    CallArguments {
-        /// The call's position.
-        index: usize,
-        /// The new piece of JSON text.
-        text: String,
-    },
 }

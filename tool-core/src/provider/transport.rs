@@ -11,7 +11,8 @@ use super::{Delta, Export, ProviderError, Target, Turn};
 /// Sends one request, and reads the model's turn.
 ///
 /// Any closure from a JSON request to the future of a whole JSON response is one. An `async` closure that changes
-/// or owns what it captures goes through [`lending`].
+/// or owns what it captures goes through [`lending`]. To choose a transport at run time, use
+/// [`BoxedTransport`](super::BoxedTransport).
 ///
 /// ```
 /// use serde_json::{Value, json};
@@ -120,23 +121,12 @@ fn read_whole<E>(
     on_delta: impl FnMut(Delta),
 ) -> Result<Turn, SendError<E>> {
     let turn = export.read(&response.map_err(SendError::Transport)?)?;
-    show_whole(&turn, on_delta);
+    turn.deltas().for_each(on_delta);
     Ok(turn)
 }
 
-pub(super) fn unwritable(error: serde_json::Error) -> ProviderError {
+pub(crate) fn unwritable(error: serde_json::Error) -> ProviderError {
     ProviderError::new(format!("the request is not JSON: {error}"))
-}
-
-/// Shows `on_delta` a turn that was not streamed.
-pub(super) fn show_whole(turn: &Turn, mut on_delta: impl FnMut(Delta)) {
-    if !turn.text.is_empty() {
-        on_delta(Delta::Text { text: turn.text.clone() });
-    }
-    for (index, call) in turn.calls.iter().enumerate() {
-        on_delta(Delta::CallStart { index, id: call.id.clone(), name: call.name.clone() });
-        on_delta(Delta::CallArguments { index, text: call.arguments.clone() });
-    }
 }
 
 /// Why a [`Transport`] gave no turn.

@@ -1,4 +1,4 @@
-//! What a response says about itself: its token counts, its id and why it stopped.
+//! A response's token counts.
 
 use std::ops::AddAssign;
 
@@ -86,20 +86,4 @@ pub(super) fn usage(provider: Provider, response: &Value) -> Usage {
             reasoning: 0,
         },
     }
-}
-
-pub(super) fn response_id(provider: Provider, response: &Value) -> Option<String> {
-    let field = if provider == Provider::Gemini { "responseId" } else { "id" };
-    response[field].as_str().map(str::to_owned)
-}
-
-pub(super) fn stop_reason(provider: Provider, response: &Value) -> Option<String> {
-    let pointers: &[&str] = match provider {
-        Provider::OpenAiChat => &["/choices/0/finish_reason"],
-        Provider::OpenAiResponses => &["/incomplete_details/reason", "/status"],
-        Provider::Anthropic => &["/stop_reason"],
-        Provider::Gemini => &["/promptFeedback/blockReason", "/candidates/0/finishReason"],
-        Provider::Bedrock => &["/stopReason"],
-    };
-    pointers.iter().find_map(|pointer| response.pointer(pointer)?.as_str()).map(str::to_owned)
 }

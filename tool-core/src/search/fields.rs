@@ -1,7 +1,6 @@
 //! The texts of a tool that are searched, and how much each says about it.
 
-use crate::json;
-use crate::{Definition, schema};
+use crate::{Definition, json, schema};
 
 pub(super) const COUNT: usize = 7;
 

@@ -2,9 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::{fields, lexicon, terms};
+use super::{fields, lexicon, terms, words};
 use crate::Definition;
-use crate::search::words;
 
 /// BM25's `k1`: how long repeats of a term keep adding to its score.
 const K1: f32 = 2.0;

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
-use crate::search::words::{Vocabulary, stem};
+use super::words::{Vocabulary, stem};
 
 /// Whether `word` is the small talk around a request.
 pub(super) fn is_chatter(word: &str) -> bool {

@@ -1,7 +1,6 @@
 //! Reads a question: its words, and how much each says about the tool that is wanted.
 
-use super::{lexicon, terms};
-use crate::search::words;
+use super::{lexicon, terms, words};
 
 const CHATTER: f32 = 0.2;
 // Numbers and quoted text are more often a call's arguments than its subject.

@@ -4,8 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::index::{Index, Postings};
 use super::query::{self, Word};
-use super::{lexicon, terms};
-use crate::search::words;
+use super::{lexicon, terms, words};
 
 // What each kind of match is worth, beside 1 for the word itself.
 const PIECE: f32 = 0.8;

@@ -1,6 +1,6 @@
 //! Finding tools by what they do.
 
-use crate::search::Index;
+use super::Index;
 use crate::{Definition, Registry, View};
 
 impl Registry {

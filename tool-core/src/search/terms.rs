@@ -1,6 +1,6 @@
 //! The words that search compares, and the other shapes that a word may take.
 
-use crate::search::words;
+use super::words;
 
 /// Longer runs of letters are data. Their pieces would also cost more than linear time.
 const LONGEST_WORD: usize = 40;

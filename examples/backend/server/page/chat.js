@@ -3,17 +3,26 @@
 
 /**
  * @typedef {{code: string | null, text: string, edited_arguments: string | null}} Result
- * @typedef {{id: string, question: string, arguments: string, unmentioned: {name: string, value: string}[]}} Card
+ * @typedef {{id: string, question: string, arguments: string, problem?: string, unmentioned: {name: string, value: string}[]}} Card
  * @typedef {{type: "queued" | "waiting" | "answered"} | {type: "done", result: Result}} CallStatus
  * @typedef {{type: "call", call_id: string, tool: string, arguments: string, status: CallStatus}} Call
  * @typedef {{type: "user", text: string} | {type: "assistant", text: string} | Call} Entry
- * @typedef {{name: "working" | "ready" | "failed", notice?: string | null}} Status
+ * @typedef {keyof typeof STATUS_WORDS} Status
  * @typedef {{type: "snapshot", transcript: Entry[], waiting: Card[], status: Status}} Snapshot
  * @typedef {Snapshot
+ *   | {type: "request"}
  *   | {type: "text", text: string}
  *   | {type: "call_start", call_id: string, tool: string, arguments: string}
  *   | {type: "call_end", call_id: string, result: Result}} Update
  */
+
+const STATUS_WORDS = {
+  working: "Working…",
+  ready: "",
+  failed: "Something went wrong.",
+  full: "This chat is full. Start a new one.",
+  stopped: "The assistant stopped before it had finished.",
+};
 
 /** @type {(selector: string, parent?: ParentNode) => HTMLInputElement} */
 const find = (selector, parent = document) => /** @type {HTMLInputElement} */ (parent.querySelector(selector));
@@ -39,7 +48,7 @@ async function send(body) {
 /** @type {Map<string, HTMLElement>} */
 const callsById = new Map();
 /** @type {Map<string, HTMLElement>} */
-let cardsById = new Map();
+const cardsById = new Map();
 
 /** @param {{call_id: string, tool: string, arguments: string}} call @param {string} state */
 function addCall(call, state) {
@@ -105,20 +114,26 @@ function showSnapshot({ transcript, waiting, status }) {
       find("#log").append(element("p", entry.type, entry.text));
     }
   }
-  // A card that still waits is kept, with any edit that is under way.
-  cardsById = new Map(waiting.map((card) => [card.id, cardsById.get(card.id) ?? makeCard(card)]));
-  find("#cards").replaceChildren(...cardsById.values());
+  const boxes = waiting.map((card) => {
+    // A card that still waits, or that comes back with a problem, keeps what was typed in it.
+    const box = cardsById.get(card.id) ?? makeCard(card);
+    cardsById.set(card.id, box);
+    find(".problem", box).textContent = card.problem ?? "";
+    return box;
+  });
+  find("#cards").replaceChildren(...boxes);
 
-  const words = { working: "Working…", ready: status.notice ?? "", failed: "Something went wrong." };
-  find("#status").textContent = words[status.name];
-  find("#retry").hidden = status.name !== "failed";
-  find("#send").disabled = status.name === "working";
+  find("#status").textContent = STATUS_WORDS[status];
+  find("#retry").hidden = status !== "failed";
+  find("#send").disabled = status === "working";
 }
 
 /** @param {Update} update */
 function show(update) {
   const log = find("#log");
   if (update.type === "snapshot") showSnapshot(update);
+  // A request is made again if the provider refused it, perhaps after some text.
+  if (update.type === "request") log.querySelector(".draft")?.remove();
   if (update.type === "call_start") addCall(update, "running");
   if (update.type === "call_end") endCall(update.call_id, update.result);
   if (update.type === "text") {

@@ -8,14 +8,15 @@ use backend_orders::Tenant;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::sync::{Mutex, OwnedMutexGuard};
-use tool_core::agent::{Agent, AgentError, AnswerError, ApprovalCard, Conversation, Stop};
+use tool_core::agent::{Agent, AnswerError, Conversation, Stop};
 use tool_core::json::text::{chain, printable};
 use tool_core::store::sqlx::{self, SqlitePool};
-use tool_core::{Decision, ToolError, View};
+use tool_core::{Decision, View};
 
 use crate::feed::Feed;
 use crate::model::Model;
-use crate::script;
+
+const SYSTEM_PROMPT: &str = "You do support for a tea shop.";
 
 pub(crate) struct Chat {
     tenant: Tenant,
@@ -24,30 +25,24 @@ pub(crate) struct Chat {
     database: SqlitePool,
     pub(crate) feed: Feed,
     /// Locked from a change to the end of its run, so that the chat has one writer at a time.
-    state: Arc<Mutex<State>>,
+    conversation: Arc<Mutex<Conversation>>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct State {
-    conversation: Conversation,
-    status: Status,
-}
-
-impl State {
-    fn new(model: &Model) -> Self {
-        Self { conversation: model.blank.clone(), status: Status::Ready { notice: None } }
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(tag = "name", rename_all = "snake_case")]
+/// What the page says under the chat.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
 enum Status {
-    /// The agent has a step to take, also after a restart.
     Working,
-    /// It is the user's turn.
-    Ready { notice: Option<String> },
-    /// The last step can be tried again.
+    Ready,
     Failed,
+    Full,
+    Stopped,
+}
+
+impl Status {
+    fn of(conversation: &Conversation) -> Self {
+        if conversation.needs_run() { Self::Working } else { Self::Ready }
+    }
 }
 
 /// What a page can ask for.
@@ -77,107 +72,88 @@ impl Chat {
         database: SqlitePool,
     ) -> anyhow::Result<Arc<Self>> {
         let select = sqlx::query_scalar("SELECT saved FROM chats WHERE tenant = ? AND provider = ?");
-        let select = select.bind(&tenant.0).bind(json!(model.blank.provider()).to_string());
+        let select = select.bind(&tenant.0).bind(model.provider.to_string());
         let saved: Option<String> = select.fetch_optional(&database).await?;
-        let mut state = match saved {
+        let conversation = match saved {
             Some(saved) => serde_json::from_str(&saved)?,
-            None => State::new(&model),
+            None => Conversation::for_model(model.provider, &model.name),
         };
-        state.conversation.settings_mut().clone_from(model.blank.settings());
 
         let feed = Feed::default();
         let listener = feed.clone();
         let agent = Agent::new(view).max_steps(10).on_event(move |event| listener.push(event));
-        let chat = Arc::new(Self { tenant, agent, model, database, feed, state: Arc::new(state.into()) });
-        let state = chat.state.clone().lock_owned().await;
-        chat.show(&state);
-        tokio::spawn(chat.clone().run(state));
+        let conversation = Arc::new(Mutex::new(conversation));
+        let chat = Arc::new(Self { tenant, agent, model, database, feed, conversation });
+        chat.clone().start(chat.conversation.clone().lock_owned().await);
         Ok(chat)
     }
 
     /// Returns once the command is saved. The run that it starts goes on by itself.
     pub(crate) async fn command(self: Arc<Self>, command: Command) -> Result<(), Refusal> {
-        let mut state = self.state.clone().lock_owned().await;
-        let changed = self.apply(command, &state)?;
+        let mut conversation = self.conversation.clone().lock_owned().await;
+        let mut changed = conversation.clone();
+        match command {
+            Command::Say { text } if text.trim().is_empty() => return Err(Refusal::BlankMessage),
+            Command::Say { text } => changed.say(&text),
+            Command::Answer { id, decision } => changed.answer(id, decision).map_err(Refusal::Answer)?,
+            Command::Retry if changed.needs_run() => {}
+            Command::Retry => return Err(Refusal::NothingFailed),
+            Command::Clear => changed = Conversation::for_model(self.model.provider, &self.model.name),
+        }
         // A browser that hangs up drops this future, which must not part the save from its run.
         let saving = tokio::spawn(async move {
             self.save(&changed).await?;
-            *state = changed;
-            self.show(&state);
-            tokio::spawn(self.run(state));
+            *conversation = changed;
+            self.start(conversation);
             Ok(())
         });
         saving.await.unwrap_or(Err(Refusal::NotSaved))
     }
 
-    fn apply(&self, command: Command, state: &State) -> Result<State, Refusal> {
-        let mut conversation = state.conversation.clone();
-        match command {
-            Command::Say { text } if text.trim().is_empty() => return Err(Refusal::BlankMessage),
-            Command::Say { text } => conversation.say(&text),
-            Command::Answer { id, decision } => conversation.answer(id, decision).map_err(Refusal::Answer)?,
-            Command::Retry if matches!(state.status, Status::Failed) => {}
-            Command::Retry => return Err(Refusal::NothingFailed),
-            Command::Clear => return Ok(State::new(&self.model)),
-        }
-        Ok(State { conversation, status: Status::Working })
-    }
-
-    async fn run(self: Arc<Self>, mut state: OwnedMutexGuard<State>) {
-        while let Status::Working = state.status {
-            let conversation = &mut state.conversation;
-            state.status = match &self.model.client {
-                Some(client) => status_after(self.agent.step(conversation, client).await),
-                None => status_after(self.agent.step(conversation, &script::model()).await),
-            };
-            // The step has happened, so nothing may follow it until it is saved.
-            while self.save(&state).await.is_err() {
-                tokio::time::sleep(Duration::from_secs(1)).await;
+    fn start(self: Arc<Self>, mut conversation: OwnedMutexGuard<Conversation>) {
+        // A saved chat may be from before the model or the prompt changed.
+        conversation.set_model(&self.model.name);
+        conversation.set_system_prompt(SYSTEM_PROMPT);
+        let mut status = Status::of(&conversation);
+        self.show(&conversation, status);
+        tokio::spawn(async move {
+            while status == Status::Working {
+                status = self.step(&mut conversation).await;
+                // The step has happened, so nothing may follow it until it is saved.
+                while self.save(&conversation).await.is_err() {
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                }
+                self.show(&conversation, status);
             }
-            self.show(&state);
+        });
+    }
+
+    async fn step(&self, conversation: &mut Conversation) -> Status {
+        match self.agent.step(conversation, &self.model.transport).await {
+            Ok(None | Some(Stop::Answered(_) | Stop::Paused(_))) => Status::of(conversation),
+            Ok(Some(Stop::HistoryFull)) => Status::Full,
+            Ok(Some(_)) => Status::Stopped,
+            // An answer was refused, as for an edit that is not valid. Its card is back, and says why.
+            Err(_) if !conversation.waiting().is_empty() => Status::Ready,
+            Err(error) => {
+                log(&error);
+                Status::Failed
+            }
         }
     }
 
-    async fn save(&self, state: &State) -> Result<(), Refusal> {
+    async fn save(&self, conversation: &Conversation) -> Result<(), Refusal> {
         let replace = sqlx::query("REPLACE INTO chats VALUES (?, ?, ?)").bind(&self.tenant.0);
-        let replace =
-            replace.bind(json!(state.conversation.provider()).to_string()).bind(json!(state).to_string());
+        let replace = replace.bind(conversation.provider().to_string()).bind(json!(conversation).to_string());
         replace.execute(&self.database).await.inspect_err(log).map_err(|_| Refusal::NotSaved)?;
         Ok(())
     }
 
-    fn show(&self, State { conversation, status }: &State) {
-        let waiting: Vec<ApprovalCard> = conversation.waiting().iter().map(Into::into).collect();
-        let transcript = conversation.transcript();
+    fn show(&self, conversation: &Conversation, status: Status) {
+        let (transcript, waiting) = (conversation.transcript(), conversation.cards());
         self.feed.replace(
             json!({"type": "snapshot", "transcript": transcript, "waiting": waiting, "status": status}),
         );
-    }
-}
-
-fn status_after<E: Error + 'static>(step: Result<Option<Stop>, AgentError<E>>) -> Status {
-    let ready = |notice: &str| Status::Ready { notice: Some(notice.to_owned()) };
-    match step {
-        Ok(None) => Status::Working,
-        Ok(Some(Stop::Answered(_) | Stop::Paused(_))) => Status::Ready { notice: None },
-        Ok(Some(Stop::HistoryFull)) => ready("This chat is full. Start a new one."),
-        Ok(Some(_)) => ready("The assistant stopped before it had finished."),
-        // The call waits again, as after an edit that is not valid.
-        Err(AgentError::NotResumed(error)) if !error.is_retryable() => ready(&reason(&error)),
-        Err(error) => {
-            log(&error);
-            Status::Failed
-        }
-    }
-}
-
-fn reason(error: &ToolError) -> String {
-    let issues: Vec<_> =
-        error.issues().iter().map(|issue| format!("{} {}", issue.path, issue.message)).collect();
-    if issues.is_empty() {
-        error.message().to_owned()
-    } else {
-        format!("The edit is not valid.\n{}", issues.join("\n"))
     }
 }
 

@@ -1,17 +1,17 @@
 //! The model behind the chat: a real one, or the script.
 
-use serde_json::{Value, json};
-use tool_core::agent::Conversation;
-use tool_core::provider::{Client, Provider};
+use tool_core::provider::{BoxedTransport, Client, Provider};
+
+use crate::script;
 
 #[derive(clap::Args)]
 pub(crate) struct ModelOptions {
     /// A real model's API: anthropic, openai-chat, openai-responses, gemini or bedrock
-    #[arg(long, requires = "settings", value_parser = |name: &str| serde_json::from_value::<Provider>(json!(name)))]
+    #[arg(long, requires = "model")]
     provider: Option<Provider>,
-    /// The provider's request body as JSON, with the model's name and any system prompt
-    #[arg(long, requires = "provider", value_parser = |text: &str| text.parse::<Value>())]
-    settings: Option<Value>,
+    /// The real model's name
+    #[arg(long, requires = "provider")]
+    model: Option<String>,
     /// Another server than the provider's own, such as http://localhost:11434. It is sent no key
     #[arg(long, requires = "provider")]
     url: Option<String>,
@@ -19,21 +19,22 @@ pub(crate) struct ModelOptions {
 
 #[derive(Clone)]
 pub(crate) struct Model {
-    /// What each chat starts from.
-    pub(crate) blank: Conversation,
-    /// `None` for the script.
-    pub(crate) client: Option<Client>,
+    pub(crate) provider: Provider,
+    pub(crate) name: String,
+    pub(crate) transport: BoxedTransport,
 }
 
 impl Model {
-    pub(crate) fn new(options: ModelOptions) -> anyhow::Result<Self> {
-        let (Some(provider), Some(settings)) = (options.provider, options.settings) else {
-            return Ok(Self { blank: Conversation::new(Provider::OpenAiChat, json!({}))?, client: None });
+    pub(crate) fn new(ModelOptions { provider, model, url }: ModelOptions) -> anyhow::Result<Self> {
+        let transport = match (provider, url) {
+            (None, _) => script::model().into(),
+            (Some(provider), None) => Client::new(provider)?.into(),
+            (Some(provider), Some(url)) => Client::builder(provider).url(url).build()?.into(),
         };
-        let client = match options.url {
-            Some(url) => Client::builder(provider).url(url).build()?,
-            None => Client::new(provider)?,
-        };
-        Ok(Self { blank: Conversation::new(provider, settings)?, client: Some(client) })
+        Ok(Self {
+            provider: provider.unwrap_or(Provider::OpenAiChat),
+            name: model.unwrap_or_default(),
+            transport,
+        })
     }
 }

@@ -6,7 +6,6 @@ use reqwest::{Request, Response};
 use tokio::time::timeout;
 
 use super::{Client, error, retry};
-use crate::provider::transport::show_whole;
 use crate::provider::{Delta, Export, ProviderError, ProviderErrorKind, SendError, Turn};
 
 /// The most bytes of a response that is not streamed.
@@ -50,7 +49,7 @@ impl Client {
             self.read_stream(export, response, &body, on_delta).await
         } else {
             let turn = self.read_whole(export, response, body).await?;
-            show_whole(&turn, on_delta);
+            turn.deltas().for_each(on_delta);
             Ok(turn)
         }
     }

@@ -23,7 +23,7 @@ impl Body {
     ) -> Result<Self, ProviderError> {
         let written = serde_json::to_string(request).map_err(unwritable)?;
         if !written.starts_with('{') {
-            return Err(ProviderError::new("a request must be a JSON object"));
+            return Err(ProviderError::not_an_object());
         }
         let is_model_in_address = fixed_path(provider).is_none();
         let mut body = Self { text: String::with_capacity(written.len() + 64), model: None };

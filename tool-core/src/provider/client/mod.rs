@@ -22,7 +22,7 @@ pub use builder::ClientBuilder;
 pub use error::ClientError;
 pub use retry::Retry;
 
-use super::{Delta, Export, Provider, ProviderError, SendError, Target, Transport, Turn};
+use super::{BoxedTransport, Delta, Export, Provider, ProviderError, SendError, Target, Transport, Turn};
 
 /// Sends requests to one model API, streamed by default. `&Client` is a [`Transport`].
 ///
@@ -174,6 +174,15 @@ impl Transport for &Client {
 
     fn target(&self) -> Target {
         self.0.target
+    }
+}
+
+impl From<Client> for BoxedTransport {
+    fn from(client: Client) -> Self {
+        Self::new(client.target(), move |export, request, on_delta| {
+            let client = client.clone();
+            async move { client.send(&export, &request, on_delta).await }
+        })
     }
 }
 

@@ -1,5 +1,7 @@
 //! Writing the tools and the choice into a request.
 
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
@@ -11,7 +13,7 @@ use crate::provider::wire::Offer;
 use crate::provider::{ProviderError, Server, ToolChoice};
 
 /// How an export's tools go into a request.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(in crate::provider) struct Listing {
     pub(in crate::provider) marks_cache: bool,
     /// Whether output schemas and examples are left out.
@@ -24,8 +26,6 @@ pub(in crate::provider) struct Listing {
     pub(in crate::provider) unlisted: HashSet<String>,
     /// The tools that may be called, if not all may.
     pub(in crate::provider) allowed: Option<Vec<String>>,
-    /// Makes the ids that we give to calls differ from those of the conversation's other turns.
-    pub(in crate::provider) turn_number: u64,
 }
 
 impl Export {
@@ -84,6 +84,19 @@ impl Export {
         self.lists_extras() && self.tools.iter().any(|tool| tool.extra.is_some())
     }
 
+    /// A copy to compare later exports with, which does not keep the registry alive.
+    pub(in crate::provider) fn without_registry(&self) -> Self {
+        Self { registry: None, ..self.clone() }
+    }
+
+    /// Whether `other` lists the same tools in the same way. A registry converts each tool once, so addresses tell.
+    pub(in crate::provider) fn lists_like(&self, other: &Self) -> bool {
+        self.tools.iter().map(Arc::as_ptr).eq(other.tools.iter().map(Arc::as_ptr))
+            && self.listing == other.listing
+            && self.is_strict == other.is_strict
+            && self.target == other.target
+    }
+
     fn lists_extras(&self) -> bool {
         !self.listing.is_bare && self.get_target().server == Server::Official
     }
@@ -107,7 +120,7 @@ impl Export {
         history_has_calls: bool,
     ) -> Result<(), ProviderError> {
         if !request.is_object() {
-            return Err(ProviderError::new("a request must be a JSON object"));
+            return Err(ProviderError::not_an_object());
         }
         choice.check(self.tools.iter().map(|tool| tool.name.as_str()))?;
         let (tools, choice) = match (self.get_target().server, choice) {

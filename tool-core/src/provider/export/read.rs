@@ -7,7 +7,7 @@ use super::numbers::has_rounded_integer;
 use super::{Export, Exported};
 use crate::provider::stream::WrittenArguments;
 use crate::provider::wire::{ReadCall, failed_generation};
-use crate::provider::{Ending, Provider, ProviderError, Turn, usage};
+use crate::provider::{Ending, Provider, ProviderError, Turn, answered_calls, usage};
 use crate::{Batch, json};
 
 impl Export {
@@ -62,8 +62,8 @@ impl Export {
             .read(response)
             .ok_or_else(|| ProviderError::unreadable(self.provider, &response.to_string()))?;
         turn.usage = usage::usage(self.provider, response);
-        turn.id = usage::response_id(self.provider, response);
-        turn.stop_reason = usage::stop_reason(self.provider, response);
+        turn.id = response_id(self.provider, response);
+        turn.stop_reason = stop_reason(self.provider, response);
         wire.tidy(&mut turn.messages);
         self.read_calls(&mut turn, written);
         Ok(turn)
@@ -75,7 +75,7 @@ impl Export {
         let tools: HashMap<&str, &Exported> =
             self.tools.iter().map(|tool| (tool.name.as_str(), &**tool)).collect();
         let has_ended_well = matches!(turn.ending, Ending::Complete | Ending::Paused);
-        let seed = format!("{} {:?} {:?}", self.listing.turn_number, turn.id, turn.usage);
+        let seed = format!("{} {:?} {:?}", self.turn_number, turn.id, turn.usage);
         let mut ids = HashSet::default();
         for echoed in turn.messages.iter_mut().flat_map(|message| layout.calls.all_mut(message)) {
             let ReadCall { mut call, was_text } = layout.read_call(echoed);
@@ -106,11 +106,24 @@ impl Export {
 
     /// As [`Provider::results`], without the media that the [target](Self::target) does not take.
     pub fn results(&self, batch: &Batch) -> Vec<Value> {
-        if batch.pending().is_some() {
-            return Vec::new();
-        }
-        self.provider.results_for(self.get_target(), batch.calls().iter().zip(batch.outcomes()))
+        self.provider.results_for(self.get_target(), answered_calls(batch))
     }
+}
+
+fn response_id(provider: Provider, response: &Value) -> Option<String> {
+    let field = if provider == Provider::Gemini { "responseId" } else { "id" };
+    response[field].as_str().map(str::to_owned)
+}
+
+fn stop_reason(provider: Provider, response: &Value) -> Option<String> {
+    let pointers: &[&str] = match provider {
+        Provider::OpenAiChat => &["/choices/0/finish_reason"],
+        Provider::OpenAiResponses => &["/incomplete_details/reason", "/status"],
+        Provider::Anthropic => &["/stop_reason"],
+        Provider::Gemini => &["/promptFeedback/blockReason", "/candidates/0/finishReason"],
+        Provider::Bedrock => &["/stopReason"],
+    };
+    pointers.iter().find_map(|pointer| response.pointer(pointer)?.as_str()).map(str::to_owned)
 }
 
 /// The text of each value at `path`, in which `*` stands for every item of a list, and `0` for the first.

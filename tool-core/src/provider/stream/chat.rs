@@ -79,12 +79,12 @@ pub(super) struct Chat {
     finish_reason: Option<String>,
     usage: Totals,
     is_done: bool,
-    template: Option<Template<Target>>,
+    template: Option<Template<Destination>>,
 }
 
 /// What a piece of text is a part of.
 #[derive(Clone, Copy)]
-enum Target {
+enum Destination {
     Content,
     /// In the field of this name.
     Reasoning(&'static str),
@@ -101,7 +101,7 @@ impl Assembler for Chat {
         if let Some(template) = &self.template
             && let Some(piece) = template.piece_of(event.data)
         {
-            self.add_piece(template.target, piece, deltas);
+            self.add_piece(template.destination, piece, deltas);
             return Ok(());
         }
         let chunk: Chunk<'_> = parse(event.data)?;
@@ -162,7 +162,7 @@ impl Assembler for Chat {
 
 impl Chat {
     /// A template, if all that `chunk` does is to add one piece of text. `data` is its JSON.
-    fn template_of(&self, data: &str, chunk: &Chunk<'_>) -> Option<Template<Target>> {
+    fn template_of(&self, data: &str, chunk: &Chunk<'_>) -> Option<Template<Destination>> {
         let [Choice { index: None | Some(0), delta: Some(delta), finish_reason: None, .. }] =
             chunk.choices.as_deref()?
         else {
@@ -173,30 +173,30 @@ impl Chat {
         }
         let others: Vec<_> = delta.other.iter().filter(|(_, value)| !value.is_null()).collect();
         let calls = delta.tool_calls.as_deref().unwrap_or_default();
-        let (target, piece) = match (delta.content, &others[..], calls) {
-            (Some(content), [], []) => (Target::Content, content.get()),
+        let (destination, piece) = match (delta.content, &others[..], calls) {
+            (Some(content), [], []) => (Destination::Content, content.get()),
             (None, [(name, _)], []) => {
                 let field = REASONING.iter().find(|field| *field == name)?;
                 let choice = elements(member(data, "choices")?).next()?;
-                (Target::Reasoning(field), member(member(choice, "delta")?, field)?)
+                (Destination::Reasoning(field), member(member(choice, "delta")?, field)?)
             }
             (None, [], [call]) => {
                 let (position, arguments) = self.calls.only_arguments(call)?;
-                (Target::Arguments(position), arguments)
+                (Destination::Arguments(position), arguments)
             }
             _ => return None,
         };
-        piece.starts_with('"').then(|| Template::new(data, piece, target))
+        piece.starts_with('"').then(|| Template::new(data, piece, destination))
     }
 
-    fn add_piece(&mut self, target: Target, text: String, deltas: &mut Vec<Delta>) {
-        match target {
-            Target::Content => self.content.add_text(text, deltas),
-            Target::Reasoning(field) => {
+    fn add_piece(&mut self, destination: Destination, text: String, deltas: &mut Vec<Delta>) {
+        match destination {
+            Destination::Content => self.content.add_text(text, deltas),
+            Destination::Reasoning(field) => {
                 append(&mut self.other, field, &text);
                 show(deltas, Delta::Reasoning { text });
             }
-            Target::Arguments(position) => self.calls.add_arguments(position, text, deltas),
+            Destination::Arguments(position) => self.calls.add_arguments(position, text, deltas),
         }
     }
 

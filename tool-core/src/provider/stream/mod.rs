@@ -41,7 +41,6 @@ use super::{Delta, Export, Provider, ProviderError, ProviderErrorKind, Turn};
 /// ```
 pub struct StreamReader {
     export: Export,
-    provider: Provider,
     framing: Framing,
     assembler: Box<dyn Assembler>,
     received: usize,
@@ -79,7 +78,8 @@ impl StreamReader {
     /// The limit on a stream's length unless another is set: 128 MiB, or about 400,000 events.
     pub const DEFAULT_MAX_BYTES: usize = 128 << 20;
 
-    pub(super) fn new(export: Export, provider: Provider) -> Self {
+    pub(super) fn new(export: Export) -> Self {
+        let provider = export.provider();
         let assembler: Box<dyn Assembler> = match provider {
             Provider::OpenAiChat => Box::<chat::Chat>::default(),
             Provider::OpenAiResponses => Box::<responses::Responses>::default(),
@@ -92,7 +92,7 @@ impl StreamReader {
             _ => Framing::Sse(sse::Decoder::new()),
         };
         let max_bytes = Self::DEFAULT_MAX_BYTES;
-        Self { export, provider, framing, assembler, received: 0, max_bytes, failure: None }
+        Self { export, framing, assembler, received: 0, max_bytes, failure: None }
     }
 
     /// Sets the most bytes that the stream may have. The `push` that passes the limit fails.
@@ -145,7 +145,7 @@ impl StreamReader {
 impl fmt::Debug for StreamReader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("StreamReader")
-            .field("provider", &self.provider)
+            .field("provider", &self.export.provider())
             .field("received", &self.received)
             .field("max_bytes", &self.max_bytes)
             .field("failure", &self.failure)

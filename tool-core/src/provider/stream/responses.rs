@@ -37,12 +37,12 @@ pub(super) struct Responses {
     by_call_id: HashMap<String, usize>,
     finished: Vec<Finished>,
     response: Option<Value>,
-    template: Option<Template<Target>>,
+    template: Option<Template<Destination>>,
 }
 
 /// What a piece of text is a part of.
 #[derive(Clone, Copy)]
-enum Target {
+enum Destination {
     Text,
     Reasoning,
     /// Those of the call at this position.
@@ -59,7 +59,7 @@ impl Assembler for Responses {
         if let Some(template) = &self.template
             && let Some(piece) = template.piece_of(event.data)
         {
-            self.add_piece(template.target, piece, deltas);
+            self.add_piece(template.destination, piece, deltas);
             return Ok(());
         }
         self.template = None;
@@ -67,18 +67,19 @@ impl Assembler for Responses {
         let kind = if fields.kind.is_empty() { event.name } else { &fields.kind };
         let text = |json: Option<&RawValue>| json.map_or(Ok(String::new()), |json| parse(json.get()));
         let kind = kind.strip_prefix("response.").unwrap_or(kind);
-        let target = match kind {
-            "output_text.delta" | "refusal.delta" => Some(Target::Text),
-            "reasoning_text.delta" | "reasoning_summary_text.delta" => Some(Target::Reasoning),
+        let destination = match kind {
+            "output_text.delta" | "refusal.delta" => Some(Destination::Text),
+            "reasoning_text.delta" | "reasoning_summary_text.delta" => Some(Destination::Reasoning),
             "function_call_arguments.delta" | "custom_tool_call_input.delta" => {
-                self.call_of(&fields).map(Target::Arguments)
+                self.call_of(&fields).map(Destination::Arguments)
             }
             _ => None,
         };
-        if let (Some(target), Some(piece)) = (target, fields.delta) {
-            self.add_piece(target, parse(piece.get())?, deltas);
+        if let (Some(destination), Some(piece)) = (destination, fields.delta) {
+            self.add_piece(destination, parse(piece.get())?, deltas);
             // A template sees only the data, so that must say what kind of event it is.
-            self.template = (!fields.kind.is_empty()).then(|| Template::new(event.data, piece.get(), target));
+            self.template =
+                (!fields.kind.is_empty()).then(|| Template::new(event.data, piece.get(), destination));
         }
         match kind {
             "function_call_arguments.done" => {
@@ -154,11 +155,11 @@ impl Responses {
         self.by_item_id.get(&id).or(self.by_call_id.get(&id)).copied()
     }
 
-    fn add_piece(&mut self, target: Target, text: String, deltas: &mut Vec<Delta>) {
-        match target {
-            Target::Text => show(deltas, Delta::Text { text }),
-            Target::Reasoning => show(deltas, Delta::Reasoning { text }),
-            Target::Arguments(index) => {
+    fn add_piece(&mut self, destination: Destination, text: String, deltas: &mut Vec<Delta>) {
+        match destination {
+            Destination::Text => show(deltas, Delta::Text { text }),
+            Destination::Reasoning => show(deltas, Delta::Reasoning { text }),
+            Destination::Arguments(index) => {
                 self.arguments[index].push_str(&text);
                 show(deltas, Delta::CallArguments { index, text });
             }
@@ -168,7 +169,7 @@ impl Responses {
     /// Shows what has not come of `whole`, as a server may send arguments only at their end.
     fn complete_arguments(&mut self, index: usize, whole: &str, deltas: &mut Vec<Delta>) {
         if let Some(rest) = whole.strip_prefix(&self.arguments[index]) {
-            self.add_piece(Target::Arguments(index), rest.to_owned(), deltas);
+            self.add_piece(Destination::Arguments(index), rest.to_owned(), deltas);
         }
     }
 

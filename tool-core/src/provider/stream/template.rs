@@ -12,12 +12,12 @@ use crate::json;
 /// Fields at the top of an event that change from one to the next, and that no assembler reads.
 const IGNORED: [&str; 3] = ["sequence_number", "obfuscation", "created"];
 
-/// An event with holes in it. `Target` says where the piece of a matching event belongs.
-pub(super) struct Template<Target> {
+/// An event with holes in it. `Destination` says where the piece of a matching event belongs.
+pub(super) struct Template<Destination> {
     event: String,
     /// In order.
     holes: Vec<Hole>,
-    pub(super) target: Target,
+    pub(super) destination: Destination,
 }
 
 struct Hole {
@@ -25,9 +25,9 @@ struct Hole {
     is_piece: bool,
 }
 
-impl<Target> Template<Target> {
-    /// `piece` is a JSON string, and a slice of `event`. The event must do nothing but add it to `target`.
-    pub(super) fn new(event: &str, piece: &str, target: Target) -> Self {
+impl<Destination> Template<Destination> {
+    /// `piece` is a JSON string, and a slice of `event`. The event must do nothing but add it to `destination`.
+    pub(super) fn new(event: &str, piece: &str, destination: Destination) -> Self {
         let hole = |value: &str, is_piece| {
             let start = value.as_ptr().addr() - event.as_ptr().addr();
             Hole { range: start..start + value.len(), is_piece }
@@ -36,7 +36,7 @@ impl<Target> Template<Target> {
         let mut holes: Vec<_> = ignored.map(|member| hole(member.text, false)).collect();
         holes.push(hole(piece, true));
         holes.sort_by_key(|hole| hole.range.start);
-        Self { event: event.to_owned(), holes, target }
+        Self { event: event.to_owned(), holes, destination }
     }
 
     /// The piece of `event`, if it differs from the template only in the holes.

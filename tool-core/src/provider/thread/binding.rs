@@ -2,7 +2,7 @@
 //! those have changed. This notices such a change, and takes the thinking out.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::Thread;
@@ -31,12 +31,19 @@ impl Fingerprint {
 }
 
 /// Key order does not count, as a database may change it.
-fn digest(earlier: &str, value: &Value) -> String {
-    let own = json::digest(&value.to_string()).unwrap_or_default();
+fn digest(earlier: &str, value: &impl Serialize) -> String {
+    let text = serde_json::to_string(value).expect("a request is made of JSON values");
+    let own = json::digest(&text).unwrap_or_default();
     data_encoding::HEXLOWER.encode(&Sha256::new().chain_update(earlier).chain_update(own).finalize()[..16])
 }
 
-/// Hosts move these from step to step, and they are no part of what the model reads.
+/// The digest of what the model reads before the messages, in a request with `fields`.
+pub(super) fn prefix_digest(fields: &Value) -> String {
+    let before_messages = ["/model", "/modelId", "/system", "/tools", "/toolConfig/tools", "/mcp_servers"];
+    digest("", &before_messages.map(|field| fields.pointer(field)))
+}
+
+/// Hosts move cache markers from step to step, and they are no part of what the model reads.
 fn without_cache_markers(message: &Value) -> Value {
     let mut message = message.clone();
     for_each_block(&mut message, &mut |block| drop(json::take(block, "cache_control")));
@@ -53,11 +60,8 @@ impl Thread {
             && self.options.target.server == Server::Official
     }
 
-    /// Takes out the thinking if a request with `fields` and the history would not be what it is bound to.
-    pub(super) fn rebind(&mut self, fields: &Value, has_search: bool) {
-        let before_messages =
-            ["/model", "/modelId", "/system", "/tools", "/toolConfig/tools", "/mcp_servers"];
-        let prefix = digest("", &json!(before_messages.map(|field| fields.pointer(field))));
+    /// Takes out the thinking if a request with this [prefix](prefix_digest) and the history is not what it is bound to.
+    pub(super) fn rebind(&mut self, prefix: String, has_search: bool) {
         let mut may_have_changed = std::mem::take(&mut self.is_binding_unchecked);
         let holds = match &self.state.bound {
             Some(bound) => {

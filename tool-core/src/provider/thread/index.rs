@@ -41,7 +41,14 @@ impl Thread {
         self.history = self.check(history, &mut index);
         index.drop_large_images(self.provider, &mut self.history);
         if !self.has_server_state() {
-            self.provider.wire().mend_start(&mut self.history);
+            let wire = self.provider.wire();
+            wire.mend_start(&mut self.history);
+            if wire.needs_user_first()
+                && self.history.first().is_some_and(|first| wire.layout().is_from_model(first))
+            {
+                let opening = self.new_prompt("(There is no earlier message.)");
+                self.history.insert(0, opening);
+            }
         }
         self.is_binding_unchecked = true;
         index

@@ -10,8 +10,8 @@ use crate::provider::wire::list_mut;
 use crate::provider::{Export, Provider, Server, ToolChoice};
 use crate::{Definition, View};
 
-/// The tools of one step.
-struct Step<'a> {
+/// The tools that the conversation may come to use, and those of one step.
+struct StepTools<'a> {
     whole: &'a View,
     offered: &'a View,
 }
@@ -46,7 +46,7 @@ impl Thread {
             .collect();
         self.state.loaded.extend(handed_over);
 
-        let step = Step { whole: &whole, offered };
+        let step = StepTools { whole: &whole, offered };
         let loads_later = has_search(&whole) && self.can_use(Feature::LoadingLater);
         let export = match self.provider {
             Provider::Anthropic if loads_later => self.list_with_deferred(&step),
@@ -68,12 +68,12 @@ impl Thread {
         let mut export = export.target(self.options.target);
         export.listing.marks_cache = self.options.cache_tools;
         export.listing.is_bare = self.options.bare || self.state.lacks.contains(&Feature::Extras);
-        export.listing.turn_number = self.state.turns;
+        export.turn_number = self.state.turns;
         export
     }
 
     /// Anthropic gets every tool each time. It shows the model a deferred one from the result that refers to it.
-    fn list_with_deferred(&mut self, step: &Step<'_>) -> Option<Export> {
+    fn list_with_deferred(&mut self, step: &StepTools<'_>) -> Option<Export> {
         self.unload(|name, _| step.offered.offers(name));
         let loaded = &self.index().loaded;
         let up_front: Vec<String> =
@@ -94,7 +94,7 @@ impl Thread {
     }
 
     /// Responses keeps its first list, and gets each later tool in an item of the history.
-    fn list_with_additional(&mut self, step: &Step<'_>, choice: &ToolChoice) -> Option<Export> {
+    fn list_with_additional(&mut self, step: &StepTools<'_>, choice: &ToolChoice) -> Option<Export> {
         let listed: HashSet<&str> = self.state.listed.iter().map(String::as_str).collect();
         let later: HashSet<String> =
             names(step.offered).filter(|name| !listed.contains(name)).map(str::to_owned).collect();
@@ -120,7 +120,7 @@ impl Thread {
     }
 
     /// Lists what is on offer. Where the provider can be told which tools are allowed, the others stay listed too.
-    fn list_up_front(&mut self, step: &Step<'_>) -> Export {
+    fn list_up_front(&mut self, step: &StepTools<'_>) -> Export {
         self.unload(|_, _| false);
         let has_allowed_lists = !matches!(self.provider, Provider::Anthropic | Provider::Bedrock);
         let mut listed = step.offered.clone();
@@ -144,7 +144,7 @@ impl Thread {
     }
 
     /// The tools of the last list that this step could not even find.
-    fn narrowed_out<'a>(&'a self, step: &'a Step<'_>) -> impl Iterator<Item = &'a str> {
+    fn narrowed_out<'a>(&'a self, step: &'a StepTools<'_>) -> impl Iterator<Item = &'a str> {
         let searchable = step.offered.searchable();
         self.state
             .listed

@@ -1,23 +1,29 @@
 //! One conversation, as its provider sees it.
 
 mod binding;
+mod fields;
 mod index;
 mod listing;
 mod pairs;
 mod recover;
 mod request;
+mod settings;
+mod words;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use binding::Fingerprint;
+use fields::Fields;
 use index::Index;
 use recover::Feature;
 use request::Messages;
 pub use request::{Prepared, Request};
 
+use super::wire::model_of;
 use super::{Provider, ProviderError, Target, ToolChoice, Turn};
 use crate::{Definition, Outcome, ToolCall, View, json};
 
@@ -38,7 +44,7 @@ const MOST_FOUND: usize = 64;
 ///
 /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
 /// let view = Registry::builder().tools(tools![double]).build()?.view(&Context::new());
-/// let mut thread = Thread::new(Provider::Anthropic, json!({"model": "my-model", "max_tokens": 1024}))?;
+/// let mut thread = Thread::for_model(Provider::Anthropic, "my-model");
 /// thread.say("Double 21.");
 ///
 /// let next = thread.prepare(&view, &view, &ToolChoice::Auto)?;
@@ -60,8 +66,11 @@ pub struct Thread {
     history: Vec<Value>,
     /// The tools that searches have brought in, the latest first.
     found: Vec<String>,
+    /// The messages under the user's role that the library wrote. They are kept whole, since edits move them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) prompts: Vec<Value>,
     #[serde(default, skip_serializing_if = "is_default")]
-    options: Options,
+    options: SendOptions,
     #[serde(default, rename = "wire", skip_serializing_if = "is_default")]
     state: State,
     /// `None` until the history has been checked, and again after an edit.
@@ -73,16 +82,22 @@ pub struct Thread {
     /// What to go back to if the remedies that are being tried do not help.
     #[serde(skip)]
     before_remedies: Option<Box<Thread>>,
+    /// Those of the last request, for as long as the model goes on calling tools.
+    #[serde(skip)]
+    last_fields: Option<Arc<Fields>>,
 }
 
 /// What the host has said of how to send.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-struct Options {
+struct SendOptions {
     strict: bool,
     cache_tools: bool,
     bare: bool,
     target: Target,
+    /// It is not among the settings, because its field depends on the target.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    chat_output_limit: Option<u32>,
 }
 
 /// What earlier requests have sent and shown.
@@ -125,18 +140,20 @@ impl Thread {
             Some(_) => return Err(ProviderError::new(format!("the request's `{field}` must be an array"))),
         };
         let Value::Object(settings) = request else {
-            return Err(ProviderError::new("a request must be a JSON object"));
+            return Err(ProviderError::not_an_object());
         };
         Ok(Self {
             provider,
             settings,
             history,
             found: Vec::new(),
-            options: Options::default(),
+            prompts: Vec::new(),
+            options: SendOptions::default(),
             state: State::default(),
             index: None,
             is_binding_unchecked: false,
             before_remedies: None,
+            last_fields: None,
         })
     }
 
@@ -158,25 +175,25 @@ impl Thread {
 
     /// Sets whether tools go out in the provider's [strict mode](View::export_strict).
     pub fn set_strict(&mut self, strict: bool) {
-        self.set_options(Options { strict, ..self.options });
+        self.set_options(SendOptions { strict, ..self.options });
     }
 
     /// Sets whether the tools end in a [cache marker](super::Export::cache_tools).
     pub fn set_cache_tools(&mut self, cache_tools: bool) {
-        self.set_options(Options { cache_tools, ..self.options });
+        self.set_options(SendOptions { cache_tools, ..self.options });
     }
 
     /// Sets whether the tools go out [without output schemas and examples](super::Export::bare).
     pub fn set_bare(&mut self, bare: bool) {
-        self.set_options(Options { bare, ..self.options });
+        self.set_options(SendOptions { bare, ..self.options });
     }
 
     /// Says what receives the requests.
     pub fn set_target(&mut self, target: impl Into<Target>) {
-        self.set_options(Options { target: target.into(), ..self.options });
+        self.set_options(SendOptions { target: target.into(), ..self.options });
     }
 
-    fn set_options(&mut self, options: Options) {
+    fn set_options(&mut self, options: SendOptions) {
         if options != self.options {
             self.options = options;
             self.index = None;
@@ -195,23 +212,6 @@ impl Thread {
         self.index = None;
         self.before_remedies = None;
         &mut self.history
-    }
-
-    /// Adds a message from the user, and says whether it did. Blank text is left out, as some providers would refuse
-    /// every later request.
-    pub fn say(&mut self, text: &str) -> bool {
-        let has_text = !text.trim().is_empty();
-        if has_text {
-            self.before_remedies = None;
-            self.tell(text);
-        }
-        has_text
-    }
-
-    fn tell(&mut self, text: &str) {
-        // The check of the whole history takes such a call out.
-        self.index.take_if(|index| !index.open_server_calls.is_empty());
-        self.append(vec![self.provider.user_message(text)]);
     }
 
     /// The 64 tools that searches have found last, the latest first.
@@ -246,7 +246,7 @@ impl Thread {
         choice: &ToolChoice,
     ) -> Result<Prepared<'_>, ProviderError> {
         choice.check(offered.definitions().map(Definition::name))?;
-        let model = ["model", "modelId"].iter().find_map(|field| self.settings.get(*field)?.as_str());
+        let model = model_of(&self.settings);
         if model != self.state.model.as_deref() {
             self.state.model = model.map(str::to_owned);
             self.state.lacks.clear();
@@ -257,10 +257,9 @@ impl Thread {
         if export.has_extras() {
             self.state.used.insert(Feature::Extras);
         }
-        let mut fields = Value::Object(self.settings.clone());
-        export.apply_beside(&mut fields, sent_choice, self.index().has_calls)?;
-        if self.binds_thinking() {
-            self.rebind(&fields, listing::has_search(whole));
+        let fields = self.fields(&export, sent_choice)?;
+        if let Some(digest) = &fields.digest {
+            self.rebind(digest.clone(), listing::has_search(whole));
         }
 
         let messages = Messages {
@@ -271,7 +270,7 @@ impl Thread {
         Ok(Prepared {
             export,
             callable: choice.callable(offered.clone()),
-            request: Request { fields, messages },
+            request: Request { fields: Arc::clone(&fields.value), messages },
         })
     }
 
@@ -287,7 +286,7 @@ impl Thread {
             return choice;
         }
         if self.history.last() != Some(&self.provider.user_message(&demand)) {
-            self.tell(&demand);
+            self.prompt(&demand);
         }
         &ToolChoice::Auto
     }
@@ -324,6 +323,9 @@ impl Thread {
         answered: impl IntoIterator<Item = (&'a ToolCall, &'a Outcome)>,
     ) {
         let answered: Vec<_> = answered.into_iter().collect();
+        if answered.is_empty() {
+            self.last_fields = None;
+        }
         let wire = self.provider.wire();
         let mut results = self.provider.results_for(self.options.target, answered.iter().copied());
         let each_result = results.iter_mut().flat_map(|message| wire.layout().results.all_mut(message));

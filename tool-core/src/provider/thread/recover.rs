@@ -26,6 +26,8 @@ pub(super) enum Feature {
     ResultStatus,
     /// An id that an earlier turn has used.
     RepeatedIds,
+    /// The name `max_tokens` for the output limit, on Chat Completions.
+    MaxTokens,
 }
 
 #[derive(Clone, Copy)]
@@ -62,6 +64,7 @@ const REMEDIES: &[(Remedy, &[&str])] = &[
     (Remedy::Avoid(Feature::TextAfterResults), &["after role 'tool'", "same turn", "alternate"]),
     (Remedy::Avoid(Feature::ResultStatus), &["status"]),
     (Remedy::Avoid(Feature::RepeatedIds), &["duplicate", "unique"]),
+    (Remedy::Avoid(Feature::MaxTokens), &["max_completion_tokens"]),
     (Remedy::DropReasoning, &["thinking", "reasoning", "bound to a different", "encrypted"]),
     (Remedy::DropContainer, &["container"]),
     (Remedy::IncludeServerCalls, &["include_server_side_tool_invocations"]),
@@ -107,10 +110,12 @@ impl Thread {
             return false;
         }
         self.state.malformed += 1;
-        // The others fail by chance. Groq has checked the arguments, and says what is wrong with them.
+        // Most malformed calls are chance, and the same request will do. Groq says what is wrong with the arguments.
         if let Some(message) = error.message().filter(|_| error.code() == Some("tool_use_failed")) {
             let reason = quoted(&clip(message, 1000));
-            self.tell(&format!("Your last tool call was refused and did not run. The server said: {reason}"));
+            self.prompt(&format!(
+                "Your last tool call was refused and did not run. The server said: {reason}"
+            ));
         }
         true
     }

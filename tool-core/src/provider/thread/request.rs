@@ -1,5 +1,7 @@
 //! A request that borrows its history.
 
+use std::sync::Arc;
+
 use serde::ser::{Serialize, SerializeMap, SerializeSeq, Serializer};
 use serde_json::{Value, json};
 
@@ -22,7 +24,7 @@ pub struct Prepared<'a> {
 /// A request's body. Serialising it writes the history straight from its [`Thread`](super::Thread).
 #[derive(Clone, Debug)]
 pub struct Request<'a> {
-    pub(super) fields: Value,
+    pub(super) fields: Arc<Value>,
     pub(super) messages: Messages<'a>,
 }
 
@@ -42,7 +44,7 @@ impl Request<'_> {
 
     /// The same, to change for this request alone, as in asking for a stream.
     pub fn fields_mut(&mut self) -> &mut Value {
-        &mut self.fields
+        Arc::make_mut(&mut self.fields)
     }
 
     /// The body as a value, which copies the history.

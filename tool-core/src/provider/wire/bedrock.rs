@@ -6,8 +6,8 @@ use sha2::{Digest, Sha256};
 use super::layout::{Arguments, Place, Spelling};
 use super::media::{LONGEST_SIDE, Part, TAKEN_OUT, has_side_over, parts};
 use super::{
-    Layout, Offer, Wire, claude, exact_value, id, list_mut, malformed_call, named, object_at, set_tools,
-    take_own_tools,
+    Layout, Offer, Wire, claude, exact_value, id, list_mut, malformed_call, model_of, named, object_at,
+    set_tools, take_own_tools,
 };
 use crate::json::{items, take};
 use crate::provider::{ProviderError, Target, ToolChoice, Turn};
@@ -92,7 +92,8 @@ impl Wire for Bedrock {
     /// Converse has no choice of "none". Claude takes its own, and for any other model the tools are left out.
     fn apply(&self, request: &mut Value, mut offer: Offer<'_>) -> Result<(), ProviderError> {
         let choice = offer.choice;
-        let is_claude = request["modelId"].as_str().is_some_and(|model| model.contains("anthropic."));
+        let is_claude =
+            request.as_object().and_then(model_of).is_some_and(|model| model.contains("anthropic."));
         let none = json!({"type": "none"});
         if request[MODEL_FIELDS]["tool_choice"] == none {
             take(&mut request[MODEL_FIELDS], "tool_choice");

@@ -203,8 +203,9 @@ impl Wire for Chat {
         messages.retain_mut(|message| message["role"] != "assistant" || tidy_message(message));
     }
 
-    /// A history can start with any role.
-    fn mend_start(&self, _: &mut Vec<Value>) {}
+    fn needs_user_first(&self) -> bool {
+        false
+    }
 
     fn drop_reasoning(&self, history: &mut Vec<Value>) -> bool {
         let mut had_any = false;

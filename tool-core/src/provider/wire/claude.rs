@@ -5,12 +5,8 @@ use serde_json::Value;
 use super::{Reasons, is_blank, list_mut};
 use crate::provider::Ending;
 
-/// Both give every finished turn a reason.
 pub(super) fn ending(reason: &Value, has_calls: bool, refused: &'static [&'static str]) -> Ending {
-    if reason.is_null() {
-        return Ending::CutOff;
-    }
-    Reasons { complete: &["tool_use", "end_turn"], refused }.ending(reason, has_calls)
+    Reasons { complete: &["tool_use", "end_turn"], refused }.stated_ending(reason, has_calls)
 }
 
 pub(super) fn is_thinking(block: &Value) -> bool {

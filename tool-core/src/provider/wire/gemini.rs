@@ -138,7 +138,7 @@ impl Wire for Gemini {
             ending: if is_blocked {
                 Ending::Refused
             } else {
-                reasons.ending(&candidate["finishReason"], LAYOUT.calls.any(&message))
+                reasons.stated_ending(&candidate["finishReason"], LAYOUT.calls.any(&message))
             },
             messages: vec![message],
             ..Turn::empty()

@@ -9,7 +9,7 @@ mod layout;
 mod media;
 mod responses;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 pub(super) use anthropic::is_server_call;
 pub(super) use bedrock::document_name;
@@ -57,11 +57,12 @@ pub(super) trait Wire {
     /// Takes out the blocks and messages that the provider may send but does not take back.
     fn tidy(&self, messages: &mut Vec<Value>);
 
-    /// Makes a history that may have lost its first messages start as the provider demands.
-    fn mend_start(&self, history: &mut Vec<Value>) {
-        if history.first().is_some_and(|first| self.layout().is_from_model(first)) {
-            history.insert(0, self.user_message("(There is no earlier message.)"));
-        }
+    /// Takes out what cannot stand without the first messages of a history, which it may have lost.
+    fn mend_start(&self, _history: &mut Vec<Value>) {}
+
+    /// Whether the provider refuses a history that starts with the model.
+    fn needs_user_first(&self) -> bool {
+        true
     }
 
     /// Takes out the model's reasoning, and says whether there was any.
@@ -94,6 +95,11 @@ impl Provider {
             Self::Bedrock => &bedrock::Bedrock,
         }
     }
+}
+
+/// The model that the fields of a request name. Bedrock's own field is `modelId`, and our client takes either.
+pub(super) fn model_of(fields: &Map<String, Value>) -> Option<&str> {
+    ["model", "modelId"].iter().find_map(|field| fields.get(*field)?.as_str())
 }
 
 /// The object at `field`, made if it is missing.
@@ -150,6 +156,11 @@ struct Reasons {
 }
 
 impl Reasons {
+    /// For a provider that gives every finished turn a reason.
+    fn stated_ending(&self, reason: &Value, has_calls: bool) -> Ending {
+        if reason.is_null() { Ending::CutOff } else { self.ending(reason, has_calls) }
+    }
+
     fn ending(&self, reason: &Value, has_calls: bool) -> Ending {
         let is_among = |reasons: &[&str]| {
             reason
@@ -161,7 +172,8 @@ impl Reasons {
         } else if is_among(self.complete) {
             Ending::Complete
         } else if !has_calls && (reason.is_null() || reason == "stop_sequence") {
-            // Either may have cut a call short, but an answer is whole as far as anyone can tell.
+            // Some compatible servers never give a reason, and a response that breaks off is an error before it gets
+            // here. So an answer is whole as far as anyone can tell, but a call is not run on a guess.
             Ending::Complete
         } else {
             // A reason that is not listed may be a new way to fail, so its calls do not run.

@@ -181,6 +181,10 @@ impl Wire for Responses {
         *messages = kept;
     }
 
+    fn needs_user_first(&self) -> bool {
+        false
+    }
+
     fn mend_start(&self, history: &mut Vec<Value>) {
         let asked = history.iter().filter(|item| answered_id(item).is_none());
         let ids: HashSet<String> = asked

@@ -68,8 +68,9 @@ fn an_invalid_edit_is_asked_again_and_a_refused_or_declined_refund_pays_nothing(
     server.ann.answer(&first, edit(0));
     server.ann.answer(&second, json!("decline"));
     let snapshot = server.ann.settled();
-    assert_eq!(snapshot["waiting"], json!([first]));
-    assert_eq!(snapshot["status"]["notice"], "The edit is not valid.\ncents must be at least 1, got 0");
+    let mut card = first.clone();
+    card["problem"] = json!("The arguments are not valid.\ncents must be at least 1, got 0");
+    assert_eq!([&snapshot["waiting"], &snapshot["status"]], [&json!([card]), &json!("ready")]);
 
     server.ann.answer(&first, edit(2401));
     assert_eq!(error_codes(&server.ann.settled()), ["TOO_MUCH", "DECLINED"]);
@@ -170,7 +171,7 @@ fn a_real_models_text_streams_and_its_run_outlasts_a_hang_up_a_restart_and_a_fai
     let (_folder, database) = new_database();
     let model = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", model.local_addr().unwrap());
-    let options = ["--provider", "openai-chat", "--settings", r#"{"model": "m"}"#, "--url", &url];
+    let options = ["--provider", "openai-chat", "--model", "m", "--url", &url];
     let server = Server::start(&database, &options);
     server.ann.say("Hello");
     let unfinished = start_response(&model, "Good");
@@ -180,7 +181,7 @@ fn a_real_models_text_streams_and_its_run_outlasts_a_hang_up_a_restart_and_a_fai
     let server = Server::start(&database, &options);
     drop(start_response(&model, "Good mor"));
     let snapshot = server.ann.settled();
-    assert_eq!(snapshot["status"]["name"], "failed");
+    assert_eq!(snapshot["status"], "failed");
     assert_eq!(last_text(&snapshot), "Hello");
 
     assert_eq!(server.ann.send(json!("retry")), 202);

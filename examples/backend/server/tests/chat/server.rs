@@ -78,8 +78,7 @@ impl User {
 
     /// The first snapshot in which the agent is not working.
     pub(crate) fn settled(&self) -> Value {
-        let is_settled =
-            |update: &Value| update["type"] == "snapshot" && update["status"]["name"] != "working";
+        let is_settled = |update: &Value| update["type"] == "snapshot" && update["status"] != "working";
         self.updates().find(is_settled).unwrap()
     }
 

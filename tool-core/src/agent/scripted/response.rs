@@ -2,31 +2,31 @@
 
 use serde_json::{Value, json};
 
-use super::{Ending, Provider, Usage};
 use crate::ToolCall;
+use crate::provider::{Ending, Provider, Usage};
 
 /// What a response is to say.
 #[derive(Clone, Debug)]
-pub(crate) struct Response {
-    pub(crate) text: String,
-    pub(crate) calls: Vec<ToolCall>,
-    pub(crate) ending: Ending,
-    pub(crate) usage: Usage,
+pub(super) struct Response {
+    pub(super) text: String,
+    pub(super) calls: Vec<ToolCall>,
+    pub(super) ending: Ending,
+    pub(super) usage: Usage,
 }
 
 /// One provider's word for each way to stop.
-struct Reasons {
+struct StopReasons {
     answered: &'static str,
     called: &'static str,
     cut_off: &'static str,
     refused: &'static str,
 }
 
-const CLAUDE: Reasons =
-    Reasons { answered: "end_turn", called: "tool_use", cut_off: "max_tokens", refused: "refusal" };
+const CLAUDE: StopReasons =
+    StopReasons { answered: "end_turn", called: "tool_use", cut_off: "max_tokens", refused: "refusal" };
 
 impl Response {
-    pub(crate) fn write(&self, provider: Provider) -> Value {
+    pub(super) fn write(&self, provider: Provider) -> Value {
         match provider {
             Provider::OpenAiChat => self.chat(),
             Provider::OpenAiResponses => self.responses(),
@@ -36,7 +36,7 @@ impl Response {
         }
     }
 
-    fn reason(&self, reasons: Reasons) -> &'static str {
+    fn reason(&self, reasons: StopReasons) -> &'static str {
         match self.ending {
             Ending::CutOff => reasons.cut_off,
             Ending::Refused => reasons.refused,
@@ -65,8 +65,12 @@ impl Response {
         if !self.calls.is_empty() {
             message["tool_calls"] = self.calls.iter().map(call).collect();
         }
-        let reasons =
-            Reasons { answered: "stop", called: "tool_calls", cut_off: "length", refused: "content_filter" };
+        let reasons = StopReasons {
+            answered: "stop",
+            called: "tool_calls",
+            cut_off: "length",
+            refused: "content_filter",
+        };
         let Usage { input, output, cached, cache_written, reasoning } = self.usage;
         json!({
             "choices": [{"index": 0, "finish_reason": self.reason(reasons), "message": message}],
@@ -131,7 +135,8 @@ impl Response {
             json!({"text": self.text}),
             |call| json!({"functionCall": {"id": call.id, "name": call.name, "args": input(call)}}),
         );
-        let reasons = Reasons { answered: "STOP", called: "STOP", cut_off: "MAX_TOKENS", refused: "SAFETY" };
+        let reasons =
+            StopReasons { answered: "STOP", called: "STOP", cut_off: "MAX_TOKENS", refused: "SAFETY" };
         json!({
             "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": self.reason(reasons)}],
             "usageMetadata": {
@@ -150,7 +155,7 @@ impl Response {
         );
         json!({
             "output": {"message": {"role": "assistant", "content": content}},
-            "stopReason": self.reason(Reasons { refused: "content_filtered", ..CLAUDE }),
+            "stopReason": self.reason(StopReasons { refused: "content_filtered", ..CLAUDE }),
             "usage": {
                 "inputTokens": self.uncached_input(),
                 "cacheReadInputTokens": self.usage.cached,

@@ -18,8 +18,6 @@ use crate::{Definition, Registry, View};
 use apply::Listing;
 use extra::{Extra, extra};
 
-const OLLAMA_IS_NOT_STRICT: &str = "Ollama has no strict mode";
-
 /// Tools as one provider takes them. The same tools always give the same bytes, so prompt caches hold.
 #[derive(Clone, Debug)]
 pub struct Export {
@@ -31,6 +29,8 @@ pub struct Export {
     /// Where the tools are from, to recognise its others in a request that is used again.
     registry: Option<Registry>,
     pub(super) listing: Listing,
+    /// Makes the ids that we give to calls differ from those of the conversation's other turns.
+    pub(super) turn_number: u64,
 }
 
 /// A tool that went out non-strict though strict mode was asked for.
@@ -113,6 +113,7 @@ impl Export {
             not_strict: Vec::new(),
             registry: None,
             listing: Listing::default(),
+            turn_number: 0,
         };
         let mut left = Budget::of_request(provider);
         for (tool, conversions) in tools {
@@ -152,15 +153,16 @@ impl Export {
     pub fn target(self, target: impl Into<Target>) -> Self {
         let target = target.into();
         let tools = self.tools.iter().map(|tool| tool.for_server(target.server)).collect();
+        // On Ollama these end the list of tools that are not strict, and for any other server they are not in it.
+        let could_be_strict = self.tools.iter().filter(|tool| tool.dialect.is_strict).map(|tool| &tool.name);
         let mut not_strict = self.not_strict;
-        not_strict.retain(|tool| tool.reason != OLLAMA_IS_NOT_STRICT);
+        if self.target.server == Server::Ollama {
+            not_strict.truncate(not_strict.len() - could_be_strict.clone().count());
+        }
         if target.server == Server::Ollama {
-            let loosened = self.tools.iter().filter(|tool| tool.dialect.is_strict);
+            let reason = "Ollama has no strict mode";
             not_strict.extend(
-                loosened.map(|tool| NotStrict {
-                    tool: tool.name.clone(),
-                    reason: OLLAMA_IS_NOT_STRICT.to_owned(),
-                }),
+                could_be_strict.map(|name| NotStrict { tool: name.clone(), reason: reason.to_owned() }),
             );
         }
         Self { target, tools, not_strict, ..self }
@@ -183,7 +185,7 @@ impl Export {
 
     /// A reader for a streamed response, which ends in the turn that [`read`](Self::read) gives.
     pub fn stream(&self) -> StreamReader {
-        StreamReader::new(self.clone(), self.provider)
+        StreamReader::new(self.clone())
     }
 }
 

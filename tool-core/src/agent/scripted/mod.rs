@@ -1,17 +1,22 @@
 //! A model for tests and demonstrations, which says what it is told to.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+mod response;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{error, fmt};
 
 use serde::Serialize;
 use serde_json::Value;
 
+use self::response::Response;
 use super::transcript::{Entry, entries};
 use crate::ToolCall;
 use crate::json::items;
-use crate::provider::response::Response;
-use crate::provider::{Delta, Ending, Export, ProviderError, SendError, Transport, Turn, Usage};
+use crate::provider::transport::unwritable;
+use crate::provider::{
+    BoxedTransport, Delta, Ending, Export, ProviderError, SendError, Target, Transport, Turn, Usage,
+};
 
 type Script = dyn FnMut(&[Entry]) -> Option<Reply> + Send;
 
@@ -30,7 +35,7 @@ type Script = dyn FnMut(&[Entry]) -> Option<Reply> + Send;
 /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
 /// let agent = Agent::new(Registry::builder().tools(tools![double]).build()?.view(&Context::new()));
 /// let model = ScriptedModel::new([Reply::call("double", json!({"n": 21})), Reply::text("It is 42.")]);
-/// let mut conversation = Conversation::new(Provider::Anthropic, json!({}))?;
+/// let mut conversation = Conversation::for_model(Provider::Anthropic, "scripted");
 /// conversation.say("Double 21.");
 /// agent.run(&mut conversation, &model).await?;
 ///
@@ -46,7 +51,9 @@ pub struct ScriptedModel {
 
 struct State {
     script: Box<Script>,
-    requests: Vec<ScriptedRequest>,
+    /// `None` once the model is boxed, since nobody can ask for them then.
+    requests: Option<Vec<ScriptedRequest>>,
+    request_count: usize,
     /// The number in the last id that it gave a call.
     last_id: u64,
 }
@@ -55,7 +62,7 @@ struct State {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ScriptedRequest {
-    /// The history.
+    /// The history as the model sees it, in which the agent's reminders are messages of the user.
     pub transcript: Vec<Entry>,
     /// The names of the tools on offer.
     pub tools: Vec<String>,
@@ -162,7 +169,8 @@ impl ScriptedModel {
     }
 
     fn of_script(script: Box<Script>) -> Self {
-        Self { state: Mutex::new(State { script, requests: Vec::new(), last_id: 0 }), pace: Duration::ZERO }
+        let state = State { script, requests: Some(Vec::new()), request_count: 0, last_id: 0 };
+        Self { state: Mutex::new(state), pace: Duration::ZERO }
     }
 
     /// Waits this long before each word and each piece of a call. By default it does not wait.
@@ -171,9 +179,9 @@ impl ScriptedModel {
         Self { pace, ..self }
     }
 
-    /// Every request so far, in order. They are kept for as long as the model is.
+    /// Every request so far, in order. For a server, turn the model into a [`BoxedTransport`], which keeps none.
     pub fn requests(&self) -> Vec<ScriptedRequest> {
-        self.state().requests.clone()
+        self.state().requests.clone().unwrap_or_default()
     }
 
     /// A failed assertion in a script must not hide the requests.
@@ -188,9 +196,12 @@ impl ScriptedModel {
         // The history may have calls from before a restart.
         state.last_id = transcript.iter().filter_map(id_number).fold(state.last_id, u64::max);
         let reply = (state.script)(&transcript);
-        state.requests.push(ScriptedRequest { transcript, tools: export.offered(), body });
+        state.request_count += 1;
+        if let Some(requests) = &mut state.requests {
+            requests.push(ScriptedRequest { transcript, tools: export.offered(), body });
+        }
         let Some(Reply { mut response, failure }) = reply else {
-            return Err(SendError::Transport(ScriptError::RanOut { requests: state.requests.len() }));
+            return Err(SendError::Transport(ScriptError::RanOut { requests: state.request_count }));
         };
         match failure {
             Some(Failure::Transport(message)) => {
@@ -214,14 +225,9 @@ fn id_number(entry: &Entry) -> Option<u64> {
     call_id.strip_prefix(ID_PREFIX)?.parse::<u32>().ok().map(u64::from)
 }
 
-fn deltas(turn: &Turn) -> Vec<Delta> {
-    let words = turn.text.split_inclusive(char::is_whitespace);
-    let mut deltas: Vec<_> = words.map(|word| Delta::Text { text: word.to_owned() }).collect();
-    for (index, call) in turn.calls.iter().enumerate() {
-        deltas.push(Delta::CallStart { index, id: call.id.clone(), name: call.name.clone() });
-        deltas.push(Delta::CallArguments { index, text: call.arguments.clone() });
-    }
-    deltas
+fn word_by_word(delta: Delta) -> Vec<Delta> {
+    let Delta::Text { text } = &delta else { return vec![delta] };
+    text.split_inclusive(char::is_whitespace).map(|word| Delta::Text { text: word.to_owned() }).collect()
 }
 
 impl Transport for &ScriptedModel {
@@ -233,15 +239,27 @@ impl Transport for &ScriptedModel {
         request: &impl Serialize,
         mut on_delta: impl FnMut(Delta),
     ) -> Result<Turn, SendError<ScriptError>> {
-        let body = serde_json::to_value(request).map_err(|error| ProviderError::new(error.to_string()))?;
+        let body = serde_json::to_value(request).map_err(unwritable)?;
         let turn = self.respond(export, body)?;
-        for delta in deltas(&turn) {
+        let deltas: Vec<Delta> = turn.deltas().flat_map(word_by_word).collect();
+        for delta in deltas {
             if !self.pace.is_zero() {
                 tokio::time::sleep(self.pace).await;
             }
             on_delta(delta);
         }
         Ok(turn)
+    }
+}
+
+impl From<ScriptedModel> for BoxedTransport {
+    fn from(model: ScriptedModel) -> Self {
+        model.state().requests = None;
+        let model = Arc::new(model);
+        Self::new(Target::default(), move |export, request, on_delta| {
+            let model = Arc::clone(&model);
+            async move { (&*model).send(&export, &request, on_delta).await }
+        })
     }
 }
 
