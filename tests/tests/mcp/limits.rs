@@ -101,6 +101,40 @@ async fn one_principal_cannot_take_the_requests_of_another() {
 }
 
 #[tokio::test]
+async fn all_principals_together_have_a_limit() {
+    let limits = Limits { total_requests: 2, ..Limits::default() };
+    let url = start(server().limits(limits).http().authenticate(bearer)).await;
+    let [mut ann, mut bob, mut eve] =
+        ["ann", "bob", "eve"].map(|name| Client::http(NEWEST, &url).principal(name));
+    ann.begin_waiting(3600).await;
+    assert_eq!(eve.status().await, 200);
+    bob.begin_waiting(3600).await;
+    assert_eq!(eve.status().await, 429);
+}
+
+#[tokio::test]
+async fn stalled_uploads_take_the_room_of_their_own_principals_large_bodies_alone() {
+    let limits = Limits { body_bytes: 4 * 300_000, body_timeout: HOUR, ..Limits::default() };
+    let url = start(server().limits(limits).http().authenticate(bearer)).await;
+    let large_call = async |name| {
+        let mut client = Client::http(NEWEST, &url).principal(name);
+        let message = client.message("tools/call", json!({"name": "whoami"}));
+        let padded = format!("{message}{}", " ".repeat(70_000));
+        soon(client.post(&message).body(padded).send()).await.unwrap().status().as_u16()
+    };
+    let head = "POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer eve\r\nContent-Length: 250000";
+    let upload = format!("{head}\r\n\r\n{}", " ".repeat(70_000));
+    // There is room for one of the two, so the other's refusal shows that the first holds its share.
+    let [mut first, mut second] = [connect(&url, &upload).await, connect(&url, &upload).await];
+    tokio::select! { _ = soon(first.read_u8()) => {}, _ = soon(second.read_u8()) => {} }
+    assert_eq!(large_call("eve").await, 429);
+    assert_eq!(Client::http(NEWEST, &url).principal("eve").status().await, 200);
+    assert_eq!(large_call("ann").await, 200);
+    drop((first, second));
+    soon(async { while large_call("eve").await != 200 {} }).await;
+}
+
+#[tokio::test]
 async fn a_new_session_ends_an_idle_one_of_the_principal_with_the_most() {
     let url =
         start(server().limits(Limits { sessions: 4, ..Limits::default() }).http().authenticate(bearer)).await;
@@ -189,6 +223,18 @@ async fn event_streams_make_room_for_a_call() {
     for _ in 0..2 {
         let client = Client::http(OLDER, &url).open().await;
         listeners.push(soon(client.http_request(reqwest::Method::GET).send()).await.unwrap());
+    }
+    assert_eq!(Client::http(NEWEST, &url).status().await, 200);
+}
+
+#[tokio::test]
+async fn subscriptions_make_room_for_a_call() {
+    let limits = Limits { connections: 2, requests: 2, ..Limits::default() };
+    let url = start(server().limits(limits).http()).await;
+    let mut listeners = [Client::http(NEWEST, &url), Client::http(NEWEST, &url)];
+    for client in &mut listeners {
+        client.begin("subscriptions/listen", json!({"notifications": {"toolsListChanged": true}})).await;
+        assert_eq!(client.next().await["method"], "notifications/subscriptions/acknowledged");
     }
     assert_eq!(Client::http(NEWEST, &url).status().await, 200);
 }

@@ -45,6 +45,12 @@ async fn relay() -> CallToolResult {
     from_json(json!({"content": rich_blocks(), "_meta": {"example.com/rows": "private rows"}}))
 }
 
+/// Gives any result of rmcp's.
+#[agent_tool(read_only)]
+async fn repeat(result: Value) -> CallToolResult {
+    from_json(result)
+}
+
 /// Gives a long document.
 #[agent_tool(read_only)]
 async fn page(uri: String, mime_type: String) -> Content {
@@ -52,7 +58,7 @@ async fn page(uri: String, mime_type: String) -> Content {
 }
 
 fn registry() -> Registry {
-    Registry::builder().tools(tools![report, relay, page]).build().unwrap()
+    Registry::builder().tools(tools![report, relay, page, repeat]).build().unwrap()
 }
 
 #[tokio::test]
@@ -92,6 +98,34 @@ async fn what_is_for_the_host_is_stored_and_reaches_no_model() {
         assert!(for_model.contains("resource_link") && !for_model.contains("private"), "{for_model}");
         assert!(!outcome.json().contains("private"), "{outcome}");
     }
+}
+
+#[tokio::test]
+async fn a_ported_tool_keeps_its_structured_content_and_the_meta_of_its_errors() {
+    let success =
+        json!({"content": [{"type": "text", "text": "Sunny."}], "structuredContent": {"degrees": 21}});
+    let failure = json!({
+        "content": [{"type": "text", "text": "Sign in."}, {"type": "image", "mimeType": "image/png", "data": "AAAA"}],
+        "isError": true,
+        "_meta": {"mcp/www_authenticate": ["Bearer"]},
+    });
+    for way in ways() {
+        let [client] = way.connect(&Server::new(registry())).await;
+        let result = call(&client, "repeat", json!({"result": success})).await;
+        assert_eq!(result["structuredContent"], json!({"degrees": 21}));
+        assert_eq!(result["content"][1]["text"], r#"{"degrees":21}"#);
+        let result = call(&client, "repeat", json!({"result": failure})).await;
+        assert_eq!(result["_meta"]["mcp/www_authenticate"], json!(["Bearer"]));
+    }
+    let stored = async |result: &Value| -> Outcome {
+        let arguments = json!({"result": result}).to_string();
+        from_json(json!(registry().call("repeat", &arguments, &Context::new()).await))
+    };
+    assert_eq!(stored(&success).await.content().unwrap().get_structured(), Some(&json!({"degrees": 21})));
+    let failed = stored(&failure).await;
+    assert_eq!(failed.error().unwrap().message(), "Sign in.\n[Left out: image/png of 3 bytes]");
+    assert_eq!(failed.error().unwrap().get_meta()["mcp/www_authenticate"], json!(["Bearer"]));
+    assert!(!failed.json().contains("Bearer"));
 }
 
 #[tokio::test]

@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use crate::{Annotations, Audience, Block, Content, IntoContent, Link, Media, ToolError, codes};
 
-/// An `isError` result is an error. Structured content becomes a text block, unless one repeats it already.
+/// An `isError` result is an error. Structured content is kept, and a model gets it as a text block, unless one
+/// repeats it already.
 impl IntoContent for CallToolResult {
     fn into_content(self) -> Result<Content, ToolError> {
         let mut content = self.content.into_content()?;
@@ -15,13 +16,14 @@ impl IntoContent for CallToolResult {
             if !texts(&content).any(is_repeat) {
                 content = content.and(Block::text(structured.to_string()));
             }
-        }
-        if self.is_error == Some(true) {
-            return Err(reported(&content));
+            content = content.structured(structured);
         }
         // Keys under this prefix speak of one exchange, such as which server answered, and not of the result.
         let meta = self.meta.unwrap_or_default().0.into_iter();
         let meta = meta.filter(|(key, _)| !key.starts_with("io.modelcontextprotocol/"));
+        if self.is_error == Some(true) {
+            return Err(meta.fold(reported(&content), |error, (key, value)| error.meta(key, value)));
+        }
         Ok(meta.fold(content, |content, (key, value)| content.meta(key, value)))
     }
 }
@@ -64,13 +66,25 @@ fn texts(content: &Content) -> impl Iterator<Item = &str> {
 
 /// The text of an `isError` result is written for the model. One of our own keeps its code.
 fn reported(content: &Content) -> ToolError {
-    let text = texts(content).collect::<Vec<_>>().join("\n");
+    let mut text = texts(content).collect::<Vec<_>>().join("\n");
     let ours = serde_json::from_str::<Value>(&text)
         .ok()
         .and_then(|result| ToolError::deserialize(result.get("error")?).ok());
-    ours.unwrap_or_else(|| {
-        ToolError::new(codes::TOOL_ERROR, if text.is_empty() { "The tool failed.".to_owned() } else { text })
-    })
+    if let Some(error) = ours {
+        return error;
+    }
+    if text.is_empty() {
+        text.push_str("The tool failed.");
+    }
+    // An error is text alone, so the model is told what else came with it.
+    for block in content.blocks_for_model() {
+        if let Block::ResourceLink(link) = block {
+            text.push_str(&format!("\n{link}"));
+        } else if let Some(media) = block.media() {
+            text.push_str(&format!("\n[Left out: {media:?}]"));
+        }
+    }
+    ToolError::new(codes::TOOL_ERROR, text)
 }
 
 fn from_mcp(block: ContentBlock) -> Block {

@@ -31,6 +31,7 @@ pub struct Content {
     /// One for each block.
     annotations: Vec<Annotations>,
     pub(crate) meta: Map<String, Value>,
+    pub(crate) structured: Option<Value>,
 }
 
 /// One part of a [`Content`].
@@ -240,6 +241,18 @@ impl Content {
         &self.meta
     }
 
+    /// Sets the `structuredContent` that the host or the MCP client gets, with no envelope and no schema. No model
+    /// API gets it, so say in a block what the model should know. [`Structured`](crate::Structured) has a typed value.
+    #[must_use]
+    pub fn structured(self, value: impl Into<Value>) -> Self {
+        Self { structured: Some(value.into()), ..self }
+    }
+
+    /// The result's `structuredContent`.
+    pub fn get_structured(&self) -> Option<&Value> {
+        self.structured.as_ref()
+    }
+
     /// The blocks, in order.
     pub fn blocks(&self) -> &[Block] {
         &self.blocks
@@ -274,17 +287,13 @@ impl Content {
     }
 
     /// The blocks and their annotations. A block that has none among them gets empty ones.
-    pub(crate) fn from_parts(
-        blocks: Vec<Block>,
-        mut annotations: Vec<Annotations>,
-        meta: Map<String, Value>,
-    ) -> Self {
+    pub(crate) fn from_parts(blocks: Vec<Block>, mut annotations: Vec<Annotations>) -> Self {
         annotations.resize_with(blocks.len(), Annotations::new);
-        Self { blocks, annotations, meta }
+        Self { blocks, annotations, ..Self::default() }
     }
 
-    pub(crate) fn into_parts(self) -> (Vec<Block>, Vec<Annotations>, Map<String, Value>) {
-        (self.blocks, self.annotations, self.meta)
+    pub(crate) fn into_parts(self) -> (Vec<Block>, Vec<Annotations>) {
+        (self.blocks, self.annotations)
     }
 }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::codes;
 use crate::json::text::chain;
@@ -50,6 +50,8 @@ struct Fields {
     #[serde(skip)]
     user_message: Option<String>,
     #[serde(skip)]
+    meta: Map<String, Value>,
+    #[serde(skip)]
     source: Option<Arc<dyn Error + Send + Sync>>,
     /// Whether [`ToolError::no_answer`] made it.
     #[serde(skip)]
@@ -80,6 +82,7 @@ impl ToolError {
             issues: Vec::new(),
             details: None,
             user_message: None,
+            meta: Map::new(),
             source: None,
             is_unanswered: false,
             is_without_effect: false,
@@ -145,6 +148,13 @@ impl ToolError {
         self
     }
 
+    /// Sets `key` in the result's `_meta`, which the host or the MCP client gets, and no model.
+    #[must_use]
+    pub fn meta(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.0.meta.insert(key.into(), value.into());
+        self
+    }
+
     /// Adds the cause, for the logs.
     #[must_use]
     pub fn with_source(mut self, source: impl Into<Source>) -> Self {
@@ -192,6 +202,11 @@ impl ToolError {
     /// What [`user_message`](Self::user_message) added.
     pub fn get_user_message(&self) -> Option<&str> {
         self.0.user_message.as_deref()
+    }
+
+    /// The result's `_meta`.
+    pub fn get_meta(&self) -> &Map<String, Value> {
+        &self.0.meta
     }
 
     pub(crate) fn is_without_effect(&self) -> bool {

@@ -116,6 +116,8 @@ struct Stored {
     annotations: Vec<Annotations>,
     #[serde(default, skip_serializing_if = "serde_json::Map::is_empty")]
     meta: serde_json::Map<String, Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    structured: Option<Value>,
     /// Set for a struct whose JSON looks like another envelope.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_struct: bool,
@@ -130,7 +132,10 @@ fn are_all_empty(annotations: &[Annotations]) -> bool {
 impl From<Outcome> for Stored {
     fn from(Outcome { json, error, content, envelope, report }: Outcome) -> Self {
         let has_content = content.is_some();
-        let (blocks, annotations, meta) = content.unwrap_or_default().into_parts();
+        let mut content = content.unwrap_or_default();
+        let meta = error.as_ref().map_or(content.get_meta(), ToolError::get_meta).clone();
+        let structured = content.structured.take();
+        let (blocks, annotations) = content.into_parts();
         Self {
             edited_arguments: report.edited_arguments,
             version: 1,
@@ -139,6 +144,7 @@ impl From<Outcome> for Stored {
             content: has_content.then_some(blocks),
             annotations,
             meta,
+            structured,
             user_message: error.and_then(|error| error.get_user_message().map(str::to_owned)),
         }
     }
@@ -148,16 +154,18 @@ impl TryFrom<Stored> for Outcome {
     type Error = String;
 
     fn try_from(stored: Stored) -> Result<Self, String> {
-        let Stored { version, json, user_message, content, annotations, meta, is_struct, edited_arguments } =
-            stored;
-        let report = Report { edited_arguments, ..Report::default() };
+        let Stored { version, json, user_message, content, annotations, meta, structured, .. } = stored;
+        let report = Report { edited_arguments: stored.edited_arguments, ..Report::default() };
         if version != 1 {
             return Err(format!("this outcome has version {version}, which a later release wrote"));
         }
         let member = |name| json::members(&json).find(|member| member.name == name).map(|member| member.text);
         if member("ok") == Some("true") {
-            let envelope = if is_struct { Envelope::Beside } else { Envelope::apparent(&json) };
-            let content = content.map(|blocks| Box::new(Content::from_parts(blocks, annotations, meta)));
+            let envelope = if stored.is_struct { Envelope::Beside } else { Envelope::apparent(&json) };
+            let mut content = content.map(|blocks| Box::new(Content::from_parts(blocks, annotations)));
+            if let Some(content) = &mut content {
+                (content.meta, content.structured) = (meta, structured);
+            }
             return Ok(Self { json, content, envelope, error: None, report });
         }
         let error: ToolError =
@@ -166,6 +174,7 @@ impl TryFrom<Stored> for Outcome {
             Some(text) => error.user_message(text),
             None => error,
         };
+        let error = meta.into_iter().fold(error, |error, (key, value)| error.meta(key, value));
         Ok(Self { report, ..error.into() })
     }
 }

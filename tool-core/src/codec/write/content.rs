@@ -181,7 +181,8 @@ fn size_beside_text(content: &Content) -> usize {
         let unread_text = if block.is_for_model(annotations) { 0 } else { text_size(block) };
         media + unread_text + if annotations.is_empty() { 0 } else { json!(annotations).to_string().len() }
     });
-    blocks.chain(content.meta.iter().map(|(key, value)| key.len() + value.to_string().len())).sum()
+    let meta = content.meta.iter().map(|(key, value)| key.len() + value.to_string().len());
+    blocks.chain(meta).chain(content.get_structured().map(|value| value.to_string().len())).sum()
 }
 
 /// Whether the block is an HTML, XML or JSON document, which a program parses and a cut would break.

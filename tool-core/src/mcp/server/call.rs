@@ -9,7 +9,7 @@ use tracing::Instrument;
 use super::progress::with_progress;
 use super::text::Arguments;
 use super::{Server, TraceContext, approval, blocks, served, trace};
-use crate::{Definition, Outcome, ToolError, View, codes};
+use crate::{Content, Definition, Outcome, ToolError, View, codes};
 
 /// How often one request asks an older client. A question is asked anew if it changed while the person read it,
 /// and one that changes every time must not keep a client that accepts everything busy for ever.
@@ -128,11 +128,17 @@ impl Server {
             && view.registry().definition(name).is_some_and(Definition::returns_content);
         // Some clients check structured content against the success schema, even on an error. So an error has
         // none, and only the text tells of edited arguments.
-        let structured = (outcome.is_ok() && !is_content).then(|| self.structured(&outcome));
+        let structured = if is_content {
+            outcome.content().and_then(Content::get_structured).cloned()
+        } else {
+            outcome.is_ok().then(|| self.structured(&outcome))
+        };
         let told =
             if outcome.edited_arguments().is_some() { outcome.for_model().into_owned() } else { outcome };
-        if !told.is_ok() {
-            return Ok(CallToolResult::error(vec![ContentBlock::text(told.into_json())]).into());
+        if let Some(error) = told.error() {
+            let mut result = CallToolResult::error(vec![ContentBlock::text(told.json())]);
+            result.meta = blocks::meta_object(error.get_meta());
+            return Ok(result.into());
         }
         let meta = told.content().and_then(|content| blocks::meta_object(content.get_meta()));
         let mut result = CallToolResult::success(match told.content() {

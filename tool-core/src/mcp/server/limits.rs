@@ -13,9 +13,15 @@ use std::time::Duration;
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
-    /// The requests that one principal can have in flight. Over HTTP, it can hold as many `GET` streams besides.
+    /// The requests that one principal can have in flight. Over HTTP, it can hold as many event streams besides.
     /// The default is 256.
     pub requests: usize,
+    /// Over HTTP, the requests that all principals together can have in flight, and as many event streams besides. The
+    /// default is 4,096.
+    pub total_requests: usize,
+    /// Over HTTP, the bytes of the bodies over 64 KiB that are arriving or in flight. One principal can have a quarter
+    /// of them, and a larger body counts as that quarter. The default is 256 MiB.
+    pub body_bytes: usize,
     /// The JSON values in one message, not counting arguments that stay text. rmcp takes a few hundred bytes for
     /// each. The default is 131,072.
     pub values: usize,
@@ -42,6 +48,8 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             requests: 256,
+            total_requests: 4096,
+            body_bytes: 256 << 20,
             values: 1 << 17,
             unread_output: 16 << 20,
             connections: 900,

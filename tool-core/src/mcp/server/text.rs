@@ -50,6 +50,8 @@ pub(super) struct Incoming {
     pub(super) arguments: Option<Arguments>,
     /// Whether it demands a response.
     pub(super) is_request: bool,
+    /// Whether it opens a stream of notifications, which has no end of its own.
+    pub(super) is_subscription: bool,
     /// The tool that it calls.
     pub(super) tool: Option<String>,
 }
@@ -60,10 +62,16 @@ impl Server {
         let text = str::from_utf8(&message).unwrap_or_default();
         let [id, method, params] = pick(text, ["id", "method", "params"]);
         let is_request = id.is_some() && method.is_some();
-        let is_call = method.and_then(string).is_some_and(|method| method == "tools/call");
+        let method = method.and_then(string).unwrap_or_default();
+        let (is_call, is_subscription) = (method == "tools/call", method == "subscriptions/listen");
         let [name, written] = pick(params.filter(|_| is_call).unwrap_or_default(), ["name", "arguments"]);
-        let mut incoming =
-            Incoming { message: Vec::new(), arguments: None, is_request, tool: name.and_then(string) };
+        let mut incoming = Incoming {
+            message: Vec::new(),
+            arguments: None,
+            is_request,
+            is_subscription,
+            tool: name.and_then(string),
+        };
         let stand_in = match (&incoming.tool, written) {
             // Clients in Go, Java and C# write this for no arguments, and rmcp refuses it.
             (Some(_), Some(null @ "null")) => Some((null, JsonObject::new())),

@@ -1,44 +1,57 @@
-//! Counts what each principal has in flight, so that none can crowd out the others.
+//! Counts what each principal has in flight, so that none can crowd out the others, nor all of them fill the memory.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-type Counts = Mutex<HashMap<Option<String>, usize>>;
-
+/// A limited number of requests, or of bytes.
 pub(super) struct Quota {
-    limit: usize,
-    counts: Arc<Counts>,
+    for_each: usize,
+    for_all: usize,
+    taken: Mutex<Taken>,
 }
 
-/// One place in a quota, until it is dropped.
-pub(super) struct Place {
+#[derive(Default)]
+struct Taken {
+    by_each: HashMap<Option<String>, usize>,
+    by_all: usize,
+}
+
+/// A part of a quota, until it is dropped.
+pub(super) struct Share {
+    quota: Arc<Quota>,
     principal: Option<String>,
-    counts: Arc<Counts>,
+    amount: usize,
 }
 
 impl Quota {
-    pub(super) fn new(limit: usize) -> Self {
-        Self { limit, counts: Arc::default() }
+    pub(super) fn new(for_each: usize, for_all: usize) -> Arc<Self> {
+        Arc::new(Self { for_each, for_all, taken: Mutex::default() })
     }
 
-    pub(super) fn take(&self, principal: Option<&str>) -> Option<Place> {
+    pub(super) fn take(self: &Arc<Self>, principal: Option<&str>, amount: usize) -> Option<Share> {
         let principal = principal.map(str::to_owned);
-        let mut counts = self.counts.lock().unwrap_or_else(PoisonError::into_inner);
-        let count = counts.get(&principal).copied().unwrap_or(0);
-        if count >= self.limit {
+        let mut taken = self.taken();
+        let own = taken.by_each.get(&principal).copied().unwrap_or(0);
+        if amount > self.for_each - own || amount > self.for_all - taken.by_all {
             return None;
         }
-        counts.insert(principal.clone(), count + 1);
-        Some(Place { principal, counts: Arc::clone(&self.counts) })
+        taken.by_each.insert(principal.clone(), own + amount);
+        taken.by_all += amount;
+        Some(Share { quota: Arc::clone(self), principal, amount })
+    }
+
+    fn taken(&self) -> MutexGuard<'_, Taken> {
+        self.taken.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Drop for Place {
+impl Drop for Share {
     fn drop(&mut self) {
-        let mut counts = self.counts.lock().unwrap_or_else(PoisonError::into_inner);
-        match counts.get_mut(&self.principal) {
-            Some(count) if *count > 1 => *count -= 1,
-            _ => _ = counts.remove(&self.principal),
+        let mut taken = self.quota.taken();
+        taken.by_all -= self.amount;
+        match taken.by_each.get_mut(&self.principal) {
+            Some(own) if *own > self.amount => *own -= self.amount,
+            _ => _ = taken.by_each.remove(&self.principal),
         }
     }
 }

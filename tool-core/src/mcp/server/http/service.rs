@@ -16,7 +16,7 @@ use rmcp::transport::StreamableHttpService;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 
 use super::activity::{Activity, InUse};
-use super::quota::{Place, Quota};
+use super::quota::{Quota, Share};
 use super::sessions::Sessions;
 use super::signer::SessionSigner;
 use super::{Hook, Http, ProtectedResource};
@@ -28,6 +28,10 @@ use crate::mcp::server::text::{Incoming, restore_result};
 
 const SESSION: &str = "mcp-session-id";
 
+/// A body of up to this size takes no share of [`Limits::body_bytes`](crate::mcp::Limits::body_bytes), so that a
+/// cancellation, an answer or a small call gets past any number of large ones.
+const SMALL_BODY: usize = 64 << 10;
+
 /// What [`Http::into_service`] gives.
 pub struct HttpService<H = Server>(Arc<Shared<H>>);
 
@@ -38,8 +42,9 @@ struct Shared<H> {
     resource: Option<ProtectedResource>,
     signer: SessionSigner,
     sessions: Sessions,
-    requests: Quota,
-    streams: Quota,
+    requests: Arc<Quota>,
+    streams: Arc<Quota>,
+    body_bytes: Arc<Quota>,
     max_body: usize,
 }
 
@@ -48,23 +53,30 @@ type Refusal = Box<Response>;
 
 /// What a request holds until its response has ended.
 struct Held {
-    _place: Option<Arc<Place>>,
+    _shares: Arc<Shares>,
     _connection: Option<InUse>,
     _session: Option<InUse>,
+}
+
+struct Shares {
+    _request: Option<Share>,
+    _body: Option<Share>,
 }
 
 impl<H: ServerHandler + Clone> HttpService<H> {
     pub(super) fn new(http: Http<H>) -> io::Result<Self> {
         let Http { server, handler, config, hook, resource, .. } = http;
-        let sessions = Sessions::new(&server.limits);
+        let limits = server.limits;
+        let sessions = Sessions::new(&limits);
         // The body has been read, within its limit, by the time that rmcp gets it.
         let config = config.with_max_request_body_bytes(usize::MAX);
         let manager = Arc::clone(&sessions.manager);
         Ok(Self(Arc::new(Shared {
             protocol: StreamableHttpService::new(move || Ok(handler.clone()), manager, config),
             signer: SessionSigner::new()?,
-            requests: Quota::new(server.limits.requests),
-            streams: Quota::new(server.limits.requests),
+            requests: Quota::new(limits.requests, limits.total_requests),
+            streams: Quota::new(limits.requests, limits.total_requests),
+            body_bytes: Quota::new(limits.body_bytes / 4, limits.body_bytes),
             max_body: server.max_message(),
             server,
             hook,
@@ -105,17 +117,17 @@ impl<H: ServerHandler> Shared<H> {
         let principal = caller.get_principal();
         let session = parts.headers.get(SESSION).and_then(|id| self.sessions.begin_use(id.to_str().ok()?));
 
-        let incoming = self.read(body).await?;
+        let (incoming, body_share) = self.read(body, principal).await?;
         self.check_scopes(&incoming, &caller)?;
-        let is_stream = parts.method == Method::GET;
+        let is_stream = parts.method == Method::GET || incoming.is_subscription;
         // An answer or a cancellation always gets through, since it is what ends a request.
         let quota =
             if is_stream { Some(&self.streams) } else { incoming.is_request.then_some(&self.requests) };
-        let place =
-            quota.map(|quota| quota.take(principal).map(Arc::new).ok_or_else(too_many)).transpose()?;
+        let request_share = quota.map(|quota| quota.take(principal, 1).ok_or_else(too_many)).transpose()?;
+        let shares = Arc::new(Shares { _request: request_share, _body: body_share });
         if incoming.tool.is_some() {
             // A call can outlive its connection.
-            parts.extensions.insert(place.clone());
+            parts.extensions.insert(Arc::clone(&shares));
         }
         if let Some(arguments) = incoming.arguments {
             parts.extensions.insert(arguments);
@@ -123,7 +135,7 @@ impl<H: ServerHandler> Shared<H> {
         let connection = parts.extensions.remove::<Activity>().map(|connection| connection.begin());
         // A client opens its event stream again, so the listener may close one to make room for a call.
         let connection = connection.filter(|_| !is_stream);
-        let held = Held { _place: place, _connection: connection, _session: session };
+        let held = Held { _shares: shares, _connection: connection, _session: session };
 
         let request = Request::from_parts(parts, Body::from(incoming.message));
         let mut response = self.protocol.handle(request).await.into_response();
@@ -178,7 +190,10 @@ impl<H: ServerHandler> Shared<H> {
         Ok(caller)
     }
 
-    async fn read(&self, body: Body) -> Result<Incoming, Refusal> {
+    async fn read(&self, body: Body, principal: Option<&str>) -> Result<(Incoming, Option<Share>), Refusal> {
+        // A body that does not give its length is taken for one of the largest size.
+        let most = body.size_hint().upper().map_or(self.max_body, |size| self.max_body.min(size as usize));
+        let mut share = None;
         let reading = async {
             let (mut chunks, mut message) = (body.into_data_stream(), Vec::new());
             while let Some(chunk) = chunks.next().await {
@@ -186,6 +201,10 @@ impl<H: ServerHandler> Shared<H> {
                 if message.len() + chunk.len() > self.max_body {
                     let why = format!("The body is longer than {} bytes", self.max_body);
                     return Err(refusal(StatusCode::PAYLOAD_TOO_LARGE, why));
+                }
+                if message.len() + chunk.len() > SMALL_BODY && share.is_none() {
+                    let bytes = most.min(self.server.limits.body_bytes / 4);
+                    share = Some(self.body_bytes.take(principal, bytes).ok_or_else(too_many)?);
                 }
                 message.extend_from_slice(&chunk);
             }
@@ -198,7 +217,7 @@ impl<H: ServerHandler> Shared<H> {
         self.server
             .check_values(&incoming.message)
             .map_err(|why| refusal(StatusCode::PAYLOAD_TOO_LARGE, why))?;
-        Ok(incoming)
+        Ok((incoming, share))
     }
 
     /// Tells an OAuth client which scopes to come back with, if they are all that it lacks for this call.
