@@ -54,6 +54,7 @@ pub mod store;
 
 mod call;
 
+mod monitor;
 mod registry;
 
 // The features, which use only the core's public API.
@@ -70,9 +71,9 @@ pub mod review;
 #[cfg(feature = "search")]
 pub mod search;
 
-pub use call::monitor::{Alert, CallEvent, Monitor, Observer, Totals};
 pub use codec::write::content::{Clipped, Structured};
 pub use codec::write::foreign::IntoContent;
+pub use monitor::{Alert, Monitor, Totals};
 pub use registry::{Batch, BuildError, Registry, RegistryBuilder, ToolCall, View};
 pub use tokio_util::sync::CancellationToken;
 pub use tool::{Next, Tool, Tools, Toolset};
@@ -84,6 +85,7 @@ pub use vocabulary::context::{Amount, Context, Interruption, Progress, Session};
 pub use vocabulary::definition::{Definition, Effect, Options, Returns};
 pub use vocabulary::enforced::Limits;
 pub use vocabulary::error::{Issue, OrInternal, OrToolError, ShowError, ToolError};
+pub use vocabulary::event::{CallEvent, Observer};
 pub use vocabulary::limits::{ParseLimitError, RateLimit, Timeout};
 pub use vocabulary::outcome::{Outcome, Repair, RepairKind};
 pub use vocabulary::patch::Patch;

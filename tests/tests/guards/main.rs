@@ -11,6 +11,7 @@ mod fixture;
 mod formats;
 mod keys;
 mod limits;
+mod meetings;
 mod middleware;
 mod monitoring;
 mod overdue;

@@ -11,7 +11,7 @@ use super::effect::{EffectCell, EffectState, OnDrop};
 use super::panic::{catch, contained, poll_contained};
 use crate::codec::write::Reply;
 use crate::tool::{BoundTool, Env, Work};
-use crate::{Context, ToolError};
+use crate::{Context, ToolError, View};
 
 /// One run of a tool. Its time counts from [`begin`](Self::begin).
 pub(super) struct Attempt<'a> {
@@ -40,7 +40,12 @@ impl<'a> Attempt<'a> {
 
     fn context_with_deadline(&self) -> Box<Context> {
         let deadline = self.tool.timeout.and_then(|timeout| self.began.checked_add(timeout));
-        Box::new(self.caller.ending_by(deadline).once_started(self.tool.options()))
+        let context = self.caller.ending_by(deadline).once_started(self.tool.options());
+        // The calls that a tool makes through its view are part of this attempt: they end when it does, and no sooner.
+        match context.get::<View>().filter(|_| self.tool.takes_view()) {
+            Some(view) => Box::new(context.clone().with(view.clone().with_context(context.clone()))),
+            None => Box::new(context),
+        }
     }
 
     #[inline]

@@ -3,6 +3,7 @@
 //! | From | Event | To |
 //! |---|---|---|
 //! | Any but `Running` | An attempt starts, unless the call is closed | `Running` |
+//! | `NotStarted` | The host gives the result of a call that it ran itself | `Unknown` |
 //! | `Running` | The tool gives an error that is retryable or `without_effect`, and so says that it did nothing | `NotStarted` |
 //! | `Running` | It gives any other result, or panics | `Done` |
 //! | `Running` | It says that it does not know, its future is dropped, or it ends after the call was closed | `Unknown` |
@@ -91,6 +92,11 @@ impl EffectState {
             }
             *error = no_result.retryable().with_source(error.clone());
         }
+    }
+
+    /// The host has run the call, and its result has yet to pass through the middleware.
+    pub(super) fn ran_on_host(&mut self) {
+        self.stage = Stage::Unknown;
     }
 
     /// The tool's future was dropped half way.

@@ -1,6 +1,6 @@
 //! Handing a call over to the host, and taking its result.
 
-use super::approval::Awaited;
+use super::defer::Awaited;
 use super::retry::Run;
 use super::{Approval, Call, Halt};
 use crate::tool::ProvidedResult;

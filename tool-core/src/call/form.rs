@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::approval::{Awaited, refuse_if_declined};
+use super::approval::refuse_if_declined;
+use super::defer::Awaited;
 use super::question::Question;
 use super::{Call, Halt};
 use crate::{Decision, ToolError};

@@ -5,17 +5,18 @@
 
 mod approval;
 mod attempt;
+mod defer;
 mod edit;
 mod effect;
 mod external;
 mod form;
 mod hold;
 mod key;
-pub(crate) mod monitor;
 mod panic;
 mod question;
 mod rate;
 mod record;
+mod redeem;
 mod retry;
 mod runtime;
 mod signature;
@@ -248,7 +249,7 @@ impl<'a> Call<'a> {
             let (runtime, tool, context) = (Arc::clone(runtime), Arc::clone(tool), context.uninterruptible());
             async move {
                 if let Some(approval) = holds.approval {
-                    approval::use_up(approval).await;
+                    redeem::use_up(approval).await;
                 }
                 let effect = run.effect.clone();
                 let reply = run.through_layers(&context).await;
@@ -292,7 +293,7 @@ impl<'a> Call<'a> {
         self.record.report.used_approval = used.is_some();
         let letting_go = async {
             if let Some(used) = used {
-                approval::use_up(used).await;
+                redeem::use_up(used).await;
             }
             for hold in [approval, key].into_iter().flatten() {
                 hold.release().await;

@@ -27,6 +27,9 @@ pub(super) struct Run {
 
 impl Run {
     pub(super) async fn through_layers(mut self, context: &Context) -> Reply {
+        if self.provided.is_some() {
+            self.effect.update(EffectState::ran_on_host);
+        }
         let with_result = self.provided.take().map(|provided| context.clone().with(provided));
         let context = with_result.as_ref().unwrap_or(context);
         if self.tool.layers.is_empty() {

@@ -93,33 +93,25 @@ impl View {
     /// As [`Registry::resume_batch`](crate::Registry::resume_batch).
     pub async fn resume_batch(&self, mut batch: Batch, decision: Decision) -> Batch {
         if let Some(pending) = batch.pending.clone() {
-            batch.record(self.resume(pending, decision).await);
-        }
-        self.advance(batch).await
-    }
-
-    /// As [`resume_batch`](Self::resume_batch), but gives the batch back still paused, with the reason, if its
-    /// approval could not be used.
-    pub async fn try_resume_batch(
-        &self,
-        mut batch: Batch,
-        decision: Decision,
-    ) -> Result<Batch, (Batch, ToolError)> {
-        if let Some(pending) = batch.pending.clone() {
-            let outcome = self.resume(pending, decision).await;
-            if let Some(refusal) = outcome.error().filter(|_| outcome.is_answer_refused()) {
-                return Err((batch, refusal.clone()));
+            let ran_on_host = pending.awaits_result();
+            let mut outcome = self.resume(pending, decision).await;
+            if ran_on_host && outcome.is_answer_refused() {
+                // The refusal is of this one answer, but the model is told of the call as a whole.
+                outcome = self
+                    .registry()
+                    .refusal(ToolError::outcome_unknown("The host's result could not be used"));
             }
             batch.record(outcome);
         }
-        Ok(self.advance(batch).await)
+        self.advance(batch).await
     }
 
     async fn advance(&self, mut batch: Batch) -> Batch {
         let mut checked = 0;
         while batch.pending.is_none() && batch.outcomes.len() < batch.calls.len() {
             if let Some(error) = batch.outcomes[checked..].iter().find_map(Outcome::error_for_later_calls) {
-                batch.outcomes.resize(batch.calls.len(), self.registry().refusal(error));
+                let later = &batch.calls[batch.outcomes.len()..];
+                batch.outcomes.extend(later.iter().map(|call| self.refuse(call, error.clone())));
                 break;
             }
             checked = batch.outcomes.len();

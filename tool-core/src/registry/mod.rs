@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use crate::call::{Approval, Call, Record, Runtime, catch};
 use crate::json::text::{listed, nearest, quoted};
-use crate::tool::{BoundTool, Need, Provided};
+use crate::tool::{BoundTool, Provided};
 use crate::{Context, Decision, Definition, Outcome, PendingApproval, ToolError, codes, json};
 pub use batch::{Batch, ToolCall};
 pub use builder::{BuildError, RegistryBuilder};
@@ -264,8 +264,7 @@ impl Registry {
     /// passed its context on, and may offer more than this call's view does.
     #[inline]
     fn context_with_view(&self, tool: &BoundTool, request: CallRequest<'_>) -> Option<Box<Context>> {
-        let is_needed = tool.context_needs.iter().any(Need::is::<View>);
-        is_needed.then(|| Box::new(request.context.clone().with(self.view_of(request))))
+        tool.takes_view().then(|| Box::new(request.context.clone().with(self.view_of(request))))
     }
 
     fn unknown_tool(&self, request: CallRequest<'_>) -> ToolError {

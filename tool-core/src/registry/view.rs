@@ -7,7 +7,7 @@ use std::task::Poll;
 use futures_util::future::BoxFuture;
 
 use super::{CallRequest, Registry};
-use crate::call::Approval;
+use crate::call::{Approval, Record};
 use crate::{Context, Decision, Definition, Effect, Outcome, PendingApproval, ToolCall, ToolError, codes};
 
 /// Some of a registry's tools, for one caller. One view governs both what is listed and what can be called.
@@ -35,10 +35,10 @@ pub struct View {
     context: Context,
     /// For each tool, whether it is in the view. `None` means all.
     in_view: Option<Arc<[bool]>>,
-    /// The view that this is a [shortlist](Self::shortlist) of.
-    shortlisted_from: Option<Arc<View>>,
+    /// The same for a search, which finds more than is in view if this is a [shortlist](Self::shortlist).
+    searchable: Option<Arc<[bool]>>,
     defers_approvals: bool,
-    approver: Option<Arc<str>>,
+    answered_by: Option<Arc<str>>,
 }
 
 impl View {
@@ -47,17 +47,18 @@ impl View {
             registry,
             context,
             in_view: None,
-            shortlisted_from: None,
+            searchable: None,
             defers_approvals: false,
-            approver: None,
+            answered_by: None,
         }
     }
 
     /// Keeps the tools that `keep` accepts.
     pub fn filter(self, mut keep: impl FnMut(&Definition) -> bool) -> Self {
         let tools = self.registry.iter().enumerate();
-        let in_view = tools.map(|(position, tool)| self.includes(position) && keep(tool)).collect();
-        Self { in_view: Some(in_view), shortlisted_from: None, ..self }
+        let in_view: Arc<[bool]> =
+            tools.map(|(position, tool)| self.includes(position) && keep(tool)).collect();
+        Self { searchable: Some(Arc::clone(&in_view)), in_view: Some(in_view), ..self }
     }
 
     /// As [`filter`](Self::filter), but the tools that it leaves out stay [`searchable`](Self::searchable), until the
@@ -73,15 +74,12 @@ impl View {
     /// # Ok::<(), tool_core::BuildError>(())
     /// ```
     pub fn shortlist(self, keep: impl FnMut(&Definition) -> bool) -> Self {
-        Self { shortlisted_from: Some(Arc::new(self.clone())), ..self.filter(keep) }
+        Self { searchable: self.in_view.clone(), ..self.filter(keep) }
     }
 
     /// What a search may find: the view that this is a [`shortlist`](Self::shortlist) of, or else this one.
     pub fn searchable(&self) -> Self {
-        match &self.shortlisted_from {
-            Some(whole) => Self::clone(whole).with_context(self.context.clone()),
-            None => self.clone(),
-        }
+        Self { in_view: self.searchable.clone(), ..self.clone() }
     }
 
     /// Keeps the tools that have any of `tags`.
@@ -118,7 +116,7 @@ impl View {
     ///
     /// The call still runs as the principal who made it. Whether `approver` may answer for them is the host's to check.
     pub fn answered_by(self, approver: impl AsRef<str>) -> Self {
-        Self { approver: Some(approver.as_ref().into()), ..self }
+        Self { answered_by: Some(approver.as_ref().into()), ..self }
     }
 
     /// The tools on offer, in the registry's order.
@@ -179,15 +177,23 @@ impl View {
         if call.rounded {
             let message = "A very large number in the arguments lost digits on its way here, so the tool did not run. \
                            Send it again as a string of its digits.";
-            return self.registry.refusal(ToolError::new(codes::MALFORMED_ARGUMENTS, message));
+            return self.refuse(call, ToolError::new(codes::MALFORMED_ARGUMENTS, message));
         }
         if call.incomplete {
             let message = "The turn that made this call was cut off or refused, so the tool did not run. Send it \
                            again, smaller if it is long.";
-            return self.registry.refusal(ToolError::new(codes::MALFORMED_ARGUMENTS, message));
+            return self.refuse(call, ToolError::new(codes::MALFORMED_ARGUMENTS, message));
         }
         let context = self.context_for(call.id.as_deref());
         self.registry.dispatch(self.request(&call.name, &call.arguments, &context)).await
+    }
+
+    /// Answers `call` with `error`, and runs nothing. Observers and the audit log hear of it as of any other call.
+    pub fn refuse(&self, call: &ToolCall, error: ToolError) -> Outcome {
+        let context = self.context_for(call.id.as_deref());
+        let tool = self.registry.0.catalog.find(&call.name, self.in_view());
+        let runtime = &self.registry.0.runtime;
+        Record::start(runtime, tool, &call.arguments, &context).finish(runtime, tool, Err(error))
     }
 
     fn context_for(&self, call_id: Option<&str>) -> Context {
@@ -203,7 +209,7 @@ impl View {
     }
 
     pub(super) fn approver(&self) -> Option<&Arc<str>> {
-        self.approver.as_ref()
+        self.answered_by.as_ref()
     }
 
     #[inline]

@@ -28,6 +28,10 @@ impl<V> Expiring<V> {
         self.entries.get_mut(&id).map(|(_, value)| value)
     }
 
+    pub(super) fn expiry(&self, id: Id) -> Option<Instant> {
+        self.entries.get(&id).map(|(expiry, _)| *expiry)
+    }
+
     /// Adds an entry that is not there.
     pub(super) fn insert(&mut self, id: Id, expiry: Instant, value: V) {
         self.order.insert((expiry, id));

@@ -172,10 +172,10 @@ impl MemoryStore {
                 new += 1;
                 continue;
             };
-            while log.pop_front_if(|call| *call + window.length <= now).is_some() {}
             let in_the_way =
                 log.len().checked_sub(window.calls as usize).and_then(|position| log.get(position));
-            wait = wait.max(in_the_way.map(|call| *call + window.length - now));
+            let free_at = in_the_way.map(|call| *call + window.length).filter(|free_at| *free_at > now);
+            wait = wait.max(free_at.map(|free_at| free_at - now));
         }
         if wait.is_none() && logs.len() + new > self.capacity {
             let room = logs.next_expiry().ok_or("the memory store is too small for a call's rate windows")?;
@@ -183,9 +183,12 @@ impl MemoryStore {
             return Ok(Some(room - now));
         }
         for window in windows.iter().filter(|_| count && wait.is_none()) {
+            // Another registry may give the same tool a longer window, and still need the older calls.
+            let longer = logs.expiry(window.id).filter(|expiry| *expiry > now + window.length);
             let mut log = logs.remove(window.id).unwrap_or_default();
+            while longer.is_none() && log.pop_front_if(|call| *call + window.length <= now).is_some() {}
             log.push_back(now);
-            logs.insert(window.id, now + window.length, log);
+            logs.insert(window.id, longer.unwrap_or(now + window.length), log);
         }
         Ok(wait)
     }

@@ -34,6 +34,7 @@ pub async fn run(store: &dyn Store) {
     an_expired_key_is_free_and_takes_no_room(store).await;
     windows_count_together_or_not_at_all(store).await;
     a_window_slides(store).await;
+    a_short_window_does_not_erase_a_long_one(store).await;
     an_approval_is_spent_once(store).await;
 }
 
@@ -188,6 +189,16 @@ async fn a_window_slides(store: &dyn Store) {
         }
     }
     assert!(opened.elapsed() >= brief.length * 3);
+}
+
+async fn a_short_window_does_not_erase_a_long_one(store: &dyn Store) {
+    let (long, mut short) = (window("both", "2/day"), window("both", "100/second"));
+    short.length = BRIEF;
+    for window in [long, long, short, short] {
+        assert_eq!(store.admit(&[window], true).await.unwrap(), None);
+        sleep(BRIEF * 2).await;
+    }
+    assert!(store.admit(&[long], true).await.unwrap().is_some());
 }
 
 async fn an_approval_is_spent_once(store: &dyn Store) {

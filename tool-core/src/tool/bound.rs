@@ -106,6 +106,11 @@ impl BoundTool {
     }
 
     #[inline]
+    pub(crate) fn takes_view(&self) -> bool {
+        self.context_needs.iter().any(Need::is::<crate::View>)
+    }
+
+    #[inline]
     pub(crate) fn is_permitted(&self, context: &Context) -> bool {
         self.options().scopes.iter().all(|scope| context.has_scope(scope))
     }

@@ -128,11 +128,6 @@ impl Definition {
         &self.options
     }
 
-    /// The options, to edit. No registry sees the change.
-    pub fn options_mut(&mut self) -> &mut Options {
-        &mut self.options
-    }
-
     /// What its MCP form says that no option can, such as its `icons`.
     pub fn mcp(&self) -> &serde_json::Map<String, Value> {
         &self.mcp

@@ -243,12 +243,14 @@ impl ToolError {
 
     /// This error, cut down so that its JSON stays near `limit` bytes.
     pub(crate) fn shortened(mut self, limit: usize) -> Self {
-        self.0.details = None;
-        let Fields { message, .. } = &mut *self.0;
+        let Fields { message, details, .. } = &mut *self.0;
         let end = message.floor_char_boundary((limit / 2).max(200));
         if end < message.len() {
             message.truncate(end);
             message.push('…');
+        }
+        if details.take().is_some() {
+            message.push_str(" Its details are too long, and were left out.");
         }
         self
     }

@@ -8,6 +8,7 @@ pub(crate) mod context;
 pub(crate) mod definition;
 pub(crate) mod enforced;
 pub(crate) mod error;
+pub(crate) mod event;
 pub(crate) mod limits;
 mod mcp_form;
 pub(crate) mod outcome;

@@ -123,6 +123,8 @@ struct Stored {
     is_struct: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     edited_arguments: Option<Box<str>>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_in_doubt: bool,
 }
 
 fn are_all_empty(annotations: &[Annotations]) -> bool {
@@ -138,6 +140,7 @@ impl From<Outcome> for Stored {
         let (blocks, annotations) = content.into_parts();
         Self {
             edited_arguments: report.edited_arguments,
+            is_in_doubt: report.is_in_doubt,
             version: 1,
             is_struct: envelope == Envelope::Beside && Envelope::apparent(&json) != envelope,
             json,
@@ -155,7 +158,11 @@ impl TryFrom<Stored> for Outcome {
 
     fn try_from(stored: Stored) -> Result<Self, String> {
         let Stored { version, json, user_message, content, annotations, meta, structured, .. } = stored;
-        let report = Report { edited_arguments: stored.edited_arguments, ..Report::default() };
+        let report = Report {
+            edited_arguments: stored.edited_arguments,
+            is_in_doubt: stored.is_in_doubt,
+            ..Report::default()
+        };
         if version != 1 {
             return Err(format!("this outcome has version {version}, which a later release wrote"));
         }

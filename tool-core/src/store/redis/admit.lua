@@ -11,11 +11,14 @@ if wait == 0 and ARGV[1] == '1' then
     for window = 1, #KEYS do
         local length = ARGV[2 * window + 1]
         redis.call('LPUSH', KEYS[window], digits(micros))
-        -- Dropping two old calls for each new one keeps the list short, and each script quick.
-        for _ = 1, 2 do
-            if redis.call('LINDEX', KEYS[window], -1) + length * 1000 <= micros then redis.call('RPOP', KEYS[window]) end
+        -- Another registry may give the same tool a longer window, and still need the older calls.
+        if redis.call('PTTL', KEYS[window]) <= length + 1 then
+            -- Dropping two old calls for each new one keeps the list short, and each script quick.
+            for _ = 1, 2 do
+                if redis.call('LINDEX', KEYS[window], -1) + length * 1000 <= micros then redis.call('RPOP', KEYS[window]) end
+            end
+            redis.call('PEXPIRE', KEYS[window], digits(length + 1))
         end
-        redis.call('PEXPIRE', KEYS[window], digits(length + 1))
     end
 end
 return wait

@@ -127,9 +127,9 @@ impl Context {
         self
     }
 
-    /// The value that [`with`](Self::with) added, alone or in an `Arc`.
+    /// The value that [`with`](Self::with) added last, alone or in an `Arc`.
     pub fn get<T: Any>(&self) -> Option<&T> {
-        let mut values = self.values.iter().map(|value| &**value as &dyn Any).chain([self as &dyn Any]);
+        let mut values = self.values.iter().rev().map(|value| &**value as &dyn Any).chain([self as &dyn Any]);
         values.find_map(view_as)
     }
 
