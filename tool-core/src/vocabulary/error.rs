@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::codes;
 use crate::json::text::chain;
@@ -50,6 +50,8 @@ struct Fields {
     #[serde(skip)]
     user_message: Option<String>,
     #[serde(skip)]
+    meta: Map<String, Value>,
+    #[serde(skip)]
     source: Option<Arc<dyn Error + Send + Sync>>,
     /// Whether [`ToolError::no_answer`] made it.
     #[serde(skip)]
@@ -80,6 +82,7 @@ impl ToolError {
             issues: Vec::new(),
             details: None,
             user_message: None,
+            meta: Map::new(),
             source: None,
             is_unanswered: false,
             is_without_effect: false,
@@ -145,6 +148,13 @@ impl ToolError {
         self
     }
 
+    /// Sets `key` in the result's `_meta`, which the host or the MCP client gets, and no model.
+    #[must_use]
+    pub fn meta(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.0.meta.insert(key.into(), value.into());
+        self
+    }
+
     /// Adds the cause, for the logs.
     #[must_use]
     pub fn with_source(mut self, source: impl Into<Source>) -> Self {
@@ -194,6 +204,11 @@ impl ToolError {
         self.0.user_message.as_deref()
     }
 
+    /// The result's `_meta`.
+    pub fn get_meta(&self) -> &Map<String, Value> {
+        &self.0.meta
+    }
+
     pub(crate) fn is_without_effect(&self) -> bool {
         self.0.retryable || self.0.is_without_effect
     }
@@ -228,12 +243,14 @@ impl ToolError {
 
     /// This error, cut down so that its JSON stays near `limit` bytes.
     pub(crate) fn shortened(mut self, limit: usize) -> Self {
-        self.0.details = None;
-        let Fields { message, .. } = &mut *self.0;
+        let Fields { message, details, .. } = &mut *self.0;
         let end = message.floor_char_boundary((limit / 2).max(200));
         if end < message.len() {
             message.truncate(end);
             message.push('…');
+        }
+        if details.take().is_some() {
+            message.push_str(" Its details are too long, and were left out.");
         }
         self
     }
