@@ -4,6 +4,7 @@
 mod cases;
 mod generated;
 mod patterns;
+mod sessions;
 mod steps;
 #[expect(dead_code, reason = "the other binary uses the rest")]
 #[path = "../behaviour/support.rs"]

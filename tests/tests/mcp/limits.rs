@@ -33,14 +33,23 @@ async fn until_closed(mut stream: TcpStream) -> String {
 }
 
 #[tokio::test]
-#[ignore = "needs a limit of more than 1,024 open files"]
+#[ignore = "needs Linux, and a limit of more than 1,024 open files"]
 async fn a_thousand_stalled_connections_leave_a_valid_caller_served() {
-    let (_child, url) = spawn_http(OVER_HTTP).await;
+    let (child, url) = spawn_http(OVER_HTTP).await;
+    let head = "POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: 3000000\r\n\r\n";
+    let most_of_a_large_body = format!("{head}{}", " ".repeat(2_900_000));
     let mut stalled = Vec::new();
-    for sent in ["", HALF_A_HEADER, HALF_A_BODY].into_iter().cycle().take(1000) {
-        stalled.push(connect(&url, sent).await);
+    for sent in ["", HALF_A_HEADER, HALF_A_BODY, &most_of_a_large_body].into_iter().cycle().take(1000) {
+        let mut stream = connect(&url, "").await;
+        // The server hangs up on an upload that it has no room for.
+        drop(stream.write_all(sent.as_bytes()).await);
+        stalled.push(stream);
     }
     assert_eq!(Client::http(NEWEST, &url).books().await["ok"], true);
+    let status = std::fs::read_to_string(format!("/proc/{}/status", child.id().unwrap())).unwrap();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")).unwrap();
+    eprintln!("the server's peak was {} kB", peak.trim());
+    assert!(peak.trim().parse::<u32>().unwrap() < 250_000, "725 MB were sent, and it took {peak} kB");
 }
 
 #[tokio::test]
