@@ -207,6 +207,21 @@ macro_rules! echoes {
         /// Each echoing tool's name, and a source of values for it.
         pub const SAMPLERS: &[(&str, Sampler)] = &[$((stringify!($name), |source| Ok(json!(source.arbitrary::<$ty>()?)))),*];
 
+        /// What the echoing tool `name` would return if serde_json alone read `arguments`.
+        pub fn echoed_by_serde(name: &str, arguments: &str) -> Option<serde_json::Result<String>> {
+            #[derive(Deserialize)]
+            struct Arguments<T> {
+                value: T,
+            }
+            match name {
+                $(stringify!($name) => {
+                    let read = serde_json::from_str::<Arguments<$ty>>(arguments);
+                    Some(read.and_then(|arguments| serde_json::to_string(&arguments.value)))
+                })*
+                _ => None,
+            }
+        }
+
         /// Every tool of the zoo.
         pub fn tools() -> Tools {
             tools![$($name,)* keywords, no_arguments]

@@ -83,7 +83,7 @@ async fn perform(
             };
             view.resume(answered.pending, answered.decision).await
         }
-        Action::Refuse(error) => view.registry().refusal(error),
+        Action::Refuse(call, error) => view.refuse(&call, error),
     };
     (position, outcome)
 }

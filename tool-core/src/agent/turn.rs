@@ -77,7 +77,7 @@ pub(super) struct Answered {
 pub(super) enum Action {
     Run(ToolCall),
     Resume(Box<Answered>),
-    Refuse(ToolError),
+    Refuse(ToolCall, ToolError),
 }
 
 impl Slot {
@@ -217,14 +217,16 @@ impl OpenTurn {
         }
         let slot = &mut self.slots[position];
         let action = match (&slot.state, &self.stopped) {
-            (_, Some(error)) if !slot.is_handed_over() => Action::Refuse(error.clone()),
+            (_, Some(error)) if !slot.is_handed_over() => {
+                Action::Refuse(slot.identified_call(), error.clone())
+            }
             (State::Answered(answered), _) => Action::Resume(answered.clone()),
             (State::NotStarted, _) if self.is_dismissed => {
-                Action::Refuse(not_started("the user wrote a new message"))
+                Action::Refuse(slot.identified_call(), not_started("the user wrote a new message"))
             }
             (State::NotStarted, _) => Action::Run(slot.identified_call()),
             // Only a damaged save has either of these here.
-            _ => Action::Refuse(unknown()),
+            _ => Action::Refuse(slot.identified_call(), unknown()),
         };
         if let Action::Run(_) = action {
             slot.state = State::Running;

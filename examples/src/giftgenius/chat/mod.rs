@@ -8,10 +8,10 @@ use std::io;
 use std::process::ExitCode;
 
 use giftgenius::Database;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tool_core::agent::{Agent, AgentError, Conversation, Stop};
 use tool_core::json::text::chain;
-use tool_core::provider::{Client, Provider};
+use tool_core::provider::Client;
 use tool_core::{Context, Decision, Registry};
 
 use endpoint::Endpoint;
@@ -49,14 +49,9 @@ impl Chat {
         if let Some(conversation) = paused::load(database).map_err(|error| chain(&error))? {
             return Ok((client, conversation));
         }
-        let request = match provider {
-            Provider::Anthropic => json!({"model": model, "max_tokens": 4096, "system": system}),
-            Provider::OpenAiResponses => json!({"model": model, "instructions": system}),
-            Provider::Gemini => json!({"model": model, "systemInstruction": {"parts": [{"text": system}]}}),
-            Provider::Bedrock => json!({"model": model, "system": [{"text": system}]}),
-            _ => json!({"model": model, "messages": [{"role": "system", "content": system}]}),
-        };
-        Ok((client, Conversation::new(provider, request).map_err(|error| error.to_string())?))
+        let mut conversation = Conversation::for_model(provider, &model);
+        conversation.set_system_prompt(system);
+        Ok((client, conversation))
     }
 }
 
