@@ -1,4 +1,4 @@
-//! Makes each Rust block of the manual a doctest.
+//! Makes each Rust block of the manual a doctest. The guide builds one crate, which `examples/guide` tests.
 
 #[doc = include_str!("../../docs/agent.md")]
 mod agent {}

@@ -28,7 +28,9 @@ impl Llama {
 
     fn launch() -> Option<Self> {
         let named = |variable| std::env::var_os(variable).unwrap_or_else(|| panic!("set {variable}"));
-        let template = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/interop/llama/template.jinja");
+        let folders = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors();
+        let mut templates = folders.map(|folder| folder.join("tests/interop/llama/template.jinja"));
+        let template = templates.find(|path| path.exists()).unwrap();
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let log = NamedTempFile::new().unwrap();
         let process = Command::new("sh")
@@ -53,9 +55,12 @@ impl Llama {
         Some(server)
     }
 
+    pub(crate) fn url(&self) -> String {
+        format!("http://127.0.0.1:{}", self.port)
+    }
+
     pub(crate) fn client(&self, provider: Provider) -> ClientBuilder {
-        let url = format!("http://127.0.0.1:{}", self.port);
-        Client::builder(provider).url(url).retries(0).timeout(Duration::from_secs(180))
+        Client::builder(provider).url(self.url()).retries(0).timeout(Duration::from_secs(180))
     }
 
     fn log(&self) -> String {
