@@ -1,9 +1,10 @@
 //! Arguments and results cross each transport as they were written.
 
 use serde_json::{Value, json};
+use tool_core::{Registry, agent_tool, mcp::Server, tools};
 
 use crate::client::{Client, NEWEST, OLDER, VERSIONS, failure, success};
-use crate::servers::{OVER_HTTP, fixture, spawn_http};
+use crate::servers::{OVER_HTTP, fixture, spawn_http, start};
 
 const WIDEST: &str = "340282366920938463463374607431768211455";
 
@@ -38,6 +39,32 @@ async fn null_a_wide_integer_and_a_repeated_key_give_what_a_direct_call_gives() 
             assert!(echoed.to_string().contains(&awkward.to_string()), "{client}: {echoed}");
         }
     }
+}
+
+#[tokio::test]
+async fn an_integer_that_rmcp_has_rounded_is_refused() {
+    /// Gives the number back.
+    #[agent_tool(read_only)]
+    async fn exact(number: u128) -> String {
+        number.to_string()
+    }
+
+    /// Says whether the number is large.
+    #[agent_tool(read_only)]
+    async fn roughly(number: f64) -> bool {
+        number > 1e19
+    }
+
+    let server = Server::new(Registry::builder().tools(tools![exact, roughly]).build().unwrap());
+    let mut client = Client::http(NEWEST, &start(server.http_with(server.clone())).await);
+    let wide = "100000000000000000001";
+    let as_number = format!(r#"{{"number": {wide}}}"#);
+
+    let response = parsed(&call(&mut client, "exact", &as_number).await);
+    assert_eq!(response["result"]["isError"], true, "{response}");
+    assert_eq!(failure(&response)["code"], "MALFORMED_ARGUMENTS");
+    assert_eq!(success(&client.call("exact", json!({"number": wide})).await)["result"], wide);
+    assert_eq!(success(&parsed(&call(&mut client, "roughly", &as_number).await))["result"], true);
 }
 
 #[tokio::test]

@@ -2,7 +2,6 @@
 
 mod apply;
 mod extra;
-mod numbers;
 mod read;
 
 use std::borrow::Borrow;

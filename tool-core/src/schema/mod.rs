@@ -27,6 +27,7 @@ mod nullable;
 mod publish;
 mod queries;
 mod references;
+mod rounding;
 mod sample;
 pub mod validator;
 pub mod walk;
@@ -42,6 +43,7 @@ pub(crate) use nullable::with_nullable_as_type;
 pub use publish::{add_to_description, publish, replace_booleans};
 pub use queries::*;
 pub use references::{follow, has_inner_id, inline, resolve, target, unfold, weight};
+pub use rounding::has_rounded_integer;
 pub use sample::Sampler;
 
 /// The keyword of an [exact](crate::Definition::exact_parameters) object or string that gives the main name of each

@@ -60,6 +60,11 @@ impl Server {
         if may_ask && approval::client_can_ask(request) {
             view = view.defer_approvals();
         }
+        if Arguments::of(request).is_none()
+            && let Some(refusal) = Box::pin(super::rounding::refusal(&view, call)).await
+        {
+            return self.response(&view, &call.name, refusal);
+        }
         let arguments = Arguments::text(call, request);
         let outcome = match &call.request_state {
             // An answer that comes without its question is ignored.

@@ -11,6 +11,7 @@ pub(super) mod http;
 mod limits;
 mod listing;
 mod progress;
+mod rounding;
 mod shutdown;
 mod stdio;
 mod text;

@@ -3,11 +3,11 @@
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
-use super::numbers::has_rounded_integer;
 use super::{Export, Exported};
 use crate::provider::stream::WrittenArguments;
 use crate::provider::wire::{ReadCall, failed_generation};
 use crate::provider::{Ending, Provider, ProviderError, Turn, usage};
+use crate::schema::has_rounded_integer;
 use crate::{Batch, json};
 
 impl Export {

@@ -6,7 +6,16 @@ use crate::json::items;
 use crate::schema;
 
 /// Whether `value` has what may have been an integer of over 64 bits, at a place where `root` asks for no float.
-pub(super) fn has_rounded_integer(value: &Value, root: &Value) -> bool {
+///
+/// ```
+/// use serde_json::{Value, json};
+/// use tool_core::schema::has_rounded_integer;
+///
+/// let parsed: Value = serde_json::from_str("100000000000000000001").unwrap();
+/// assert!(has_rounded_integer(&parsed, &json!({"type": "integer"})));
+/// assert!(!has_rounded_integer(&parsed, &json!({"type": "number"})));
+/// ```
+pub fn has_rounded_integer(value: &Value, root: &Value) -> bool {
     has_rounded(value, vec![root], root)
 }
 
