@@ -1,5 +1,8 @@
 //! Turns documented Rust functions into validated tools for LLM agents.
 //!
+//! A function's docs become the tool's description, and its argument types a JSON Schema that is enforced. The same
+//! tools then serve MCP clients and the models of OpenAI, Anthropic, Gemini, Bedrock and compatible servers.
+//!
 //! ```
 //! use tool_core::{Context, Registry, ToolError, agent_tool, tools};
 //!
@@ -21,22 +24,81 @@
 //! # Ok(()) }
 //! ```
 //!
-//! Start with [`agent_tool`] and [`Registry`]. The modules `provider` and `agent` connect a registry to a model API.
+//! # Writing tools
+//!
+//! [`#[agent_tool]`](macro@agent_tool) makes a function a tool. Its page has
+//! [the rules for doc comments](macro@agent_tool#doc-comments), every option, and how a tool gets
+//! [state and its caller](macro@agent_tool#state-and-context). [`#[toolset]`](macro@toolset) does the same for methods
+//! that share `&self`. A [`Tool`] can also be [made at run time](Tool::dynamic), or changed afterwards, for example to
+//! [hide an argument](Tool::hide_argument).
+//!
+//! A tool returns any serialisable value, or [`Content`] for text and media. It fails with a [`ToolError`], whose code and
+//! message the model reads. The text of any other error goes to the logs, and never to the model.
+//!
+//! # Calling them
+//!
+//! A [`Registry`] holds the tools, and its [builder](RegistryBuilder) takes their state and limits. [`Registry::call`]
+//! validates the arguments against the schema, [repairs](RepairKind) what can be repaired without loss, and gives an
+//! [`Outcome`]: a result, or an error with one of the [`codes`] or one of your own. A [`Context`] says who is calling, and a
+//! [`View`] is the tools on offer to that caller. [`Registry::call_batch`] runs all the calls of a model's turn.
+//!
+//! # Guarding them
+//!
+//! Guards are [options on a tool](macro@agent_tool#options-on-the-function), so they hold wherever it is called from. A
+//! tool can demand scopes, limit its rate, and run only once for an idempotency key. With `confirm`, each call waits for a
+//! [`Decision`], which the registry's [approver](RegistryBuilder::approver) gives at once, or a person gives later by way of
+//! a [`PendingApproval`]. Keys, limits and used approvals are kept in a [`store`].
+//!
+//! [Middleware](RegistryBuilder::middleware) puts your own code around a tool, and an [`Observer`], such as a [`Monitor`],
+//! hears of each call.
+//!
+//! # Giving them to a model or an MCP client
+//!
+//! An [`agent::Agent`] runs the whole loop: it sends a conversation to a model, runs the calls in the reply, and sends the
+//! results back. It sends with a [`provider::Client`], or with any HTTP client of yours. For a loop of your own,
+//! [`provider`] writes tools and results in each model API's JSON, and reads its responses. Where there are too many tools
+//! to list, [`search`] finds the ones that a question needs.
+//!
+//! An [`mcp::Server`] serves a registry over the Model Context Protocol, and an [`mcp::Import`] puts another server's tools
+//! into one.
+//!
+//! # Reviewing changes
+//!
+//! [`assert_tools_snapshot!`] locks each tool's [`Definition`] in a test. When one changes, [`review`] grades the change as
+//! breaking, for review or compatible, and it also lints the tools' design. [`cli`] gives your own binary commands to list,
+//! call, compare and serve them.
+//!
+//! # Features
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `validator` (default) | Checks of patterns, formats and run-time schemas |
-//! | `provider` (default) | Tools, calls and results in the JSON of each model API |
-//! | `search` (default) | Finding tools by what they do, and the `search_tools` tool |
-//! | `agent` (default) | The agent loop |
-//! | `review` | The diff and the lint, as library calls |
-//! | `snapshot` | `assert_tools_snapshot!` |
-//! | `cli` | Commands for your own binary |
-//! | `mcp`, `mcp-http` | Serving over stdio, and over Streamable HTTP |
-//! | `mcp-client` | Importing other MCP servers' tools |
-//! | `sqlite`, `postgres`, `redis` | Stores that survive a restart, and that processes share |
-//! | `store-suite` | The tests that every store must pass |
-
+//! | `validator` (default) | Checks of patterns, formats and run-time schemas. Without it, a tool that needs one fails `build()`. |
+//! | `provider` (default) | [`provider`] |
+//! | `search` (default) | [`search`] |
+//! | `agent` (default) | [`agent::Agent`] and the rest of its module |
+//! | `client` | [`provider::Client`] |
+//! | `mcp` | [`mcp::Server`], on stdio |
+//! | `mcp-http` | The same, on Streamable HTTP too |
+//! | `mcp-client` | [`mcp::Import`] |
+//! | `review` | [`review`] |
+//! | `snapshot` | [`assert_tools_snapshot!`] |
+//! | `cli` | [`cli`] |
+//! | `sqlite`, `postgres`, `redis` | A [`store`] that survives a restart, and that processes can share |
+//! | `store-suite` | The tests that every store must pass, for the author of another |
+//!
+//! Whatever the features, this crate switches on `serde_json`'s `preserve_order` for your whole build.
+//!
+// A link to an item whose feature is off leads to the table of features.
+#![cfg_attr(not(feature = "agent"), doc = "[`agent::Agent`]: #features")]
+#![cfg_attr(not(feature = "cli"), doc = "[`cli`]: #features")]
+#![cfg_attr(not(feature = "client"), doc = "[`provider::Client`]: #features")]
+#![cfg_attr(not(feature = "mcp"), doc = "[`mcp::Server`]: #features")]
+#![cfg_attr(not(feature = "mcp-client"), doc = "[`mcp::Import`]: #features")]
+#![cfg_attr(not(feature = "provider"), doc = "[`provider`]: #features")]
+#![cfg_attr(not(feature = "review"), doc = "[`review`]: #features")]
+#![cfg_attr(not(feature = "search"), doc = "[`search`]: #features")]
+#![cfg_attr(not(feature = "snapshot"), doc = "[`assert_tools_snapshot!`]: #features")]
+// On docs.rs, this marks each item with the features that it needs.
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 // The core. Each module uses only those before it.
@@ -97,7 +159,9 @@ pub use tool_core_macros::agent_tool;
 
 /// Makes the `#[agent_tool]` methods of an `impl` block tools, which share `&self`.
 ///
-/// It implements [`Toolset`], and takes `crate = path` as [`agent_tool`] does.
+/// Use it where several tools work on one thing, such as a database pool. It implements [`Toolset`] for the type, and
+/// [`RegistryBuilder::toolset`] takes the value that `self` will be. Each tool is written as for
+/// [`#[agent_tool]`](macro@agent_tool), and stays an ordinary method. Methods without that attribute are left alone.
 ///
 /// ```
 /// use tool_core::{Context, Registry, agent_tool, toolset};
@@ -120,6 +184,13 @@ pub use tool_core_macros::agent_tool;
 /// assert_eq!(registry.call("count_stock", "{}", &Context::new()).await.json(), r#"{"ok":true,"result":7}"#);
 /// # Ok(()) }
 /// ```
+///
+/// Every caller and every MCP session shares the one value, and calls run at the same time. So the type must be
+/// `Send + Sync + 'static`, a method cannot take `&mut self` or `self`, and what changes goes behind a lock. Keep one
+/// client's data in its [`Session`], not in a field.
+///
+/// [`Toolset::definitions`] needs no value, so a snapshot test needs no database. If you have renamed `tool_core`,
+/// write `#[toolset(crate = path)]`.
 ///
 /// # Several blocks
 ///

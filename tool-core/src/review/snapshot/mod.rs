@@ -24,6 +24,8 @@ use set::{Predecessor, Set};
 
 /// Locks tool definitions with one insta snapshot each, to be reviewed with `cargo insta review`.
 ///
+/// It needs the feature `snapshot`, which belongs in your dev-dependencies.
+///
 /// The files go to `tests/snapshots/<module>__<test>/` in your crate. A changed, added or removed tool fails
 /// the test, as does a missing baseline, and one run reports them all with a graded summary. So does a tool
 /// with [problems](Definition::problems), before any file is written.
