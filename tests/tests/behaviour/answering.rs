@@ -198,14 +198,16 @@ async fn an_edit_does_not_approve_what_has_changed_since_the_question() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_edit_can_keep_a_fixed_argument_but_not_change_it() {
+async fn an_edit_keeps_a_fixed_argument_and_cannot_set_it() {
     let fixed = |builder: RegistryBuilder| {
         builder.remove("refund").tools(tools![refund].map(|tool| tool.fix_argument("account", 3)))
     };
     let mut desk = Desk::paused_in(&[LARGE], fixed).await;
-    desk.answer(Decision::ApproveWith(json!({"cents": 5, "account": 4})));
-    assert!(matches!(desk.run().await, Err(AgentError::NotResumed(_))));
-    desk.answer(Decision::ApproveWith(json!({"cents": 5, "account": 3})));
+    for account in [3, 4] {
+        desk.answer(Decision::ApproveWith(json!({"cents": 5, "account": account})));
+        assert!(matches!(desk.run().await, Err(AgentError::NotResumed(_))));
+    }
+    desk.answer(Decision::ApproveWith(json!({"cents": 5})));
     desk.run().await.unwrap();
     assert_eq!(*desk.ledger.refunds.lock().unwrap(), [(5, 3)]);
     assert_eq!(desk.first_result()["user_changed_arguments_to"], json!({"cents": 5}));

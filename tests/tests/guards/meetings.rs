@@ -78,6 +78,24 @@ async fn what_a_shortlist_leaves_out_still_defers() {
     assert!(view.searchable().call("act", r#"{"key": "k"}"#).await.pending().is_some());
 }
 
+#[tokio::test]
+async fn a_fixed_value_reaches_the_tool_and_no_approver() {
+    let parameters = json!({"properties": {"to": {"type": "string"}, "token": {"type": "string"}}});
+    let send = crate::support::echo("send", parameters).confirm("Send?").fix_argument("token", "hunter2");
+    let builder = Registry::builder().tool(send).approver(|request| async move {
+        assert_eq!(
+            (request.prompt().as_str(), &request.arguments),
+            ("Send?\n  to: \"bob\"", &json!({"to": "bob"}))
+        );
+        Decision::Defer
+    });
+    let (registry, arguments) = (builder.build().unwrap(), r#"{"to": "bob"}"#);
+    let pending = registry.call("send", arguments, &ann()).await.pending().unwrap().clone();
+    assert!(!json!(pending).to_string().contains("hunter2") && registry.is_same_call(&pending, arguments));
+    let sent = registry.resume(pending, Decision::Approve, &ann()).await;
+    assert_eq!(sent.to_value()["result"], json!({"to": "bob", "token": "hunter2"}));
+}
+
 #[test]
 fn a_later_context_value_wins_in_an_arc_too() {
     assert_eq!(Context::new().with(1_u8).with(Arc::new(2_u8)).get::<u8>(), Some(&2));

@@ -40,7 +40,7 @@ impl Call<'_> {
                 run.is_approved = true;
             }
             Approval::Answered(pending, Decision::ApproveWith(_)) => {
-                run.arguments = pending.arguments().into();
+                run.arguments = self.tool.handler().with_fixed(pending)?.into();
                 approved_question = self.follow_edit(&mut run, &sent, pending.question()).await?;
             }
             // An approval with terms holds its defaults already.
@@ -88,6 +88,7 @@ impl Call<'_> {
                 Approval::ApproverOrDefer | Approval::Answered(..) => Ok(Decision::Defer),
             };
         };
+        let arguments = &self.tool.handler().without_fixed(arguments);
         let request = ApprovalRequest {
             tool: self.tool.name().to_owned(),
             question: question.text.clone(),

@@ -37,11 +37,17 @@ impl Call<'_> {
                 }
             }
         };
+        // The host needs every argument in order to run the tool.
+        let fixed = self.tool.handler().fixed_digest().filter(|_| !awaits_result);
         let mut pending = PendingApproval {
             version: VERSION,
             id: Id::random().to_string(),
             tool: self.tool.name().to_owned(),
-            arguments: arguments.to_owned(),
+            arguments: if fixed.is_some() {
+                self.tool.handler().without_fixed(arguments)
+            } else {
+                arguments.to_owned()
+            },
             question: question.text,
             principal: self.context.get_principal().map(str::to_owned),
             call_id: self.context.get_call_id().map(str::to_owned),
@@ -49,6 +55,7 @@ impl Call<'_> {
             terms: Some(Terms {
                 fingerprint: self.fingerprint(sent)?.0,
                 mentioned: question.mentioned,
+                fixed,
                 edited: self.record.report.edited_arguments.as_deref().map(Into::into),
                 awaits_result,
                 form: question.form.map(|schema| schema.to_string()),

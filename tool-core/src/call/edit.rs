@@ -12,8 +12,10 @@ impl Call<'_> {
     /// Validates `edit` as a model's arguments would be. `shown` are the arguments that the person started from.
     pub(super) fn validate_edit(&mut self, edit: &Value, shown: &str) -> Result<String, ToolError> {
         let (handler, mut edit) = (self.tool.handler(), edit.clone());
-        // A person sees the hidden arguments too, and may leave them in, but not change them.
-        for member in json::members(shown).filter(|member| handler.hides(&member.name)) {
+        // A person sees the hidden arguments that are not fixed, and may leave them in, but not change them.
+        for member in
+            json::members(&handler.without_fixed(shown)).filter(|member| handler.hides(&member.name))
+        {
             if edit.get(&*member.name).is_some_and(|value| json::same(&value.to_string(), member.text)) {
                 json::take(&mut edit, &member.name);
             }

@@ -210,7 +210,7 @@ impl<'a> Call<'a> {
             (self.tool.handler(), &self.runtime.settings, self.tool.env(self.context));
         let checked = match self.approval {
             Approval::Answered(pending, decision) if pending.has_form() => {
-                return self.follow_form(self.arguments, decision);
+                return self.follow_form(&handler.with_fixed(pending)?, decision);
             }
             Approval::Answered(pending, Decision::ApproveWith(edit)) => {
                 return self.validate_edit(edit, pending.arguments());
@@ -218,7 +218,7 @@ impl<'a> Call<'a> {
             Approval::Answered(pending, _) => {
                 self.record.report.edited_arguments =
                     pending.terms.as_ref().and_then(|terms| terms.edited.as_deref()).map(Into::into);
-                handler.check_approved(self.arguments, settings, env)?
+                handler.check_approved(&handler.with_fixed(pending)?, settings, env)?
             }
             Approval::Approver | Approval::ApproverOrDefer => handler.check(self.arguments, settings, env)?,
         };

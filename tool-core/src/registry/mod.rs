@@ -196,7 +196,7 @@ impl Registry {
         }
         let Ok(checked) = catch(check).flatten() else { return false };
         let fingerprint = pending.terms.as_ref().map(|terms| terms.fingerprint);
-        json::same(&checked.text, pending.arguments())
+        tool.handler().with_fixed(pending).is_ok_and(|approved| json::same(&checked.text, &approved))
             || fingerprint.is_some_and(|sent| Some(sent) == json::digest(&checked.text))
     }
 

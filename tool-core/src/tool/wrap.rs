@@ -5,13 +5,13 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Tool;
 use super::ask::Asked;
 use super::defaults::{append_member, member, with_definitions};
+use super::{Handler, Tool};
 use crate::codec::{Repaired, Rules, Settings, repair};
 use crate::json::text::nearest;
 use crate::vocabulary::enforced;
-use crate::{ToolError, json, schema};
+use crate::{PendingApproval, ToolError, json, schema};
 
 /// Stands between a model's arguments and the tool's own.
 pub(super) struct Wrapping {
@@ -56,7 +56,8 @@ impl Tool {
         })
     }
 
-    /// Hides the argument `name`, and gives it `value` in every call.
+    /// Hides the argument `name`, and gives it `value` in every call. It may be a secret: neither the model nor a
+    /// person who approves the call is shown it, unless the question names it.
     ///
     /// ```
     /// # use tool_core::{Context, Registry, agent_tool, tools};
@@ -190,12 +191,19 @@ impl Wrapping {
         if let Some(sent) = self.hidden.iter().find(|hidden| member(&repaired.text, &hidden.name).is_some()) {
             return Err(sent.refusal());
         }
-        for Hidden { name, value } in &self.hidden {
-            if let HiddenValue::Fixed(value) = value {
-                append_member(&mut repaired.text, name, value);
-            }
-        }
+        self.append_fixed(&mut repaired.text);
         Ok(repaired)
+    }
+
+    fn fixed(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.hidden.iter().filter_map(|hidden| match &hidden.value {
+            HiddenValue::Fixed(value) => Some((hidden.name.as_str(), value.as_str())),
+            _ => None,
+        })
+    }
+
+    fn append_fixed(&self, arguments: &mut String) {
+        self.fixed().for_each(|(name, value)| append_member(arguments, name, value));
     }
 
     /// Refuses a `checked` call in which an alias, taken for any other key of an open schema, set a hidden argument
@@ -216,11 +224,46 @@ impl Wrapping {
                 (HiddenValue::Absent, Some(_)) | (HiddenValue::Fixed(_), None) => false,
             };
             if !is_unchanged {
-                let message =
-                    "The tool changed after this call was approved, so it did not run. Call it again.";
-                return Err(ToolError::new(crate::codes::VALIDATION_ERROR, message));
+                return Err(tool_changed());
             }
         }
         Ok(())
     }
+}
+
+/// An approval leaves the fixed arguments out, since it goes to a person and to their client. It holds their digest.
+impl Handler {
+    pub(crate) fn fixed_digest(&self) -> Option<[u8; 32]> {
+        let wrapping = self.wrapping.as_ref().filter(|wrapping| wrapping.fixed().next().is_some())?;
+        let mut fixed = "{}".to_owned();
+        wrapping.append_fixed(&mut fixed);
+        json::digest(&fixed)
+    }
+
+    pub(crate) fn without_fixed(&self, arguments: &str) -> String {
+        let Some(wrapping) = &self.wrapping else { return arguments.to_owned() };
+        let mut shown = "{}".to_owned();
+        for member in json::members(arguments) {
+            if wrapping.fixed().all(|(name, _)| name != member.name) {
+                append_member(&mut shown, &member.name, member.text);
+            }
+        }
+        shown
+    }
+
+    /// All of the arguments of `pending`, unless a fixed value has changed since it was made.
+    pub(crate) fn with_fixed(&self, pending: &PendingApproval) -> Result<String, ToolError> {
+        let mut arguments = pending.arguments().to_owned();
+        let Some(digest) = pending.terms.as_ref().and_then(|terms| terms.fixed) else { return Ok(arguments) };
+        match &self.wrapping {
+            Some(wrapping) if self.fixed_digest() == Some(digest) => wrapping.append_fixed(&mut arguments),
+            _ => return Err(tool_changed()),
+        }
+        Ok(arguments)
+    }
+}
+
+fn tool_changed() -> ToolError {
+    let message = "The tool changed after this call was approved, so it did not run. Call it again.";
+    ToolError::new(crate::codes::VALIDATION_ERROR, message)
 }

@@ -176,6 +176,9 @@ pub(crate) struct Terms {
     pub(crate) fingerprint: [u8; 32],
     /// The arguments that the question shows.
     pub(crate) mentioned: Vec<String>,
+    /// The digest of the tool's fixed arguments, if the approval leaves any out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) fixed: Option<[u8; 32]>,
     /// The arguments as a person edited them, if an edit led to this question.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) edited: Option<String>,
