@@ -3,13 +3,15 @@
 use clap::{Parser, ValueEnum};
 use tool_core_benches::measure::Bench;
 use tool_core_benches::suites::build::Profile;
-use tool_core_benches::suites::{build, dispatch, guards, mcp, scaling, shapes, startup, stores, turns};
+use tool_core_benches::suites::{
+    build, dispatch, guards, import, mcp, scaling, shapes, startup, stores, turns,
+};
 
 /// Times tool-core against its peers, and prints Markdown tables.
 #[derive(Parser)]
 struct Program {
     /// The suites to run
-    #[arg(default_values = ["dispatch", "shapes", "scaling", "guards", "mcp"])]
+    #[arg(default_values = ["dispatch", "shapes", "scaling", "guards", "mcp", "import"])]
     suites: Vec<Suite>,
     #[command(flatten)]
     bench: Bench,
@@ -29,6 +31,8 @@ enum Suite {
     Stores,
     /// Servers over stdio and HTTP; BENCH_PYTHON names an interpreter that has FastMCP
     Mcp,
+    /// A call through an import, against rmcp's own client
+    Import,
     /// The debug rebuild of a crate with 200 tools (minutes)
     Build,
     /// Its release rebuild and binary size (many minutes)
@@ -52,6 +56,7 @@ fn main() -> anyhow::Result<()> {
             }
             Suite::Stores => stores::run(&bench),
             Suite::Mcp => mcp::run(&bench)?,
+            Suite::Import => import::run(&bench)?,
             Suite::Build => build::rebuild(&bench, Profile::Debug)?,
             Suite::BuildRelease => build::rebuild(&bench, Profile::Release)?,
             Suite::BuildCold => build::cold(&bench)?,

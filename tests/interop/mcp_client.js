@@ -13,6 +13,19 @@ import { CallToolResultSchema, ElicitRequestSchema, McpError } from "@modelconte
 const plan = /** @type {{server: string | string[], calls: Call[]}} */ (await json(process.stdin));
 const client = new Client({ name: "interop", version: "1" }, { capabilities: { elicitation: { form: {} } } });
 
+/**
+ * The code in a tool-core server's error, or the one that an import gives to any other server's.
+ * @param {string} text
+ * @returns {string}
+ */
+function errorCode(text) {
+  try {
+    return JSON.parse(text).error.code;
+  } catch {
+    return "TOOL_ERROR";
+  }
+}
+
 /** @param {Call} call */
 async function make({ answer, ...call }) {
   /** @type {string[]} */
@@ -24,8 +37,8 @@ async function make({ answer, ...call }) {
   try {
     // The client checks structured content against the tool's output schema.
     const { content, structuredContent, isError } = CallToolResultSchema.parse(await client.callTool(call));
-    const code = isError && content[0].type === "text" ? JSON.parse(content[0].text).error.code : null;
-    return { structured: structuredContent, code, blocks: content.map((block) => block.type), questions };
+    const code = isError && content[0].type === "text" ? errorCode(content[0].text) : null;
+    return { structured: structuredContent, code, content, blocks: content.map((block) => block.type), questions };
   } catch (error) {
     if (error instanceof McpError) return { protocol_error: error.code, message: error.message };
     throw error;

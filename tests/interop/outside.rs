@@ -32,10 +32,20 @@ pub(crate) enum Outside {
 impl Outside {
     /// Connects to `server`, a URL or a command line, and gives its tools' names and one result for each call.
     pub(crate) fn run(self, server: Value, calls: &[Value]) -> (Vec<Value>, Vec<Value>) {
-        let (program, script, mode, version) = match self {
-            Self::OlderPython => (python(), "mcp_client.py", "legacy", "2025-11-25"),
-            Self::NewestPython => (python(), "mcp_client.py", "auto", "2026-07-28"),
-            Self::TypeScript => (node(), "mcp_client.js", "legacy", "2025-11-25"),
+        let report = self.report(&server, calls);
+        let version = if matches!(self, Self::NewestPython) { "2026-07-28" } else { "2025-11-25" };
+        assert_eq!(report["version"], version, "{self:?}");
+        let [tools, results] = ["tools", "results"].map(|list| report[list].as_array().unwrap().clone());
+        assert_eq!(results.len(), calls.len());
+        (tools, results)
+    }
+
+    /// All that the client prints, whichever version the server speaks.
+    pub(crate) fn report(self, server: &Value, calls: &[Value]) -> Value {
+        let (program, script, mode) = match self {
+            Self::OlderPython => (python(), "mcp_client.py", "legacy"),
+            Self::NewestPython => (python(), "mcp_client.py", "auto"),
+            Self::TypeScript => (node(), "mcp_client.js", "legacy"),
         };
         let mut command = Command::new(program);
         command.arg(interop(script)).stdin(Stdio::piped()).stdout(Stdio::piped());
@@ -44,11 +54,6 @@ impl Outside {
         child.stdin.take().unwrap().write_all(plan.to_string().as_bytes()).unwrap();
         let output = child.wait_with_output().unwrap();
         assert!(output.status.success(), "{self:?} failed on {server}");
-
-        let report: Value = serde_json::from_slice(&output.stdout).unwrap();
-        assert_eq!(report["version"], version, "{self:?}");
-        let [tools, results] = ["tools", "results"].map(|list| report[list].as_array().unwrap().clone());
-        assert_eq!(results.len(), calls.len());
-        (tools, results)
+        serde_json::from_slice(&output.stdout).unwrap()
     }
 }

@@ -3,6 +3,7 @@
 pub mod build;
 pub mod dispatch;
 pub mod guards;
+pub mod import;
 pub mod mcp;
 pub mod scaling;
 pub mod shapes;

@@ -98,12 +98,12 @@ async fn diff_reads_shared_tools_once_and_reports_stale_folders() {
 async fn the_commands_take_a_live_server() {
     let foreign = format!("{} foreign", crate::servers::FIXTURE);
     let listed = run(&["list", "--format", "json", "--server", &foreign], &[]).await;
-    assert!(listed.stdout.contains(r#""math_double""#) && listed.stderr.contains("`bad_schema` is left out"));
+    assert!(listed.stdout.contains(r#""math.double""#) && listed.stdout.contains("bad_schema"));
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, listed.stdout).unwrap();
     let saved = file.path().to_str().unwrap();
     assert_eq!(run(&["diff", saved, "--server", &foreign], &[]).await.code, 0);
-    assert!(run(&["lint", "--server", &foreign], &[]).await.stdout.contains("math_double"));
+    assert!(run(&["lint", "--server", &foreign], &[]).await.stdout.contains("math.double"));
 
     let url =
         crate::servers::start(crate::servers::server().http().authenticate(crate::servers::bearer)).await;

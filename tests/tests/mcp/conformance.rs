@@ -12,21 +12,21 @@ use crate::servers::{OVER_HTTP, spawn_http};
 const FAILING: &[&str] =
     &["tasks-", "sep-2640-skills-", "server-sse-polling", "input-required-result-ignore-extra-params"];
 
-/// Runs the suite with `options`. It gives each scenario's problems: a failed check, a warning, or that none passed.
-fn run(url: &str, options: &[&str]) -> BTreeMap<String, Vec<String>> {
-    let folder = tempfile::tempdir().unwrap();
+pub fn suite() -> Command {
     let mut command = Command::new(node());
     command.arg(interop("node_modules/@modelcontextprotocol/conformance/dist/index.js"));
     command
-        .args(["server", "--url", url, "--suite", "all"])
-        .args(options)
-        .arg("--output-dir")
-        .arg(folder.path());
-    let output = command.output().expect("Node is installed");
+}
+
+/// Runs the suite with `arguments`. It gives each scenario's problems: a failed check, a warning, or that none passed.
+pub fn run(arguments: &[&str]) -> BTreeMap<String, Vec<String>> {
+    let folder = tempfile::tempdir().unwrap();
+    let output =
+        suite().args(arguments).arg("--output-dir").arg(folder.path()).output().expect("Node is installed");
     let mut scenarios = BTreeMap::new();
-    for report in std::fs::read_dir(folder.path()).unwrap().map(Result::unwrap) {
+    for report in std::fs::read_dir(folder.path()).unwrap().map(|entry| entry.unwrap().path()) {
         let checks: Vec<Value> =
-            serde_json::from_slice(&std::fs::read(report.path().join("checks.json")).unwrap()).unwrap();
+            serde_json::from_slice(&std::fs::read(report.join("checks.json")).unwrap()).unwrap();
         let failed =
             checks.iter().filter(|check| check["status"] == "FAILURE" || check["status"] == "WARNING");
         let mut problems: Vec<_> =
@@ -35,8 +35,12 @@ fn run(url: &str, options: &[&str]) -> BTreeMap<String, Vec<String>> {
         if checks.iter().all(|check| check["status"] != "SUCCESS" || check["id"] == "wire-schema-valid") {
             problems.push("no check passed".to_owned());
         }
-        // The folder is named `server-SCENARIO-TIME`.
-        scenarios.insert(report.file_name().to_str().unwrap().replacen("server-", "", 1), problems);
+        // A client that fails after its last request has passed every check.
+        problems
+            .extend(std::fs::read_to_string(report.join("stderr.txt")).ok().filter(|said| !said.is_empty()));
+        // The folder is named `SCENARIO-TIME`, after `server-` if a server was tested.
+        let name = report.file_name().unwrap().to_str().unwrap();
+        scenarios.insert(name.strip_prefix("server-").unwrap_or(name).to_owned(), problems);
     }
     assert!(!scenarios.is_empty(), "{output:?}");
     scenarios
@@ -48,7 +52,7 @@ async fn the_conformance_suite_passes() {
     let (_server, url) = spawn_http(OVER_HTTP).await;
     let [oldest, older, newest] = crate::client::VERSIONS.map(|version| vec!["--spec-version", version]);
     for options in [vec![], oldest, older, newest] {
-        let mut scenarios = run(&url, &options);
+        let mut scenarios = run(&[&["server", "--url", &url, "--suite", "all"], &options[..]].concat());
         let total = scenarios.len();
         scenarios.retain(|_, problems| !problems.is_empty());
         println!("{options:?}: {} of {total} pass, and not {:#?}", total - scenarios.len(), scenarios.keys());

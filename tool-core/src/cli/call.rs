@@ -16,7 +16,7 @@ const MOST_QUESTIONS: usize = 5;
 #[derive(Debug, Args)]
 pub struct Call {
     /// The tool's name
-    name: String,
+    pub(super) name: String,
     /// The arguments as a JSON object, or `-` to read them from stdin
     #[arg(value_name = "JSON", default_value = "{}")]
     arguments: String,

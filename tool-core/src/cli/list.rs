@@ -11,6 +11,7 @@ use crate::search::summary;
 use crate::{Definition, Effect, schema};
 
 #[derive(Debug, Args)]
+#[group(skip)]
 pub struct List {
     /// [default: a table]
     #[arg(long, value_enum)]

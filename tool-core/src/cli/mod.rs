@@ -63,6 +63,17 @@ struct FullProgram {
     live: live::Live,
 }
 
+#[cfg(feature = "mcp-client")]
+#[derive(Parser)]
+#[command(name = "tool-core", version, long_about = None)]
+#[command(about = "Lists, calls and reviews the tools of an MCP server, or those in a file")]
+struct StandaloneProgram {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    live: live::Live,
+}
+
 impl FullProgram {
     /// Gives the command to `on_own_tools`, unless the command line names a live server.
     async fn run<F: Future<Output = ExitCode>>(self, on_own_tools: impl FnOnce(Command) -> F) -> ExitCode {
@@ -91,6 +102,20 @@ pub async fn run_server(server: crate::mcp::Server) -> ExitCode {
         }
     };
     FullProgram::parse().run(on_own_tools).await
+}
+
+/// As [`run`], for a program with no tools of its own, such as `tool-core`. Each command needs `--server` or a file.
+#[cfg(feature = "mcp-client")]
+pub async fn run_standalone() -> ExitCode {
+    let StandaloneProgram { command, live } = StandaloneProgram::parse();
+    let usage = |message: &str| output::CommandError::Usage(message.to_owned());
+    exit(match command {
+        command if live.is_wanted() => live.run(command).await,
+        Command::Review(command) => {
+            command.run_on(|| Err(usage("the tools are missing: name a server with `--server`, or a file")))
+        }
+        _ => Err(usage("name a server with `--server`")),
+    })
 }
 
 /// As [`run`], with only the commands that need no state: `list`, `diff`, `lint` and `search`.

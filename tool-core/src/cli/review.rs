@@ -17,19 +17,24 @@ use crate::review::sets::Merged;
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Show the tools
-    List(List),
+    List {
+        /// A snapshot folder, `list` output or MCP tools [default: the server's or this program's tools]
+        file: Option<PathBuf>,
+        #[command(flatten)]
+        list: List,
+    },
     /// Grade the changes between two sets of tools; exits 1 if any is breaking
     Diff {
         /// A snapshot folder, `list` output, or an MCP tool, tool array or `tools/list` result
         old: PathBuf,
-        /// As OLD [default: this program's tools]
+        /// As OLD [default: the server's or this program's tools]
         new: Option<PathBuf>,
         #[arg(long, value_enum, default_value_t)]
         format: DiffFormat,
     },
     /// Check the tools' design; exits 1 if any finding is an error
     Lint {
-        /// A snapshot folder, `list` output or MCP tools [default: this program's tools]
+        /// A snapshot folder, `list` output or MCP tools [default: the server's or this program's tools]
         file: Option<PathBuf>,
         #[arg(long, value_enum, default_value_t)]
         format: LintFormat,
@@ -58,17 +63,24 @@ pub enum LintFormat {
 
 impl Command {
     pub(super) fn run(self, own: Vec<Definition>) -> CommandResult {
-        let own = || match review::problems(&own) {
+        self.run_on(|| match review::problems(&own) {
             Some(problems) => Err(CommandError::Usage(problems)),
             None => Ok(own),
-        };
+        })
+    }
+
+    /// `current` gives the tools to use where the command line names no file.
+    pub(super) fn run_on(
+        self,
+        current: impl FnOnce() -> Result<Vec<Definition>, CommandError>,
+    ) -> CommandResult {
         match self {
-            Self::List(list) => list.run(&own()?).map(|()| ExitCode::SUCCESS),
-            Self::Search(search) => search.run(&own()?),
+            Self::List { file, list } => list.run(&file_or(file, current)?).map(|()| ExitCode::SUCCESS),
+            Self::Search(search) => search.run(&current()?),
             Self::Diff { old, new, format } => {
                 let new = match new {
                     Some(file) => load(&file, &load_nearest(&old, &[])?.tools)?.tools,
-                    None => own()?,
+                    None => current()?,
                 };
                 let old = load(&old, &new)?;
                 let diff = review::diff(&old.tools, &new);
@@ -86,10 +98,7 @@ impl Command {
                 Ok(failure_if(diff.is_breaking()))
             }
             Self::Lint { file, format, allow } => {
-                let tools = match file {
-                    Some(file) => load(&file, &[])?.tools,
-                    None => own()?,
-                };
+                let tools = file_or(file, current)?;
                 let exemptions: Vec<_> =
                     allow.iter().map(|text| Exemption::parse(text, &tools)).collect::<Result<_, _>>()?;
                 let lint = review::lint::lint_except(&tools, |tool, rule| {
@@ -102,6 +111,16 @@ impl Command {
                 Ok(failure_if(lint.has_errors()))
             }
         }
+    }
+}
+
+fn file_or(
+    file: Option<PathBuf>,
+    current: impl FnOnce() -> Result<Vec<Definition>, CommandError>,
+) -> Result<Vec<Definition>, CommandError> {
+    match file {
+        Some(file) => Ok(load(&file, &[])?.tools),
+        None => current(),
     }
 }
 

@@ -1,8 +1,9 @@
 //! The MCP server that the tests start.
 //!
 //! It has tool-core's command line, and these commands besides: `mixed` and `mixed-http` serve the tools as part of
-//! an rmcp handler, and `foreign` plays somebody else's server.
+//! an rmcp handler, `foreign` plays somebody else's server, and `client URL` imports a server and calls its tools.
 
+mod client;
 mod conformance;
 mod hosted;
 mod mixed;
@@ -65,6 +66,7 @@ async fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
                 .serve_until(listener, std::future::pending())
                 .await?;
         }
+        Some("client") => client::run(&std::env::args().nth(2).ok_or("the URL is missing")?).await?,
         Some("foreign") => {
             for line in std::io::stdin().lines() {
                 foreign::answer(&serde_json::from_str(&line?)?).inspect(|response| println!("{response}"));

@@ -6,8 +6,8 @@ use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use serde_json::json;
 use tempfile::{TempDir, tempdir};
-use tool_core::Context;
 use tool_core::mcp::Import;
+use tool_core::{Context, Registry};
 
 use super::{build, names, plain, serve, tool};
 use crate::import::{call, registry};
@@ -15,7 +15,7 @@ use crate::servers::soon;
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/mcp/importing/server.sh");
 
-fn command(folder: &TempDir) -> Command {
+pub(super) fn command(folder: &TempDir) -> Command {
     let mut command = Command::new("sh");
     command.arg(SCRIPT).arg(folder.path());
     command
@@ -81,6 +81,127 @@ async fn a_child_that_cannot_start_is_tried_less_and_less_often() {
     std::fs::remove_file(folder.path().join("broken")).unwrap();
     tokio::time::sleep(wait.unwrap_or_default()).await;
     assert_eq!(call(&registry, "far_write", json!({})).await.code(), None);
+}
+
+#[tokio::test]
+async fn a_child_that_never_answers_discovery_is_imported_before_rmcp_would_give_up() {
+    for (reaction, starts) in [("ignores", 1), ("lingers", 2)] {
+        let folder = tempdir().unwrap();
+        let mut command = command(&folder);
+        command.arg(reaction);
+        // rmcp waits for 10 seconds.
+        let registry = registry(Import::command("far", command).timeout(Duration::from_secs(9))).await;
+        assert_eq!(call(&registry, "far_write", json!({})).await.code(), None);
+        assert_eq!(lines(&folder, "starts").len(), starts);
+    }
+}
+
+async fn until_exists(folder: &TempDir, file: &str) {
+    soon(async {
+        while !folder.path().join(file).exists() {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    })
+    .await;
+}
+
+/// Lets an hour pass, in which no child gets any time.
+async fn pass_an_hour() {
+    tokio::time::pause();
+    tokio::time::sleep(Duration::from_secs(3600)).await;
+    tokio::time::resume();
+}
+
+#[tokio::test]
+async fn a_slow_server_without_initialize_is_imported() {
+    let folder = tempdir().unwrap();
+    let mut command = command(&folder);
+    command.arg("dawdles");
+    let import = Import::command("far", command).timeout(Duration::from_secs(7200));
+    let (imported, ()) = tokio::join!(import.connect(), async {
+        until_exists(&folder, "begun").await;
+        pass_an_hour().await;
+        std::fs::write(folder.path().join("may-finish"), "").unwrap();
+    });
+    assert_eq!(call(&build(imported.unwrap().tools), "far_write", json!({})).await.code(), None);
+}
+
+/// Starts a call that keeps the child busy, and gives up on it.
+async fn abandon_work(registry: &Registry, folder: &TempDir) {
+    let arguments = json!({"then": "work"});
+    tokio::select! {
+        outcome = call(registry, "far_write", arguments) => panic!("{outcome:?}"),
+        () = until_exists(folder, "begun") => std::fs::remove_file(folder.path().join("begun")).unwrap(),
+    }
+    pass_an_hour().await;
+}
+
+#[tokio::test]
+async fn a_child_is_not_replaced_while_a_caller_waits_for_its_long_call() {
+    let folder = tempdir().unwrap();
+    let (registry, context) = (registry(Import::command("far", command(&folder))).await, Context::new());
+    let (long, later) = tokio::join!(registry.call("far_write", r#"{"then": "work"}"#, &context), async {
+        until_exists(&folder, "begun").await;
+        let impatient = Context::new().deadline(Instant::now() + Duration::from_millis(500));
+        assert!(!registry.call("far_write", "{}", &impatient).await.is_ok());
+        pass_an_hour().await;
+        std::fs::write(folder.path().join("may-finish"), "").unwrap();
+        call(&registry, "far_write", json!({})).await
+    });
+    // The first start was for `server/discover`.
+    assert_eq!((long.code(), later.code(), lines(&folder, "starts").len()), (None, None, 2));
+}
+
+#[tokio::test]
+async fn a_silent_child_is_replaced_but_may_finish_its_work() {
+    let folder = tempdir().unwrap();
+    let registry = registry(Import::command("far", command(&folder))).await;
+    abandon_work(&registry, &folder).await;
+    assert_eq!(call(&registry, "far_write", json!({})).await.code(), None);
+    let starts = lines(&folder, "starts");
+    assert_eq!(starts.len(), 3);
+    pass_an_hour().await;
+    std::fs::write(folder.path().join("may-finish"), "").unwrap();
+    until_exists(&folder, "finished").await;
+    soon(async { while is_running(&starts[1]).await {} }).await;
+}
+
+#[tokio::test]
+async fn silent_children_do_not_pile_up_or_outlive_the_connection() {
+    let folder = tempdir().unwrap();
+    let imported = Import::command("far", command(&folder)).connect().await.unwrap();
+    let registry = build(imported.tools);
+    for _ in 0..6 {
+        abandon_work(&registry, &folder).await;
+    }
+    let starts = lines(&folder, "starts");
+    soon(async { while is_running(&starts[1]).await {} }).await;
+    assert!(is_running(&starts[2]).await);
+    soon(imported.connection.close()).await;
+    for pid in starts {
+        assert!(!is_running(&pid).await);
+    }
+}
+
+#[tokio::test]
+async fn closing_ends_a_child_whose_input_is_full() {
+    let folder = tempdir().unwrap();
+    let imported = Import::command("far", command(&folder)).connect().await.unwrap();
+    let registry = build(imported.tools);
+    let (busy, blocked, ()) = tokio::join!(
+        call(&registry, "far_write", json!({"then": "work"})),
+        async {
+            until_exists(&folder, "begun").await;
+            call(&registry, "far_write", json!({"text": "a".repeat(200_000)})).await
+        },
+        async {
+            until_exists(&folder, "begun").await;
+            tokio::time::sleep(Duration::from_millis(200)).await;
+            soon(imported.connection.close()).await;
+        }
+    );
+    assert!(!busy.is_ok() && !blocked.is_ok());
+    assert!(!is_running(&lines(&folder, "starts")[1]).await);
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]

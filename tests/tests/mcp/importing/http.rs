@@ -81,6 +81,30 @@ async fn a_refused_call_did_not_run_and_frees_its_key() {
 }
 
 #[tokio::test]
+async fn a_lost_call_keeps_its_key_once_the_host_has_cleared_the_idempotent_hint() {
+    let runs = Shared::<u32>::default();
+    let counted = runs.clone();
+    let schema = json!({"properties": {"key": {"type": "string"}}, "required": ["key"]});
+    let tools = json!([{"name": "write", "inputSchema": schema, "annotations": {"idempotentHint": true}}]);
+    let url = serve(move |request, _| {
+        if !is_call(request) {
+            return plain(request, &tools);
+        }
+        *counted.lock().unwrap() += 1;
+        StatusCode::BAD_GATEWAY.into_response()
+    });
+    let tools = Import::url("far", url.await).trust_hints().connect().await.unwrap().tools;
+    let tools =
+        tools.map(|tool| tool.edit_options(|options| options.idempotent = false).idempotency_key("key"));
+    let (registry, context) =
+        (Registry::builder().tools(tools).build().unwrap(), Context::new().principal("ann"));
+    for _ in 0..2 {
+        let outcome = registry.call("far_write", r#"{"key": "key-1"}"#, &context).await;
+        assert_eq!((outcome.code(), *runs.lock().unwrap()), (Some("OUTCOME_UNKNOWN"), 1));
+    }
+}
+
+#[tokio::test]
 async fn calls_that_meet_an_expired_token_share_one_new_token() {
     let (valid, challenges) = (Shared::<u32>::new(1.into()), Shared::<Vec<_>>::default());
     let (current, asked) = (valid.clone(), challenges.clone());
@@ -132,6 +156,32 @@ async fn a_question_reaches_the_host_with_its_call() {
         let context = Context::new().principal(principal);
         assert_eq!(registry.call("far_pay", r#"{"to": "Bob", "cents": 1}"#, &context).await.code(), code);
     }
+}
+
+#[tokio::test]
+async fn an_accepted_answer_gets_the_defaults_of_the_fields_that_it_leaves_out() {
+    let url = serve(|request, _| {
+        if !is_call(request) {
+            return plain(request, &json!([tool("write")]));
+        }
+        let result = match request["params"].get("inputResponses") {
+            Some(answers) => json!({"structuredContent": [answers["seats"], request["params"]["arguments"]]}),
+            None => {
+                let field = json!({"type": "integer", "default": 1});
+                let form = json!({"type": "object", "properties": {"adults": field, "dogs": field}});
+                let params = json!({"message": "How many?", "requestedSchema": form});
+                let asked = json!({"seats": {"method": "elicitation/create", "params": params}});
+                json!({"resultType": "input_required", "inputRequests": asked})
+            }
+        };
+        reply(request, json!({"result": result}))
+    });
+    let import = Import::url("far", url.await).on_question(async |_| {
+        ElicitResult::new(ElicitationAction::Accept).with_content(json!({"adults": 2}))
+    });
+    let outcome = call(&registry(import).await, "far_write", json!({"price": 0.1})).await;
+    let sent = json!([{"action": "accept", "content": {"adults": 2, "dogs": 1}}, {"price": 0.1}]);
+    assert_eq!(outcome.to_value()["result"][0]["text"], sent.to_string());
 }
 
 #[tokio::test]

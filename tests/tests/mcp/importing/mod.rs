@@ -2,7 +2,10 @@
 
 mod changes;
 mod child;
+mod comparison;
+mod conformance;
 mod http;
+mod messages;
 mod official;
 mod results;
 mod schemas;

@@ -9,9 +9,9 @@ use tool_core::{Block, Context};
 
 use super::{Shared, build};
 use crate::import::{call, registry};
-use crate::outside::{Outside, interop, node};
+use crate::outside::{interop, node};
 
-fn script(server: &str) -> std::path::PathBuf {
+pub(super) fn script(server: &str) -> std::path::PathBuf {
     interop(&format!("node_modules/@modelcontextprotocol/server-{server}/dist/index.js"))
 }
 
@@ -23,7 +23,7 @@ fn command(server: &str) -> Command {
 
 #[tokio::test]
 #[ignore = "needs the official servers"]
-async fn the_everything_server_gives_what_the_official_client_gets() {
+async fn the_everything_server_asks_questions_and_reports_progress() {
     let questions = Shared::<u32>::default();
     let counted = questions.clone();
     let import = Import::command("far", command("everything")).on_question(move |_| {
@@ -35,28 +35,6 @@ async fn the_everything_server_gives_what_the_official_client_gets() {
     // It adds some tools only once it knows what the client can do.
     let update = imported.connection.check().await.unwrap();
     let registry = build(update.map_or(imported.tools, |update| update.accept()));
-
-    let calls = [
-        json!({"name": "echo", "arguments": {"message": "Hi"}}),
-        json!({"name": "get-tiny-image", "arguments": {}}),
-        json!({"name": "get-resource-links", "arguments": {"count": 3}}),
-        json!({"name": "get-resource-reference", "arguments": {}}),
-        json!({"name": "get-structured-content", "arguments": {"location": "Chicago"}}),
-    ];
-    let server = json!([node().to_str(), script("everything")]);
-    let (tools, results) = Outside::TypeScript.run(server, &calls);
-    assert_eq!(tools.len(), registry.definitions().len() + imported.skipped.len());
-    for (made, theirs) in calls.iter().zip(results) {
-        let ours =
-            call(&registry, &format!("far_{}", made["name"].as_str().unwrap()), made["arguments"].clone())
-                .await;
-        match theirs.get("structured") {
-            Some(value) => assert_eq!(&ours.to_value()["result"], value),
-            None => {
-                assert_eq!(ours.content().unwrap().blocks().len(), theirs["blocks"].as_array().unwrap().len())
-            }
-        }
-    }
 
     assert_eq!(call(&registry, "far_trigger-elicitation-request", json!({})).await.code(), None);
     assert_eq!(*questions.lock().unwrap(), 1);
@@ -87,18 +65,4 @@ async fn the_filesystem_server_gives_large_files_and_gets_no_misspelt_dry_run() 
     assert!(["first", "bytes left out", "last"].iter().all(|part| read.json().contains(part)));
     let seen = call(&registry, "far_read_media_file", json!({"path": picture})).await;
     assert_eq!(seen.content().unwrap().blocks().iter().find_map(Block::media).unwrap().size(), 270_000);
-}
-
-#[tokio::test]
-#[ignore = "needs the official servers"]
-async fn the_memory_server_keeps_entities_and_says_why_it_fails() {
-    let folder = tempfile::tempdir().unwrap();
-    let mut command = command("memory");
-    command.env("MEMORY_FILE_PATH", folder.path().join("memory.jsonl"));
-    let registry = registry(Import::command("far", command)).await;
-    let entities = json!([{"name": "Ada", "entityType": "boat", "observations": ["red"]}]);
-    assert_eq!(call(&registry, "far_create_entities", json!({"entities": entities})).await.code(), None);
-    assert_eq!(call(&registry, "far_read_graph", json!({})).await.to_value()["result"]["entities"], entities);
-    let unknown = json!({"observations": [{"entityName": "Bo", "contents": ["blue"]}]});
-    assert!(call(&registry, "far_add_observations", unknown).await.json().contains("Bo not found"));
 }

@@ -44,12 +44,26 @@ async fn the_model_gets_text_and_structured_content_each_once() {
     for (said, value) in [
         ("Found 2 boats.", json!({"boats": ["Ada", "Bo"]})),
         (r#"{ "name": "Ada" }"#, json!({"name": "Ada"})),
+        (r#"{"name":"Ada"}"#, json!({"name": "Ada"})),
         ("Ada", json!({"result": "Ada"})),
     ] {
         for outcome in both(&registry, json!({"content": [text(said)], "structuredContent": value})).await {
             let read = read(&outcome);
             assert_eq!(read.matches("Ada").count(), 1, "{read}");
             assert_eq!(read.contains("Found"), said.contains("Found"), "{read}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_note_on_structured_rows_and_rows_without_a_note_arrive() {
+    let registry = mirror().await;
+    for notes in [vec![text("only 2 of 900 rows")], vec![]] {
+        let result = json!({"content": notes, "structuredContent": {"rows": ["Ada", "Bo"]}});
+        for outcome in both(&registry, result).await {
+            let read = read(&outcome);
+            assert!(read.contains(r#"{"rows":["Ada","Bo"]}"#), "{read}");
+            assert_eq!(read.matches("only 2 of 900 rows").count(), notes.len(), "{read}");
         }
     }
 }

@@ -1,4 +1,5 @@
-# An MCP server that keeps its records in the folder $1. Like Python's mcp 1.9, it dies of `server/discover`.
+# An MCP server that keeps its records in the folder $1. It dies of `server/discover`, unless $2 names
+# another reaction.
 folder=$1
 echo $$ >>"$folder/starts"
 [ -e "$folder/broken" ] && exit 1
@@ -8,8 +9,24 @@ while read -r line; do
     id=${line#*\"id\":}
     id=${id%%,*}
     case $line in
-    *'"server/discover"'*) exit 1 ;;
-    *'"initialize"'*) answer '{"protocolVersion":"2024-11-05","capabilities":{},"serverInfo":{"name":"s","version":"1"}}' ;;
+    *'"server/discover"'*)
+        case $2 in
+        ignores) ;;
+        # A server of the newest version alone, which is slow to start.
+        dawdles)
+            touch "$folder/begun"
+            until [ -e "$folder/may-finish" ]; do sleep 0.05; done
+            answer '{"resultType":"complete","supportedVersions":["2026-07-28"],"capabilities":{},"ttlMs":0,"cacheScope":"private"}'
+            ;;
+        # Python's mcp 1.9 crashes, and lives on until its next line of input.
+        lingers) read -r line; exit 1 ;;
+        *) exit 1 ;;
+        esac
+        ;;
+    *'"initialize"'*)
+        [ "$2" = dawdles ] && exit 1
+        answer '{"protocolVersion":"2024-11-05","capabilities":{},"serverInfo":{"name":"s","version":"1"}}'
+        ;;
     *'"tools/list"'*) answer '{"tools":[{"name":"write","inputSchema":{"type":"object"}}]}' ;;
     *'"ping"'*) answer '{}' ;;
     *'"tools/call"'*)
@@ -19,6 +36,13 @@ while read -r line; do
         *'"die"'*) exit 1 ;;
         *'"ignore"'*) continue ;;
         *'"hang"'*) while read -r line; do :; done; exit ;;
+        *'"quote"'*) printf '{'; cat "$folder/members"; printf ',"jsonrpc":"2.0","id":%s}\n' "$id"; continue ;;
+        *'"work"'*)
+            touch "$folder/begun"
+            until [ -e "$folder/may-finish" ]; do sleep 0.05; done
+            echo "Nearly done"
+            touch "$folder/finished"
+            ;;
         *'"linger"'*) sleep 1000 & echo $! >"$folder/lingering" ;;
         esac
         answer '{"content":[]}'

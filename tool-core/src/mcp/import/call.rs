@@ -9,19 +9,21 @@ use std::time::Duration;
 use http::StatusCode;
 use rmcp::model::{
     CallToolRequest, CallToolRequestParams, CallToolResult, ClientRequest, ErrorCode, ErrorData,
-    GetExtensions, InputRequest, InputRequiredResult, InputResponses, RequestParamsMeta, ServerResult,
+    GetExtensions, InputRequest, InputRequiredResult, InputResponses, JsonObject, RequestParamsMeta,
+    ServerResult,
 };
 use rmcp::service::{PeerRequestOptions, RequestHandle};
 use rmcp::{RoleClient, ServiceError};
 use serde_json::{Value, json};
 
+use super::body::StreamedResult;
 use super::error::{Failure, RemoteError};
 use super::http::HttpError;
 use super::link::Link;
 use super::result;
 use super::session::{Host, Session};
 use super::watch::Caller;
-use crate::json::text::clip;
+use crate::json::{self, text::clip};
 use crate::mcp::TraceContext;
 use crate::{Context, ToolError, codes};
 
@@ -46,7 +48,7 @@ impl Remote {
     ) -> Result<CallToolResult, ToolError> {
         let context = Arc::new(context);
         let mut call = CallToolRequestParams::new(self.name.clone());
-        call.arguments = if let Value::Object(arguments) = arguments { Some(arguments) } else { None };
+        let mut arguments = Arguments::new(arguments)?;
         if let Some(trace) = context.get::<TraceContext>() {
             call.set_traceparent(&trace.traceparent);
             if let Some(state) = &trace.tracestate {
@@ -54,7 +56,7 @@ impl Remote {
             }
         }
         for round in 0..MAX_ROUNDS {
-            let answer = match self.send(&call, &context).await {
+            let answer = match self.send(&call, &mut arguments, &context).await {
                 // The server may have done some of the work before it asked.
                 Err(error) if round > 0 && error.code() != codes::TOOL_ERROR => {
                     return Err(ToolError::no_answer(error));
@@ -87,6 +89,7 @@ impl Remote {
     async fn send(
         &self,
         call: &CallToolRequestParams,
+        arguments: &mut Arguments,
         context: &Arc<Context>,
     ) -> Result<ServerResult, ToolError> {
         for _ in 0..2 {
@@ -99,15 +102,22 @@ impl Remote {
                     return Err(ToolError::new(codes::FORBIDDEN, message).without_effect());
                 }
             }
-            let mut request = ClientRequest::CallToolRequest(CallToolRequest::new(call.clone()));
+            let mut call = call.clone();
+            call.arguments = arguments.for_request()?;
+            let mut request = ClientRequest::CallToolRequest(CallToolRequest::new(call));
+            let streamed = StreamedResult::default();
             request.extensions_mut().insert(Caller(Arc::downgrade(context)));
+            request.extensions_mut().insert(streamed.clone());
             // This only queues the request, so a failure means that it was not sent.
             if let Ok(handle) =
                 session.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await
             {
-                match (Pending { session: &session, handle: Some(handle) }).answer().await {
+                let pending =
+                    Pending { session: &session, number: session.begin_wait(), handle: Some(handle) };
+                match pending.answer().await {
                     Err(error) if found_no_session(&error) => {}
-                    answer => return answer.map_err(failure),
+                    Err(error) => return Err(failure(error)),
+                    Ok(answer) => return Ok(streamed.take().unwrap_or(answer)),
                 }
             }
             session.retire();
@@ -116,9 +126,31 @@ impl Remote {
     }
 }
 
+/// A call's arguments. Few calls are sent twice, and their text costs far less to keep than a copy of their tree.
+struct Arguments {
+    unsent: Option<Value>,
+    text: String,
+}
+
+impl Arguments {
+    fn new(arguments: Value) -> Result<Self, ToolError> {
+        let text = serde_json::to_string(&arguments).map_err(ToolError::internal)?;
+        Ok(Self { unsent: Some(arguments), text })
+    }
+
+    fn for_request(&mut self) -> Result<Option<JsonObject>, ToolError> {
+        let arguments = match self.unsent.take() {
+            Some(arguments) => arguments,
+            None => json::parse(&self.text).map_err(ToolError::internal)?,
+        };
+        Ok(if let Value::Object(arguments) = arguments { Some(arguments) } else { None })
+    }
+}
+
 /// A request that awaits its answer. Dropped before that, it is cancelled on the server.
 struct Pending<'a> {
     session: &'a Session,
+    number: u64,
     handle: Option<RequestHandle<RoleClient>>,
 }
 
@@ -133,6 +165,7 @@ impl Pending<'_> {
 
 impl Drop for Pending<'_> {
     fn drop(&mut self) {
+        self.session.end_wait(self.number);
         if let Some(handle) = self.handle.take()
             && let Ok(runtime) = tokio::runtime::Handle::try_current()
         {

@@ -6,13 +6,9 @@ use std::process::Stdio;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use rmcp::RoleClient;
-use rmcp::transport::async_rw::{AsyncRwTransport, DEFAULT_MAX_LINE_LENGTH};
 use rmcp::transport::child_process::process_wrap::tokio::{self as wrap, ChildWrapper, CommandWrap};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
-use tokio::process::{ChildStdin, ChildStdout};
 
-use super::listing;
+use super::pipes::Pipes;
 
 /// The variables that a child inherits: those that the official SDKs pass on, the locale and the temporary folder.
 const HARMLESS: &[&str] = if cfg!(windows) {
@@ -38,8 +34,6 @@ const HARMLESS: &[&str] = if cfg!(windows) {
 
 /// How long a child gets to exit after its input has ended, and again after `SIGTERM`.
 const GRACE: Duration = Duration::from_secs(3);
-
-pub(super) type Pipes = AsyncRwTransport<RoleClient, DuplexStream, ChildStdin>;
 
 /// A command that can be started any number of times. It is kept whole, since a copy would lose its user and hooks.
 pub(super) struct Launcher {
@@ -69,9 +63,7 @@ impl Launcher {
         let (Some(input), Some(output)) = (child.0.stdin().take(), child.0.stdout().take()) else {
             return Err(io::Error::other("the child has no pipes"));
         };
-        let (ours, theirs) = tokio::io::duplex(64 << 10);
-        tokio::spawn(copy_lines(output, theirs));
-        Ok((child, AsyncRwTransport::new(ours, input)))
+        Ok((child, Pipes::new(input, output)))
     }
 }
 
@@ -88,25 +80,16 @@ fn hide_environment(command: &mut std::process::Command) {
     }
 }
 
-/// Hands the child's output to rmcp. A line over rmcp's limit goes in pieces, for rmcp to refuse.
-async fn copy_lines(output: ChildStdout, mut to: DuplexStream) -> io::Result<()> {
-    let mut output = BufReader::new(output);
-    loop {
-        let mut line = Vec::new();
-        if (&mut output).take(DEFAULT_MAX_LINE_LENGTH as u64).read_until(b'\n', &mut line).await? == 0 {
-            return Ok(());
-        }
-        if let Some(page) = str::from_utf8(&line).ok().and_then(listing::preserve_page) {
-            line = format!("{page}\n").into_bytes();
-        }
-        to.write_all(&line).await?;
-    }
-}
-
 /// A running server. Dropping it kills it and all that it started, even while the runtime shuts down.
 pub(super) struct Child(Box<dyn ChildWrapper>);
 
 impl Child {
+    /// Waits until the child ends by itself.
+    pub(super) async fn exited(&mut self) {
+        // `stop` deals with a child that cannot be waited for.
+        let _ = self.0.wait().await;
+    }
+
     /// Ends a child whose input has been closed, as gently as it allows.
     pub(super) async fn stop(mut self) {
         if tokio::time::timeout(GRACE, self.0.wait()).await.is_ok() {

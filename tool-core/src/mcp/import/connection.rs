@@ -62,7 +62,8 @@ impl Connection {
             tracing::warn!(prefix = link.settings.prefix, reason, "an imported list of tools is incomplete");
         }
         let connection = Self { link, known: Arc::new(Mutex::new(Known { accepted, offered })) };
-        Ok(Imported { tools, skipped, incomplete: listing.incomplete.clone(), connection })
+        let (listed, incomplete) = (listing.tools.clone(), listing.incomplete.clone());
+        Ok(Imported { tools, skipped, listed, incomplete, connection })
     }
 
     /// Lists the tools now, and gives an update if they are not the ones that the host last saw.

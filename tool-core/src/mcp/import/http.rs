@@ -4,16 +4,15 @@
 
 use std::collections::HashMap;
 use std::error::Error;
+use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, SystemTime};
-use std::{fmt, io};
 
-use futures_util::stream::{self, BoxStream};
-use futures_util::{Stream, StreamExt, TryStreamExt};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use reqwest::Response;
-use rmcp::model::{ClientJsonRpcMessage, ClientRequest, ErrorCode, ErrorData, ServerJsonRpcMessage};
+use rmcp::model::{
+    ClientJsonRpcMessage, ClientRequest, ErrorCode, ErrorData, GetExtensions, ServerJsonRpcMessage,
+};
 use rmcp::transport::streamable_http_client::{
     StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpError,
     StreamableHttpPostResponse,
@@ -21,18 +20,16 @@ use rmcp::transport::streamable_http_client::{
 use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport};
 use serde::Deserialize;
 use serde_json::Value;
-use sse_stream::{Sse, SseStream};
 use tokio::sync::Mutex;
 
+use super::body::{self, AwaitedResult, Events, StreamedResult};
 use super::error::{Failure, RemoteError};
-use super::{Settings, TokenSource, listing};
+use super::{Settings, TokenSource, message};
 
-const MAX_MESSAGE: usize = 16 << 20;
 const SESSION_ID: &str = "mcp-session-id";
 const EVENT_STREAM: &str = "text/event-stream";
 
 type Headers = HashMap<HeaderName, HeaderValue>;
-type Events = BoxStream<'static, Result<Sse, sse_stream::Error>>;
 type TransportError = StreamableHttpError<HttpError>;
 
 /// Why a request got no answer. None of these holds the URL.
@@ -208,11 +205,14 @@ impl Endpoint {
             return Ok(StreamableHttpPostResponse::Accepted);
         }
         if is_event_stream(&response) {
-            return Ok(StreamableHttpPostResponse::Sse(events(response), session));
+            let place = request.request.extensions().get::<StreamedResult>().cloned();
+            let awaited = place.map(|place| AwaitedResult { id: request.id, place });
+            return Ok(StreamableHttpPostResponse::Sse(body::events(response, awaited), session));
         }
-        let body = read(response).await?;
-        let answer = serde_json::from_str(&listing::preserve_page(&body).unwrap_or(body));
-        Ok(StreamableHttpPostResponse::Json(answer.map_err(HttpError::broken)?, session))
+        let text = body::text(response).await.map_err(HttpError::broken)?;
+        let answer = message::read(&text)
+            .ok_or_else(|| HttpError::broken(std::io::Error::other("it is not a JSON-RPC message")))?;
+        Ok(StreamableHttpPostResponse::Json(answer, session))
     }
 }
 
@@ -255,7 +255,7 @@ impl StreamableHttpClient for Endpoint {
         }
         let response = self.send(request).await.map_err(StreamableHttpError::Client)?;
         match response.status() {
-            StatusCode::OK if is_event_stream(&response) => Ok(events(response)),
+            StatusCode::OK if is_event_stream(&response) => Ok(body::events(response, None)),
             StatusCode::OK | StatusCode::METHOD_NOT_ALLOWED => {
                 Err(StreamableHttpError::ServerDoesNotSupportSse)
             }
@@ -277,7 +277,8 @@ async fn rpc_error(
     if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::TOO_MANY_REQUESTS) {
         return Err(by_status);
     }
-    let body: Value = serde_json::from_str(&read(response).await.unwrap_or_default()).unwrap_or_default();
+    let body: Value =
+        serde_json::from_str(&body::text(response).await.unwrap_or_default()).unwrap_or_default();
     match ErrorData::deserialize(&body["error"]) {
         Ok(error) if error.code == ErrorCode::INVALID_PARAMS => Ok(error),
         // A server that names the request has read it, and may have run it, so it must not be sent again.
@@ -319,35 +320,4 @@ fn text<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
 
 fn is_event_stream(response: &Response) -> bool {
     text(response, "content-type").is_some_and(|kind| kind.to_ascii_lowercase().starts_with(EVENT_STREAM))
-}
-
-/// The body, which fails once the count of `unread` bytes is over the limit for one message.
-fn chunks(
-    response: Response,
-    unread: Arc<AtomicUsize>,
-) -> impl Stream<Item = io::Result<io::Cursor<Vec<u8>>>> {
-    stream::try_unfold((response, unread), |(mut response, unread)| async move {
-        let chunk = response.chunk().await.map_err(|error| io::Error::other(error.without_url()))?;
-        let Some(chunk) = chunk else { return Ok(None) };
-        if unread.fetch_add(chunk.len(), Ordering::Relaxed) + chunk.len() > MAX_MESSAGE {
-            return Err(io::Error::other("a message is over 16 MiB"));
-        }
-        Ok(Some((io::Cursor::new(chunk.into()), (response, unread))))
-    })
-}
-
-async fn read(response: Response) -> Result<String, HttpError> {
-    let body = chunks(response, Arc::default()).map_ok(io::Cursor::into_inner).try_concat().await;
-    Ok(String::from_utf8_lossy(&body.map_err(HttpError::broken)?).into_owned())
-}
-
-fn events(response: Response) -> Events {
-    let unread = Arc::new(AtomicUsize::new(0));
-    let events = SseStream::from_bytes_stream(chunks(response, Arc::clone(&unread)));
-    let events = events.map_ok(move |mut event| {
-        unread.store(0, Ordering::Relaxed);
-        event.data = event.data.map(|data| listing::preserve_page(&data).unwrap_or(data));
-        event
-    });
-    events.boxed()
 }

@@ -1,5 +1,6 @@
 //! Keeps a session with one server open: when one ends, the next call opens another.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,10 +8,11 @@ use rmcp::model::ProtocolVersion;
 use rmcp::service::ClientLifecycleMode;
 use tokio::sync::{Mutex, Notify};
 use tokio::time::Instant;
-use tokio_util::sync::CancellationToken;
+use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
 use super::child::Launcher;
+use super::discovery::QuickDiscovery;
 use super::error::{Failure, RemoteError};
 use super::http::Endpoint;
 use super::session::Session;
@@ -20,6 +22,10 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 /// A call sits out a backoff up to this long. It is told of a longer one.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
+/// How long rmcp waits for an answer to `server/discover` before it tries `initialize`.
+const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(10);
+/// A child that stopped answering is left to finish its work until this many more have.
+const MOST_SILENT_CHILDREN: usize = 4;
 
 pub(super) struct Link {
     pub(super) settings: Settings,
@@ -40,10 +46,22 @@ enum Server {
 #[derive(Default)]
 struct State {
     session: Option<Arc<Session>>,
-    /// Whether the server does not survive `server/discover`.
-    needs_initialize: bool,
+    /// Each lets a replaced child go on with its work. The oldest is first.
+    reprieves: VecDeque<Arc<DropGuard>>,
+    /// The one that last worked.
+    handshake: Handshake,
     backoff: Duration,
     next_attempt: Option<Instant>,
+}
+
+/// The first request of a session.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Handshake {
+    /// `server/discover`, and `initialize` if that fails or takes `DISCOVERY_TIMEOUT`.
+    #[default]
+    Either,
+    Initialize,
+    Discover,
 }
 
 impl Link {
@@ -76,7 +94,14 @@ impl Link {
         if let Some(session) = state.session.as_ref().filter(|session| session.is_usable()) {
             return Ok(Arc::clone(session));
         }
-        state.session = None;
+        if let Some(replaced) = state.session.take()
+            && let Some(reprieve) = replaced.reprieve()
+        {
+            state.reprieves.push_back(reprieve);
+            if state.reprieves.len() > MOST_SILENT_CHILDREN {
+                state.reprieves.pop_front();
+            }
+        }
         let start = state.next_attempt.unwrap_or(arrival);
         if start > arrival + LONGEST_WAIT {
             return Err(Failure::Backoff(start.saturating_duration_since(Instant::now())));
@@ -114,15 +139,7 @@ impl Link {
 
     async fn open(&self, state: &mut State) -> Result<Arc<Session>, Failure> {
         let opening = async {
-            let session = match self.start(state.needs_initialize).await {
-                // Some older servers die of a request that they do not know.
-                Err(Failure::Connect(_)) if !state.needs_initialize => {
-                    let session = self.start(true).await?;
-                    state.needs_initialize = true;
-                    session
-                }
-                started => started?,
-            };
+            let session = self.start_somehow(state).await?;
             // From the list, rmcp learns which arguments go in headers.
             session.listing().await?;
             Ok(Arc::new(session))
@@ -133,19 +150,37 @@ impl Link {
         Ok(session)
     }
 
-    async fn start(&self, needs_initialize: bool) -> Result<Session, Failure> {
-        let lifecycle = if needs_initialize {
-            ClientLifecycleMode::Initialize
-        } else {
-            ClientLifecycleMode::Auto {
-                preferred_versions: vec![ProtocolVersion::V_2026_07_28],
-                legacy_version: None,
+    /// Starts a session, and remembers which handshake the server takes.
+    async fn start_somehow(&self, state: &mut State) -> Result<Session, Failure> {
+        let (beginning, mut handshake) = (Instant::now(), state.handshake);
+        let mut started = self.start(handshake).await;
+        let was_slow = beginning.elapsed() >= DISCOVERY_TIMEOUT;
+        // Some older servers die of a request that they do not know.
+        if handshake == Handshake::Either && matches!(started, Err(Failure::Connect(_))) {
+            handshake = Handshake::Initialize;
+            started = self.start(handshake).await;
+            // A server that has no `initialize` may only have been slow to start.
+            if was_slow && matches!(started, Err(Failure::Connect(_))) {
+                handshake = Handshake::Discover;
+                started = self.start(handshake).await;
             }
+        }
+        let session = started?;
+        state.handshake = handshake;
+        Ok(session)
+    }
+
+    async fn start(&self, handshake: Handshake) -> Result<Session, Failure> {
+        let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
+        let lifecycle = match handshake {
+            Handshake::Either => ClientLifecycleMode::Auto { preferred_versions, legacy_version: None },
+            Handshake::Initialize => ClientLifecycleMode::Initialize,
+            Handshake::Discover => ClientLifecycleMode::Discover { preferred_versions },
         };
         match &self.server {
             Server::Child(launcher) => {
                 let (child, pipes) = launcher.spawn().map_err(Failure::Spawn)?;
-                Session::open(self, pipes, Some(child), lifecycle).await
+                Session::open(self, QuickDiscovery::new(pipes), Some(child), lifecycle).await
             }
             Server::Http(endpoint) => Session::open(self, endpoint.transport(), None, lifecycle).await,
         }

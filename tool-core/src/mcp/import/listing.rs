@@ -27,19 +27,14 @@ pub(super) struct Listing {
     pub(super) incomplete: Option<String>,
 }
 
-/// Rewrites `message`, if it is a page of tools, so that it survives rmcp's types. They drop the fields that they do
+/// Rewrites `result`, if it is a page of tools, so that it survives rmcp's types. They drop the fields that they do
 /// not know, and one malformed tool fails them all. Only the tools that rmcp must know, to send their headers, stay in view.
-pub(super) fn preserve_page(message: &str) -> Option<String> {
-    if !message.contains(r#""tools""#) {
-        return None;
-    }
-    let mut message: Value = serde_json::from_str(message).ok()?;
-    let page = json::take(&mut message, "result").filter(|result| result.get("content").is_none())?;
-    let routed = page["tools"].as_array()?.iter().filter(|tool| has_headers(tool));
+pub(super) fn preserve_page(result: Value) -> Value {
+    let Some(tools) = result["tools"].as_array() else { return result };
+    let routed = tools.iter().filter(|tool| has_headers(tool));
     let routed: Value =
         routed.map(|tool| json!({"name": tool["name"], "inputSchema": tool["inputSchema"]})).collect();
-    message["result"] = json!({"tools": routed, "_meta": {PRESERVED: page}});
-    Some(message.to_string())
+    json!({"tools": routed, "_meta": {PRESERVED: result}})
 }
 
 fn has_headers(tool: &Value) -> bool {

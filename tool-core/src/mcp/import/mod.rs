@@ -1,17 +1,21 @@
 //! Another server's tools, as our own.
 //!
-//! An [`Import`] makes a `link::Link`, which keeps one `session::Session` open, over a `child` or over `http`.
-//! `listing` reads the server's tools, `remote` makes each one a `Tool` with a `schema` that is fit to check calls
-//! against, and `call` sends its calls and reads their `result`.
+//! An [`Import`] makes a `link::Link`, which keeps one `session::Session` open, over the `pipes` of a `child` or over
+//! `http`. Both read each `message` in the same way. `listing` reads the server's tools, `remote` makes each one a
+//! `Tool` with a `schema` that is fit to check calls against, and `call` sends its calls and reads their `result`.
 
+mod body;
 mod call;
 mod child;
 mod config;
 mod connection;
+mod discovery;
 mod error;
 mod http;
 mod link;
 mod listing;
+mod message;
+mod pipes;
 mod remote;
 mod result;
 mod schema;
@@ -89,6 +93,8 @@ pub struct Imported {
     pub tools: Tools,
     /// The others.
     pub skipped: Vec<Skipped>,
+    /// Every tool as the server lists it, usable or not. [`Definition::from_mcp`] reads one for a review.
+    pub listed: Vec<serde_json::Value>,
     /// Why the list may be incomplete, if it may: a later page failed, or the pages did not end.
     pub incomplete: Option<String>,
     /// Follows the server's list, and closes the connection. The tools work without it.
@@ -147,6 +153,16 @@ impl Import {
         &self.settings.prefix
     }
 
+    /// The name that the server's tool `listed_name` gets here.
+    ///
+    /// ```
+    /// let import = tool_core::mcp::Import::url("files", "https://files.example.com/mcp");
+    /// assert_eq!(import.tool_name("fs.delete"), "files_fs_delete");
+    /// ```
+    pub fn tool_name(&self, listed_name: &str) -> String {
+        self.settings.name_start() + &remote::portable(listed_name)
+    }
+
     /// Sends a header, such as `Authorization`, with every HTTP request.
     pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.settings.headers.push((name.into(), value.into()));
@@ -165,7 +181,7 @@ impl Import {
     }
 
     /// Tells the server that it may ask the person to fill in a form, and has `answer` put its questions to them.
-    /// Without this, they are declined.
+    /// A field that an accepted answer leaves out gets the form's default. Without this, questions are declined.
     pub fn on_question<F, Fut>(mut self, answer: F) -> Self
     where
         F: Fn(Question) -> Fut + Send + Sync + 'static,

@@ -1,8 +1,9 @@
 //! Reads a server's result: all that it says, once.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
-use rmcp::model::{CallToolResult, ContentBlock, ResourceContents, ServerResult};
+use rmcp::model::{CallToolResult, ContentBlock, CustomResult, ResourceContents, ServerResult};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -12,16 +13,22 @@ use crate::{Clipped, Content, IntoContent, Structured, ToolError, codes};
 /// A shorter text in a structured result may equal a block's base64 by chance, and costs little.
 const SHORTEST_MEDIA: usize = 64;
 
-/// Reads `answer` block by block, if rmcp could not read it whole.
+/// Whether `result` is the final result of a call, and so of no interest to rmcp.
+pub(super) fn is_complete_call(result: &Value) -> bool {
+    (result.get("content").is_some() || result.get("structuredContent").is_some()) && !is_unfinished(result)
+}
+
+fn is_unfinished(result: &Value) -> bool {
+    result.get("task").is_some() || result["resultType"].as_str().is_some_and(|kind| kind != "complete")
+}
+
+/// Reads `answer` block by block.
 pub(super) fn read(answer: ServerResult) -> Result<CallToolResult, ToolError> {
     let mut sent = match answer {
-        ServerResult::CallToolResult(result) => return Ok(result),
+        ServerResult::CustomResult(CustomResult(sent)) => sent,
         other => json!(other),
     };
-    if !sent.is_object()
-        || sent.get("task").is_some()
-        || sent["resultType"].as_str().is_some_and(|kind| kind != "complete")
-    {
+    if !sent.is_object() || is_unfinished(&sent) {
         return Err(ToolError::no_answer("the server's answer is not the result of a call"));
     }
     let blocks = match json::take(&mut sent, "content") {
@@ -33,8 +40,9 @@ pub(super) fn read(answer: ServerResult) -> Result<CallToolResult, ToolError> {
     result.structured_content = json::take(&mut sent, "structuredContent");
     result.is_error = Some(sent["isError"] == true || sent["isError"] == "true");
     result.meta = Deserialize::deserialize(&sent["_meta"]).unwrap_or_default();
-    json::take(&mut sent, "resultType");
-    json::take(&mut sent, "_meta");
+    for known in ["resultType", "isError", "_meta"] {
+        json::take(&mut sent, known);
+    }
     if result.content.is_empty() && result.structured_content.is_none() && sent != json!({}) {
         // The result is in fields of the server's own.
         result.content.push(ContentBlock::text(sent.to_string()));
@@ -100,14 +108,25 @@ pub(super) fn structured(mut result: CallToolResult) -> Result<Clipped, ToolErro
         return Err(ToolError::new(codes::INTERNAL_ERROR, message));
     };
     if texts().next().is_some() {
-        let parts = digests(&value);
+        let whole = serde_json::to_string(&value).map_err(ToolError::internal)?;
+        let (whole_digest, parts) =
+            (LazyCell::new(|| json::digest(&whole)), LazyCell::new(|| digests(&value)));
+        // The cheapest tests come first, and find nearly every repeat.
         let is_repeat = |text: &str| {
-            let readings = [json::digest(text), json::digest(&json!(text).to_string())];
-            readings.iter().flatten().any(|digest| parts.contains(digest))
+            text == whole
+                || value.as_object().is_some_and(|members| members.values().any(|member| member == text))
+                || json::digest(text).is_some_and(|digest| *whole_digest == Some(digest))
+                || is_among(text, &parts)
         };
         result.content.retain(|block| !plain_text(block).is_some_and(is_repeat));
     }
     Ok(Clipped(Structured { value, content: result.into_content()? }))
+}
+
+/// Whether `text`, read as JSON or as a string, has one of the `digests`.
+fn is_among(text: &str, digests: &HashSet<[u8; 32]>) -> bool {
+    let readings = [json::digest(text), json::digest(&json!(text).to_string())];
+    readings.iter().flatten().any(|digest| digests.contains(digest))
 }
 
 /// The digests of what a text that repeats `value` may hold: all of it, or one member, or one item of a member, since

@@ -1,9 +1,12 @@
 //! One run of a child process, or one session of an HTTP server.
 
+use std::collections::BTreeSet;
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use futures_util::future::{Either, select};
 use rmcp::model::{
     ClientConfig, ClientRequest, CustomRequest, ElicitRequestParams, ElicitResult, ElicitationAction,
     ErrorData, Implementation, ProtocolVersion, SubscriptionFilter,
@@ -14,7 +17,7 @@ use rmcp::service::{
 use rmcp::transport::Transport;
 use rmcp::{ClientHandler, Peer, RoleClient};
 use serde_json::json;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, watch};
 use tokio_util::sync::DropGuard;
 
 use super::child::Child;
@@ -24,7 +27,7 @@ use super::link::Link;
 use super::listing::Listing;
 use super::watch::{Signs, Watched};
 use super::{Answerer, Question};
-use crate::Context;
+use crate::{Context, schema};
 
 /// It ends when it is dropped, so one that has been replaced lasts until its calls are over.
 pub(super) struct Session {
@@ -34,7 +37,17 @@ pub(super) struct Session {
     listed: Mutex<Option<Listed>>,
     is_probed: Arc<AtomicBool>,
     is_subscribed: Arc<AtomicBool>,
+    awaited: watch::Sender<AwaitedCalls>,
+    /// While this lasts, a silent child is not stopped.
+    reprieve: Arc<DropGuard>,
     _stop: DropGuard,
+}
+
+/// The calls whose callers still wait, numbered in the order in which they were sent.
+#[derive(Default)]
+struct AwaitedCalls {
+    numbers: BTreeSet<u64>,
+    next_number: u64,
 }
 
 struct Listed {
@@ -56,11 +69,17 @@ impl Session {
         let service = serve_client_with_lifecycle_and_ct(host, transport, lifecycle, stop.clone()).await;
         let service = service.map_err(failure)?;
         let peer = service.peer().clone();
+        let (reprieve, last_signs) = (link.closed.child_token(), Arc::clone(&signs));
+        let reprieve_guard = Arc::new(reprieve.clone().drop_guard());
         link.tasks.spawn(async move {
             if let Err(error) = service.waiting().await {
                 tracing::error!(%error, "the session with an imported server panicked");
             }
-            if let Some(child) = child {
+            if let Some(mut child) = child {
+                // It may be in the middle of a write that its caller gave up on. Then it exits once that is done.
+                if last_signs.is_silent.load(Ordering::SeqCst) {
+                    reprieve.run_until_cancelled(child.exited()).await;
+                }
                 child.stop().await;
             }
         });
@@ -71,6 +90,8 @@ impl Session {
             listed: Mutex::default(),
             is_probed: Arc::default(),
             is_subscribed: Arc::default(),
+            awaited: watch::Sender::default(),
+            reprieve: reprieve_guard,
             _stop: stop.drop_guard(),
         })
     }
@@ -82,6 +103,26 @@ impl Session {
     /// Makes the next call open a new session.
     pub(super) fn retire(&self) {
         self.signs.is_over.store(true, Ordering::SeqCst);
+    }
+
+    /// If the server has gone silent, what keeps its child running after the session is dropped.
+    pub(super) fn reprieve(&self) -> Option<Arc<DropGuard>> {
+        self.signs.is_silent.load(Ordering::SeqCst).then(|| Arc::clone(&self.reprieve))
+    }
+
+    /// Notes that a caller waits, and gives the call's number.
+    pub(super) fn begin_wait(&self) -> u64 {
+        let mut number = 0;
+        self.awaited.send_modify(|awaited| {
+            number = awaited.next_number;
+            awaited.next_number += 1;
+            awaited.numbers.insert(number);
+        });
+        number
+    }
+
+    pub(super) fn end_wait(&self, number: u64) {
+        self.awaited.send_if_modified(|awaited| awaited.numbers.remove(&number));
     }
 
     /// The tools, which are read again if the server has announced a change.
@@ -137,15 +178,25 @@ impl Session {
     }
 
     /// Retires the session unless the server answers a ping. An error is an answer too.
+    ///
+    /// Many servers do one thing at a time, so the time for an answer starts once no earlier call is awaited.
     pub(super) fn probe(&self, runtime: &tokio::runtime::Handle) {
         if self.is_probed.swap(true, Ordering::SeqCst) {
             return;
         }
         let (peer, timeout) = (self.peer.clone(), self.timeout);
         let (signs, is_probed) = (Arc::clone(&self.signs), Arc::clone(&self.is_probed));
+        let mut awaited = self.awaited.subscribe();
+        let first_later = awaited.borrow().next_number;
         runtime.spawn(async move {
             let ping = peer.send_request(ClientRequest::CustomRequest(CustomRequest::new("ping", None)));
-            if tokio::time::timeout(timeout, ping).await.is_err() {
+            let patience = async {
+                // This fails only when the session has been dropped.
+                let _ = awaited.wait_for(|calls| calls.numbers.range(..first_later).next().is_none()).await;
+                tokio::time::sleep(timeout).await;
+            };
+            if let Either::Right(_) = select(pin!(ping), pin!(patience)).await {
+                signs.is_silent.store(true, Ordering::SeqCst);
                 signs.is_over.store(true, Ordering::SeqCst);
             }
             is_probed.store(false, Ordering::SeqCst);
@@ -173,10 +224,19 @@ impl Host {
         request: ElicitRequestParams,
         context: Option<Context>,
     ) -> ElicitResult {
-        match &self.0 {
-            Some(answer) => answer(Question { request, context }).await,
-            None => ElicitResult::new(ElicitationAction::Decline),
+        let Some(answerer) = &self.0 else { return ElicitResult::new(ElicitationAction::Decline) };
+        let form = json!(request)["requestedSchema"].take();
+        let mut answer = answerer(Question { request, context }).await;
+        if answer.action == ElicitationAction::Accept {
+            for (name, field) in schema::properties(&form) {
+                if let Some(default) = field.get("default")
+                    && let Some(filled) = answer.content.get_or_insert_with(|| json!({})).as_object_mut()
+                {
+                    filled.entry(name).or_insert_with(|| default.clone());
+                }
+            }
         }
+        answer
     }
 }
 

@@ -23,6 +23,8 @@ pub(super) struct Caller(pub(super) Weak<Context>);
 pub(super) struct Signs {
     /// Whether the session takes no more calls.
     pub(super) is_over: AtomicBool,
+    /// Whether it is over because the server did not answer a ping.
+    pub(super) is_silent: AtomicBool,
     /// How often the server has said that its tools have changed.
     pub(super) list_changes: AtomicU64,
     /// Wakes those who wait for the tools to change. All sessions of a link share it.
