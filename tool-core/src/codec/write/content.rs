@@ -82,6 +82,12 @@ impl Output for Clipped {
 
     fn reply(self, form: &Form) -> Reply {
         let Self(mut result) = self;
+        // Most results fit, and need not be measured first.
+        if result.content == Content::default()
+            && let Ok(success) = (&result.value).reply(form)
+        {
+            return Ok(success);
+        }
         let size = r#"{"ok":true,"result":}"#.len() + result.value.to_string().len();
         if size > form.max_bytes
             && let Some(text) = longest_text(&mut result.value)
