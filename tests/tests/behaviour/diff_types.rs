@@ -307,6 +307,19 @@ fn the_aliases_of_real_fields_variants_and_arguments_are_graded() {
 }
 
 #[test]
+fn an_alias_in_a_tagged_or_untagged_type_is_graded_if_that_denies_unknown_fields() {
+    types! {
+        #[serde(tag = "op", deny_unknown_fields)] enum Tagged { Open { #[serde(alias = "path")] file: String }, Stop }
+        #[serde(tag = "op", deny_unknown_fields)] enum TaggedAfter { Open { file: String }, Stop }
+        #[serde(untagged, deny_unknown_fields)] enum Bare { Id(u8), Open { #[serde(alias = "path")] file: String } }
+        #[serde(untagged, deny_unknown_fields)] enum BareAfter { Id(u8), Open { file: String } }
+    }
+    let removed = ["Breaking `x`: the alias `path` is removed"];
+    assert_eq!(changes(&taking!(Tagged), &taking!(TaggedAfter)), removed);
+    assert_eq!(changes(&taking!(Bare), &taking!(BareAfter)), removed);
+}
+
+#[test]
 fn a_lost_fallback_is_breaking_and_no_other_note_is_saved() {
     types! {
         enum Open { Red, #[serde(other)] Unknown }

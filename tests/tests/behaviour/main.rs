@@ -34,4 +34,5 @@ mod snapshots;
 mod support;
 mod transcript;
 mod trimming;
+mod validated_types;
 mod wrapping;

@@ -235,3 +235,23 @@ fn a_shown_error_keeps_a_tool_error_s_cause_hidden() {
     assert_eq!(shown(anyhow::Error::new(own).context("Cannot merge")), "BUSY: Try later.");
     assert_eq!(Err::<(), _>("Too long.".to_owned()).show_error("FAILED").unwrap_err().message(), "Too long.");
 }
+
+#[tokio::test]
+async fn a_result_fits_the_output_schema_that_mcp_lists() {
+    #[derive(Serialize, JsonSchema)]
+    #[serde(tag = "type")]
+    struct Receipt {
+        parts: Vec<Receipt>,
+        by_speed: BTreeMap<zoo::Speed, u8>,
+    }
+    /// Pays.
+    #[agent_tool]
+    async fn pay() -> Receipt {
+        let part = Receipt { parts: Vec::new(), by_speed: BTreeMap::from([(zoo::Speed::Slow, 1)]) };
+        Receipt { parts: vec![part], by_speed: BTreeMap::new() }
+    }
+    let (listed, result) = (tools![pay].definitions()[0].to_mcp(), call(tools![pay], "{}").await.to_value());
+    assert_eq!((&result["type"], &result["parts"][0]["type"]), (&json!("Receipt"), &json!("Receipt")));
+    assert!(jsonschema::is_valid(&listed["outputSchema"], &result), "{listed}");
+    assert!(!jsonschema::is_valid(&listed["outputSchema"], &json!({"ok": true, "parts": 1, "by_speed": {}})));
+}

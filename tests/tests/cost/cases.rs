@@ -5,7 +5,7 @@ use tool_core::{Context, Decision, Definition, Registry, review};
 use crate::support::{call_now, echo, issues, registry};
 use crate::{Bounded, alone, within};
 
-fn nested(levels: usize, innermost: Value, wrap: impl Fn(Value) -> Value) -> Value {
+pub fn nested(levels: usize, innermost: Value, wrap: impl Fn(Value) -> Value) -> Value {
     (0..levels).fold(innermost, |inner, _| wrap(inner))
 }
 
@@ -27,7 +27,7 @@ fn negated(times: usize, innermost: Value) -> String {
 }
 
 /// `links` definitions, each of which `link` makes from a reference to the next.
-fn chain(links: usize, link: impl Fn(Value) -> Value, last: Value) -> Value {
+pub fn chain(links: usize, link: impl Fn(Value) -> Value, last: Value) -> Value {
     let mut schema = json!({"properties": {"next": {"$ref": "#/$defs/d0"}}});
     for position in 0..links {
         schema["$defs"][format!("d{position}")] = link(json!({"$ref": format!("#/$defs/d{}", position + 1)}));

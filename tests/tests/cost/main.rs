@@ -3,6 +3,7 @@
 
 mod cases;
 mod generated;
+mod multiplying;
 mod patterns;
 mod steps;
 #[expect(dead_code, reason = "the other binary uses the rest")]

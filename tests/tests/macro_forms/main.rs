@@ -4,6 +4,7 @@
 
 mod options;
 mod parts;
+mod places;
 mod signatures;
 
 use schemars::JsonSchema;

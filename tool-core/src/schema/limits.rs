@@ -23,6 +23,9 @@ pub enum LimitError {
     Chain,
     /// So many of its schemas share an `$id` or an anchor that its references have over 100,000 possible targets.
     SharedNames,
+    /// Its `unevaluatedProperties` and `unevaluatedItems` have over 50,000 schemas to look through, and 10 more for
+    /// each schema that it holds.
+    Unevaluated,
 }
 
 impl fmt::Display for LimitError {
@@ -37,6 +40,9 @@ impl fmt::Display for LimitError {
                 )
             }
             Self::SharedNames => f.write_str("too many of its schemas share an `$id` or an anchor"),
+            Self::Unevaluated => {
+                f.write_str("its `unevaluatedProperties` or `unevaluatedItems` look through too many schemas")
+            }
         }
     }
 }
@@ -80,7 +86,38 @@ pub(super) fn depth(schema: &Value) -> Result<Depth, LimitError> {
         chain: longest_chain(&graph, |edge| !edge.is_definition()),
         on_one_value: longest_on_one_value(&graph),
     };
-    if depth.chain.max(depth.on_one_value) > LONGEST_CHAIN { Err(LimitError::Chain) } else { Ok(depth) }
+    if depth.chain.max(depth.on_one_value) > LONGEST_CHAIN {
+        return Err(LimitError::Chain);
+    }
+    check_unevaluated(&graph)?;
+    Ok(depth)
+}
+
+/// For each of these keywords, the validator writes out every way to the schemas that apply to the same value. Their
+/// number can be exponential in the size of the document.
+fn check_unevaluated(graph: &Graph<'_>) -> Result<(), LimitError> {
+    let mut steps_left = 50_000 + 10 * graph.nodes.len();
+    let mut is_open = vec![false; graph.nodes.len()];
+    for (start, node) in graph.nodes.iter().enumerate() {
+        if !node.edges.iter().any(|edge| matches!(edge.keyword, "unevaluatedProperties" | "unevaluatedItems"))
+        {
+            continue;
+        }
+        is_open[start] = true;
+        let mut open = vec![(start, node.edges.iter())];
+        while let Some((id, edges)) = open.last_mut() {
+            let Some(edge) = edges.find(|edge| !edge.is_definition()) else {
+                is_open[*id] = false;
+                open.pop();
+                continue;
+            };
+            steps_left = steps_left.checked_sub(1).ok_or(LimitError::Unevaluated)?;
+            if edge.stays_on_value() && !std::mem::replace(&mut is_open[edge.to], true) {
+                open.push((edge.to, graph.nodes[edge.to].edges.iter()));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn longest_chain(graph: &Graph<'_>, takes: fn(&Edge<'_>) -> bool) -> usize {

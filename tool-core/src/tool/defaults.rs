@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use super::generated::{Parameter, Spec};
 use crate::codec::{Layout, Place, Rules, Settings, repair};
-use crate::schema::derive::{hidden, parameters, unshown};
+use crate::schema::derive::unshown::Unshown;
+use crate::schema::derive::{hidden, parameters};
 use crate::{RepairKind, ToolError, json, schema};
 
 /// Where a tool's defaults come from.
@@ -32,7 +33,9 @@ impl DefaultSource {
                 let written = placed(spec, layout, |place| *place != Place::ComputedUnwritten);
                 let mut text = with_parameter_defaults(valid, written)?;
                 if *in_fields {
-                    text = Filler::new(&field_defaults(spec), &is_writable).run(&text);
+                    let root = field_defaults(spec);
+                    text = Filler::new(&root, &is_writable).run(&text);
+                    check_untried(spec, root, &text)?;
                 }
                 // A struct writes `null` for its `None`s, and only the repairer takes that.
                 let repaired = repair(&text, rules, &any_depth()).map_err(ToolError::internal)?;
@@ -102,7 +105,15 @@ pub(crate) struct UnwrittenDefault {
 /// The defaults that nobody could approve: those that cannot be shown, and those that can be neither written nor
 /// evaluated to the same value again.
 pub(super) fn approval_problems(spec: &'static Spec, layout: &Layout) -> Vec<String> {
-    let unshown = spec.describe(|slots, _| unshown::fields(spec.parameters, slots)).into_iter().map(|name| {
+    let Unshown { certain, possible, .. } =
+        spec.describe(|slots, _| Unshown::of(spec.parameters, slots, &Value::Null));
+    let possible = possible.difference(&certain).map(|name| {
+        format!(
+            "an approval cannot tell whether `{name}` has a default, as serde hides that in untagged and flattened \
+             types; derive `Serialize` for the field's type, and give the field a `#[serde(default)]` if it has none"
+        )
+    });
+    let unshown = certain.iter().map(|name| {
         format!(
             "an approval cannot show the `#[serde(default)]` of `{name}`; derive `Serialize` for the field's type, \
              or make the field an `Option` with no default"
@@ -127,7 +138,31 @@ pub(super) fn approval_problems(spec: &'static Spec, layout: &Layout) -> Vec<Str
              make it an `Option`, and fill it in the function"
         )
     });
-    unshown.chain(changing).collect()
+    unshown.chain(possible).chain(changing).collect()
+}
+
+/// Refuses a call that leaves out a field whose default cannot be shown, where only a real value lets that be found.
+fn check_untried(spec: &'static Spec, mut root: Value, valid: &str) -> Result<(), ToolError> {
+    let is_untried = |field: &Value| field.get(hidden::UNTRIED).is_some();
+    if !schema::walk::any(&root, is_untried) {
+        return Ok(());
+    }
+    let call = json::parse(valid)?;
+    let unshown = spec.describe(|slots, _| Unshown::of(spec.parameters, slots, &call));
+    // With any default in its place, the filler finds where such a field is left out.
+    schema::walk::rewrite(&mut root, &mut |object| {
+        for (name, field) in object.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten()
+        {
+            if is_untried(field) && unshown.contains(name) {
+                field["default"] = true.into();
+            }
+        }
+    });
+    let mut filler = Filler::new(&root, &is_untried);
+    filler.run(valid);
+    let Some((name, _)) = filler.used.first() else { return Ok(()) };
+    let message = format!("must give `{name}` a value or null, since an approval cannot show its default");
+    Err(ToolError::invalid_at(String::new(), message))
 }
 
 /// A field's default as JSON. A hashed map or set, which has another order each time, is sorted.

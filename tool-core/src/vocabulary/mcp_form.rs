@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::schema::{self, Keywords};
-use crate::{Definition, Options};
+use crate::{Definition, Options, Returns};
 
 impl Definition {
     /// The tool as `tools/list` gives it. Its `outputSchema` is the success half of the result.
@@ -27,12 +27,31 @@ impl Definition {
             ("title", options.title.as_deref().map(Value::from)),
             ("description", Some(json!(self.description))),
             ("inputSchema", Some(portable(self.parameters.clone()))),
-            ("outputSchema", self.success_schema().filter(|_| !self.returns_content()).map(portable)),
+            ("outputSchema", self.output_schema().map(portable)),
             ("annotations", Some(annotations)),
             ("icons", self.mcp.get("icons").cloned()),
             ("_meta", options.meta.clone()),
         ];
         fields.into_iter().filter_map(|(field, value)| Some((field, value?))).collect()
+    }
+
+    /// Clients refuse a result that does not fit this. serde writes keys that schemars does not list, such as the tag of
+    /// a struct, so objects are left open.
+    fn output_schema(&self) -> Option<Value> {
+        let mut success = self.success_schema().filter(|_| !self.returns_content())?;
+        // Under these keywords, a part that takes more can make the whole take less.
+        let counts_fits = |inner: &Value| {
+            ["oneOf", "not", "if", "maxContains"].iter().any(|keyword| inner.get(keyword).is_some())
+        };
+        if self.result_kind == Returns::Json && !self.is_imported && !schema::walk::any(&success, counts_fits)
+        {
+            schema::walk::rewrite(&mut success, &mut |inner| {
+                if inner["properties"].is_object() && inner["additionalProperties"] == false {
+                    crate::json::take(inner, "additionalProperties");
+                }
+            });
+        }
+        Some(success)
     }
 
     /// Reads an MCP tool, and takes its hints at their word.

@@ -44,6 +44,18 @@ impl<'de> Reader<'de> {
         self.number(peek)
     }
 
+    /// A number for a type that takes any. Such a type, like `Value`, gets an integer of over 64 bits as a float.
+    #[inline]
+    fn unrounded_number(&mut self, peek: Peek) -> Result<Number, Mismatch> {
+        let start = self.position();
+        let number = self.number(peek)?;
+        if number.is_rounded(|| &self.text[start..self.position()]) {
+            self.refused = true;
+            return Err(serde::de::Error::custom("an integer this long would be rounded"));
+        }
+        Ok(number)
+    }
+
     #[inline]
     fn visit_list<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Mismatch> {
         let mut items = self.items()?;
@@ -127,7 +139,7 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
     type Error = Mismatch;
 
     methods!(
-        deserialize_any deserialize_ignored_any deserialize_bytes deserialize_byte_buf
+        deserialize_any deserialize_bytes deserialize_byte_buf
         deserialize_unit deserialize_unit_struct(&'static str)
         => |reader, visitor| match reader.peek_any()? {
             Peek::Null => reader.null().and_then(|()| visitor.visit_unit()),
@@ -135,9 +147,14 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
             Peek::String => reader.visit_string(visitor),
             Peek::Array => reader.visit_list(visitor),
             Peek::Object => reader.visit_object(visitor),
-            peek => visit_number(reader.number(peek)?, visitor),
+            peek => visit_number(reader.unrounded_number(peek)?, visitor),
         }
     );
+
+    methods!(deserialize_ignored_any => |reader, visitor| match reader.peek()? {
+        peek if peek.is_num() => visit_number(reader.number(peek)?, visitor),
+        _ => reader.deserialize_any(visitor),
+    });
 
     typed!(deserialize_bool => |reader, visitor| {
         let peek = reader.expect(|peek| matches!(peek, Peek::True | Peek::False))?;

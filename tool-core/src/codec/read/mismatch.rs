@@ -54,6 +54,12 @@ impl de::Error for Mismatch {
     }
 
     #[cold]
+    fn unknown_field(sent: &str, expected: &'static [&'static str]) -> Self {
+        trace::note(Event::Struct(expected));
+        Self::custom(de::value::Error::unknown_field(sent, expected))
+    }
+
+    #[cold]
     fn duplicate_field(name: &'static str) -> Self {
         Self::noted(Refusal::RepeatedField(name), Some(de::value::Error::duplicate_field(name).to_string()))
     }

@@ -266,6 +266,10 @@ impl Items<'_, '_> {
             let proven = reader.hashes.pop_distinct(self.hashes) && all_hashed;
             reader.require(proven || json::is_set(&reader.text[self.start..reader.position()]))?;
         }
+        if let Some(losses) = &self.rule.losses {
+            let list = &reader.text[self.start..reader.position()];
+            reader.require(!losses.happen_to(list, reader.rules.types.as_ref()))?;
+        }
         Ok(())
     }
 }
@@ -370,9 +374,9 @@ impl Members<'_, '_> {
                 && self.seen.required == self.rule.required
                 && self.rule.size.contains(&self.count),
         )?;
-        if let Some(aliases) = self.rule.aliases.as_ref().filter(|aliases| aliases.has_droppable_fields) {
+        if let Some(losses) = &self.rule.losses {
             let object = &reader.text[self.start..reader.position()];
-            reader.require(!aliases.loses_a_field(object, reader.rules.types.as_ref()))?;
+            reader.require(!losses.happen_to(object, reader.rules.types.as_ref()))?;
         }
         Ok(())
     }

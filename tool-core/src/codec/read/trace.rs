@@ -25,7 +25,7 @@ pub(crate) enum Event {
     Member(&'static str),
     /// It read `null` as this type of option.
     NullOption(&'static str),
-    /// It asked for a struct with these fields, among which are their aliases.
+    /// It named these as the fields of a struct, among which are their aliases.
     Struct(&'static [&'static str]),
     /// It asked for a newtype.
     Newtype,
@@ -95,17 +95,6 @@ impl Trace {
     pub(crate) fn repeated_field(&self) -> Option<&'static str> {
         self.refusals()
             .find_map(|why| if let Refusal::RepeatedField(name) = why { Some(*name) } else { None })
-    }
-
-    /// How many more refusals this read had than `repeating` had before it came to the repeat of the field `name`.
-    /// It is `None` if no struct that knows the field came that far.
-    pub(crate) fn refusals_beyond(&self, repeating: &Self, name: &str) -> Option<usize> {
-        // A `Patch` that is left out makes a refusal and swallows it.
-        let counts = |why: &&Refusal| !matches!(why, Refusal::MissingField(_) | Refusal::RepeatedField(_));
-        let is_repeat = |why: &Refusal| matches!(why, Refusal::RepeatedField(field) if *field == name);
-        let mut earlier = repeating.refusals().rev();
-        earlier.find(|why| is_repeat(why))?;
-        Some(self.refusals().filter(counts).count().saturating_sub(earlier.filter(counts).count()))
     }
 
     /// The names of the enum that refused `name`. Of several untagged variants, it is the last one's.

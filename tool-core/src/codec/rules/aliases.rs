@@ -7,7 +7,6 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::codec::Trace;
-use crate::json;
 use crate::schema::derive::hidden::{self, FieldProbe};
 
 /// Gives a text to the type of the parameter in a slot.
@@ -29,8 +28,6 @@ pub(crate) struct Aliases {
     /// What any unknown name is read as.
     pub(super) fallback: Option<String>,
     probes: Vec<FieldProbe>,
-    /// Whether an object needs [`loses_a_field`](Self::loses_a_field) asked of it.
-    pub(in crate::codec) has_droppable_fields: bool,
 }
 
 impl Aliases {
@@ -40,7 +37,6 @@ impl Aliases {
         let aliases = Self {
             listed: Deserialize::deserialize(&schema[hidden::ALIASES]).unwrap_or_default(),
             fallback: schema[hidden::FALLBACK].as_str().map(str::to_owned),
-            has_droppable_fields: probes.iter().any(|probe| !probe.droppable.is_empty()),
             probes,
         };
         let is_empty = aliases.listed.is_empty() && aliases.fallback.is_none() && aliases.probes.is_empty();
@@ -50,34 +46,6 @@ impl Aliases {
     /// The main name for `name`, which is not one itself, without asking the Rust types.
     pub(in crate::codec) fn known(&self, name: &str) -> Option<&str> {
         self.listed.get(name).or(self.fallback.as_ref()).map(String::as_str)
-    }
-
-    /// Whether `object` fits the schema of an untagged variant whose own `Deserialize` refuses it, so that serde would
-    /// read it as a smaller one. A variant that takes it goes on to refuse a repeat of its field at the end.
-    #[cold]
-    pub(in crate::codec) fn loses_a_field(&self, object: &str, types: Option<&Types>) -> bool {
-        let Some(Types(read)) = types else { return false };
-        self.probes.iter().any(|FieldProbe { slot, before, after, droppable, names, .. }| {
-            let own: Vec<_> = json::members(object)
-                .filter(|member| names.iter().any(|name| *name == member.name))
-                .collect();
-            let mut at_risk = droppable
-                .iter()
-                .filter(|field| own.iter().any(|member| member.name == field.name))
-                .peekable();
-            if at_risk.peek().is_none() {
-                return false;
-            }
-            let members: Vec<String> =
-                own.iter().map(|member| format!("{}:{}", Value::from(&*member.name), member.text)).collect();
-            let members = members.join(",");
-            let sent = read(*slot, &format!("{before}{members}{after}"));
-            at_risk.any(|field| {
-                let key = Value::from(&*field.name);
-                let repeating = read(*slot, &format!("{before}{members},{key}:null{after}"));
-                sent.refusals_beyond(&repeating, &field.name).is_none_or(|count| count > field.usual_refusals)
-            })
-        })
     }
 
     /// The main name for `key`, which is not one itself. `value` gives the text that was sent with it.
@@ -91,7 +59,7 @@ impl Aliases {
             return Some(main);
         }
         let (Types(read), key) = (types?, Value::from(key).to_string());
-        self.probes.iter().find_map(|FieldProbe { slot, before, fields, after, lacks_fields, .. }| {
+        self.probes.iter().find_map(|FieldProbe { slot, before, fields, after, lacks_fields }| {
             let repeated =
                 |members: String| read(*slot, &format!("{before}{members}{after}")).repeated_field();
             repeated(format!("{fields}{key}:null")).or_else(|| {

@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashMapExt};
 use serde_json::{Value, json};
 
 use super::aliases::Aliases;
+use super::losses::Losses;
 use super::number::{Bound, Limit};
 use super::union::Union;
 use super::{
@@ -244,6 +245,7 @@ impl<'s> Compiler<'s> {
             items: schema.get("items").map_or(ANYTHING, |items| self.rule(items)),
             length: range(schema, "minItems", "maxItems"),
             unique: schema["uniqueItems"] == true,
+            losses: Losses::of(schema),
         }
     }
 
@@ -283,6 +285,7 @@ impl<'s> Compiler<'s> {
         };
         ObjectRule {
             aliases: Aliases::of(schema),
+            losses: Losses::of(schema),
             names: named.iter().map(|(name, _)| *name).collect(),
             properties: named
                 .iter()

@@ -2,6 +2,7 @@
 
 pub(super) mod aliases;
 mod compile;
+mod losses;
 pub(super) mod names;
 pub(super) mod number;
 pub(super) mod union;
@@ -12,6 +13,7 @@ use jiter::Peek;
 use serde_json::Value;
 
 use self::aliases::{Aliases, Types};
+use self::losses::Losses;
 use self::names::Names;
 use self::number::{Limit, Number};
 use self::union::Union;
@@ -148,12 +150,14 @@ pub(super) struct ListRule {
     pub(super) items: RuleId,
     pub(super) length: RangeInclusive<usize>,
     pub(super) unique: bool,
+    pub(super) losses: Option<Box<Losses>>,
 }
 
 #[derive(Debug)]
 pub(super) struct ObjectRule {
     pub(super) names: Names,
     pub(super) aliases: Option<Box<Aliases>>,
+    pub(super) losses: Option<Box<Losses>>,
     /// In the order of `names`.
     pub(super) properties: Vec<Property>,
     pub(super) required: usize,
@@ -217,10 +221,17 @@ impl ValueRule {
             choice_aliases: None,
             has_unlisted_null: false,
             delegated: None,
-            list: ListRule { prefix: Vec::new(), items: ANYTHING, length: 0..=usize::MAX, unique: false },
+            list: ListRule {
+                prefix: Vec::new(),
+                items: ANYTHING,
+                length: 0..=usize::MAX,
+                unique: false,
+                losses: None,
+            },
             object: ObjectRule {
                 names: Names::default(),
                 aliases: None,
+                losses: None,
                 properties: Vec::new(),
                 required: 0,
                 patterned: None,

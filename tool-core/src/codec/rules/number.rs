@@ -42,6 +42,16 @@ impl Number {
         }
     }
 
+    /// Whether it was `written` as an integer, and is another one as a [`Value`].
+    #[inline]
+    pub(crate) fn is_rounded<'t>(self, written: impl FnOnce() -> &'t str) -> bool {
+        if matches!(self, Self::Int(_)) || self.as_f64().abs() < i64::MAX as f64 {
+            return false;
+        }
+        let written = written();
+        !written.contains(['.', 'e', 'E']) && !crate::json::same(written, &self.to_value().to_string())
+    }
+
     pub(crate) fn to_value(self) -> Value {
         match self {
             Self::Int(int) => int.into(),

@@ -11,7 +11,7 @@ use super::link::Link;
 use super::listing::Listing;
 use super::{Skipped, result, schema};
 use crate::json::text::{listed, printable};
-use crate::{Definition, Next, Outcome, Tool, ToolError, Tools, codes, json};
+use crate::{Definition, Tool, Tools};
 
 pub(super) struct Found {
     pub(super) tools: Tools,
@@ -89,22 +89,9 @@ fn tool(link: &Arc<Link>, entry: &Value) -> Result<Tool, String> {
         .description(description)
         .edit_options(|own| *own = options)
         .imported()
-        .layer(refuse_rounding)
         .origin(format!("imported from `{prefix}`"));
     let problems = tool.problems();
     if problems.is_empty() { Ok(tool) } else { Err(problems.join("; ")) }
-}
-
-/// rmcp sends arguments as a `Value`, which would round an integer of more than 64 bits.
-async fn refuse_rounding(next: Next) -> Outcome {
-    let text = next.arguments();
-    let has_long_number =
-        text.as_bytes().split(|byte| !byte.is_ascii_digit()).any(|digits| digits.len() >= 19);
-    if has_long_number && !json::parse(text).is_ok_and(|sent| json::same(text, &sent.to_string())) {
-        let message = "An integer in the arguments is too long to be sent exactly, so the tool did not run.";
-        return ToolError::new(codes::VALIDATION_ERROR, message).into();
-    }
-    next.run().await
 }
 
 /// `name`, in the characters that every provider takes.

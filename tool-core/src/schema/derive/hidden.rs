@@ -9,12 +9,16 @@ use crate::schema::refuse_null;
 pub(crate) use crate::schema::{ALIASES, FALLBACK};
 /// On an object: a [`FieldProbe`] for each struct that reads it.
 pub(crate) const PROBES: &str = "x-tool-core-probes";
+/// On an object or a list: a [`LossProbe`] for each type that may drop a part of it.
+pub(crate) const LOSS_PROBES: &str = "x-tool-core-loss-probes";
 /// On a field: `null` reaches the type, though the model is only told that it can leave the field out.
 pub(crate) const UNLISTED_NULL: &str = "x-tool-core-unlisted-null";
 /// On a field: leaving it out may give a default that the schema does not show.
 pub(crate) const UNSHOWN_DEFAULT: &str = "x-tool-core-unshown-default";
 /// On a field with [`UNSHOWN_DEFAULT`]: it does have a `#[serde(default)]`.
 pub(crate) const HAS_DEFAULT: &str = "x-tool-core-has-default";
+/// On a field with [`UNSHOWN_DEFAULT`]: its type refused the made-up values around it, and a call's own may show more.
+pub(crate) const UNTRIED: &str = "x-tool-core-untried";
 /// On a field: its `default` can be written into a call, since it is read back as the same value.
 pub(crate) const WRITABLE_DEFAULT: &str = "x-tool-core-writable-default";
 /// On a string: the `enum` to publish, where the type takes more values than that.
@@ -36,18 +40,54 @@ pub(crate) struct FieldProbe {
     pub(crate) after: String,
     /// Whether some field took no made-up value, and so is not among `fields`.
     pub(crate) lacks_fields: bool,
-    /// The fields that serde drops if the struct refuses a value, by going on to a smaller untagged variant.
-    pub(crate) droppable: Vec<Droppable>,
-    /// The names of all its fields, if any is droppable.
-    pub(crate) names: Vec<String>,
 }
 
-/// A field that an untagged variant has, and a later one ignores.
+/// A value in which to try a part of a call, to see whether serde would drop some of it.
+///
+/// serde swallows the error of an untagged variant, and of a flattened `Option`. It then reads the value as a later
+/// variant or as `None`, which may have fewer fields.
 #[derive(Debug, Deserialize, Serialize)]
-pub(crate) struct Droppable {
+pub(crate) struct LossProbe {
+    /// The parameter that reads the value.
+    pub(crate) slot: usize,
+    /// The text on each side of the part.
+    pub(crate) before: String,
+    pub(crate) after: String,
+    /// The keys that are this parameter's, if it is flattened among others.
+    pub(crate) own_keys: Option<Vec<String>>,
+    /// The fields that may be a `Patch`. One that is left out makes a refusal, which loses nothing.
+    pub(crate) patches: Vec<String>,
+    /// The fields that some later variants lack. In one group, either all are read or none.
+    pub(crate) variant_fields: Vec<Vec<FieldPath>>,
+    /// The fields that may be in a flattened `Option`.
+    pub(crate) optional_fields: Vec<String>,
+}
+
+/// The way to a field.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub(crate) struct FieldPath {
+    /// They lead to the object that has the field.
+    pub(crate) steps: Vec<Step>,
     pub(crate) name: String,
-    /// What [`Trace::refusals_beyond`](crate::codec::Trace::refusals_beyond) gives for a value that the struct takes.
-    pub(crate) usual_refusals: usize,
+}
+
+/// The way from a value to one inside it.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub(crate) enum Step {
+    Field(String),
+    Position(usize),
+    /// Any item of a list, or any value of a map.
+    Each,
+}
+
+/// A name that no field or variant has.
+pub(crate) const UNKNOWN: &str = "?";
+/// A value that hardly a type reads. It is nested and uneven, since serde reads a plain list as a struct.
+pub(crate) const UNREADABLE: &str = "[[{}],[[]],{}]";
+
+/// Two members that no struct with the field `name` takes: it refuses either the value or the repeat.
+pub(crate) fn spoilt_members(name: &str) -> String {
+    format!("{key}:{UNREADABLE},{key}:{UNREADABLE}", key = Value::from(name))
 }
 
 /// Takes the notes out of `schema` itself, with what they allow.
@@ -65,7 +105,7 @@ pub(crate) fn remove_unsaved(schema: &mut Value) {
     if let Some(values) = take(schema, SHOWN_VALUES) {
         schema["enum"] = values;
     }
-    for keyword in [PROBES, UNSHOWN_DEFAULT, HAS_DEFAULT, WRITABLE_DEFAULT] {
+    for keyword in [PROBES, LOSS_PROBES, UNSHOWN_DEFAULT, HAS_DEFAULT, UNTRIED, WRITABLE_DEFAULT] {
         take(schema, keyword);
     }
 }

@@ -121,6 +121,11 @@ fn join(object: &mut Value, fields: &Value) {
     if let Some(probes) = fields[hidden::PROBES].as_array() {
         object[hidden::PROBES] = json::items(&object[hidden::PROBES]).iter().chain(probes).cloned().collect();
     }
+    for mut probe in json::items(&fields[hidden::LOSS_PROBES]).iter().cloned() {
+        probe["own_keys"] = schema::properties(fields).map(|(name, _)| name.as_str()).collect();
+        object[hidden::LOSS_PROBES] =
+            json::items(&object[hidden::LOSS_PROBES]).iter().cloned().chain([probe]).collect();
+    }
 }
 
 /// One object with the fields of all `variants`, since several clients drop a tool with a union at its root.

@@ -1,38 +1,50 @@
-//! Finds untagged variants that serde would read as an earlier one, dropping fields.
-//!
-//! It reads the inlined form, since the exact one no longer shows which structs deny unknown fields.
+//! Finds the fields that serde drops when it reads one untagged variant's value as another variant.
 
 use serde_json::Value;
 
+use super::hidden::{FieldPath, Step, UNKNOWN};
 use crate::json::{items, strings};
 use crate::schema::normalise::alternatives;
-use crate::schema::{has_type, is_required, may_overlap, properties, unfold, walk};
+use crate::schema::{has_type, is_required, may_overlap, properties, says_only, unfold, walk};
 
-/// Recursive types never run out of levels to compare.
-const DEPTH: usize = 4;
+/// How many references in a row are followed. Recursive types never run out of levels to compare.
+const REFERENCES: usize = 3;
 
-/// What serde does when it reads a later variant's values as an earlier variant. The worst case sorts last.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+/// What serde does when it reads one variant's values as another variant.
 enum Reading {
-    /// It refuses them all, and so goes on to the right variant.
+    /// It refuses them all.
     Refused,
-    /// It may take one, and keeps all of it.
-    Whole,
-    /// It may take one, and drop this field.
-    Drops(String),
+    /// It may take one, and drop these fields.
+    Taken(Vec<FieldPath>),
 }
 
-/// A field that some union in `schema` accepts and then loses.
+impl Reading {
+    const WHOLE: Self = Self::Taken(Vec::new());
+
+    /// The fields that are dropped, as seen from the value that `step` starts at.
+    fn dropped_behind(self, step: &Step) -> Vec<FieldPath> {
+        let mut dropped = self.dropped();
+        dropped.iter_mut().for_each(|path| path.steps.insert(0, step.clone()));
+        dropped
+    }
+
+    fn dropped(self) -> Vec<FieldPath> {
+        if let Self::Taken(dropped) = self { dropped } else { Vec::new() }
+    }
+}
+
+/// A field that some union in `schema` accepts and then loses, since an earlier variant takes the value. It reads the
+/// inlined form, since the exact one no longer shows which structs deny unknown fields.
 pub(crate) fn shadowed_field(schema: &Value, root: &Value) -> Option<String> {
+    let comparison = Comparison { root, is_exact: false };
     let mut found = None;
     walk::visit(schema, &mut |union| {
         let variants = items(&union["anyOf"]);
         for (position, later) in variants.iter().enumerate() {
             for earlier in &variants[..position] {
-                if found.is_none()
-                    && let Reading::Drops(field) = read_as(earlier, later, root, DEPTH)
-                {
-                    found = Some(field);
+                if found.is_none() {
+                    let dropped = comparison.read_as(earlier, later, REFERENCES).dropped();
+                    found = dropped.into_iter().map(|path| path.name).find(|name| name != UNKNOWN);
                 }
             }
         }
@@ -40,47 +52,118 @@ pub(crate) fn shadowed_field(schema: &Value, root: &Value) -> Option<String> {
     found
 }
 
-/// The worst reading of any branch of `later` as any branch of `earlier`.
-fn read_as(earlier: &Value, later: &Value, root: &Value, depth: usize) -> Reading {
-    let Some(depth) = depth.checked_sub(1) else { return Reading::Whole };
-    let branches = |schema| alternatives(unfold(schema, root)).into_iter().map(|one| unfold(&one, root));
-    let laters: Vec<Value> = branches(later).collect();
-    branches(earlier)
-        .filter_map(|earlier| laters.iter().map(|later| read_branch(&earlier, later, root, depth)).max())
-        .max()
-        .unwrap_or(Reading::Refused)
+/// The fields of `variant` that may be dropped if it refuses a value, and `later` takes that. All three schemas are in
+/// the exact form.
+pub(super) fn fields_lost_to(later: &Value, variant: &Value, root: &Value) -> Vec<FieldPath> {
+    Comparison { root, is_exact: true }.read_branch(later, variant, REFERENCES).dropped()
 }
 
-fn read_branch(earlier: &Value, later: &Value, root: &Value, depth: usize) -> Reading {
-    // A `Uuid` does not read a date, though both are strings.
-    let is_formatted = |schema| has_type(schema, "string") && schema["format"].is_string();
-    let formats_differ = is_formatted(earlier) && is_formatted(later) && earlier["format"] != later["format"];
-    if formats_differ || !may_overlap(earlier, later) {
-        return Reading::Refused;
+struct Comparison<'a> {
+    root: &'a Value,
+    /// In the exact form every struct is closed, whether or not serde refuses unknown keys there.
+    is_exact: bool,
+}
+
+impl Comparison<'_> {
+    /// All that any branch of `reader` does with any branch of `sent`.
+    fn read_as(&self, reader: &Value, sent: &Value, references: usize) -> Reading {
+        let unfolded = |schema| alternatives(unfold(schema, self.root));
+        let (readers, sents) = (unfolded(reader), unfolded(sent));
+        let refers =
+            [reader, sent].into_iter().chain(&readers).chain(&sents).any(|one| one["$ref"].is_string());
+        let Some(references) = references.checked_sub(usize::from(refers)) else { return Reading::WHOLE };
+        let sents: Vec<Value> = sents.iter().map(|one| unfold(one, self.root)).collect();
+        let mut all = Reading::Refused;
+        for reader in readers.iter().map(|one| unfold(one, self.root)) {
+            for sent in &sents {
+                if let Reading::Taken(dropped) = self.read_branch(&reader, sent, references) {
+                    all = Reading::Taken([all.dropped(), dropped].concat());
+                }
+            }
+        }
+        all
     }
-    if has_type(earlier, "array") && has_type(later, "array") {
-        // An empty list is read whatever the items are.
-        return read_as(&earlier["items"], &later["items"], root, depth).max(Reading::Whole);
-    }
-    if !has_type(earlier, "object") || !later["properties"].is_object() {
-        return Reading::Whole;
-    }
-    if strings(&earlier["required"]).any(|name| later["properties"].get(name).is_none()) {
-        return Reading::Refused;
-    }
-    let others = earlier.get("additionalProperties").or(earlier.get("unevaluatedProperties"));
-    let mut object = Reading::Whole;
-    for (name, field) in properties(later) {
-        let reading = match earlier["properties"].get(name).or(others) {
-            None => Reading::Drops(name.clone()),
-            Some(Value::Bool(false)) => Reading::Refused,
-            Some(known) => read_as(known, field, root, depth),
-        };
-        match reading {
-            Reading::Refused if is_required(earlier, name) || is_required(later, name) => return reading,
-            Reading::Drops(_) if object == Reading::Whole => object = reading,
-            _ => {}
+
+    fn read_branch(&self, reader: &Value, sent: &Value, references: usize) -> Reading {
+        // A `Uuid` does not read a date, though both are strings.
+        let is_formatted = |schema| has_type(schema, "string") && schema["format"].is_string();
+        let formats_differ = is_formatted(reader) && is_formatted(sent) && reader["format"] != sent["format"];
+        if formats_differ || !may_overlap(reader, sent) {
+            Reading::Refused
+        } else if has_type(reader, "array") && has_type(sent, "array") {
+            self.read_list(reader, sent, references)
+        } else if !has_type(reader, "object") {
+            Reading::WHOLE
+        } else if sent["properties"].is_object() {
+            self.read_struct(reader, sent, references)
+        } else {
+            self.read_map(reader, sent, references)
         }
     }
-    object
+
+    fn read_list(&self, reader: &Value, sent: &Value, references: usize) -> Reading {
+        let [readers, sents] = [reader, sent].map(|list| items(&list["prefixItems"]));
+        if readers.is_empty() && sents.is_empty() {
+            // An empty list is read whatever the items are.
+            let item = self.read_as(&reader["items"], &sent["items"], references);
+            return Reading::Taken(item.dropped_behind(&Step::Each));
+        }
+        if !readers.is_empty() && !sents.is_empty() && readers.len() != sents.len() {
+            return Reading::Refused;
+        }
+        let mut dropped = Vec::new();
+        for position in 0..readers.len().max(sents.len()) {
+            let reader = readers.get(position).unwrap_or(&reader["items"]);
+            match self.read_as(reader, sents.get(position).unwrap_or(&sent["items"]), references) {
+                Reading::Refused => return Reading::Refused,
+                item => dropped.extend(item.dropped_behind(&Step::Position(position))),
+            }
+        }
+        Reading::Taken(dropped)
+    }
+
+    fn read_map(&self, reader: &Value, sent: &Value, references: usize) -> Reading {
+        let entry = &sent["additionalProperties"];
+        // A map that takes any value has no way to refuse one.
+        if says_only(entry, &[]) {
+            return Reading::WHOLE;
+        }
+        match self.other_keys(reader) {
+            Some(known) => Reading::Taken(self.read_as(known, entry, references).dropped_behind(&Step::Each)),
+            None if reader["properties"].is_object() => Reading::Taken(vec![field(UNKNOWN)]),
+            None => Reading::WHOLE,
+        }
+    }
+
+    fn read_struct(&self, reader: &Value, sent: &Value, references: usize) -> Reading {
+        if strings(&reader["required"]).any(|name| sent["properties"].get(name).is_none()) {
+            return Reading::Refused;
+        }
+        let mut dropped = Vec::new();
+        for (name, own) in properties(sent) {
+            let reading = match reader["properties"].get(name).or(self.other_keys(reader)) {
+                None => {
+                    dropped.push(field(name));
+                    continue;
+                }
+                Some(Value::Bool(false)) => Reading::Refused,
+                Some(known) => self.read_as(known, own, references),
+            };
+            match reading {
+                Reading::Refused if is_required(reader, name) || is_required(sent, name) => return reading,
+                reading => dropped.extend(reading.dropped_behind(&Step::Field(name.clone()))),
+            }
+        }
+        Reading::Taken(dropped)
+    }
+
+    /// What `object` makes of the keys that it does not list. It is `None` if it may ignore them.
+    fn other_keys<'v>(&self, object: &'v Value) -> Option<&'v Value> {
+        let others = object.get("additionalProperties").or(object.get("unevaluatedProperties"));
+        others.filter(|others| !(self.is_exact && **others == false))
+    }
+}
+
+fn field(name: &str) -> FieldPath {
+    FieldPath { steps: Vec::new(), name: name.to_owned() }
 }

@@ -1,12 +1,13 @@
 //! Finds the fields that have a `#[serde(default)]` whose value schemars cannot show, as without `Serialize`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use schemars::generate::Contract;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{hidden, parameters};
 use crate::codec::Fill;
+use crate::json;
 use crate::schema::{self, walk};
 use crate::tool::generated::Parameter;
 
@@ -15,23 +16,76 @@ use crate::tool::generated::Parameter;
 const DEFAULTED: &str = "x-tool-core-defaulted";
 /// The field may also be an `Option` with no default.
 const NULLABLE: &str = "x-tool-core-nullable";
+/// The same, and its type may lack `Serialize`.
+const OPAQUE: &str = "x-tool-core-opaque";
+
+/// This marks each type that has a name of its own. The others, such as numbers, strings and dates, have `Serialize`.
+const NAMED: &str = "x-tool-core-named";
 
 /// The names of such fields, anywhere in the parameters' types.
-pub(crate) fn fields(parameters: &[Parameter], slots: &mut [&mut dyn Fill]) -> BTreeSet<String> {
-    let read = parameters::inlined(slots, Contract::Deserialize);
-    let mut marked = read.clone();
-    mark(&mut marked, &parameters::inlined(slots, Contract::Serialize), &read);
-    let exact = parameters::agree_with_serde(marked, parameters, slots, &mut Vec::new());
-    let mut found = BTreeSet::new();
-    walk::visit(&exact, &mut |object| {
-        for (name, field) in schema::properties(object) {
-            let mark = &field["$comment"];
-            if mark == DEFAULTED || mark == NULLABLE && field.get(hidden::HAS_DEFAULT).is_some() {
-                found.insert(name.clone());
+#[derive(Default)]
+pub(crate) struct Unshown {
+    /// These have a default.
+    pub(crate) certain: BTreeSet<String>,
+    /// These options may have one. serde does not tell in an untagged variant, nor in or around a flattened struct.
+    pub(crate) possible: BTreeSet<String>,
+    /// These may have one too, which only a value that their struct takes can show.
+    pub(crate) untried: BTreeSet<String>,
+}
+
+impl Unshown {
+    /// The values in `call` stand in for made-up ones.
+    pub(crate) fn of(parameters: &[Parameter], slots: &mut [&mut dyn Fill], call: &Value) -> Self {
+        let mut generator = schema::generator(Contract::Deserialize);
+        let raw: Vec<Value> = slots.iter().map(|slot| slot.schema(&mut generator)).collect();
+        let definitions = generator.definitions_mut().values_mut();
+        definitions.filter(|own| own.is_object()).for_each(|own| own[NAMED] = true.into());
+        let read = schema::inlined(json!({"prefixItems": raw}), generator);
+        let mut marked = read.clone();
+        mark(&mut marked, &parameters::inlined(slots, Contract::Serialize), &read);
+        add_examples(&mut marked, call);
+        let exact = parameters::agree_with_serde(marked, parameters, slots, &mut Vec::new());
+        let mut found = Self::default();
+        walk::visit(&exact, &mut |object| {
+            for (name, field) in schema::properties(object) {
+                let (mark, has) = (&field["$comment"], |note: &str| field.get(note).is_some());
+                if mark == DEFAULTED || has(hidden::HAS_DEFAULT) && (mark == NULLABLE || mark == OPAQUE) {
+                    found.certain.insert(name.clone());
+                } else if mark == OPAQUE && has(hidden::UNSHOWN_DEFAULT) {
+                    let names = if has(hidden::UNTRIED) { &mut found.untried } else { &mut found.possible };
+                    names.insert(name.clone());
+                }
+            }
+        });
+        found
+    }
+
+    pub(crate) fn contains(&self, name: &str) -> bool {
+        [&self.certain, &self.possible, &self.untried].iter().any(|names| names.contains(name))
+    }
+}
+
+/// Gives each required field a value that `call` has under that name, as its example.
+fn add_examples(types: &mut Value, call: &Value) {
+    /// Each trial reads the example again.
+    const MOST_BYTES: usize = 4096;
+    let (mut sent, mut pending) = (HashMap::new(), vec![call]);
+    while let Some(value) = pending.pop() {
+        let members = value.as_object().into_iter().flatten();
+        sent.extend(members.clone());
+        pending.extend(members.map(|(_, member)| member).chain(json::items(value)));
+    }
+    walk::rewrite(types, &mut |object| {
+        for name in json::strings(&object["required"]).map(str::to_owned).collect::<Vec<_>>() {
+            if let Some(value) = sent.get(&name).filter(|value| value.to_string().len() <= MOST_BYTES)
+                && let Some(field) = object.get_mut("properties").and_then(|all| all.get_mut(&name))
+                && field.is_object()
+                && schema::may_overlap(field, &json!({"type": json::type_of(value), "const": value}))
+            {
+                field["examples"] = json!([value]);
             }
         }
     });
-    found
 }
 
 /// Marks the fields in `read`, a part of `root`. `written` is the same part of the schema for serialising.
@@ -53,7 +107,9 @@ fn mark(read: &mut Value, written: &Value, root: &Value) {
     for name in names {
         let field = &mut read["properties"][name];
         let takes_null = schema::is_nullable(field, root) || schema::says_only(field, &[]);
-        field["$comment"] = if takes_null { NULLABLE } else { DEFAULTED }.into();
+        let is_named = walk::any(field, |inner| inner.get(NAMED).or(inner.get("$ref")).is_some());
+        let optional = if is_named { OPAQUE } else { NULLABLE };
+        field["$comment"] = if takes_null { optional } else { DEFAULTED }.into();
     }
     match read {
         Value::Array(items) => {

@@ -1,6 +1,6 @@
 //! Points every kind of reference at an entry of `$defs`, which is all that providers follow.
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet};
 use serde_json::{Value, json};
 
 use super::impossible;
@@ -14,7 +14,8 @@ const PLACES: &[&str] =
 pub(super) fn gather(original: &Value) -> Value {
     let mut resources = vec![original];
     walk::visit(original, &mut |schema| resources.extend(id(schema).map(|_| schema)));
-    let mut gatherer = Gatherer { resources, names: HashMap::new(), pending: Vec::new() };
+    let mut gatherer =
+        Gatherer { resources, names: HashMap::new(), taken: HashSet::default(), pending: Vec::new() };
     let mut root = if original.is_object() { original.clone() } else { json!({}) };
     gatherer.redirect(&mut root, original);
     while let Some((name, target, scope)) = gatherer.pending.pop() {
@@ -29,6 +30,8 @@ struct Gatherer<'a> {
     /// The root, and each schema with an `$id`.
     resources: Vec<&'a Value>,
     names: HashMap<*const Value, String>,
+    /// The values of `names`.
+    taken: HashSet<String>,
     /// The name, schema and resource of each definition that is not written yet.
     pending: Vec<(String, &'a Value, &'a Value)>,
 }
@@ -92,7 +95,7 @@ impl<'a> Gatherer<'a> {
         if !self.names.contains_key(&key) {
             let last = reference.rsplit('/').next().unwrap_or_default();
             let mut name: String = last.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').collect();
-            while name.is_empty() || self.names.values().any(|taken| *taken == name) {
+            while name.is_empty() || !self.taken.insert(name.clone()) {
                 name = format!("{}{}", if name.is_empty() { "Type" } else { &name }, self.names.len() + 1);
             }
             self.pending.push((name.clone(), target, scope));

@@ -40,6 +40,10 @@ impl Field<'_> {
     pub(super) fn is_sent(&self) -> bool {
         self.is_required || self.is_taken
     }
+
+    fn is_tag(&self) -> bool {
+        self.is_required && matches!(schema::listed_values(self.schema), Some([_]))
+    }
 }
 
 /// The members that go with the field `name`, of those that `is_sent` picks.
@@ -62,12 +66,8 @@ impl<'a> Trial<'a> {
         self.find_values(spot, &mut fields);
         let sent = || fields.iter().filter(|field| field.is_sent()).map(|field| &*field.member);
         let whole = self.read(spot, &object(sent()));
-        let droppable = self.droppable(spot, &fields, &whole);
-        let names =
-            fields.iter().filter(|_| !droppable.is_empty()).map(|field| field.name.to_owned()).collect();
+        let is_blocked = self.is_blocked(spot, &fields);
         let probe = FieldProbe {
-            droppable,
-            names,
             slot: self.position,
             before: format!("{}{{", spot.before),
             fields: fields
@@ -80,10 +80,14 @@ impl<'a> Trial<'a> {
         };
         self.edit(spot, Edit::Set(hidden::PROBES, json!([probe])));
         self.list_aliases(spot, &fields, &whole);
+        // The fields that serde names as it asks for a struct are in no flattened one.
+        if struct_names(&whole, &fields).next().is_none() {
+            self.probe_fields(spot, own, &fields, &whole, is_blocked);
+        }
 
         for position in 0..fields.len() {
             self.try_default(spot, &fields, &fields[position]);
-            self.try_presence(spot, &fields, position, &whole);
+            self.try_presence(spot, &fields, position, &whole, is_blocked);
         }
         if let [tag] = &fields[..]
             && has_tag(own)
@@ -94,8 +98,17 @@ impl<'a> Trial<'a> {
         self.try_optional_group(spot, own, &fields, &whole);
         for field in &fields {
             // The schema of an `Option` does not show that serde needs it all the same.
-            self.visit(&spot.property(field.name, others(&fields, field.name, Field::is_sent)));
+            let inner = spot.property(field.name, others(&fields, field.name, Field::is_sent));
+            let may_be_blocked = !field.is_taken && (is_blocked || spot.may_be_blocked);
+            self.visit(&Spot { may_be_blocked, ..inner });
         }
+    }
+
+    /// Whether this is a struct with a required field that took no made-up value.
+    fn is_blocked(&mut self, spot: &Spot, fields: &[Field<'a>]) -> bool {
+        let is_missed = |why: &Refusal| matches!(why, Refusal::MissingField(name) if fields.iter().any(|field| field.name == *name));
+        fields.iter().any(|field| field.is_required && !field.is_taken)
+            && self.read(spot, "{}").refusals().any(is_missed)
     }
 
     /// Looks for a value that each field takes. If it does, the type goes on to refuse the field's repeat.
@@ -124,11 +137,11 @@ impl<'a> Trial<'a> {
     fn list_aliases(&mut self, spot: &Spot, fields: &[Field<'a>], whole: &Trace) {
         let is_field = |name: &str| fields.iter().any(|field| field.name == name);
         let mut aliases = Keywords::new();
-        for event in &whole.events {
-            let Event::Struct(names) = event else { continue };
-            if !fields.iter().all(|field| names.contains(&field.name)) {
-                continue;
-            }
+        // Inside a tagged or untagged type, serde only gives the names as it refuses an unknown one.
+        let is_listed = struct_names(whole, fields).next().is_some();
+        let refusing = (!is_listed)
+            .then(|| self.read(&spot.property(UNKNOWN, others(fields, UNKNOWN, Field::is_sent)), "1"));
+        for names in struct_names(refusing.as_ref().unwrap_or(whole), fields) {
             for alias in names.iter().filter(|name| !is_field(name)) {
                 let taken = fields.iter().filter(|field| field.is_taken).map(|field| &*field.member);
                 let repeating = self.read(spot, &object(taken.chain([&*member(alias, "null")])));
@@ -157,7 +170,14 @@ impl<'a> Trial<'a> {
     }
 
     /// Finds whether a field can be left out, and whether `null` is the same as that.
-    fn try_presence(&mut self, spot: &Spot, fields: &[Field<'a>], position: usize, whole: &Trace) {
+    fn try_presence(
+        &mut self,
+        spot: &Spot,
+        fields: &[Field<'a>],
+        position: usize,
+        whole: &Trace,
+        is_blocked: bool,
+    ) {
         let field = &fields[position];
         let rest = || others(fields, field.name, Field::is_sent);
         let (inner, without) = (spot.property(field.name, rest()), self.read(spot, &object(rest())));
@@ -171,7 +191,10 @@ impl<'a> Trial<'a> {
         }
         let null = self.read(&inner, "null");
         // An inner error may be swallowed, and an outer one may come whatever this field holds.
-        let takes_null = null.went_like(whole) && (whole.is_read || field.is_taken);
+        let is_tried = whole.is_read && !is_blocked;
+        // With nothing to go by, a `null` that the type's own schema allows is left to the type.
+        let allows_null = !self.suspects.contains(field.name) && field.schema["default"].is_null();
+        let takes_null = null.went_like(whole) && (is_tried || field.is_taken || allows_null);
         let reading = NullReading::of(&null, &self.read(&inner, &field.value));
         if field.is_required {
             if reading.is_some_and(|reading| is_required_on_purpose(reading.option, field.schema)) {
@@ -189,6 +212,8 @@ impl<'a> Trial<'a> {
             self.edit(&inner, Edit::Set(hidden::UNSHOWN_DEFAULT, true.into()));
             if has_default == Some(true) {
                 self.edit(&inner, Edit::Set(hidden::HAS_DEFAULT, true.into()));
+            } else if !is_tried {
+                self.edit(&inner, Edit::Set(hidden::UNTRIED, true.into()));
             }
         }
         if !takes_null || shows_null || is_plain_option || schema::says_only(field.schema, &[]) {
@@ -210,11 +235,9 @@ impl<'a> Trial<'a> {
         }
         let earlier: Vec<&str> = fields[..position].iter().map(|field| &*field.value).collect();
         let list = format!("[{}]", earlier.join(","));
-        let is_tag =
-            |field: &Field<'a>| field.is_required && matches!(schema::listed_values(field.schema), Some([_]));
         let trace = self.read(spot, &list);
         if trace.has(&Refusal::Length(position))
-            || is_tag(&fields[0]) && position > 0 && trace.has(&Refusal::Length(position - 1))
+            || fields[0].is_tag() && position > 0 && trace.has(&Refusal::Length(position - 1))
         {
             return Some(false);
         }
@@ -223,7 +246,7 @@ impl<'a> Trial<'a> {
             [Refusal::Length(length)] => *length >= position,
             _ => false,
         };
-        (went_past && !fields[1..].iter().any(is_tag)).then_some(true)
+        (went_past && !fields[1..].iter().any(Field::is_tag)).then_some(true)
     }
 
     /// The schema of an internally tagged variant that wraps a `Value` has only the tag, like a unit variant's.
@@ -235,6 +258,19 @@ impl<'a> Trial<'a> {
             self.edit(spot, Edit::Set("additionalProperties", json!({})));
         }
     }
+}
+
+/// Each list of a struct's names and aliases in `trace` that may be the one of `fields`. It need not have a tag.
+fn struct_names<'t>(
+    trace: &'t Trace,
+    fields: &'t [Field<'_>],
+) -> impl Iterator<Item = &'static [&'static str]> {
+    trace.events.iter().filter_map(|event| match event {
+        Event::Struct(names) if fields.iter().all(|field| names.contains(&field.name) || field.is_tag()) => {
+            Some(*names)
+        }
+        _ => None,
+    })
 }
 
 /// A string with a format, such as a date or a UUID, stands for one value whichever function parses it.

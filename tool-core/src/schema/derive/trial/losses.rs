@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::fields::{Field, others};
-use super::{Spot, Trial, member, object};
+use super::{Spot, Trial, object};
 use crate::codec::{Refusal, Trace};
 use crate::json::text::{code, listed};
-use crate::schema::derive::hidden::Droppable;
+use crate::schema::derive::hidden::UNREADABLE;
 use crate::schema::{self, walk};
 
 /// The names of fields that may be left out, though they take no `null` and show no default. The required
@@ -27,23 +27,6 @@ pub(in crate::schema::derive) fn suspects(inlined: &Value) -> HashSet<String> {
 }
 
 impl<'a> Trial<'a> {
-    /// The fields whose repeat is refused and the value read all the same, as by a later untagged variant.
-    pub(super) fn droppable(&mut self, spot: &Spot, fields: &[Field<'a>], whole: &Trace) -> Vec<Droppable> {
-        let droppable = fields.iter().filter(|field| field.is_taken).filter_map(|field| {
-            let repeating = self.read_repeating(spot, fields, field);
-            let usual_refusals =
-                whole.refusals_beyond(&repeating, field.name).filter(|_| repeating.is_read)?;
-            Some(Droppable { name: field.name.to_owned(), usual_refusals })
-        });
-        droppable.collect()
-    }
-
-    /// Reads all the fields, and then `repeated` once more.
-    fn read_repeating(&mut self, spot: &Spot, fields: &[Field<'a>], repeated: &Field<'a>) -> Trace {
-        let sent = fields.iter().filter(|field| field.is_sent()).map(|field| &*field.member);
-        self.read(spot, &object(sent.chain([&*member(repeated.name, "null")])))
-    }
-
     /// The schema shows the fields of a flattened `Option<Address>` as optional, each on its own. serde turns an
     /// incomplete `Address` into `None`, and so drops the fields that did come.
     pub(super) fn try_optional_group(
@@ -118,8 +101,8 @@ impl<'a> Trial<'a> {
     }
 }
 
-/// A value of the wrong JSON type for `field`. It is nested and uneven, since serde reads a plain list as a struct.
+/// A value of the wrong JSON type for `field`.
 fn unreadable(field: &Value) -> Option<&'static str> {
     let is_list = schema::has_type(field, "array");
-    field.get("type").map(|_| if is_list { r#"{"?":[[]]}"# } else { "[[{}],[[]],{}]" })
+    field.get("type").map(|_| if is_list { r#"{"?":[[]]}"# } else { UNREADABLE })
 }

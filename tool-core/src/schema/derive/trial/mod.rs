@@ -1,27 +1,25 @@
 //! Learns what schemars leaves out of a parameter's schema, by giving its type values to read.
 //!
-//! A trial walks the schema, and puts a value of its own making at each place in turn. [`fields`] has what it asks
-//! of a struct, [`losses`] what it asks of one that may lose fields, and [`variants`] what it asks of an enum. It needs a made-up value for each required field on the
-//! way. If the type refuses all of those, it learns nothing there.
+//! A trial walks the schema, and puts a value of its own making at each place in turn. [`fields`] has what it asks of
+//! a struct, [`losses`] what it asks of a flattened `Option`, and [`variants`] what it asks of an enum. It needs a
+//! made-up value for each required field that is read first. [`probes`] leaves to each call what that cannot show.
 
 mod fields;
 mod losses;
+mod probes;
 mod variants;
 
 use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::hidden;
+use super::hidden::{self, UNKNOWN};
 use crate::codec::{Fill, Refusal, Trace};
 use crate::json;
 use crate::schema::{self, Sampler};
 
 pub(super) use fields::has_one_meaning;
 pub(super) use losses::suspects;
-
-/// A name that no field or variant has.
-const UNKNOWN: &str = "?";
 
 /// What the trials of one parameter showed.
 #[derive(Default)]
@@ -35,6 +33,8 @@ pub(super) struct Findings {
 /// One correction to a schema.
 enum Edit {
     Set(&'static str, Value),
+    /// Adds an item to the list under a keyword.
+    Add(&'static str, Value),
     Require(String),
     MakeOptional(String),
     AllowNull,
@@ -68,6 +68,9 @@ impl Edit {
     fn apply(self, own: &mut Value) {
         match self {
             Self::Set(keyword, value) => own[keyword] = value,
+            Self::Add(keyword, item) => {
+                own[keyword] = json::items(&own[keyword]).iter().cloned().chain([item]).collect()
+            }
             Self::Require(name) => schema::merge(own, json!({"required": [name]})),
             Self::MakeOptional(name) => {
                 own["required"] = json::strings(&own["required"]).filter(|other| *other != name).collect();
@@ -99,6 +102,8 @@ struct Spot {
     after: String,
     /// Whether serde may read an object here as another variant.
     has_rival: bool,
+    /// Whether the type may refuse a made-up value before it gets here.
+    may_be_blocked: bool,
 }
 
 impl Spot {
@@ -109,6 +114,7 @@ impl Spot {
             before: format!("{}{before}", self.before),
             after: format!("{after}{}", self.after),
             has_rival: false,
+            may_be_blocked: self.may_be_blocked,
         }
     }
 
@@ -158,6 +164,9 @@ impl<'a> Trial<'a> {
                 .filter(|variant| variant.get("type").is_none() || schema::has_type(variant, "object"))
         };
         let has_rival = spot.has_rival || objects().count() > 1 && !objects().all(has_tag);
+        if variants.len() > 1 {
+            self.probe_variants(spot);
+        }
         for position in 0..variants.len() {
             self.visit(&Spot { has_rival, ..spot.inner(&format!("anyOf/{position}"), "", "") });
         }
@@ -170,7 +179,8 @@ impl<'a> Trial<'a> {
             let before: String = tuple[..position].iter().flat_map(|item| [item, ","]).collect();
             let after: String = tuple[position + 1..].iter().flat_map(|item| [",", item]).collect();
             let path = format!("prefixItems/{position}");
-            self.visit(&spot.inner(&path, &format!("[{before}"), &format!("{after}]")));
+            let inner = spot.inner(&path, &format!("[{before}"), &format!("{after}]"));
+            self.visit(&Spot { may_be_blocked: inner.may_be_blocked || position > 0, ..inner });
         }
         if own["properties"].is_object() {
             self.try_fields(spot, own);

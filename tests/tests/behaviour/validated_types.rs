@@ -1,0 +1,208 @@
+//! Types whose own `Deserialize` refuses values that their schemas allow.
+
+#![expect(dead_code, reason = "the fields are read through `Debug`")]
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Value, json};
+use tool_core::{Context, Decision, Patch, Registry, Tool, agent_tool, tools};
+
+use crate::support::{call_now, issues, registry};
+
+macro_rules! types {
+    ($($item:item)*) => {$(#[derive(Debug, Deserialize, JsonSchema)] $item)*};
+}
+
+/// A tool with one argument, and serde's own reading of that. Both give the value as `Debug` prints it.
+struct Subject {
+    tool: Tool,
+    serde: fn(&str) -> String,
+}
+
+macro_rules! subject {
+    ($ty:ty) => {{
+        /// Prints its argument.
+        #[agent_tool]
+        async fn print(value: $ty) -> String {
+            format!("{value:?}")
+        }
+        let serde = |text: &str| format!("{:?}", serde_json::from_str::<$ty>(text).unwrap());
+        Subject { tool: tools![print].into_iter().next().unwrap(), serde }
+    }};
+}
+
+impl Subject {
+    #[track_caller]
+    fn keeps(self, value: Value) -> Self {
+        let outcome = call_now(&registry([self.tool.clone()]), "print", &json!({"value": value}).to_string());
+        assert_eq!(outcome.parse::<String>().ok(), Some((self.serde)(&value.to_string())), "{outcome}");
+        self
+    }
+
+    /// `value` is one that serde takes, and loses a part of.
+    #[track_caller]
+    fn refuses(self, value: Value) -> Self {
+        let outcome = call_now(&registry([self.tool.clone()]), "print", &json!({"value": value}).to_string());
+        assert_eq!(
+            outcome.code(),
+            Some("VALIDATION_ERROR"),
+            "serde gives {}",
+            (self.serde)(&value.to_string())
+        );
+        self
+    }
+
+    fn problems_under_approval(self) -> Vec<String> {
+        self.tool.confirm("Go?").problems()
+    }
+
+    async fn approved(&self, value: Value) -> tool_core::Outcome {
+        let builder = Registry::builder().tool(self.tool.clone().confirm("Go?"));
+        let registry = builder.approver(|_| async { Decision::Approve }).build().unwrap();
+        registry.call("print", &json!({"value": value}).to_string(), &Context::new()).await
+    }
+}
+
+types! {
+    #[serde(try_from = "u8")] struct Digit(u8);
+    /// No made-up value is one of these.
+    #[serde(try_from = "String")] struct Sku(String);
+    struct Small { a: u8 }
+    struct Large { a: u8, b: u8 }
+    #[serde(untagged)] enum Id { Number(u8), Name(String) }
+    #[serde(untagged)] enum Target { One { sku: Sku }, All {} }
+    enum Stage { Test, Live }
+}
+
+impl TryFrom<u8> for Digit {
+    type Error = &'static str;
+    fn try_from(digit: u8) -> Result<Self, Self::Error> {
+        if digit < 10 { Ok(Self(digit)) } else { Err("too large") }
+    }
+}
+
+impl TryFrom<String> for Sku {
+    type Error = &'static str;
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        if text.starts_with("SKU-") { Ok(Self(text)) } else { Err("no SKU") }
+    }
+}
+
+fn live() -> Option<Stage> {
+    Some(Stage::Live)
+}
+
+#[test]
+fn a_refused_value_does_not_fall_to_a_variant_with_a_smaller_part() {
+    types! {
+        #[serde(untagged)] enum Nested { A { inner: Large, n: Digit, id: Id }, B { inner: Small, n: u8, id: Id } }
+        #[serde(untagged)] enum Pair { A(Large, Digit), B(Small, u8) }
+        struct Line { a: Digit, b: Option<u8>, note: Patch<u8> }
+        #[serde(untagged)] enum Lists { A(Vec<Line>), B(Vec<Small>) }
+        #[serde(untagged)] enum Maps { A(BTreeMap<String, Line>), B(BTreeMap<String, Small>) }
+        struct Node { n: Digit, b: Option<u8>, next: Option<Box<Node>> }
+        struct Bare { n: u8, next: Option<Box<Bare>> }
+        #[serde(untagged)] enum Chain { A(Node), B(Bare) }
+    }
+    let large = json!({"a": 1, "b": 2});
+    subject!(Nested)
+        .keeps(json!({"inner": large, "n": 9, "id": "x"}))
+        .keeps(json!({"inner": {"a": 1}, "n": 10, "id": "x"}))
+        .refuses(json!({"inner": large, "n": 10, "id": "x"}))
+        .refuses(json!({"n": 10, "id": 1, "inner": large}));
+    subject!(Vec<Pair>).keeps(json!([[large, 9], [{"a": 1}, 10]])).refuses(json!([[large, 9], [large, 10]]));
+    subject!(Lists)
+        .keeps(json!([large, {"a": 2}, {"a": 3}]))
+        .keeps(json!([{"a": 10}]))
+        .refuses(json!([large, {"a": 10}]))
+        .refuses(json!([{"a": 10}, large]));
+    subject!(Maps).keeps(json!({"x": large, "y": {"a": 2}})).refuses(json!({"x": large, "y": {"a": 10}}));
+    let deep = |n: u8| (0..9).fold(json!({"n": 1, "b": 2}), |next, _| json!({"n": n, "next": next}));
+    subject!(Chain).keeps(deep(9)).refuses(deep(10));
+}
+
+#[test]
+fn a_variant_that_takes_no_made_up_value_is_held_to_its_fields() {
+    types! {
+        struct Order { sku: Sku, target: Target, by_name: BTreeMap<String, Value> }
+        struct Flat { owner: Sku, #[serde(flatten)] target: Target }
+        #[serde(untagged)] enum Lenient { One { sku: Sku }, Other(Value) }
+    }
+    subject!(Target).keeps(json!({"sku": "SKU-1"})).keeps(json!({})).refuses(json!({"sku": "tea"}));
+    let order = |sku: &str| json!({"sku": "SKU-1", "target": {"sku": sku}, "by_name": {"a": 1}});
+    subject!(Order).keeps(order("SKU-2")).refuses(order("tea"));
+    subject!(Flat)
+        .keeps(json!({"owner": "SKU-1", "sku": "SKU-2"}))
+        .refuses(json!({"owner": "SKU-1", "sku": "tea"}));
+    subject!(Lenient).keeps(json!({"sku": "SKU-1"})).keeps(json!({"sku": "tea"}));
+}
+
+#[test]
+fn flattened_fields_beside_a_validated_one_arrive_whole() {
+    fn some<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Option<u8>>, D::Error> {
+        Option::deserialize(deserializer).map(Some)
+    }
+    types! {
+        struct Parcel { sku: Sku, note: Option<String>, #[serde(flatten)] both: Option<Large> }
+        struct Extra { code: Sku }
+        struct Tagged { #[serde(flatten)] extra: Option<Extra> }
+        struct Change { #[serde(default, deserialize_with = "some", alias = "up")] parent: Option<Option<u8>> }
+        struct Move { sku: Sku, #[serde(flatten)] change: Change }
+    }
+    subject!(Parcel)
+        .keeps(json!({"sku": "SKU-1", "a": 1, "b": 2, "note": "n"}))
+        .keeps(json!({"sku": "SKU-1", "note": "n"}))
+        .refuses(json!({"sku": "SKU-1", "a": 1}));
+    subject!(Tagged).keeps(json!({"code": "SKU-1"})).keeps(json!({})).refuses(json!({"code": "tea"}));
+    subject!(Move).keeps(json!({"sku": "SKU-1", "parent": null})).keeps(json!({"sku": "SKU-1"}));
+}
+
+#[test]
+fn a_loss_that_no_call_could_be_checked_for_fails_the_build_until_there_is_an_example() {
+    types! {
+        struct Rest { target: Target }
+        struct Hidden { sku: Sku, #[serde(flatten)] rest: Rest }
+        struct Shown { #[schemars(example = &"SKU-1")] sku: Sku, #[serde(flatten)] rest: Rest }
+    }
+    for problems in [subject!(Hidden).tool.problems(), subject!((Sku, Target)).tool.problems()] {
+        assert!(problems[0].contains("could drop `sku`") && problems[0].contains("example"), "{problems:?}");
+    }
+    let order = |sku: &str| json!({"sku": "SKU-1", "target": {"sku": sku}});
+    subject!(Shown).keeps(order("SKU-2")).refuses(order("tea"));
+    subject!((Sku, Large)).keeps(json!(["SKU-1", {"a": 1, "b": 2}]));
+}
+
+#[tokio::test]
+async fn a_default_beside_a_validated_field_does_not_run_unseen() {
+    types! {
+        struct Plain { sku: Sku, url: url::Url, stage: Option<Stage> }
+        struct Defaulted { sku: Sku, #[serde(default = "live")] stage: Option<Stage> }
+    }
+    assert!(subject!(Plain).approved(json!({"sku": "SKU-1", "url": "https://example.com"})).await.is_ok());
+    let defaulted = subject!(Defaulted);
+    assert!(defaulted.approved(json!({"sku": "SKU-1", "stage": "Test"})).await.is_ok());
+    let found = issues(&defaulted.approved(json!({"sku": "SKU-1"})).await);
+    assert!(found[0].contains("`stage`"), "{found:?}");
+}
+
+#[test]
+fn an_option_that_may_hide_a_default_fails_the_build_under_approval() {
+    types! {
+        struct Plan { #[serde(default = "live")] stage: Option<Stage> }
+        struct Flat { #[serde(flatten)] plan: Plan }
+        #[serde(untagged)] enum Either { Id(u8), Plan { #[serde(default = "live")] stage: Option<Stage> } }
+        #[derive(Serialize)] enum Shown { Test, Live }
+        struct Advised { #[serde(default)] stage: Option<Shown>, note: Option<String>, id: Option<uuid::Uuid> }
+        struct Fine { #[serde(flatten)] advised: Advised }
+    }
+    for problems in [subject!(Flat).problems_under_approval(), subject!(Either).problems_under_approval()] {
+        assert!(
+            problems[0].contains("`stage`") && problems[0].contains("derive `Serialize`"),
+            "{problems:?}"
+        );
+    }
+    assert_eq!(subject!(Flat).tool.problems(), [""; 0]);
+    assert_eq!(subject!(Fine).problems_under_approval(), [""; 0]);
+}

@@ -1,0 +1,146 @@
+//! Notes where a call must be checked for fields that serde drops.
+//!
+//! That check reads the call's own values, so it also holds for a type that takes no made-up one.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::fields::Field;
+use super::{Edit, Spot, Trial, UNKNOWN, object};
+use crate::codec::{Refusal, Trace};
+use crate::json;
+use crate::json::text::code;
+use crate::schema;
+use crate::schema::derive::hidden::{self, FieldPath, LossProbe};
+use crate::schema::derive::shadow;
+
+impl<'a> Trial<'a> {
+    /// Gives a probe to each variant of the union at `spot` that has fields which a later one lacks.
+    pub(super) fn probe_variants(&mut self, spot: &Spot) {
+        let mut variants = Vec::new();
+        self.collect_variants(spot.pointer.clone(), &mut Vec::new(), &mut variants);
+        for (position, (pointer, variant)) in variants.iter().enumerate() {
+            // Each field, with the later variants that lack it.
+            let mut lost: Vec<(FieldPath, Vec<usize>)> = Vec::new();
+            for (rival, (_, later)) in variants.iter().enumerate().skip(position + 1) {
+                for path in shadow::fields_lost_to(later, variant, self.root) {
+                    match lost.iter_mut().find(|(known, _)| *known == path) {
+                        Some((_, rivals)) => rivals.push(rival),
+                        None => lost.push((path, vec![rival])),
+                    }
+                }
+            }
+            let Some((first, _)) = lost.first() else { continue };
+            let spot = Spot { pointer: pointer.clone(), ..spot.clone() };
+            if !self.can_probe(&spot, &first.name) {
+                return;
+            }
+            let mut groups: BTreeMap<Vec<usize>, Vec<FieldPath>> = BTreeMap::new();
+            for (path, rivals) in lost {
+                groups.entry(rivals).or_default().push(path);
+            }
+            let probe =
+                LossProbe { variant_fields: groups.into_values().collect(), ..self.probe(&spot, variant) };
+            self.edit(&spot, Edit::Add(hidden::LOSS_PROBES, json!(probe)));
+        }
+    }
+
+    /// The lists and objects among the branches at `pointer`, each with its own pointer, in serde's order.
+    fn collect_variants(
+        &self,
+        pointer: String,
+        entered: &mut Vec<&'a str>,
+        found: &mut Vec<(String, &'a Value)>,
+    ) {
+        let Some(own) = self.root.pointer(&pointer) else { return };
+        if let Some(target) = own["$ref"].as_str().and_then(|reference| reference.strip_prefix('#'))
+            && !entered.contains(&target)
+        {
+            entered.push(target);
+            self.collect_variants(target.to_owned(), entered, found);
+        }
+        for position in 0..json::items(&own["anyOf"]).len() {
+            self.collect_variants(format!("{pointer}/anyOf/{position}"), entered, found);
+        }
+        if schema::has_type(own, "object") || schema::has_type(own, "array") {
+            found.push((pointer, own));
+        }
+    }
+
+    /// Gives the struct at `spot` a probe for the optional fields whose errors are swallowed, or may be.
+    pub(super) fn probe_fields(
+        &mut self,
+        spot: &Spot,
+        own: &Value,
+        fields: &[Field<'a>],
+        whole: &Trace,
+        is_blocked: bool,
+    ) {
+        let optional = || fields.iter().filter(|field| !field.is_required);
+        let suspects: Vec<&Field<'a>> =
+            optional().filter(|field| self.suspects.contains(field.name)).collect();
+        let is_incomplete = whole.refusals().any(
+            |why| matches!(why, Refusal::MissingField(name) if suspects.iter().any(|field| field.name == *name)),
+        );
+        // A flattened struct is read last, so no trial gets as far as its fields.
+        let hides_a_group = is_blocked && suspects.iter().any(|field| !field.is_taken);
+        let mut at_risk = Vec::new();
+        // A rival also swallows every error, which the variant's own probe is for.
+        for field in optional()
+            .filter(|field| !spot.has_rival || !suspects.is_empty() && field.schema["default"].is_null())
+        {
+            let others = super::fields::others(fields, field.name, Field::is_sent);
+            let spoilt = self.read(spot, &object(others.chain([&*hidden::spoilt_members(field.name)])));
+            // In an incomplete group, this error takes the place of the missing field's.
+            let is_swallowed = spoilt.is_read == whole.is_read
+                && spoilt.refusals().ne(whole.refusals())
+                && spoilt.refusals().count() + usize::from(is_incomplete) > whole.refusals().count();
+            if is_swallowed || hides_a_group && !field.is_taken {
+                at_risk.push(field.name.to_owned());
+            }
+        }
+        let suspect = suspects.first().map(|field| field.name);
+        if let Some(name) = suspect.or(at_risk.first().map(String::as_str))
+            && self.can_probe(spot, name)
+            && !at_risk.is_empty()
+        {
+            let probe = LossProbe { optional_fields: at_risk, ..self.probe(spot, own) };
+            self.edit(spot, Edit::Add(hidden::LOSS_PROBES, json!(probe)));
+        }
+    }
+
+    /// Whether the type reads what is at `spot`. If a refused value keeps it from that, the loss of `field` would go
+    /// unnoticed, which is a problem.
+    fn can_probe(&mut self, spot: &Spot, field: &str) -> bool {
+        let text = self.read(spot, &json!(UNKNOWN).to_string());
+        let is_reached = ["true", "{}", "[]"].iter().any(|value| self.read(spot, value) != text);
+        if !is_reached && spot.may_be_blocked {
+            self.findings.problems.push(format!(
+                "serde could drop {} unnoticed, as a required value that it reads first refuses every made-up one; \
+                 give that field or its type a `#[schemars(example = ..)]`",
+                code(field)
+            ));
+        }
+        is_reached
+    }
+
+    /// A probe for the value at `spot`, whose schema is `own`, with no fields to check yet.
+    fn probe(&self, spot: &Spot, own: &Value) -> LossProbe {
+        let mut patches = Vec::new();
+        for object in schema::follow(own, self.root, |_, _| true) {
+            let optional = schema::properties(object).filter(|(name, _)| !schema::is_required(object, name));
+            let nullable = optional.filter(|(_, field)| schema::is_nullable(field, self.root));
+            patches.extend(nullable.map(|(name, _)| name.clone()));
+        }
+        LossProbe {
+            slot: self.position,
+            before: spot.before.clone(),
+            after: spot.after.clone(),
+            own_keys: None,
+            patches,
+            variant_fields: Vec::new(),
+            optional_fields: Vec::new(),
+        }
+    }
+}
