@@ -52,7 +52,13 @@ async fn repeated_keys_and_sets_use_the_same_equality() {
     assert_eq!(call(tool(), two_values).await.code(), Some("MALFORMED_ARGUMENTS"));
     let repeat = call(tool(), r#"{"set": [{"a": 1, "b": 2}, {"b": 2.0, "a": 1}]}"#).await;
     assert!(issues(&repeat)[0].starts_with("set: must not repeat"), "{repeat}");
-    assert_eq!(call(tool(), r#"{"set": [-18446744073709551616, -18446744073709551617]}"#).await.code(), None);
+    /// Counts.
+    #[tool_core::agent_tool]
+    async fn count(set: std::collections::BTreeSet<i128>) -> usize {
+        set.len()
+    }
+    let distinct = r#"{"set": [-18446744073709551616, -18446744073709551617]}"#;
+    assert_eq!(call(tool_core::tools![count], distinct).await.json(), r#"{"ok":true,"result":2}"#);
 }
 
 #[test]

@@ -192,7 +192,7 @@ impl Call<'_> {
             tool: self.tool.name().to_owned(),
             question: question.text.clone(),
             unmentioned: unmentioned(arguments, &question.mentioned),
-            arguments: json::parse(arguments)?,
+            arguments: json::parse_unrounded(arguments)?,
             form: question.form.clone(),
             context: self.context.clone(),
         };

@@ -6,24 +6,47 @@ use serde_json::{Error, Number, Value};
 
 /// Parses text of up to 200 levels, which is as deep as arguments may be. serde_json stops at 128.
 pub fn parse(text: &str) -> Result<Value, Error> {
-    fn convert(value: &JsonValue<'_>) -> Result<Value, Error> {
+    parse_as(text, LongIntegers::Rounded)
+}
+
+/// As [`parse`], but an integer of over 64 bits becomes a string of its digits.
+pub(crate) fn parse_unrounded(text: &str) -> Result<Value, Error> {
+    parse_as(text, LongIntegers::Quoted)
+}
+
+/// What becomes of an integer that a `Value` cannot hold.
+#[derive(Clone, Copy, PartialEq)]
+enum LongIntegers {
+    Rounded,
+    Quoted,
+}
+
+fn parse_as(text: &str, long: LongIntegers) -> Result<Value, Error> {
+    fn convert(value: &JsonValue<'_>, long: LongIntegers) -> Result<Value, Error> {
         Ok(match value {
             JsonValue::Null => Value::Null,
             JsonValue::Bool(flag) => Value::Bool(*flag),
             JsonValue::Int(int) => Value::from(*int),
-            JsonValue::BigInt(int) => Value::Number(int.to_string().parse()?),
+            JsonValue::BigInt(int) => {
+                let digits = int.to_string();
+                let number: Number = digits.parse()?;
+                let is_rounded = long == LongIntegers::Quoted && !super::same(&digits, &number.to_string());
+                if is_rounded { digits.into() } else { number.into() }
+            }
             JsonValue::Float(float) => {
                 Value::Number(Number::from_f64(*float).ok_or_else(|| Error::custom("number out of range"))?)
             }
             JsonValue::Str(text) => Value::from(text.as_ref()),
-            JsonValue::Array(items) => items.iter().map(convert).collect::<Result<_, _>>()?,
+            JsonValue::Array(items) => {
+                items.iter().map(|item| convert(item, long)).collect::<Result<_, _>>()?
+            }
             JsonValue::Object(members) => members
                 .iter()
-                .map(|(key, member)| Ok((key.as_ref(), convert(member)?)))
+                .map(|(key, member)| Ok((key.as_ref(), convert(member, long)?)))
                 .collect::<Result<_, Error>>()?,
         })
     }
-    convert(&JsonValue::parse(text.as_bytes(), false).map_err(Error::custom)?)
+    convert(&JsonValue::parse(text.as_bytes(), false).map_err(Error::custom)?, long)
 }
 
 /// The items of `list`, or none if it is not one.

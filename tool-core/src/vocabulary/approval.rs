@@ -60,7 +60,8 @@ pub struct ApprovalRequest {
     pub question: String,
     /// The arguments that the question does not show.
     pub unmentioned: Vec<UnmentionedArgument>,
-    /// The arguments, validated and repaired, with their defaults.
+    /// The arguments, validated and repaired, with their defaults. An integer that a `Value` would round, as a large
+    /// `u128`, is a string of its digits.
     pub arguments: Value,
     /// The JSON Schema of the form to show, if it asks for [arguments](crate::Tool::ask_argument) and not for a yes.
     pub form: Option<Value>,

@@ -51,13 +51,14 @@ fn a_value_outside_the_rust_type_is_refused_at_any_depth() {
 async fn an_integer_that_a_value_would_round_is_refused() {
     #[derive(Deserialize, JsonSchema)]
     struct Open {
+        note: Option<String>,
         #[serde(flatten)]
         rest: BTreeMap<String, Value>,
     }
     /// Keeps any keys.
     #[agent_tool]
     async fn keep(#[arg(flatten)] open: Open) -> usize {
-        open.rest.len()
+        open.rest.len() + open.note.iter().count()
     }
     /// Pays.
     #[agent_tool]
@@ -90,4 +91,21 @@ async fn an_integer_that_a_value_would_round_is_refused() {
         json!({"real": 1e20, "any": [u64::MAX, 1e20, 1.5e300]}),
         &[],
     );
+}
+
+#[tokio::test]
+async fn an_approver_sees_every_digit_and_an_edit_keeps_them() {
+    /// Pays.
+    #[agent_tool(confirm = "Pay?")]
+    async fn pay(wei: u128, urgent: bool) -> String {
+        format!("{wei} {urgent}")
+    }
+    let builder = Registry::builder().tools(tools![pay]).approver(|mut request| async move {
+        assert_eq!(request.arguments["wei"], "100000000000000000001");
+        request.arguments["urgent"] = true.into();
+        tool_core::Decision::ApproveWith(request.arguments)
+    });
+    let sent = r#"{"wei": 100000000000000000001, "urgent": false}"#;
+    let outcome = builder.build().unwrap().call("pay", sent, &Context::new()).await;
+    assert_eq!(outcome.to_value()["result"], "100000000000000000001 true", "{outcome}");
 }

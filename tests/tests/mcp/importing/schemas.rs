@@ -102,6 +102,19 @@ async fn a_tool_that_needs_tasks_is_skipped() {
 }
 
 #[tokio::test]
+async fn a_tool_whose_references_lead_too_far_is_skipped() {
+    let mut deep = tool("deep");
+    deep["inputSchema"] = json!({"type": "object", "properties": {"next": {"$ref": "#/$defs/d0"}}});
+    for link in 0..1000 {
+        let next = if link < 999 { json!({"$ref": format!("#/$defs/d{}", link + 1)}) } else { json!({}) };
+        deep["inputSchema"]["$defs"][format!("d{link}")] = json!({"properties": {"next": next}});
+    }
+    let imported = with_tools(json!([deep, tool("quick")])).await.connect().await.unwrap();
+    assert_eq!(names(&imported.tools), ["far_quick"]);
+    assert!(imported.skipped[0].reason.contains("too deep"), "{:?}", imported.skipped);
+}
+
+#[tokio::test]
 async fn a_malformed_tool_leaves_its_neighbours_their_headers() {
     let routed = |name: &str, header: &str| json!({"name": name, "inputSchema": {"properties": {"region": {"type": "string", "x-mcp-header": header}}}});
     let tools = json!([{"name": 7}, routed("good", "Region"), routed("bad", "no spaces")]);

@@ -9,19 +9,6 @@ use crate::codec::{Event, Refusal, Trace, is_read_unconverted};
 use crate::schema::derive::hidden::{self, FieldProbe};
 use crate::schema::{self, Keywords};
 
-/// What is tried for a field that refuses the values that its schema suggests.
-const SPARE_VALUES: &[&str] = &[
-    r#""1""#,
-    r#""1s""#,
-    r#""00""#,
-    r#""AAAA""#,
-    r#""ann@example.com""#,
-    r#""https://example.com""#,
-    r#""192.0.2.1:80""#,
-    r#""2030-12-31T23:59:00Z""#,
-    "null",
-];
-
 /// One property of the object on trial.
 pub(super) struct Field<'a> {
     pub(super) name: &'a str,
@@ -123,8 +110,7 @@ impl<'a> Trial<'a> {
             let repeat = member(name, "null");
             let inner =
                 spot.property(name, [&*repeat].into_iter().chain(others(fields, name, Field::is_sent)));
-            let suggested = self.samples(schema).into_iter().take(4).map(|sample| sample.to_string());
-            let mut values = suggested.chain(SPARE_VALUES.iter().map(|&spare| spare.to_owned()));
+            let mut values = self.candidates(schema).into_iter();
             if let Some(value) = values.find(|value| self.read(&inner, value).repeated_field() == Some(name))
             {
                 let field = &mut fields[position];

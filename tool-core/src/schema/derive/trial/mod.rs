@@ -21,6 +21,19 @@ use crate::schema::{self, Sampler};
 pub(super) use fields::has_one_meaning;
 pub(super) use losses::suspects;
 
+/// What is tried for a type that refuses the values that its schema suggests.
+const SPARE_VALUES: &[&str] = &[
+    r#""1""#,
+    r#""1s""#,
+    r#""00""#,
+    r#""AAAA""#,
+    r#""ann@example.com""#,
+    r#""https://example.com""#,
+    r#""192.0.2.1:80""#,
+    r#""2030-12-31T23:59:00Z""#,
+    "null",
+];
+
 /// What the trials of one parameter showed.
 #[derive(Default)]
 pub(super) struct Findings {
@@ -173,8 +186,7 @@ impl<'a> Trial<'a> {
         if own["items"].is_object() {
             self.visit(&spot.inner("items", "[", "]"));
         }
-        let tuple: Vec<String> =
-            json::items(&own["prefixItems"]).iter().map(|item| self.sample(item)).collect();
+        let tuple = self.tuple_values(spot, json::items(&own["prefixItems"]));
         for position in 0..tuple.len() {
             let before: String = tuple[..position].iter().flat_map(|item| [item, ","]).collect();
             let after: String = tuple[position + 1..].iter().flat_map(|item| [",", item]).collect();
@@ -187,6 +199,26 @@ impl<'a> Trial<'a> {
         } else if schema::has_type(own, "object") {
             self.try_map(spot, own);
         }
+    }
+
+    /// A value for each of a tuple's `items`. If the type takes one, it goes on to miss the next.
+    fn tuple_values(&mut self, spot: &Spot, items: &[Value]) -> Vec<String> {
+        let mut values: Vec<String> = Vec::new();
+        for item in items {
+            let earlier: String = values.iter().flat_map(|value| [value, ","]).collect();
+            // The schema of an `Option` does not show that serde needs it all the same.
+            let members: Vec<String> =
+                schema::properties(item).map(|(name, field)| member(name, &self.sample(field))).collect();
+            let mut candidates = self.candidates(item);
+            candidates.extend((!members.is_empty()).then(|| object(members.iter().map(String::as_str))));
+            let taken = candidates.into_iter().find(|value| {
+                let trace = self.read(spot, &format!("[{earlier}{value}]"));
+                values.len() + 1 == items.len() && trace.is_read
+                    || trace.has(&Refusal::Length(values.len() + 1))
+            });
+            values.push(taken.unwrap_or_else(|| self.sample(item)));
+        }
+        values
     }
 
     fn try_map(&mut self, spot: &Spot, own: &'a Value) {
@@ -230,6 +262,12 @@ impl<'a> Trial<'a> {
         // It suits a decimal and an integer in quotes, which are the usual strings with a pattern.
         sampler.match_pattern = |_| Some("1".to_owned());
         sampler.samples(schema)
+    }
+
+    /// The values to try where the first sample may be refused.
+    fn candidates(&self, schema: &Value) -> Vec<String> {
+        let suggested = self.samples(schema).into_iter().take(4).map(|sample| sample.to_string());
+        suggested.chain(SPARE_VALUES.iter().map(|&spare| spare.to_owned())).collect()
     }
 
     fn sample(&self, schema: &Value) -> String {
