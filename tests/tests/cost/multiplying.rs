@@ -32,11 +32,16 @@ fn unevaluated_keywords_that_multiply_fail_the_build() {
             |keyword: &str| chain(40, |next| json!({"allOf": [next, next], keyword: false}), last());
         let long =
             |links| chain(links, |next| json!({"allOf": [next], "unevaluatedProperties": false}), last());
-        for schema in [doubling("unevaluatedProperties"), doubling("unevaluatedItems"), long(240)] {
+        let inline = |levels| {
+            let next =
+                nested(levels, last(), |inner| json!({"allOf": [inner], "unevaluatedProperties": false}));
+            json!({"properties": {"next": next}})
+        };
+        for schema in [inline(40), doubling("unevaluatedProperties"), doubling("unevaluatedItems"), long(240)]
+        {
             assert!(Bounded::build(&schema).err().unwrap().contains(&LimitError::Unevaluated.to_string()));
         }
-        let inline = nested(40, last(), |inner| json!({"allOf": [inner], "unevaluatedProperties": false}));
-        for schema in [long(40), json!({"properties": {"next": inline}})] {
+        for schema in [long(40), inline(5)] {
             let tool = Bounded::build(&schema).unwrap();
             assert!(tool.call(r#"{"next": {"n": 1}}"#).is_ok());
         }

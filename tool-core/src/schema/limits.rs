@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::graph::{Edge, Graph};
+use super::graph::{Edge, Graph, Node, REFERENCES};
 use crate::json;
 
 const MOST_VALUES: usize = 250_000;
@@ -96,13 +96,10 @@ pub(super) fn depth(schema: &Value) -> Result<Depth, LimitError> {
 /// For each of these keywords, the validator writes out every way to the schemas that apply to the same value. Their
 /// number can be exponential in the size of the document.
 fn check_unevaluated(graph: &Graph<'_>) -> Result<(), LimitError> {
-    let mut steps_left = 50_000 + 10 * graph.nodes.len();
+    let most = 50_000 + 10 * graph.nodes.len();
+    let mut steps_left = most.checked_sub(compilations(graph)).ok_or(LimitError::Unevaluated)?;
     let mut is_open = vec![false; graph.nodes.len()];
-    for (start, node) in graph.nodes.iter().enumerate() {
-        if !node.edges.iter().any(|edge| matches!(edge.keyword, "unevaluatedProperties" | "unevaluatedItems"))
-        {
-            continue;
-        }
+    for (start, node) in graph.nodes.iter().enumerate().filter(|(_, node)| has_unevaluated(node)) {
         is_open[start] = true;
         let mut open = vec![(start, node.edges.iter())];
         while let Some((id, edges)) = open.last_mut() {
@@ -118,6 +115,33 @@ fn check_unevaluated(graph: &Graph<'_>) -> Result<(), LimitError> {
         }
     }
     Ok(())
+}
+
+fn has_unevaluated(node: &Node<'_>) -> bool {
+    node.edges.iter().any(|edge| matches!(edge.keyword, "unevaluatedProperties" | "unevaluatedItems"))
+}
+
+/// How many schemas the validator compiles. For each of these keywords it compiles those around it once more, so
+/// nesting multiplies the work. What a reference names is compiled once.
+fn compilations(graph: &Graph<'_>) -> usize {
+    let is_nested = |edge: &Edge<'_>| !REFERENCES.contains(&edge.keyword);
+    // For each schema, what it takes in all, and what it takes to look through it.
+    let (mut whole, mut again) = (vec![0_usize; graph.nodes.len()], vec![0_usize; graph.nodes.len()]);
+    for id in graph.innermost_first(is_nested) {
+        let node = &graph.nodes[id];
+        whole[id] = 1;
+        for edge in node.edges.iter().filter(|edge| is_nested(edge)) {
+            whole[id] = whole[id].saturating_add(whole[edge.to]);
+            if edge.keyword != "properties" && !edge.is_definition() {
+                let inner = if edge.stays_on_value() { again[edge.to] } else { 0 };
+                again[id] = again[id].saturating_add(whole[edge.to]).saturating_add(inner);
+            }
+        }
+        if has_unevaluated(node) {
+            whole[id] = whole[id].saturating_add(again[id]);
+        }
+    }
+    whole.into_iter().max().unwrap_or(0)
 }
 
 fn longest_chain(graph: &Graph<'_>, takes: fn(&Edge<'_>) -> bool) -> usize {
