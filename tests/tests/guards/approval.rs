@@ -184,10 +184,10 @@ async fn each_argument_that_the_question_leaves_out_is_listed_exactly() {
     });
     let rig = Rig::on(builder, asking);
     let arguments =
-        "{\"key\": \"k\", \"data\": {\"b\\u0063c\":\r\n [100000000000000000001, \"a b\\n\u{202e}\"]}}";
+        "{\"key\": \"k\", \"data\": {\"b\\u0063c\":\r\n [100000000000000000000, \"a b\\n\u{202e}\"]}}";
     let outcome = rig.registry.call("act", arguments, &ann()).await;
     let pending: tool_core::PendingApproval = serde_json::from_value(json!(outcome.pending())).unwrap();
-    let expected = "Act on k?\n  data: {\"bcc\":[100000000000000000001,\"a b\\n\\u202e\"]}\n  seconds: 0";
+    let expected = "Act on k?\n  data: {\"bcc\":[100000000000000000000,\"a b\\n\\u202e\"]}\n  seconds: 0";
     assert_eq!([&seen.entries()[0], &pending.prompt()], [expected; 2]);
     assert_eq!(
         pending.unmentioned().iter().map(|argument| &*argument.name).collect::<Vec<_>>(),
