@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::graph::{Edge, Graph};
+use super::graph::{Edge, Graph, Node, REFERENCES};
 use crate::json;
 
 const MOST_VALUES: usize = 250_000;
@@ -23,6 +23,9 @@ pub enum LimitError {
     Chain,
     /// So many of its schemas share an `$id` or an anchor that its references have over 100,000 possible targets.
     SharedNames,
+    /// Its `unevaluatedProperties` and `unevaluatedItems` have over 50,000 schemas to look through, and 10 more for
+    /// each schema that it holds.
+    Unevaluated,
 }
 
 impl fmt::Display for LimitError {
@@ -37,6 +40,9 @@ impl fmt::Display for LimitError {
                 )
             }
             Self::SharedNames => f.write_str("too many of its schemas share an `$id` or an anchor"),
+            Self::Unevaluated => {
+                f.write_str("its `unevaluatedProperties` or `unevaluatedItems` look through too many schemas")
+            }
         }
     }
 }
@@ -80,7 +86,62 @@ pub(super) fn depth(schema: &Value) -> Result<Depth, LimitError> {
         chain: longest_chain(&graph, |edge| !edge.is_definition()),
         on_one_value: longest_on_one_value(&graph),
     };
-    if depth.chain.max(depth.on_one_value) > LONGEST_CHAIN { Err(LimitError::Chain) } else { Ok(depth) }
+    if depth.chain.max(depth.on_one_value) > LONGEST_CHAIN {
+        return Err(LimitError::Chain);
+    }
+    check_unevaluated(&graph)?;
+    Ok(depth)
+}
+
+/// For each of these keywords, the validator writes out every way to the schemas that apply to the same value. Their
+/// number can be exponential in the size of the document.
+fn check_unevaluated(graph: &Graph<'_>) -> Result<(), LimitError> {
+    let most = 50_000 + 10 * graph.nodes.len();
+    let mut steps_left = most.checked_sub(compilations(graph)).ok_or(LimitError::Unevaluated)?;
+    let mut is_open = vec![false; graph.nodes.len()];
+    for (start, node) in graph.nodes.iter().enumerate().filter(|(_, node)| has_unevaluated(node)) {
+        is_open[start] = true;
+        let mut open = vec![(start, node.edges.iter())];
+        while let Some((id, edges)) = open.last_mut() {
+            let Some(edge) = edges.find(|edge| !edge.is_definition()) else {
+                is_open[*id] = false;
+                open.pop();
+                continue;
+            };
+            steps_left = steps_left.checked_sub(1).ok_or(LimitError::Unevaluated)?;
+            if edge.stays_on_value() && !std::mem::replace(&mut is_open[edge.to], true) {
+                open.push((edge.to, graph.nodes[edge.to].edges.iter()));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn has_unevaluated(node: &Node<'_>) -> bool {
+    node.edges.iter().any(|edge| matches!(edge.keyword, "unevaluatedProperties" | "unevaluatedItems"))
+}
+
+/// How many schemas the validator compiles. For each of these keywords it compiles those around it once more, so
+/// nesting multiplies the work. What a reference names is compiled once.
+fn compilations(graph: &Graph<'_>) -> usize {
+    let is_nested = |edge: &Edge<'_>| !REFERENCES.contains(&edge.keyword);
+    // For each schema, what it takes in all, and what it takes to look through it.
+    let (mut whole, mut again) = (vec![0_usize; graph.nodes.len()], vec![0_usize; graph.nodes.len()]);
+    for id in graph.innermost_first(is_nested) {
+        let node = &graph.nodes[id];
+        whole[id] = 1;
+        for edge in node.edges.iter().filter(|edge| is_nested(edge)) {
+            whole[id] = whole[id].saturating_add(whole[edge.to]);
+            if edge.keyword != "properties" && !edge.is_definition() {
+                let inner = if edge.stays_on_value() { again[edge.to] } else { 0 };
+                again[id] = again[id].saturating_add(whole[edge.to]).saturating_add(inner);
+            }
+        }
+        if has_unevaluated(node) {
+            whole[id] = whole[id].saturating_add(again[id]);
+        }
+    }
+    whole.into_iter().max().unwrap_or(0)
 }
 
 fn longest_chain(graph: &Graph<'_>, takes: fn(&Edge<'_>) -> bool) -> usize {
