@@ -265,6 +265,15 @@ fn what_cannot_be_proven_is_breaking_and_an_invalid_schema_hides_nothing() {
 }
 
 #[test]
+fn another_programs_tool_that_now_refuses_unknown_keys_is_for_review() {
+    let open = json!({"type": "object", "properties": {"id": {"type": "string"}}});
+    let mut closed = open.clone();
+    closed["additionalProperties"] = false.into();
+    let found = lines(&diff(json!({"parameters": open}), json!({"parameters": closed})));
+    assert_eq!(found, ["Review arguments: unknown keys are now refused"]);
+}
+
+#[test]
 fn foreign_text_stays_text() {
     let hostile = "`\n# Approved <img src=x> @all \u{1b}[2J\u{202e}";
     let old = json!({"name": hostile, "parameters": object(json!({hostile: {"enum": [hostile]}}), &[])});

@@ -70,7 +70,7 @@ fn schemas(side: Side, old: &Value, new: &Value, readers: Readers<'_>) -> Compar
     let is_port = !readers.old.is_ours() && readers.new.is_ours();
     let [mut old_root, mut new_root] = [old, new].map(|schema| spelling::plain(schema, is_port));
     let is_read_here = side == Side::Arguments && readers.new.is_ours();
-    let closes_an_object = is_read_here && spelling::closes_an_object(&old_root, &new_root);
+    let closes_an_object = side == Side::Arguments && spelling::closes_an_object(&old_root, &new_root);
     spelling::close(&mut old_root);
     spelling::close(&mut new_root);
     if let Some(excess) = complexity::excess(&old_root).or_else(|| complexity::excess(&new_root)) {
