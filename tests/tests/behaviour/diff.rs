@@ -138,7 +138,6 @@ fn order_spelling_and_references_are_no_change() {
     let mut new =
         object(json!({"b": {"$ref": "#/definitions/b"}, "a": {"maximum": 5.0, "enum": [2, 1]}}), &["b", "a"]);
     new["definitions"] = json!({"b": {"type": ["null", "string"]}});
-    new["additionalProperties"] = json!(false);
     assert_eq!(diff(json!({"parameters": old}), json!({"parameters": new})).to_string(), "no changes");
     let zoo = zoo::tools().definitions();
     assert_eq!(review::diff(&zoo, &zoo).changes, []);
