@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde_json::json;
 use tool_core::{
-    Context, Decision, Monitor, Next, Outcome, Registry, Tool, ToolCall, ToolError, View, agent_tool, tools,
+    CancellationToken, Context, Decision, Monitor, Next, Outcome, Registry, Tool, ToolCall, ToolError, View,
+    agent_tool, tools,
 };
 
 use crate::fixture::{Journal, Rig, SECOND, ann, asking, keyed, verdict, within};
@@ -94,6 +95,25 @@ async fn a_fixed_value_reaches_the_tool_and_no_approver() {
     assert!(!json!(pending).to_string().contains("hunter2") && registry.is_same_call(&pending, arguments));
     let sent = registry.resume(pending, Decision::Approve, &ann()).await;
     assert_eq!(sent.to_value()["result"], json!({"to": "bob", "token": "hunter2"}));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stop_button_waits_for_an_approved_write() {
+    let (rig, stop) =
+        (Rig::on(Journal::default().answering(Decision::Approve), asking), CancellationToken::new());
+    let context = ann().cancellation(stop.clone()).write_cancellation(CancellationToken::new());
+    let pressing = async {
+        tokio::time::sleep(SECOND).await;
+        stop.cancel();
+    };
+    assert_eq!(verdict(&tokio::join!(rig.call_as(&context, json!({"seconds": 2})), pressing).0), "OK");
+}
+
+#[tokio::test]
+async fn an_edit_is_recorded_as_it_was_read() {
+    let edit = Decision::ApproveWith(json!(r#"{"key":"other"}"#));
+    let outcome = Rig::on(Journal::default().answering(edit), asking).call(json!({})).await;
+    assert_eq!(outcome.edited_arguments(), Some(r#"{"key":"other"}"#));
 }
 
 #[test]

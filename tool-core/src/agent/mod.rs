@@ -112,6 +112,24 @@ pub enum Stop {
     Cancelled,
 }
 
+impl Stop {
+    /// The variant's name in snake case, such as `cut_off`, to send to a page or a log.
+    pub fn reason(&self) -> &'static str {
+        match self {
+            Self::Answered(_) => "answered",
+            Self::FinalAnswer(_) => "final_answer",
+            Self::EndedTurn(..) => "ended_turn",
+            Self::Paused(_) => "paused",
+            Self::StepLimit => "step_limit",
+            Self::TokenBudget => "token_budget",
+            Self::HistoryFull => "history_full",
+            Self::CutOff(_) => "cut_off",
+            Self::Refused(_) => "refused",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
 impl Agent {
     /// An agent with the tools of `view`, and a limit of 25 steps.
     pub fn new(view: View) -> Self {

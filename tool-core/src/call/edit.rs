@@ -24,7 +24,7 @@ impl Call<'_> {
         self.check_size(&edit)?;
         let checked = handler.check(&edit, &self.runtime.settings, self.tool.env(self.context))?;
         self.record.report.repairs = checked.repairs;
-        self.record.report.edited_arguments = Some(edit.into());
+        self.record.report.edited_arguments = Some(handler.without_fixed(&checked.text).into());
         if self.tool.options().asks.is_empty() {
             return Ok(checked.text);
         }

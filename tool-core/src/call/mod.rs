@@ -260,7 +260,7 @@ impl<'a> Call<'a> {
             }
         };
         let task = runtime.running.spawn(task.instrument(span).with_current_subscriber());
-        let error = match context.until_interrupted(task).await {
+        let error = match context.clone().once_started(tool.options()).until_interrupted(task).await {
             Ok(Ok(outcome)) => return outcome,
             Ok(Err(runtime_stopped)) => {
                 effect::caller_left(tool, Interruption::Cancelled).with_source(runtime_stopped)

@@ -16,6 +16,8 @@ use crate::{Decision, PendingApproval, ToolError, codes};
 /// How long after its expiry the store still knows that an approval was used.
 const REMEMBERED: Duration = Duration::from_secs(7 * 86_400);
 
+const TOO_LATE: &str = "It is too late to approve this, and nothing was done.";
+
 impl Call<'_> {
     /// Checks that the answered approval is ours, unaltered, this caller's and still open, and holds it.
     pub(super) async fn redeem_approval(&mut self, holds: &mut Holds) -> Result<(), Halt> {
@@ -50,7 +52,9 @@ impl Call<'_> {
         holds.approval = Some(hold);
         match (is_expired, pending.awaits_result()) {
             (true, true) => Err(Halt::Invalid(self.without_result("The host's result came too late"))),
-            (true, false) => Err(Halt::Invalid(unapproved("The approval has expired"))),
+            (true, false) => {
+                Err(Halt::Invalid(unapproved("The approval has expired").user_message(TOO_LATE)))
+            }
             (false, _) => pending.check_answer(decision).map_err(Halt::Invalid),
         }
     }
