@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
+use super::cpu;
 use crate::process::{Running, await_line};
 
 const VERSION: &str = "2025-11-25";
@@ -23,7 +24,7 @@ pub struct Client {
     wire: Wire,
     last_id: u64,
     reply: Vec<u8>,
-    _server: Running,
+    server: Running,
 }
 
 enum Wire {
@@ -35,7 +36,7 @@ enum Wire {
 impl Client {
     /// Starts `server`, and shakes hands with it.
     pub fn start(mut server: Command, transport: Transport) -> Result<Self> {
-        let (wire, _server) = if transport == Transport::Stdio {
+        let (wire, server) = if transport == Transport::Stdio {
             let mut server = Running::start(server.stdin(Stdio::piped()).stdout(Stdio::piped()))?;
             let (input, output) = (server.0.stdin.take().unwrap(), server.0.stdout.take().unwrap());
             (Wire::Stdio(input, BufReader::with_capacity(64 << 10, output)), server)
@@ -54,7 +55,7 @@ impl Client {
             );
             (Wire::Http(BufReader::with_capacity(64 << 10, stream), head), server)
         };
-        let mut client = Self { wire, last_id: 0, reply: Vec::new(), _server };
+        let mut client = Self { wire, last_id: 0, reply: Vec::new(), server };
         let info = json!({"name": "bench", "version": "1.0.0"});
         let hello = json!({"protocolVersion": VERSION, "capabilities": {}, "clientInfo": info});
         client.result("initialize", &hello.to_string())?;
@@ -81,6 +82,13 @@ impl Client {
             ensure!(is_result, "`{method}` gave {:.500}", String::from_utf8_lossy(&self.reply));
         }
         Ok(())
+    }
+
+    /// The CPU time that the server takes for `work`, in user space and in the kernel.
+    pub fn server_time(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<Duration> {
+        let before = cpu::time_of(self.server.0.id())?;
+        work(self)?;
+        Ok(cpu::time_of(self.server.0.id())? - before)
     }
 
     /// One request's result, and its size on the wire.

@@ -1,6 +1,7 @@
 //! Whole MCP servers, each in its own process on one thread, behind the same client.
 
 mod client;
+mod cpu;
 
 use std::path::Path;
 use std::process::Command;
@@ -16,6 +17,9 @@ use crate::workloads::shop;
 use client::{Client, Transport};
 
 const TOOLS: usize = 20;
+
+/// The fewest requests between two readings of a server's CPU time.
+const CPU_SAMPLE: u64 = 8;
 
 pub fn run(bench: &Bench) -> Result<()> {
     let note = format!(
@@ -33,6 +37,11 @@ pub fn run(bench: &Bench) -> Result<()> {
         "rmcp's reply",
     ];
     let mut table = Table::new("MCP", &note, &header);
+    let mut cpu_table = Table::new(
+        "MCP, the server's CPU time",
+        "For the same requests, in user space and in the kernel. It is measured on Linux only.",
+        &["Request", "tool-core", "rmcp", "Speed-up on rmcp"],
+    );
     let call = |name: &str, arguments: Value| json!({"name": name, "arguments": arguments}).to_string();
     let requests = [
         ("call, 100 B", "tools/call", call("search_products", shop::search()), 1),
@@ -55,6 +64,21 @@ pub fn run(bench: &Bench) -> Result<()> {
             }
             if clients.is_empty() {
                 clients = start(transport)?;
+            }
+            if cpu::is_available() && bench.repeat.is_none() {
+                let runners = clients.iter_mut().filter(|(name, _)| *name != "fastmcp").map(|(name, client)| {
+                    let run = move |count| {
+                        let work = |client: &mut Client| {
+                            (0..count).try_for_each(|_| client.exchange(method, params, *in_flight))
+                        };
+                        client.server_time(work).unwrap()
+                    };
+                    Runner::self_timed(*name, run).per(*in_flight).at_least(CPU_SAMPLE)
+                });
+                if let Some(race) = bench.race(row, runners.collect()) {
+                    let [ours, theirs] = ["tool-core", "rmcp"].map(|name| time(race.seconds(name)));
+                    cpu_table.row(row, [ours, theirs, times(race.ratio("rmcp", "tool-core"))]);
+                }
             }
             let (mut answers, mut sizes, mut runners) = (Vec::new(), Vec::new(), Vec::new());
             for (name, client) in &mut clients {

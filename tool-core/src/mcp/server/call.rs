@@ -3,13 +3,14 @@
 use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock};
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
+use serde_json::Value;
 use tokio::sync::mpsc;
 use tracing::Instrument;
 
 use super::progress::with_progress;
 use super::text::Arguments;
-use super::{Server, TraceContext, approval, blocks, served, trace};
-use crate::{Definition, Outcome, ToolError, View, codes};
+use super::{Server, TraceContext, approval, blocks, carried, served, trace};
+use crate::{Definition, Outcome, ToolError, View, codes, json};
 
 /// How often one request asks an older client. A question is asked anew if it changed while the person read it,
 /// and one that changes every time must not keep a client that accepts everything busy for ever.
@@ -60,7 +61,11 @@ impl Server {
         if may_ask && approval::client_can_ask(request) {
             view = view.defer_approvals();
         }
-        let arguments = Arguments::text(call, request);
+        let respond = |outcome| self.response(&view, &call.name, outcome, request);
+        let arguments = match Arguments::text(call, request) {
+            Ok(arguments) => arguments,
+            Err(error) => return respond(view.registry().refusal(error)),
+        };
         let outcome = match &call.request_state {
             // An answer that comes without its question is ignored.
             None => view.call(&call.name, &arguments).await,
@@ -77,16 +82,14 @@ impl Server {
             }
         };
         match outcome.pending() {
-            None => self.response(&view, &call.name, outcome),
+            None => respond(outcome),
             Some(_) if !approval::client_can_ask(request) => {
-                self.response(&view, &call.name, unapproved(&view, "This client cannot ask them"))
+                respond(unapproved(&view, "This client cannot ask them"))
             }
             Some(pending) if approval::takes_input_requests(request) => {
                 Ok(approval::input_required(pending, view.registry()).into())
             }
-            Some(_) => {
-                self.response(&view, &call.name, Box::pin(self.ask_and_resume(&view, outcome, request)).await)
-            }
+            Some(_) => respond(Box::pin(self.ask_and_resume(&view, outcome, request)).await),
         }
     }
 
@@ -112,7 +115,13 @@ impl Server {
         outcome
     }
 
-    fn response(&self, view: &View, name: &str, outcome: Outcome) -> Result<CallToolResponse, ErrorData> {
+    fn response(
+        &self,
+        view: &View,
+        name: &str,
+        outcome: Outcome,
+        request: &RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
         if outcome.is_in_doubt() {
             // The tool may run on, in a registry that has been replaced by the time of a shutdown.
             let registry = view.registry().clone();
@@ -126,9 +135,16 @@ impl Server {
         }
         let is_content = outcome.content().is_some()
             && view.registry().definition(name).is_some_and(Definition::returns_content);
+        let is_plain = outcome.is_ok() && outcome.content().is_none() && outcome.edited_arguments().is_none();
+        if is_plain && self.carries_text {
+            let mut result = CallToolResult::success(vec![carried::same_as_text()]);
+            result.structured_content = Some(carried::structured(outcome.into_json(), request));
+            return Ok(result.into());
+        }
         // Some clients check structured content against the success schema, even on an error. So an error has
         // none, and only the text tells of edited arguments.
-        let structured = (outcome.is_ok() && !is_content).then(|| self.structured(&outcome));
+        let structured =
+            if outcome.is_ok() && !is_content { self.structured(&outcome, request) } else { None };
         let told =
             if outcome.edited_arguments().is_some() { outcome.for_model().into_owned() } else { outcome };
         if !told.is_ok() {
@@ -142,6 +158,15 @@ impl Server {
         result.structured_content = structured;
         result.meta = meta;
         Ok(result.into())
+    }
+
+    /// `outcome` as structured content. There is none if a `Value` is needed, and would change it.
+    fn structured(&self, outcome: &Outcome, request: &RequestContext<RoleServer>) -> Option<Value> {
+        if self.carries_text {
+            return Some(carried::structured(outcome.json().to_owned(), request));
+        }
+        let value: Value = serde_json::from_str(outcome.json()).ok()?;
+        json::same(outcome.json(), &value.to_string()).then_some(value)
     }
 }
 

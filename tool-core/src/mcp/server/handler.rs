@@ -9,9 +9,9 @@ use rmcp::service::SubscriptionContext;
 use rmcp::{ErrorData, ServerHandler};
 
 use super::hosted::{Hosted, NO_HANDLER, Notice, Page, Request, forwarded_methods};
-use super::listing::Listing;
-use super::text::Arguments;
-use super::{Server, approval, served};
+use super::listing::Entry;
+use super::text::{Arguments, extension};
+use super::{Server, approval};
 
 /// Earlier versions lack structured results and questions, and one of them demands batches, which rmcp refuses.
 const VERSIONS: &[ProtocolVersion] =
@@ -135,8 +135,8 @@ impl ServerHandler for Server {
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
         let registry = self.registry();
-        match served(&registry, name) {
-            Some(tool) => Some(Listing::of(&registry).entry(tool)),
+        match Entry::named(&registry, name) {
+            Some(entry) => Some(entry.tool.clone()),
             None => self.hosted().get_tool(name),
         }
     }
@@ -147,7 +147,7 @@ impl ServerHandler for Server {
         let is_newer = approval::takes_input_requests(&request);
         // A new result, since the hosted handler's cache hints do not hold for a list that depends on the caller.
         let mut listed =
-            ListToolsResult::with_all_items(if is_first_page { self.tools(&request) } else { Vec::new() });
+            ListToolsResult::with_all_items(if is_first_page { self.listed(&request) } else { Vec::new() });
         match self.hosted().list_tools(page, request.with_caller(self)).await {
             Ok(hosted) => {
                 listed.tools.extend(hosted.tools.into_iter().filter(|tool| !self.has_tool(&tool.name)));
@@ -173,12 +173,14 @@ impl ServerHandler for Server {
         request: Request,
     ) -> Result<CallToolResponse, ErrorData> {
         let is_newer = approval::takes_input_requests(&request);
-        // A call whose arguments came as text was for the registry, even if that has been replaced since.
-        let mut response = if Arguments::of(&request).is_none() && self.is_for_hosted(&call.name) {
+        // A call whose arguments were cut out was for the registry, even if that has been replaced since.
+        let is_ours = extension::<Arguments>(&request).is_some_and(|arguments| arguments.are_cut_out);
+        let mut response = if !is_ours && self.is_for_hosted(&call.name) {
             let _running = self.shutdown.calls.token();
             self.hosted().call_tool(call, request.with_caller(self)).await?
         } else {
-            self.call(&call, &request).await?
+            // rmcp copies this method's future several times for each request, so it must be small.
+            Box::pin(self.call(&call, &request)).await?
         };
         if is_newer && let CallToolResponse::Complete(result) = &mut response {
             self.identify(&mut result.meta);

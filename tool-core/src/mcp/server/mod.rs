@@ -3,6 +3,7 @@
 mod approval;
 mod blocks;
 mod call;
+mod carried;
 mod connection;
 mod handler;
 mod hosted;
@@ -188,8 +189,20 @@ impl Server {
         let listing = Listing::of(&registry);
         self.view_for(&registry, &self.caller(request))
             .definitions()
-            .map(|tool| listing.entry(tool))
+            .map(|tool| listing.entry(tool).tool.clone())
             .collect()
+    }
+
+    /// As [`tools`](Self::tools), but as text that was written before, wherever the transport can carry that.
+    fn listed(&self, request: &RequestContext<RoleServer>) -> Vec<Tool> {
+        if self.carries_text {
+            let registry = self.registry();
+            let view = self.view_for(&registry, &self.caller(request));
+            if let Some(entries) = Listing::of(&registry).text(view.definitions()) {
+                return vec![carried::tools(entries, request)];
+            }
+        }
+        self.tools(request)
     }
 
     /// Whether it serves a tool of the registry called `name`.
@@ -213,8 +226,8 @@ impl Server {
     /// The longest request that can hold acceptable arguments.
     fn max_message(&self) -> usize {
         // An answer to a question also carries the arguments in its state, escaped and then in base64.
-        let registry = self.registry();
-        let may_ask = registry.iter().any(|tool| tool.options().may_ask());
+        let registry = self.registry.borrow();
+        let may_ask = Listing::of(&registry).may_ask;
         registry.max_input().saturating_mul(if may_ask { 4 } else { 1 }).saturating_add(64 << 10)
     }
 

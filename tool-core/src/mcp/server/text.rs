@@ -1,55 +1,74 @@
-//! Carries arguments and results past rmcp as text.
+//! Carries arguments past rmcp as text.
 //!
-//! rmcp holds both as a `Value`, which rounds large integers, hides a repeated key and takes a hundred times the
-//! memory. So a transport cuts the arguments out of a message before rmcp reads it, and they travel in the request's
-//! extensions. A response has no extensions, and a session may replay it later. So a result travels inside it as a
-//! string, which the transport turns back into JSON once rmcp has written the message.
+//! rmcp holds them as a `Value`, which rounds large integers, hides a repeated key and takes a hundred times the
+//! memory. So a transport cuts them out of a message before rmcp reads it, and they travel in the request's
+//! extensions.
 
 use std::borrow::Cow;
-use std::hash::{BuildHasher, RandomState};
-use std::sync::{Arc, LazyLock};
+use std::ops::Range;
+use std::sync::Arc;
 
+use jiter::{Jiter, Peek};
 use rmcp::model::{CallToolRequestParams, JsonObject};
 use serde_json::Value;
 
 use super::Server;
 use super::hosted::Request;
-use crate::json;
-
-/// The one key of an object that holds a result as a string. It is random and never sent, so nothing else is taken
-/// for one. A bare string would not do: for an older client, rmcp turns all but an object into a text block.
-static MARK: LazyLock<String> = LazyLock::new(|| format!("{:016x}", RandomState::new().hash_one(())));
+use super::listing::Entry;
+use crate::{ToolError, codes, json};
 
 /// A call's arguments, as the client wrote them.
 #[derive(Clone)]
-pub(super) struct Arguments(Arc<str>);
+pub(super) struct Arguments {
+    text: Arc<str>,
+    /// Whether rmcp read the message without them. If not, a handler in between may have changed rmcp's copy.
+    pub(super) are_cut_out: bool,
+}
 
 impl Arguments {
-    pub(super) fn of(request: &Request) -> Option<&Self> {
-        let found = request.extensions.get::<Self>();
-        #[cfg(feature = "mcp-http")]
-        let found = found.or_else(|| request.extensions.get::<http::request::Parts>()?.extensions.get());
-        found
-    }
-
     /// The arguments of `call`, on any transport.
-    pub(super) fn text<'a>(call: &CallToolRequestParams, request: &'a Request) -> Cow<'a, str> {
-        match (Self::of(request), &call.arguments) {
-            (Some(Self(text)), _) => Cow::Borrowed(text),
-            (None, Some(parsed)) => serde_json::to_string(parsed).expect("an object can be written").into(),
-            (None, None) => "{}".into(),
+    pub(super) fn text<'a>(
+        call: &CallToolRequestParams,
+        request: &'a Request,
+    ) -> Result<Cow<'a, str>, ToolError> {
+        let parsed = || match &call.arguments {
+            Some(parsed) => serde_json::to_string(parsed).expect("an object can be written"),
+            None => "{}".to_owned(),
+        };
+        let Some(Self { text, are_cut_out }) = extension(request) else { return Ok(parsed().into()) };
+        if *are_cut_out {
+            return Ok(Cow::Borrowed(text));
         }
+        let as_received: Value = serde_json::from_str(text).unwrap_or_default();
+        if as_received.as_object() == call.arguments.as_ref() {
+            return Ok(Cow::Borrowed(text));
+        }
+        if json::same(text, &as_received.to_string()) {
+            return Ok(parsed().into());
+        }
+        let why = "The arguments repeat a key or hold an integer beyond 64 bits, which this server cannot pass on \
+                   exactly, so the tool did not run. Send each key once, and such a number as a string of its digits.";
+        Err(ToolError::new(codes::MALFORMED_ARGUMENTS, why))
     }
 }
 
+/// What one of our transports has added to `request`.
+pub(super) fn extension<T: Send + Sync + 'static>(request: &Request) -> Option<&T> {
+    let found = request.extensions.get();
+    #[cfg(feature = "mcp-http")]
+    let found = found.or_else(|| request.extensions.get::<http::request::Parts>()?.extensions.get());
+    found
+}
+
 /// A client's message, made ready for rmcp.
-#[cfg_attr(not(feature = "mcp-http"), expect(dead_code))]
 pub(super) struct Incoming {
     /// What rmcp is to read.
     pub(super) message: Vec<u8>,
     pub(super) arguments: Option<Arguments>,
     /// Whether it demands a response.
     pub(super) is_request: bool,
+    /// Whether its parameters are anything but an object.
+    pub(super) has_odd_params: bool,
     /// The tool that it calls.
     pub(super) tool: Option<String>,
 }
@@ -57,26 +76,33 @@ pub(super) struct Incoming {
 impl Server {
     /// Cuts a call's arguments out of `message`. All else is left for rmcp to judge, malformed messages too.
     pub(super) fn prepare(&self, message: Vec<u8>) -> Incoming {
-        let text = str::from_utf8(&message).unwrap_or_default();
-        let [id, method, params] = pick(text, ["id", "method", "params"]);
-        let is_request = id.is_some() && method.is_some();
-        let is_call = method.and_then(string).is_some_and(|method| method == "tools/call");
-        let [name, written] = pick(params.filter(|_| is_call).unwrap_or_default(), ["name", "arguments"]);
-        let mut incoming =
-            Incoming { message: Vec::new(), arguments: None, is_request, tool: name.and_then(string) };
-        let stand_in = match (&incoming.tool, written) {
+        let text = simdutf8::basic::from_utf8(&message).unwrap_or_default();
+        let outline = Outline::of(text).unwrap_or_default();
+        let is_call = outline.method.as_deref() == Some("tools/call");
+        let mut incoming = Incoming {
+            message: Vec::new(),
+            arguments: None,
+            is_request: outline.has_id && outline.method.is_some(),
+            has_odd_params: outline.has_odd_params,
+            tool: outline.name.filter(|_| is_call),
+        };
+        let (Some(tool), Some(place)) = (&incoming.tool, outline.arguments) else {
+            return Incoming { message, ..incoming };
+        };
+        let stand_in = match &text[place.clone()] {
             // Clients in Go, Java and C# write this for no arguments, and rmcp refuses it.
-            (Some(_), Some(null @ "null")) => Some((null, JsonObject::new())),
-            (Some(tool), Some(object)) if object.starts_with('{') && self.takes_text(tool) => {
-                incoming.arguments = Some(Arguments(object.into()));
-                Some((object, self.arguments_in_headers(tool, object)))
+            "null" => Some(JsonObject::new()),
+            object if object.starts_with('{') => {
+                let are_cut_out = self.takes_text(tool);
+                incoming.arguments = Some(Arguments { text: object.into(), are_cut_out });
+                are_cut_out.then(|| self.arguments_in_headers(tool, object))
             }
             _ => None,
         };
         incoming.message = match stand_in {
-            Some((written, stand_in)) => {
-                let start = written.as_ptr().addr() - text.as_ptr().addr();
-                format!("{}{}{}", &text[..start], Value::Object(stand_in), &text[start + written.len()..])
+            Some(stand_in) => {
+                [&text[..place.start], &Value::Object(stand_in).to_string(), &text[place.end..]]
+                    .concat()
                     .into()
             }
             None => message,
@@ -93,15 +119,6 @@ impl Server {
         Ok(())
     }
 
-    /// `result` as structured content.
-    pub(super) fn structured(&self, result: &crate::Outcome) -> Value {
-        if self.carries_text {
-            serde_json::json!({ MARK.as_str(): result.json() })
-        } else {
-            result.to_value()
-        }
-    }
-
     /// A hosted handler's tools need their arguments from rmcp.
     fn takes_text(&self, tool: &str) -> bool {
         self.carries_text && (self.handlers.is_none() || self.has_tool(tool))
@@ -109,28 +126,69 @@ impl Server {
 
     /// The arguments that an HTTP client repeats in headers. rmcp compares the two, so it must still see these.
     fn arguments_in_headers(&self, tool: &str, arguments: &str) -> JsonObject {
-        match rmcp::ServerHandler::get_tool(self, tool) {
-            Some(tool) => in_headers(tool.input_schema.get("properties"), arguments),
-            None => JsonObject::new(),
+        let registry = self.registry.borrow();
+        match Entry::named(&registry, tool) {
+            Some(entry) if entry.names_a_header => {
+                in_headers(entry.tool.input_schema.get("properties"), arguments)
+            }
+            _ => JsonObject::new(),
         }
     }
 }
 
-/// The value of each of `names` in `object`. If one is repeated, none is given.
-fn pick<'a, const N: usize>(object: &'a str, names: [&str; N]) -> [Option<&'a str>; N] {
-    let mut values = [None; N];
-    for member in json::members(object) {
-        if let Some(position) = names.iter().position(|name| *name == member.name)
-            && values[position].replace(member.text).is_some()
-        {
-            return [None; N];
-        }
-    }
-    values
+/// What a transport needs to know of a message, found in one pass.
+#[derive(Default)]
+struct Outline {
+    has_id: bool,
+    method: Option<String>,
+    has_odd_params: bool,
+    name: Option<String>,
+    /// Where they are in the message.
+    arguments: Option<Range<usize>>,
 }
 
-fn string(text: &str) -> Option<String> {
-    serde_json::from_str(text).ok()
+impl Outline {
+    /// `None` if `message` is no JSON object.
+    fn of(message: &str) -> Option<Self> {
+        let (mut outline, mut json) = (Self::default(), Jiter::new(message.as_bytes()));
+        let mut key = json.next_object().ok()?;
+        while let Some(name) = key {
+            match name {
+                "id" => {
+                    outline.has_id = true;
+                    json.next_skip().ok()?;
+                }
+                "method" => outline.method = Some(json.next_str().ok()?.to_owned()),
+                "params" => outline.read_params(&mut json)?,
+                _ => json.next_skip().ok()?,
+            }
+            key = json.next_key().ok()?;
+        }
+        Some(outline)
+    }
+
+    fn read_params(&mut self, json: &mut Jiter<'_>) -> Option<()> {
+        if json.peek().ok()? != Peek::Object {
+            self.has_odd_params = true;
+            return json.next_skip().ok();
+        }
+        let mut key = json.known_object().ok()?;
+        while let Some(name) = key {
+            let (is_name, is_arguments) = (name == "name", name == "arguments");
+            let kind = json.peek().ok()?;
+            let start = json.current_index();
+            if is_name && kind == Peek::String {
+                self.name = Some(json.known_str().ok()?.to_owned());
+            } else {
+                json.known_skip(kind).ok()?;
+            }
+            if is_arguments {
+                self.arguments = Some(start..json.current_index());
+            }
+            key = json.next_key().ok()?;
+        }
+        Some(())
+    }
 }
 
 fn in_headers(properties: Option<&Value>, object: &str) -> JsonObject {
@@ -147,7 +205,8 @@ fn in_headers(properties: Option<&Value>, object: &str) -> JsonObject {
     kept
 }
 
-fn names_a_header(properties: &Value) -> bool {
+/// Whether one of `properties` is to be repeated in a header.
+pub(super) fn names_a_header(properties: &Value) -> bool {
     let mut schemas = properties.as_object().into_iter().flat_map(JsonObject::values);
     schemas.any(|schema| {
         schema.get("x-mcp-header").is_some() || schema.get("properties").is_some_and(names_a_header)
@@ -166,16 +225,4 @@ fn count_values(message: &[u8]) -> usize {
         }
     }
     count
-}
-
-/// `written`, one message or event, with its result as JSON again. `None` if it carries no result as a string.
-pub(super) fn restore_result(written: &[u8]) -> Option<Vec<u8>> {
-    let written = str::from_utf8(written).ok()?;
-    let (before, rest) = written.split_once(MARK.as_str())?;
-    let (before, rest) = (before.strip_suffix("{\"")?, rest.strip_prefix("\":")?);
-    let mut strings = serde_json::Deserializer::from_str(rest).into_iter::<String>();
-    let carried = strings.next()?.ok()?;
-    // In JSON a line break is only white space, but it would end a line or an event.
-    let result = carried.replace(['\n', '\r'], " ");
-    Some([before, &result, rest[strings.byte_offset()..].strip_prefix('}')?].concat().into())
 }

@@ -4,9 +4,11 @@ mod activity;
 mod listener;
 mod oauth;
 mod quota;
+mod results;
 mod service;
 mod sessions;
 mod signer;
+mod streams;
 
 use std::fmt;
 use std::io;
@@ -25,6 +27,7 @@ use super::Server;
 use super::shutdown::{first_signal, signal};
 use crate::{CancellationToken, Context};
 pub use oauth::ProtectedResource;
+pub(super) use results::Aside;
 pub use service::HttpService;
 
 /// Stands in for a longer timeout, which would overflow when it is added to the time.

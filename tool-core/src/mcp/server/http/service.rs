@@ -1,30 +1,31 @@
 //! The path of every HTTP request: who sent it, whether there is room for it, and then rmcp.
 
 use std::convert::Infallible;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::task::Poll;
 use std::{fmt, io};
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::response::{IntoResponse, Response};
+use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
-use futures_util::{StreamExt, TryStreamExt};
 use http::request::Parts;
-use http::{Method, Request, StatusCode, header};
+use http::{HeaderValue, Method, Request, StatusCode, header};
 use rmcp::ServerHandler;
 use rmcp::transport::StreamableHttpService;
-use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 
 use super::activity::{Activity, InUse};
 use super::quota::{Place, Quota};
+use super::results::{ASIDE, Aside};
 use super::sessions::Sessions;
 use super::signer::SessionSigner;
+use super::streams::Streams;
 use super::{Hook, Http, ProtectedResource};
 use crate::Context;
 use crate::mcp::Server;
 use crate::mcp::server::limits::TOO_MANY_REQUESTS;
 use crate::mcp::server::served;
-use crate::mcp::server::text::{Incoming, restore_result};
+use crate::mcp::server::text::Incoming;
 
 const SESSION: &str = "mcp-session-id";
 
@@ -33,14 +34,15 @@ pub struct HttpService<H = Server>(Arc<Shared<H>>);
 
 struct Shared<H> {
     server: Server,
-    protocol: StreamableHttpService<H, LocalSessionManager>,
+    protocol: StreamableHttpService<H, Streams>,
     hook: Option<Arc<Hook>>,
     resource: Option<ProtectedResource>,
     signer: SessionSigner,
     sessions: Sessions,
     requests: Quota,
     streams: Quota,
-    max_body: usize,
+    /// The `Host` and `Origin` that last passed rmcp's check.
+    last_allowed: Mutex<[Option<HeaderValue>; 2]>,
 }
 
 /// The response to a request that goes no further.
@@ -59,13 +61,13 @@ impl<H: ServerHandler + Clone> HttpService<H> {
         let sessions = Sessions::new(&server.limits);
         // The body has been read, within its limit, by the time that rmcp gets it.
         let config = config.with_max_request_body_bytes(usize::MAX);
-        let manager = Arc::clone(&sessions.manager);
+        let manager = Arc::new(Streams::new(Arc::clone(&sessions.manager)));
         Ok(Self(Arc::new(Shared {
             protocol: StreamableHttpService::new(move || Ok(handler.clone()), manager, config),
             signer: SessionSigner::new()?,
+            last_allowed: Mutex::default(),
             requests: Quota::new(server.limits.requests),
             streams: Quota::new(server.limits.requests),
-            max_body: server.max_message(),
             server,
             hook,
             resource,
@@ -125,8 +127,11 @@ impl<H: ServerHandler> Shared<H> {
         let connection = connection.filter(|_| !is_stream);
         let held = Held { _place: place, _connection: connection, _session: session };
 
+        let aside = Aside::default();
+        parts.extensions.insert(aside.clone());
         let request = Request::from_parts(parts, Body::from(incoming.message));
-        let mut response = self.protocol.handle(request).await.into_response();
+        let mut response =
+            ASIDE.scope(aside.clone(), Box::pin(self.protocol.handle(request))).await.into_response();
         self.admit_session(&mut response, principal).await?;
         if is_stream {
             // This stream has no end of its own, and would hold up a graceful shutdown for ever.
@@ -134,7 +139,7 @@ impl<H: ServerHandler> Shared<H> {
             response =
                 response.map(|events| Body::from_stream(events.into_data_stream().take_until(finished)));
         }
-        Ok(with_results_restored(response, held).await)
+        Ok(aside.complete(response, held).await)
     }
 
     fn described_at(&self, path: &str) -> Option<&ProtectedResource> {
@@ -143,6 +148,11 @@ impl<H: ServerHandler> Shared<H> {
 
     /// rmcp checks both before it looks at the method. So a method that it does not serve runs only that check.
     async fn check_host_and_origin(&self, parts: &Parts) -> Result<(), Refusal> {
+        let last_allowed = || self.last_allowed.lock().unwrap_or_else(PoisonError::into_inner);
+        let sent = [header::HOST, header::ORIGIN].map(|name| parts.headers.get(name).cloned());
+        if parts.headers.contains_key(header::HOST) && *last_allowed() == sent {
+            return Ok(());
+        }
         let mut probe = Request::new(Body::empty());
         *probe.method_mut() = Method::OPTIONS;
         *probe.uri_mut() = parts.uri.clone();
@@ -151,8 +161,9 @@ impl<H: ServerHandler> Shared<H> {
                 probe.headers_mut().insert(name, value.clone());
             }
         }
-        let response = self.protocol.handle(probe).await;
+        let response = Box::pin(self.protocol.handle(probe)).await;
         if response.status() == StatusCode::METHOD_NOT_ALLOWED {
+            *last_allowed() = sent;
             return Ok(());
         }
         Err(Box::new(response.into_response()))
@@ -179,12 +190,13 @@ impl<H: ServerHandler> Shared<H> {
     }
 
     async fn read(&self, body: Body) -> Result<Incoming, Refusal> {
+        let max_body = self.server.max_message();
         let reading = async {
             let (mut chunks, mut message) = (body.into_data_stream(), Vec::new());
             while let Some(chunk) = chunks.next().await {
                 let chunk = chunk.map_err(|_| refusal(StatusCode::BAD_REQUEST, "The body cannot be read"))?;
-                if message.len() + chunk.len() > self.max_body {
-                    let why = format!("The body is longer than {} bytes", self.max_body);
+                if message.len() + chunk.len() > max_body {
+                    let why = format!("The body is longer than {max_body} bytes");
                     return Err(refusal(StatusCode::PAYLOAD_TOO_LARGE, why));
                 }
                 message.extend_from_slice(&chunk);
@@ -239,23 +251,6 @@ fn refusal(status: StatusCode, why: impl Into<String>) -> Refusal {
 
 fn too_many() -> Refusal {
     Box::new((StatusCode::TOO_MANY_REQUESTS, [(header::RETRY_AFTER, "1")], TOO_MANY_REQUESTS).into_response())
-}
-
-/// rmcp writes each message, or each event, as one chunk.
-async fn with_results_restored(response: Response, held: Held) -> Response {
-    let restore = |chunk: Bytes| restore_result(&chunk).map_or(chunk, Bytes::from);
-    let (parts, body) = response.into_parts();
-    if body.size_hint().exact().is_some() {
-        return match axum::body::to_bytes(body, usize::MAX).await {
-            Ok(whole) => Response::from_parts(parts, restore(whole).into()),
-            Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
-        };
-    }
-    let events = body.into_data_stream().map_ok(move |event| {
-        let _until_the_stream_ends = &held;
-        restore(event)
-    });
-    Response::from_parts(parts, Body::from_stream(events))
 }
 
 impl<H: ServerHandler, B> tower_service::Service<Request<B>> for HttpService<H>

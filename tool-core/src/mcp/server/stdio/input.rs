@@ -12,11 +12,12 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::bytes::BytesMut;
 use tokio_util::codec::Decoder;
 
-use super::Reader;
 use super::output::Output;
+use super::{Reader, plain};
 use crate::json;
 use crate::mcp::Server;
 use crate::mcp::server::limits::TOO_MANY_REQUESTS;
+use crate::mcp::server::text::Incoming;
 
 /// How long reading pauses for a request to end. It cannot pause for good: the answer or the cancellation that would
 /// end one may be further down the input.
@@ -29,7 +30,6 @@ pub(super) struct Input {
     reader: BufReader<Reader>,
     server: Server,
     output: Output,
-    max_line: usize,
     in_flight: Arc<Semaphore>,
     /// Whether the last pause ran out, and no request has ended since.
     is_stalled: bool,
@@ -43,8 +43,7 @@ impl Input {
         output: Output,
     ) -> BoxStream<'static, ClientJsonRpcMessage> {
         let input = Self {
-            reader: BufReader::new(reader),
-            max_line: server.max_message().max(DEFAULT_MAX_LINE_LENGTH),
+            reader: BufReader::with_capacity(64 << 10, reader),
             in_flight: Arc::new(Semaphore::new(server.limits.requests.min(Semaphore::MAX_PERMITS))),
             is_stalled: false,
             server,
@@ -56,13 +55,16 @@ impl Input {
     async fn next(&mut self) -> Option<ClientJsonRpcMessage> {
         loop {
             self.output.drain_to(self.server.limits.unread_output).await;
+            // The registry may be replaced while the client is silent, so the limit is read once a line has begun.
+            self.reader.fill_buf().await.inspect_err(log_failure).ok()?;
+            let max_line = self.server.max_message().max(DEFAULT_MAX_LINE_LENGTH);
             let mut line = Vec::new();
-            let is_whole = self.read_into(&mut line, self.max_line).await?;
+            let is_whole = self.read_into(&mut line, max_line).await?;
             let message = if is_whole {
                 self.accept(line).await
             } else {
                 self.skip_rest(&mut line).await?;
-                self.refuse(&line, format!("The message is longer than {} bytes.", self.max_line))
+                self.refuse(&line, format!("The message is longer than {max_line} bytes."))
             };
             if message.is_some() {
                 return message;
@@ -73,8 +75,7 @@ impl Input {
     /// Reads up to `limit` bytes of a line, and says whether it ended. `None` at the end of input.
     async fn read_into(&mut self, line: &mut Vec<u8>, limit: usize) -> Option<bool> {
         let read = (&mut self.reader).take(limit as u64).read_until(b'\n', line).await;
-        let read =
-            read.inspect_err(|error| tracing::error!(%error, "cannot read from the MCP client")).ok()?;
+        let read = read.inspect_err(log_failure).ok()?;
         (read > 0).then(|| read < limit || line.ends_with(b"\n"))
     }
 
@@ -97,8 +98,7 @@ impl Input {
         if let Err(why) = self.server.check_values(&incoming.message) {
             return self.refuse(&incoming.message, why);
         }
-        let mut line = BytesMut::from(&incoming.message[..]);
-        let mut message = match JsonRpcMessageCodec::<ClientJsonRpcMessage>::new().decode_eof(&mut line) {
+        let mut message = match decode(&incoming) {
             Ok(message) => message?,
             Err(JsonRpcMessageCodecError::Serde(error)) if error.is_data() => {
                 self.send_error(ErrorData::invalid_request("Invalid request", None), None);
@@ -152,7 +152,18 @@ impl Input {
     }
 
     fn send_error(&self, error: ErrorData, id: Option<RequestId>) {
-        drop(self.output.send(&JsonRpcMessage::error(error, id)));
+        drop(self.output.send(JsonRpcMessage::error(error, id)));
+    }
+}
+
+fn log_failure(error: &std::io::Error) {
+    tracing::error!(%error, "cannot read from the MCP client");
+}
+
+fn decode(incoming: &Incoming) -> Result<Option<ClientJsonRpcMessage>, JsonRpcMessageCodecError> {
+    match plain::read(incoming) {
+        Some(request) => Ok(Some(request)),
+        None => JsonRpcMessageCodec::new().decode_eof(&mut BytesMut::from(&incoming.message[..])),
     }
 }
 

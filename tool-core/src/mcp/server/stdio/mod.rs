@@ -2,12 +2,13 @@
 
 mod input;
 mod output;
+mod plain;
 
 use std::io::{self, IsTerminal};
 use std::pin::pin;
 use std::time::Duration;
 
-use futures_util::future::{BoxFuture, Either, Shared, select};
+use futures_util::future::{BoxFuture, select};
 use futures_util::stream::BoxStream;
 use futures_util::{FutureExt, StreamExt};
 use rmcp::model::{ClientRequest, JsonRpcMessage, JsonRpcRequest};
@@ -15,6 +16,7 @@ use rmcp::service::{RxJsonRpcMessage, ServerInitializeError, TxJsonRpcMessage};
 use rmcp::transport::Transport;
 use rmcp::{RoleServer, ServerHandler, ServiceExt};
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::oneshot;
 
 use super::Server;
 use super::shutdown::{first_signal, signal};
@@ -42,18 +44,24 @@ impl Server {
         } else {
             Box::pin(first_signal())
         };
-        let stop = stop.shared();
+        // Input is polled several times for each call, and a channel is quicker to poll than the signals.
+        let (end_input, input_ended) = oneshot::channel();
         // Clients close the input and send a signal soon after, so only a second signal ends the wait.
-        let (server, second_signal) = (self.clone(), stop.clone().then(|()| signal()));
+        let second_signal = async {
+            stop.await;
+            _ = end_input.send(());
+            signal().await;
+            Ok(())
+        };
+        let server = self.clone();
         let finished = async move { server.finish_running().await };
         let (reader, writer) = take_stdio()?;
         let output = Output::new(writer);
         let transport = GracefulTransport {
-            input: Input::messages(reader, self.clone(), output.clone()),
+            input: Input::messages(reader, self.clone(), output.clone()).take_until(input_ended).boxed(),
             output: output.clone(),
             server: self.clone(),
             has_asked: false,
-            stop: Some(stop),
             finished: Some(Box::pin(finished)),
         };
         let serving = async {
@@ -63,7 +71,7 @@ impl Server {
                 Err(error) => Err(io::Error::other(error)),
             }
         };
-        let ended = select(pin!(serving), pin!(second_signal.map(Ok))).await.factor_first().0;
+        let ended = select(pin!(second_signal), pin!(serving)).await.factor_first().0;
         // A client that has stopped reading is not waited for.
         _ = tokio::time::timeout(Duration::from_secs(1), output.drain_to(0)).await;
         ended
@@ -77,8 +85,6 @@ struct GracefulTransport {
     server: Server,
     /// Whether the client has been sent anything to respond to.
     has_asked: bool,
-    /// `None` once input has ended.
-    stop: Option<Shared<BoxFuture<'static, ()>>>,
     finished: Option<BoxFuture<'static, ()>>,
 }
 
@@ -90,14 +96,11 @@ impl Transport<RoleServer> for GracefulTransport {
         message: TxJsonRpcMessage<RoleServer>,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         self.has_asked |= matches!(message, JsonRpcMessage::Request(_));
-        self.output.send(&message).map(|written| written.map_err(io::Error::other)?)
+        self.output.send(message).map(|written| Ok(written.map_err(io::Error::other)??))
     }
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleServer>> {
-        while let Some(stop) = &mut self.stop {
-            let Either::Right((Some(mut message), _)) = select(stop, self.input.next()).await else {
-                break;
-            };
+        while let Some(mut message) = self.input.next().await {
             match &mut message {
                 // Before the first request, rmcp would end the server over it.
                 JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_) if !self.has_asked => continue,
@@ -112,7 +115,6 @@ impl Transport<RoleServer> for GracefulTransport {
             }
             return Some(message);
         }
-        self.stop = None;
         self.finished.as_mut()?.await;
         self.finished = None;
         None
