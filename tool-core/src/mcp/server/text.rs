@@ -61,12 +61,15 @@ pub(super) fn extension<T: Send + Sync + 'static>(request: &Request) -> Option<&
 }
 
 /// A client's message, made ready for rmcp.
+#[cfg_attr(not(feature = "mcp-http"), expect(dead_code))]
 pub(super) struct Incoming {
     /// What rmcp is to read.
     pub(super) message: Vec<u8>,
     pub(super) arguments: Option<Arguments>,
     /// Whether it demands a response.
     pub(super) is_request: bool,
+    /// Whether it opens a stream of notifications, which has no end of its own.
+    pub(super) is_subscription: bool,
     /// Whether its parameters are anything but an object.
     pub(super) has_odd_params: bool,
     /// The tool that it calls.
@@ -83,6 +86,7 @@ impl Server {
             message: Vec::new(),
             arguments: None,
             is_request: outline.has_id && outline.method.is_some(),
+            is_subscription: outline.method.as_deref() == Some("subscriptions/listen"),
             has_odd_params: outline.has_odd_params,
             tool: outline.name.filter(|_| is_call),
         };

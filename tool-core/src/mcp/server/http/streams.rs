@@ -25,7 +25,7 @@ pub(super) struct Streams {
     sent: Mutex<HashMap<SessionId, Sent>>,
 }
 
-/// rmcp's numbers for the streams of one session that were read to their end, oldest first.
+/// rmcp's numbers for the streams of one session that have given their response, oldest first.
 type Sent = Arc<Mutex<VecDeque<u64>>>;
 
 impl Streams {
@@ -74,7 +74,8 @@ impl SessionManager for Streams {
         session.push_message(message, events.http_request_id).await?;
         Ok(with_text_aside(stream::poll_fn(move |task| {
             let event = std::task::ready!(events.inner.poll_recv(task));
-            if event.is_none() {
+            // A stream also ends when another resumes it, and then its call may still be running.
+            if event.as_ref().is_some_and(is_response) {
                 lock(&sent).extend(events.http_request_id.take());
             }
             event.into()
@@ -115,6 +116,10 @@ impl SessionManager for Streams {
     fn is_session_gone(&self, error: &Error) -> bool {
         self.manager.is_session_gone(error)
     }
+}
+
+fn is_response(event: &ServerSseMessage) -> bool {
+    matches!(event.message.as_deref(), Some(JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_)))
 }
 
 fn take_surplus(sent: &Sent) -> Option<u64> {
