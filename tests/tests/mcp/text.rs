@@ -5,10 +5,12 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
 use tool_core::mcp::Server;
+use tool_core::mcp::rmcp::transport::StreamableHttpService;
+use tool_core::mcp::rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use tool_core::{Registry, agent_tool, tools};
 
 use crate::client::{Client, NEWEST, OLDER, VERSIONS, failure, success};
-use crate::servers::{OVER_HTTP, fixture, server, server_with, spawn_http, start};
+use crate::servers::{OVER_HTTP, fixture, listen, server, server_with, spawn_http, start};
 
 const WIDEST: &str = "340282366920938463463374607431768211455";
 
@@ -180,6 +182,36 @@ async fn a_session_replays_its_recent_responses_and_forgets_older_ones() {
     };
     assert!(replay(&first_events[8]).await.contains(r#"{"name":"whoami","#));
     assert!(!replay(&first_events[0]).await.contains("whoami"));
+}
+
+#[tokio::test]
+async fn an_integer_that_rmcp_has_rounded_is_refused() {
+    /// Gives the number back.
+    #[agent_tool(read_only)]
+    async fn exact(number: u128) -> String {
+        number.to_string()
+    }
+
+    /// Says whether the number is large.
+    #[agent_tool(read_only)]
+    async fn roughly(number: f64) -> bool {
+        number > 1e19
+    }
+
+    let server = Server::new(Registry::builder().tools(tools![exact, roughly]).build().unwrap());
+    let sessions = std::sync::Arc::<LocalSessionManager>::default();
+    let service = StreamableHttpService::new(move || Ok(server.clone()), sessions, Default::default());
+    let (listener, url) = listen().await;
+    tokio::spawn(axum::serve(listener, axum::Router::new().route_service("/mcp", service)).into_future());
+    let mut client = Client::http(NEWEST, &url);
+    let wide = "100000000000000000001";
+    let as_number = format!(r#"{{"number": {wide}}}"#);
+
+    let response = parsed(&call(&mut client, "exact", &as_number).await);
+    assert_eq!(response["result"]["isError"], true, "{response}");
+    assert_eq!(failure(&response)["code"], "MALFORMED_ARGUMENTS");
+    assert_eq!(success(&client.call("exact", json!({"number": wide})).await)["result"], wide);
+    assert_eq!(success(&parsed(&call(&mut client, "roughly", &as_number).await))["result"], true);
 }
 
 #[tokio::test]

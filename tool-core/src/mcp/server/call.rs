@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 use tracing::Instrument;
 
 use super::progress::with_progress;
-use super::text::Arguments;
+use super::text::{Arguments, extension};
 use super::{Server, TraceContext, approval, blocks, carried, served, trace};
 use crate::{Content, Definition, Outcome, ToolError, View, codes, json};
 
@@ -62,6 +62,11 @@ impl Server {
             view = view.defer_approvals();
         }
         let respond = |outcome| self.response(&view, &call.name, outcome, request);
+        if extension::<Arguments>(request).is_none()
+            && let Some(refusal) = Box::pin(super::rounding::refusal(&view, call)).await
+        {
+            return respond(refusal);
+        }
         let arguments = match Arguments::text(call, request) {
             Ok(arguments) => arguments,
             Err(error) => return respond(view.registry().refusal(error)),

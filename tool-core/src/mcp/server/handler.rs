@@ -96,6 +96,8 @@ impl Server {
     }
 }
 
+// rmcp's task for any request is as large as the largest of these futures, and is copied several times. So the
+// large ones are boxed.
 impl ServerHandler for Server {
     forwarded_methods!(forward);
 
@@ -111,26 +113,33 @@ impl ServerHandler for Server {
         VERSIONS.iter().filter(|version| hosted.contains(version)).cloned().collect()
     }
 
-    async fn initialize(
+    fn initialize(
         &self,
         mut params: InitializeRequestParams,
         request: Request,
-    ) -> Result<InitializeResult, ErrorData> {
-        let version = self.negotiate_initialize(&params)?.protocol_version;
-        params.protocol_version = version.clone();
-        let peer = request.peer.clone();
-        peer.set_peer_info(params.clone());
-        let mut greeting = self.joined(self.hosted().initialize(params, request).await?);
-        greeting.protocol_version = version;
-        self.connection.announce(self.registry.subscribe(), peer);
-        Ok(greeting)
+    ) -> impl Future<Output = Result<InitializeResult, ErrorData>> + Send + '_ {
+        Box::pin(async move {
+            let version = self.negotiate_initialize(&params)?.protocol_version;
+            params.protocol_version = version.clone();
+            let peer = request.peer.clone();
+            peer.set_peer_info(params.clone());
+            let mut greeting = self.joined(self.hosted().initialize(params, request).await?);
+            greeting.protocol_version = version;
+            self.connection.announce(self.registry.subscribe(), peer);
+            Ok(greeting)
+        })
     }
 
-    async fn discover(&self, request: Request) -> Result<DiscoverResult, ErrorData> {
-        let mut found = self.hosted().discover(request).await?;
-        self.add_own(&mut found.capabilities, &mut found.instructions);
-        found.supported_versions = self.supported_protocol_versions().into_owned();
-        Ok(found.with_server_info(self.identity().clone()))
+    fn discover(
+        &self,
+        request: Request,
+    ) -> impl Future<Output = Result<DiscoverResult, ErrorData>> + Send + '_ {
+        Box::pin(async move {
+            let mut found = self.hosted().discover(request).await?;
+            self.add_own(&mut found.capabilities, &mut found.instructions);
+            found.supported_versions = self.supported_protocol_versions().into_owned();
+            Ok(found.with_server_info(self.identity().clone()))
+        })
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
@@ -179,7 +188,6 @@ impl ServerHandler for Server {
             let _running = self.shutdown.calls.token();
             self.hosted().call_tool(call, request.with_caller(self)).await?
         } else {
-            // rmcp copies this method's future several times for each request, so it must be small.
             Box::pin(self.call(&call, &request)).await?
         };
         if is_newer && let CallToolResponse::Complete(result) = &mut response {
@@ -203,20 +211,25 @@ impl ServerHandler for Server {
         Some(accepted)
     }
 
-    async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
-        let mut changes = self.connection.changes().clone().unwrap_or_else(|| self.registry.subscribe());
-        let sink = subscription.sink().clone();
-        let announcing = async {
-            while changes.changed().await.is_ok() {
-                // The sink refuses this if the client did not ask for it.
-                drop(sink.notify_tool_list_changed().await);
-            }
-            Ok(())
-        };
-        let is_accepted = self.hosted().accepted_subscription_filter(subscription.requested()).is_some();
-        let listening = if is_accepted { self.hosted() } else { NO_HANDLER }.listen(subscription);
-        let either = async { select(listening, pin!(announcing)).await.factor_first().0 };
-        // The stream has no end of its own, and would hold up a shutdown for ever.
-        self.shutdown.begun.run_until_cancelled(either).await.unwrap_or(Ok(()))
+    fn listen(
+        &self,
+        subscription: SubscriptionContext,
+    ) -> impl Future<Output = Result<(), ErrorData>> + Send + '_ {
+        Box::pin(async move {
+            let mut changes = self.connection.changes().clone().unwrap_or_else(|| self.registry.subscribe());
+            let sink = subscription.sink().clone();
+            let announcing = async {
+                while changes.changed().await.is_ok() {
+                    // The sink refuses this if the client did not ask for it.
+                    drop(sink.notify_tool_list_changed().await);
+                }
+                Ok(())
+            };
+            let is_accepted = self.hosted().accepted_subscription_filter(subscription.requested()).is_some();
+            let listening = if is_accepted { self.hosted() } else { NO_HANDLER }.listen(subscription);
+            let either = async { select(listening, pin!(announcing)).await.factor_first().0 };
+            // The stream has no end of its own, and would hold up a shutdown for ever.
+            self.shutdown.begun.run_until_cancelled(either).await.unwrap_or(Ok(()))
+        })
     }
 }

@@ -12,6 +12,7 @@ pub(super) mod http;
 mod limits;
 mod listing;
 mod progress;
+mod rounding;
 mod shutdown;
 mod stdio;
 mod text;
