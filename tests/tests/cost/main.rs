@@ -3,6 +3,7 @@
 
 mod cases;
 mod generated;
+mod multiplying;
 mod patterns;
 mod sessions;
 mod steps;
