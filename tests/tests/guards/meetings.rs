@@ -117,6 +117,17 @@ async fn an_edit_is_recorded_as_it_was_read() {
 }
 
 #[test]
+fn a_session_is_not_state() {
+    /// Names the session.
+    #[agent_tool]
+    async fn name_session(#[state] session: &tool_core::Session) -> u64 {
+        session.id()
+    }
+    let error = Registry::builder().tools(tools![name_session]).build().unwrap_err();
+    assert!(error.to_string().contains("mark it `#[context]`"), "{error}");
+}
+
+#[test]
 fn a_later_context_value_wins_in_an_arc_too() {
     assert_eq!(Context::new().with(1_u8).with(Arc::new(2_u8)).get::<u8>(), Some(&2));
     assert_eq!(Context::new().with(Arc::new(1_u8)).with(2_u8).get::<u8>(), Some(&2));

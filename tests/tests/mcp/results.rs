@@ -107,6 +107,7 @@ async fn a_ported_tool_keeps_its_structured_content_and_the_meta_of_its_errors()
     let failure = json!({
         "content": [{"type": "text", "text": "Sign in."}, {"type": "image", "mimeType": "image/png", "data": "AAAA"}],
         "isError": true,
+        "structuredContent": {"missing": 9},
         "_meta": {"mcp/www_authenticate": ["Bearer"]},
     });
     for way in ways() {
@@ -125,6 +126,7 @@ async fn a_ported_tool_keeps_its_structured_content_and_the_meta_of_its_errors()
     let failed = stored(&failure).await;
     assert_eq!(failed.error().unwrap().message(), "Sign in.\n[Left out: image/png of 3 bytes]");
     assert_eq!(failed.error().unwrap().get_meta()["mcp/www_authenticate"], json!(["Bearer"]));
+    assert_eq!(failed.to_value()["error"]["details"], json!({"missing": 9}));
     assert!(!failed.json().contains("Bearer"));
 }
 
@@ -172,4 +174,14 @@ async fn the_model_is_told_of_an_approvers_edit() {
             r#"{"ok":true,"result":5,"user_changed_arguments_to":{"cents":5}}"#
         );
     }
+}
+
+#[test]
+fn a_ported_tool_that_lists_no_output_schema_any_more_is_graded_as_that() {
+    let [new] = &tools![relay].definitions()[..] else { panic!() };
+    let mut old = new.to_mcp();
+    old["outputSchema"] = json!({"type": "object", "properties": {"total": {"type": "integer"}}});
+    let diff = tool_core::review::diff(&[tool_core::Definition::from_mcp(&old)], std::slice::from_ref(new));
+    let messages: Vec<_> = diff.changes.iter().map(|change| &change.message).collect();
+    assert_eq!(messages, ["result schema removed, so a result may hold anything"]);
 }

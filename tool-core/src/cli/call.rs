@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::output::{CommandError, CommandResult, failure_if, print};
 use crate::json::text::{chain, printable};
-use crate::{Context, Decision, Registry, json, schema};
+use crate::{Context, Decision, Registry, Session, json, schema};
 
 /// A question is asked anew if it changed before the answer came. With `--yes`, one that changes every time
 /// would otherwise never end.
@@ -50,7 +50,7 @@ impl Call {
             "-" => read_stdin(registry.max_input()).map_err(CommandError::cannot("read stdin"))?,
             _ => self.arguments,
         };
-        let view = registry.view(&self.caller.context()).defer_approvals();
+        let view = registry.view(&self.caller.context().with(Session::new())).defer_approvals();
         let mut outcome = view.call(&self.name, arguments.trim_start_matches('\u{feff}')).await;
         let mut questions = 0;
         while let Some(pending) = outcome.pending() {

@@ -92,13 +92,18 @@ pub async fn run(registry: Registry) -> ExitCode {
 
 /// As [`run`], with the server that `serve` starts: one that has a name, or [an rmcp handler](crate::mcp::Server::with).
 ///
-/// The command line says who calls. The other commands see only the registry's tools.
+/// The command line says who calls. `call` reaches only the registry's tools.
 #[cfg(feature = "mcp")]
 pub async fn run_server(server: crate::mcp::Server) -> ExitCode {
     let on_own_tools = |command| async move {
         match command {
             Command::Serve(serve) => exit(serve.run(server).await),
-            other => other.run(server.registry()).await,
+            Command::Review(command) => {
+                let listed = server.definitions().await.map_err(std::io::Error::other);
+                let listed = listed.map_err(output::CommandError::cannot("list the handler's tools"));
+                exit(listed.and_then(|definitions| command.run(definitions)))
+            }
+            call @ Command::Call(_) => call.run(server.registry()).await,
         }
     };
     FullProgram::parse().run(on_own_tools).await

@@ -13,7 +13,8 @@ impl IntoContent for CallToolResult {
         let mut content = self.content.into_content()?;
         if let Some(structured) = self.structured_content {
             let is_repeat = |text| serde_json::from_str::<Value>(text).is_ok_and(|own| own == structured);
-            if !texts(&content).any(is_repeat) {
+            // An error has it as its details.
+            if self.is_error != Some(true) && !texts(&content).any(is_repeat) {
                 content = content.and(Block::text(structured.to_string()));
             }
             content = content.structured(structured);
@@ -84,7 +85,11 @@ fn reported(content: &Content) -> ToolError {
             text.push_str(&format!("\n[Left out: {media:?}]"));
         }
     }
-    ToolError::new(codes::TOOL_ERROR, text)
+    let error = ToolError::new(codes::TOOL_ERROR, text);
+    match content.get_structured() {
+        Some(structured) => error.details(structured),
+        None => error,
+    }
 }
 
 fn from_mcp(block: ContentBlock) -> Block {

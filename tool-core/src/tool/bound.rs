@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::layer::Layer;
 use super::{Binding, Env, Handler, Need, NeedKind, Shared, Tool};
 use crate::codec::write::Form;
-use crate::{Context, Definition, Options, Timeout, ToolError};
+use crate::{Context, Definition, Options, Session, Timeout, ToolError};
 
 /// What a registry gives each of its tools.
 #[derive(Clone)]
@@ -41,6 +41,10 @@ impl BoundTool {
             };
             match tool.receiver.iter().chain(provided.states.iter().rev()).find(|given| fits(&***given)) {
                 Some(state) => states.push(state.clone()),
+                None if need.is::<Session>() || need.is::<Context>() => {
+                    problems
+                        .push(format!("`{}` differs from call to call; mark it `#[context]`", need.ident));
+                }
                 None => problems.push(format!(
                     "`{}` needs state of type `{}`; give it to the builder's `.state(..)`",
                     need.ident,

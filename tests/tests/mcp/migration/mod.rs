@@ -38,7 +38,9 @@ async fn the_diff_shows_what_the_page_says() {
     let [before] = ways().next().unwrap().connect(&hosted::server()).await;
     let listed = before.list_all_tools().await.unwrap();
     let old: Vec<_> = listed.iter().map(|tool| Definition::from_mcp(&json!(tool))).collect();
-    let diff = tool_core::review::diff(&old, &moved::server().registry().definitions());
+    assert_eq!(tool_core::review::diff(&old, &hosted::server().definitions().await.unwrap()).changes, []);
+    assert!(!tool_core::review::diff(&old, &half_moved::server().definitions().await.unwrap()).is_breaking());
+    let diff = tool_core::review::diff(&old, &moved::server().definitions().await.unwrap());
     let changes: Vec<_> = diff
         .changes
         .iter()

@@ -5,6 +5,7 @@ mod blocks;
 mod call;
 mod carried;
 mod connection;
+mod definitions;
 mod handler;
 mod hosted;
 #[cfg(feature = "mcp-http")]

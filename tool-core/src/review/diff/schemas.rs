@@ -6,9 +6,9 @@ use super::compare::{self, Side};
 use super::exact::{self, Forms};
 use super::reader::{Reader, Readers};
 use super::{Change, Severity, complexity, repairs, results, spelling};
-use crate::Definition;
 use crate::json::text::{clip, code};
 use crate::schema::validator;
+use crate::{Definition, Returns};
 
 pub(super) struct Compared {
     pub(super) changes: Vec<Change>,
@@ -25,7 +25,9 @@ pub(super) fn arguments(old: &Definition, new: &Definition) -> Compared {
 }
 
 pub(super) fn results(old: &Definition, new: &Definition) -> Vec<Change> {
-    match (old.success_schema(), new.success_schema()) {
+    // Another program's tool can be compared only with what a client is told, and blocks are listed with no schema.
+    let is_unlisted = old.result_kind() == Returns::Foreign && new.returns_content();
+    match (old.success_schema(), new.success_schema().filter(|_| !is_unlisted)) {
         (Some(before), Some(after)) => {
             let [before, after] = exact::comparable(
                 Forms { published: &before, exact: old.exact_success_schema() },
@@ -37,8 +39,6 @@ pub(super) fn results(old: &Definition, new: &Definition) -> Vec<Change> {
         (Some(_), None) => {
             vec![Change::new(Severity::Breaking, "result schema removed, so a result may hold anything")]
         }
-        // Blocks are listed with no schema, so a client sees none added.
-        (None, Some(_)) if new.returns_content() => Vec::new(),
         (None, Some(_)) => vec![Change::new(Severity::Compatible, "result schema added")],
         (None, None) => Vec::new(),
     }
