@@ -79,7 +79,7 @@ struct Alarm {
     limit: usize,
     window: Duration,
     raise: Arc<dyn Fn(&Alert) + Send + Sync>,
-    recent: Arc<Mutex<BTreeMap<String, Recent>>>,
+    recent: Arc<Mutex<foldhash::HashMap<String, Recent>>>,
 }
 
 /// One tool's latest calls, and the time they last raised the alarm.

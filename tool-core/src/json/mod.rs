@@ -13,6 +13,7 @@
 mod cursor;
 mod equality;
 mod locate;
+mod lookup;
 mod path;
 pub mod text;
 mod value;
@@ -21,7 +22,8 @@ pub use cursor::{Member, elements, members};
 pub(crate) use equality::is_set;
 pub use equality::{digest, same};
 pub(crate) use locate::locate;
+pub(crate) use lookup::{Lookup, entries, pointer};
 pub(crate) use path::Path;
 pub use path::Segment;
-pub(crate) use value::{discard, extent};
+pub(crate) use value::{discard, extent, object, quoted, strings_among};
 pub use value::{items, parse, strings, take, take_list, type_of};

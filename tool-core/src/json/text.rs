@@ -46,6 +46,11 @@ pub fn counted(count: usize, noun: &str) -> String {
 
 /// The names that `wanted` may be a misspelling or a decorated form of, likeliest first.
 pub fn nearest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    nearest_of(wanted, &mut names.into_iter())
+}
+
+/// It is not generic, so that it is compiled once.
+fn nearest_of<'a>(wanted: &str, names: &mut dyn Iterator<Item = &'a str>) -> Vec<&'a str> {
     fn letters(name: &str) -> String {
         name.chars().take(2 * ECHO).filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
     }
@@ -56,7 +61,6 @@ pub fn nearest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> Ve
     wanted.chars().for_each(|c| wanted_counts[bucket(c)] += 1);
     let contains = |whole: &str, part: &str| part.len() >= 3 && whole.contains(part);
     let mut near: Vec<(f64, &str)> = names
-        .into_iter()
         .filter_map(|name| {
             let known = letters(name);
             let length = known.chars().count();

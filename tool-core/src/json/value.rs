@@ -4,6 +4,8 @@ use jiter::JsonValue;
 use serde::de::Error as _;
 use serde_json::{Error, Number, Value};
 
+use super::Lookup;
+
 /// Parses text of up to 200 levels, which is as deep as arguments may be. serde_json stops at 128.
 pub fn parse(text: &str) -> Result<Value, Error> {
     fn convert(value: &JsonValue<'_>) -> Result<Value, Error> {
@@ -33,11 +35,32 @@ pub fn items(list: &Value) -> &[Value] {
 
 /// The strings in `list`.
 pub fn strings(list: &Value) -> impl Iterator<Item = &str> {
-    items(list).iter().filter_map(Value::as_str)
+    strings_among(items(list))
+}
+
+pub(crate) fn strings_among(values: &[Value]) -> impl Iterator<Item = &str> {
+    // Each of the many callers compiles less for this than for a `filter_map`.
+    let mut values = values.iter();
+    std::iter::from_fn(move || values.find_map(Value::as_str))
+}
+
+/// An object of these members. It takes them as they are, where `json!` would copy them.
+pub(crate) fn object<const N: usize>(members: [(&str, Value); N]) -> Value {
+    let mut object = serde_json::Map::with_capacity(N);
+    for (key, member) in members {
+        object.insert(key.to_owned(), member);
+    }
+    Value::Object(object)
+}
+
+/// `text` as a JSON string.
+pub(crate) fn quoted(text: &str) -> String {
+    serde_json::to_string(text).expect("any text is a JSON string")
 }
 
 /// Removes `key` and keeps the others in order.
 pub fn take(object: &mut Value, key: &str) -> Option<Value> {
+    object.lookup(key)?;
     object.as_object_mut()?.shift_remove(key)
 }
 

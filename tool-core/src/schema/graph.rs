@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use super::{DEFINITION_KEYWORDS, resolve, walk};
+use crate::json::{self, Lookup};
 
 /// The position of a schema in its [`Graph`]. The root is 0.
 pub(super) type NodeId = usize;
@@ -96,16 +97,16 @@ impl<'a> Graph<'a> {
             names.resources.entry(last_segment(address)).or_default().push(schema);
         }
         let anchors = [
-            schema["$anchor"].as_str(),
-            schema["$dynamicAnchor"].as_str(),
+            schema.at("$anchor").as_str(),
+            schema.at("$dynamicAnchor").as_str(),
             own_id(schema).and_then(|id| id.strip_prefix('#')),
-            (schema["$recursiveAnchor"] == true).then_some(""),
+            (schema.at("$recursiveAnchor") == true).then_some(""),
         ];
         for anchor in anchors.into_iter().flatten() {
             names.anchors.entry(anchor).or_default().push(id);
         }
         // Draft 7 mixes schemas and lists of names under one keyword.
-        let dependencies = schema["dependencies"].as_object().into_iter().flatten();
+        let dependencies = json::entries(schema.at("dependencies"));
         let dependencies = dependencies
             .filter(|(_, dependency)| !dependency.is_array())
             .map(|(_, schema)| walk::Child { keyword: "dependencies", schema });
@@ -120,7 +121,7 @@ impl<'a> Graph<'a> {
         let Node { schema, resource, .. } = self.nodes[id];
         let mut guesses = 0;
         for keyword in REFERENCES {
-            let Some(reference) = schema[keyword].as_str() else { continue };
+            let Some(reference) = schema.at(keyword).as_str() else { continue };
             let (address, fragment) = reference.split_once('#').unwrap_or((reference, ""));
             let resources = match address {
                 "" => std::slice::from_ref(&resource),
@@ -185,7 +186,7 @@ impl<'a> Graph<'a> {
 
 /// Draft 4 writes `id`.
 fn own_id(schema: &Value) -> Option<&str> {
-    schema["$id"].as_str().or(schema["id"].as_str())
+    schema.at("$id").as_str().or(schema.at("id").as_str())
 }
 
 fn address(schema: &Value) -> Option<&str> {

@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::graph::{Edge, Graph};
+use super::graph::{Edge, Graph, REFERENCES};
+use super::walk;
 use crate::json;
 
 const MOST_VALUES: usize = 250_000;
@@ -43,7 +44,7 @@ impl fmt::Display for LimitError {
 
 impl std::error::Error for LimitError {}
 
-/// Checks that `schema` is within the limits on size and depth, in linear time and without recursion. Call it on
+/// Checks that `schema` is within the limits on size and depth, in linear time and on little stack. Call it on
 /// someone else's schema before anything else in this module.
 ///
 /// ```
@@ -55,7 +56,23 @@ impl std::error::Error for LimitError {}
 /// assert_eq!(check_limits(&json!({"items": {"$ref": "#"}})), Ok(()));
 /// ```
 pub fn check_limits(schema: &Value) -> Result<(), LimitError> {
-    depth(schema).map(drop)
+    check_extent(schema)?;
+    // Without these keywords a schema is a tree, in which no chain is longer than its JSON is deep.
+    let links = |inner: &Value| {
+        json::entries(inner).any(|(keyword, _)| {
+            REFERENCES.contains(&keyword.as_str())
+                || matches!(keyword.as_str(), "dependencies" | "unevaluatedProperties" | "unevaluatedItems")
+        })
+    };
+    if walk::any(schema, links) { depth(schema).map(drop) } else { Ok(()) }
+}
+
+fn check_extent(schema: &Value) -> Result<(), LimitError> {
+    let extent = json::extent(schema);
+    if extent.values > MOST_VALUES {
+        return Err(LimitError::Size);
+    }
+    if extent.levels > MOST_LEVELS { Err(LimitError::Nesting) } else { Ok(()) }
 }
 
 /// How deep a pass that follows references goes.
@@ -68,13 +85,7 @@ pub(super) struct Depth {
 }
 
 pub(super) fn depth(schema: &Value) -> Result<Depth, LimitError> {
-    let extent = json::extent(schema);
-    if extent.values > MOST_VALUES {
-        return Err(LimitError::Size);
-    }
-    if extent.levels > MOST_LEVELS {
-        return Err(LimitError::Nesting);
-    }
+    check_extent(schema)?;
     let graph = Graph::new(schema).ok_or(LimitError::SharedNames)?;
     let depth = Depth {
         chain: longest_chain(&graph, |edge| !edge.is_definition()),

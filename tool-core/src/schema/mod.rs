@@ -35,6 +35,8 @@ use schemars::SchemaGenerator;
 use schemars::generate::{Contract, SchemaSettings};
 use serde_json::{Map, Value};
 
+use crate::json::Lookup;
+
 pub use limits::{LimitError, check_limits, with_stack};
 pub(crate) use normalise::normalise;
 pub use normalise::{allow_null, fold_enum, refuse_null};
@@ -69,58 +71,56 @@ pub(crate) fn exact(raw: Value, generator: SchemaGenerator) -> Value {
 
 /// The first half of [`exact`]: `raw` with its types written out, and still in schemars' words.
 pub(crate) fn inlined(mut raw: Value, mut generator: SchemaGenerator) -> Value {
+    let mut mark = |schema: &mut Value| {
+        keep_null_in_maps(schema);
+        mark_empty_variants(schema);
+    };
     let mut definitions = generator.take_definitions(false);
-    walk::rewrite(&mut raw, &mut keep_null_in_maps);
-    walk::rewrite(&mut raw, &mut mark_empty_variants);
+    walk::rewrite(&mut raw, &mut mark);
     for definition in definitions.values_mut() {
-        walk::rewrite(definition, &mut keep_null_in_maps);
         mark_empty_struct(definition);
-        walk::rewrite(definition, &mut mark_empty_variants);
+        walk::rewrite(definition, &mut mark);
     }
-    if !definitions.is_empty() {
-        raw["$defs"] = definitions.into();
-        inline(&mut raw);
-    }
-    raw
+    if definitions.is_empty() { raw } else { references::with_inlined(raw, definitions) }
 }
 
 /// schemars gives a struct without fields no `properties`, which would leave it open.
 fn mark_empty_struct(schema: &mut Value) {
-    if schema["type"] == "object" && says_only(schema, &["type"]) {
+    if schema.at("type") == "object" && says_only(schema, &["type"]) {
         schema["properties"] = Keywords::new().into();
     }
 }
 
 /// The same for a struct variant of an untagged or externally tagged enum.
 fn mark_empty_variants(union: &mut Value) {
-    for walk::Child { keyword, schema: variant } in walk::children_mut(union) {
+    walk::each_child_mut(union, &mut |keyword, variant| {
         if !matches!(keyword, "oneOf" | "anyOf") {
-            continue;
+            return;
         }
         mark_empty_struct(variant);
-        if variant["additionalProperties"] == false
+        if variant.at("additionalProperties") == false
             && keyword == "oneOf"
             && let Some(Value::Object(contents)) = variant.get_mut("properties")
             && contents.len() == 1
         {
             contents.values_mut().for_each(mark_empty_struct);
         }
-    }
+    });
 }
 
 /// schemars writes a map with enum keys as a struct of optional fields, but its `null` is a value to keep.
 /// Before inlining, a struct is a reference or a union's branch, and a map is written out where it is used.
 fn keep_null_in_maps(parent: &mut Value) {
-    for walk::Child { keyword, schema } in walk::children_mut(parent) {
+    walk::each_child_mut(parent, &mut |keyword, schema| {
         if !matches!(keyword, "oneOf" | "anyOf")
-            && schema["additionalProperties"] == false
-            && schema.get("required").is_none()
+            && schema.at("additionalProperties") == false
+            && !schema.has("required")
             && let Some(Value::Object(entries)) = schema.get_mut("properties")
             && entries.values().all(|entry| entry.is_object() && Some(entry) == entries.values().next())
         {
             entries.values_mut().for_each(|entry| entry[crate::vocabulary::patch::MARKER] = true.into());
         }
-    }
+    });
 }
 
 /// Adds what `other` says to `schema`. Properties and required names join; otherwise `schema` wins.
@@ -133,10 +133,10 @@ pub fn merge(schema: &mut Value, other: Value) {
                     ours.entry(name).or_insert(property);
                 }
             }
-            ("required", Some(Value::Array(ours)), Value::Array(theirs)) => {
+            ("required", Some(Value::Array(ours)), Value::Array(mut theirs)) => {
                 let known: foldhash::HashSet<&Value> = ours.iter().collect();
-                let new: Vec<Value> = theirs.into_iter().filter(|name| !known.contains(name)).collect();
-                ours.extend(new);
+                theirs.retain(|name| !known.contains(name));
+                ours.append(&mut theirs);
             }
             (_, Some(_), _) => {}
             (_, None, theirs) => drop(schema.insert(keyword, theirs)),

@@ -8,7 +8,7 @@ use super::publish::make_object;
 use super::{
     ANNOTATIONS, add_to_description, has_type, is_required, listed_values, merge, properties, types, walk,
 };
-use crate::json::{items, strings, take, take_list};
+use crate::json::{Lookup, items, strings, take, take_list};
 use crate::vocabulary::patch;
 
 pub(crate) fn normalise(schema: &mut Value, contract: &Contract) {
@@ -18,21 +18,21 @@ pub(crate) fn normalise(schema: &mut Value, contract: &Contract) {
     flatten_unions(schema);
     clean_docs(schema);
     let patches: Vec<String> = properties(schema)
-        .filter(|(_, property)| property.get(patch::MARKER).is_some())
+        .filter(|(_, property)| property.has(patch::MARKER))
         .map(|(name, _)| name.clone())
         .collect();
     take(schema, patch::MARKER);
     if let Some(value) = take(schema, "const") {
         schema["enum"] = json!([value]);
     }
-    for child in walk::children_mut(schema) {
-        let closes = matches!(child.keyword, "additionalProperties" | "unevaluatedProperties");
-        if !(closes && *child.schema == false) {
-            normalise(child.schema, contract);
+    walk::each_child_mut(schema, &mut |keyword, child| {
+        let closes = matches!(keyword, "additionalProperties" | "unevaluatedProperties");
+        if !(closes && *child == false) {
+            normalise(child, contract);
         }
-    }
+    });
     fold_enum(schema);
-    if schema["properties"].is_object() {
+    if schema.at("properties").is_object() {
         close(schema);
         if contract.is_deserialize() {
             make_optional(schema, &patches);
@@ -46,7 +46,8 @@ pub(crate) fn normalise(schema: &mut Value, contract: &Contract) {
 /// Takes `null` out of what `schema` accepts, and says whether it was in.
 pub fn refuse_null(schema: &mut Value) -> bool {
     let is_null = |branch: &Value| *branch == json!({"type": "null"});
-    if let Some(Value::Array(branches)) = schema.get_mut("anyOf")
+    if schema.has("anyOf")
+        && let Some(Value::Array(branches)) = schema.get_mut("anyOf")
         && branches.len() > 1
         && branches.iter().any(is_null)
     {
@@ -58,10 +59,10 @@ pub fn refuse_null(schema: &mut Value) -> bool {
         }
         return true;
     }
-    let others: Vec<&str> = types(schema).filter(|name| *name != "null").collect();
-    if others.is_empty() || !has_type(schema, "null") {
+    if !has_type(schema, "null") || types(schema).all(|name| name == "null") {
         return false;
     }
+    let others: Vec<&str> = types(schema).filter(|name| *name != "null").collect();
     schema["type"] = if let [only] = others[..] { json!(only) } else { json!(others) };
     if let Some(Value::Array(values)) = schema.get_mut("enum") {
         values.retain(|value| !value.is_null());
@@ -71,7 +72,7 @@ pub fn refuse_null(schema: &mut Value) -> bool {
 
 /// Makes `schema` accept `null` too.
 pub fn allow_null(schema: &mut Value) {
-    if schema.get("type").is_some() {
+    if schema.has("type") {
         if !has_type(schema, "null") {
             schema["type"] = types(schema).chain(["null"]).collect();
             if let Some(Value::Array(values)) = schema.get_mut("enum") {
@@ -94,7 +95,7 @@ fn key_unit_variants(schema: &mut Value) {
     let Some(names) = listed_values(schema).filter(|names| names.iter().all(Value::is_string)) else {
         return;
     };
-    if schema["type"] == "object" {
+    if schema.at("type") == "object" {
         let keyed = |name: &str| json!({"properties": {name: {"type": "null"}}, "required": [name]});
         schema["oneOf"] = names.iter().filter_map(Value::as_str).map(keyed).collect();
         take(schema, "enum");
@@ -107,7 +108,7 @@ fn key_unit_variants(schema: &mut Value) {
 /// A flattened enum shares an object with its parent's fields, and such an object can only be closed once
 /// each variant lists those fields too. serde's `oneOf` branches never overlap, so `anyOf` says the same.
 fn flatten_unions(schema: &mut Value) {
-    if !["anyOf", "oneOf", "allOf"].iter().any(|keyword| schema.get(keyword).is_some()) {
+    if !["anyOf", "oneOf", "allOf"].iter().any(|keyword| schema.has(keyword)) {
         return;
     }
     let mut outer = json!({});
@@ -129,11 +130,11 @@ fn flatten_unions(schema: &mut Value) {
 pub(super) fn alternatives(mut schema: Value) -> Vec<Value> {
     let mut choices: Vec<Vec<Value>> = Vec::new();
     for keyword in ["oneOf", "anyOf"] {
-        if schema.get(keyword).is_some() {
+        if schema.has(keyword) {
             choices.push(take_list(&mut schema, keyword).into_iter().flat_map(alternatives).collect());
         }
     }
-    if items(&schema["allOf"]).iter().all(is_part_of_object) {
+    if items(schema.at("allOf")).iter().all(is_part_of_object) {
         choices.extend(take_list(&mut schema, "allOf").into_iter().map(alternatives));
     }
     choices.into_iter().fold(vec![schema], |bases, branches| {
@@ -141,7 +142,7 @@ pub(super) fn alternatives(mut schema: Value) -> Vec<Value> {
         pairs
             .map(|(base, branch)| {
                 let mut joined = if base.is_object() { base.clone() } else { json!({}) };
-                if branch.get("description").is_some() {
+                if branch.has("description") {
                     take(&mut joined, "description");
                 }
                 merge(&mut joined, branch.clone());
@@ -152,22 +153,22 @@ pub(super) fn alternatives(mut schema: Value) -> Vec<Value> {
 }
 
 fn is_part_of_object(schema: &Value) -> bool {
-    ["oneOf", "anyOf", "properties"].iter().any(|keyword| schema.get(keyword).is_some())
+    ["oneOf", "anyOf", "properties"].iter().any(|keyword| schema.has(keyword))
 }
 
 fn clean_docs(schema: &mut Value) {
-    let text = |value: Option<Value>| value.and_then(|value| value.as_str().map(str::to_owned));
-    let (title, description) = (text(take(schema, "title")), text(take(schema, "description")));
-    add_to_description(schema, &docs::of_schema(title.as_deref(), &description.unwrap_or_default()));
+    let (title, description) = (take(schema, "title"), take(schema, "description"));
+    let (title, description) = (title.unwrap_or_default(), description.unwrap_or_default());
+    add_to_description(schema, &docs::of_schema(title.as_str(), description.as_str().unwrap_or_default()));
 }
 
 /// Turns the string branches of a union into one `enum`, with their docs in the description.
 pub fn fold_enum(schema: &mut Value) {
-    let is_names = |branch: &Value| branch["type"] == "string" && branch["enum"].is_array();
+    let is_names = |branch: &Value| branch.at("type") == "string" && branch.at("enum").is_array();
     let (units, mut others): (Vec<Value>, Vec<Value>) =
         take_list(schema, "anyOf").into_iter().partition(is_names);
     if !units.is_empty() {
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = foldhash::HashSet::default();
         let names: Vec<&Value> =
             units.iter().flat_map(|unit| items(&unit["enum"])).filter(|name| seen.insert(*name)).collect();
         let mut folded = json!({"type": "string", "enum": names});
@@ -190,7 +191,7 @@ pub fn fold_enum(schema: &mut Value) {
 }
 
 fn close(schema: &mut Value) {
-    if schema.get("additionalProperties").is_none() && schema.get("allOf").is_none() {
+    if !schema.has("additionalProperties") && !schema.has("allOf") {
         schema["additionalProperties"] = take(schema, "unevaluatedProperties").unwrap_or(Value::Bool(false));
     }
 }
@@ -205,7 +206,7 @@ fn make_optional(schema: &mut Value, patches: &[String]) {
     for name in optional {
         let property = &mut schema["properties"][&name];
         // Where leaving a field out gives a value, `null` is the only way to say "none".
-        if property["default"].is_null() {
+        if property.at("default").is_null() {
             take(property, "default");
             if !patches.contains(&name) {
                 refuse_null(property);

@@ -5,14 +5,14 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 
 use super::{Keywords, allow_null, walk};
-use crate::json::take;
+use crate::json::{Lookup, take};
 
 /// The keywords, other than `type` and `enum`, that can refuse null.
 const REFUSING: [&str; 9] = ["$ref", "allOf", "anyOf", "oneOf", "not", "const", "if", "then", "else"];
 
 /// `schema`, with each `"nullable": true` in JSON Schema's own words.
 pub(crate) fn with_nullable_as_type(schema: &Value) -> Cow<'_, Value> {
-    if !walk::any(schema, |inner| inner["nullable"] == true) {
+    if !walk::any(schema, |inner| inner.at("nullable") == true) {
         return Cow::Borrowed(schema);
     }
     let mut schema = schema.clone();

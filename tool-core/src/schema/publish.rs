@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{types, validator, walk};
 use crate::json::text::listed;
-use crate::json::{items, take, take_list};
+use crate::json::{Lookup, entries, items, take, take_list};
 
 /// The order in which a person writes keywords. Others go where `*` is.
 const ORDER: &[&str] = &[
@@ -49,10 +49,10 @@ pub fn publish(exact: &Value) -> Value {
         for keyword in ["$schema", "readOnly", "writeOnly"] {
             take(schema, keyword);
         }
-        if schema["required"] == json!([]) {
+        if schema.at("required").as_array().is_some_and(Vec::is_empty) {
             take(schema, "required");
         }
-        if types(schema).any(|name| name == "array") && schema.get("items").is_none() {
+        if types(schema).any(|name| name == "array") && !schema.has("items") {
             schema["items"] = json!({});
         }
         sort(schema);
@@ -65,7 +65,7 @@ pub fn add_to_description(schema: &mut Value, text: &str) {
     if text.is_empty() {
         return;
     }
-    schema["description"] = match schema["description"].as_str() {
+    schema["description"] = match schema.at("description").as_str() {
         None | Some("") => text.into(),
         Some(own) if own.contains('\n') || text.starts_with("- ") => format!("{own}\n{text}").into(),
         Some(own) => format!("{own} {text}").into(),
@@ -73,7 +73,7 @@ pub fn add_to_description(schema: &mut Value, text: &str) {
 }
 
 fn spell_out_format(schema: &mut Value) {
-    if let Some(format) = schema["format"].as_str().map(str::to_owned)
+    if let Some(format) = schema.at("format").as_str().map(str::to_owned)
         && !validator::checks_format(&format)
     {
         take(schema, "format");
@@ -92,6 +92,9 @@ fn spell_out_format(schema: &mut Value) {
 
 /// Neither spelling of a tuple travels, so it becomes a list of fixed length.
 fn spell_out_tuple(schema: &mut Value) {
+    if !schema.has("prefixItems") {
+        return;
+    }
     let positions: Vec<Value> = take_list(schema, "prefixItems").iter().map(publish).collect();
     let mut kinds: Vec<&Value> = Vec::new();
     for kind in positions.iter().flat_map(|position| match items(&position["anyOf"]) {
@@ -118,10 +121,13 @@ fn spell_out_tuple(schema: &mut Value) {
 }
 
 fn sort(schema: &mut Value) {
-    let rank = |keyword: &str| ORDER.iter().position(|known| *known == keyword);
-    if let Value::Object(keywords) = schema {
+    let position = |keyword: &str| ORDER.iter().position(|known| *known == keyword);
+    let rank = |keyword: &str| position(keyword).or_else(|| position("*")).unwrap_or_default();
+    if !entries(schema).is_sorted_by_key(|(keyword, _)| rank(keyword))
+        && let Value::Object(keywords) = schema
+    {
         let mut sorted: Vec<_> = std::mem::take(keywords).into_iter().collect();
-        sorted.sort_by_key(|(keyword, _)| rank(keyword).or_else(|| rank("*")));
+        sorted.sort_by_cached_key(|(keyword, _)| rank(keyword));
         keywords.extend(sorted);
     }
 }

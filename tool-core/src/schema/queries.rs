@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{follow, walk};
-use crate::json::{self, strings};
+use crate::json::{self, Lookup, strings};
 
 /// The keywords that describe a value and refuse none.
 pub const ANNOTATIONS: &[&str] =
@@ -44,7 +44,7 @@ pub const DEFINITION_KEYWORDS: [&str; 2] = ["$defs", "definitions"];
 
 /// Whether `schema` has no keyword that refuses a value, other than `keywords`.
 pub fn says_only(schema: &Value, keywords: &[&str]) -> bool {
-    let mut own = schema.as_object().into_iter().flatten().map(|(keyword, _)| keyword.as_str());
+    let mut own = json::entries(schema).map(|(keyword, _)| keyword.as_str());
     let refuses = |keyword| {
         ASSERTIONS.contains(&keyword)
             || walk::is_applicator(keyword) && !DEFINITION_KEYWORDS.contains(&keyword)
@@ -54,11 +54,11 @@ pub fn says_only(schema: &Value, keywords: &[&str]) -> bool {
 
 /// The names under `type`, which holds one or a list.
 pub fn types(schema: &Value) -> impl Iterator<Item = &str> {
-    one_or_many(&schema["type"])
+    one_or_many(schema.at("type"))
 }
 
 fn one_or_many(names: &Value) -> impl Iterator<Item = &str> {
-    names.as_str().into_iter().chain(strings(names))
+    json::strings_among(names.as_array().map_or(std::slice::from_ref(names), Vec::as_slice))
 }
 
 /// Whether `type` lists `name`.
@@ -68,25 +68,25 @@ pub fn has_type(schema: &Value, name: &str) -> bool {
 
 /// The name and schema of each property, in order.
 pub fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    schema["properties"].as_object().into_iter().flatten()
+    json::entries(schema.at("properties"))
 }
 
 /// Whether `required` lists `name`.
 pub fn is_required(schema: &Value, name: &str) -> bool {
-    strings(&schema["required"]).any(|required| required == name)
+    strings(schema.at("required")).any(|required| required == name)
 }
 
 /// Whether `schema` is one object with fixed properties.
 pub(crate) fn is_struct(schema: &Value) -> bool {
-    schema["type"] == "object"
-        && schema["properties"].is_object()
-        && schema["additionalProperties"] == false
-        && schema.get("patternProperties").is_none()
+    schema.at("type") == "object"
+        && schema.at("properties").is_object()
+        && schema.at("additionalProperties") == false
+        && !schema.has("patternProperties")
 }
 
 /// The only values that `schema` allows, if it has a `const` or an `enum`.
 pub fn listed_values(schema: &Value) -> Option<&[Value]> {
-    schema.get("const").map(std::slice::from_ref).or(schema["enum"].as_array().map(Vec::as_slice))
+    schema.lookup("const").map(std::slice::from_ref).or(schema.at("enum").as_array().map(Vec::as_slice))
 }
 
 /// The properties that allow one value only, with that value. They tell a union's branches apart.
@@ -100,7 +100,7 @@ pub fn tags(branch: &Value) -> impl Iterator<Item = (&String, &Value)> {
 /// Whether `schema`, a part of `root`, names the type `null`: itself, or through references and `anyOf`.
 pub fn is_nullable(schema: &Value, root: &Value) -> bool {
     follow(schema, root, |_, keyword| matches!(keyword, "$ref" | "anyOf"))
-        .any(|inner| has_type(inner, "null") || inner["nullable"] == true)
+        .any(|inner| has_type(inner, "null") || inner.at("nullable") == true)
 }
 
 /// The types that two values of the keyword `type` both allow.

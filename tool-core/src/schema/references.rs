@@ -1,22 +1,21 @@
 //! Follows references, and replaces them by what they name.
 
-use std::collections::{BTreeSet, HashSet};
-
+use foldhash::HashSet;
 use serde_json::{Value, json};
 
 use super::graph::Graph;
-use super::{ANNOTATIONS, DEFINITION_KEYWORDS, merge, walk};
-use crate::json::{self, take};
+use super::{ANNOTATIONS, DEFINITION_KEYWORDS, Keywords, merge, walk};
+use crate::json::{self, Lookup, take};
 
 /// The schema that the local `reference` names in `root`.
 pub fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
     let pointer = percent_encoding::percent_decode_str(reference.strip_prefix('#')?).decode_utf8().ok()?;
-    root.pointer(&pointer)
+    json::pointer(root, &pointer)
 }
 
 /// The schema that the `$ref` of `schema` names in `root`.
 pub fn target<'a>(schema: &Value, root: &'a Value) -> Option<&'a Value> {
-    resolve(root, schema["$ref"].as_str()?)
+    resolve(root, schema.at("$ref").as_str()?)
 }
 
 /// `schema` and each schema that it leads to, once, depth first. It ends even where references loop.
@@ -27,7 +26,7 @@ pub fn follow<'a>(
     root: &'a Value,
     enters: impl Fn(&Value, &str) -> bool,
 ) -> impl Iterator<Item = &'a Value> {
-    let (mut pending, mut seen) = (vec![schema], HashSet::new());
+    let (mut pending, mut seen) = (vec![schema], HashSet::default());
     std::iter::from_fn(move || {
         let next =
             std::iter::from_fn(|| pending.pop()).find(|next| seen.insert(std::ptr::from_ref(*next)))?;
@@ -40,17 +39,42 @@ pub fn follow<'a>(
 
 /// Whether a schema inside `root` has an `$id`, which changes what the references below it mean.
 pub fn has_inner_id(root: &Value) -> bool {
-    walk::any(root, |inner| inner["$id"].is_string() && !std::ptr::eq(inner, root))
+    walk::any(root, |inner| inner.at("$id").is_string() && !std::ptr::eq(inner, root))
 }
 
 /// `schema`, with a reference at its top replaced by what that names in `root`.
 pub fn unfold(schema: &Value, root: &Value) -> Value {
     let mut unfolded = schema.clone();
     if let Some(target) = target(schema, root) {
-        take(&mut unfolded, "$ref");
-        merge(&mut unfolded, target.clone());
+        replace_reference(&mut unfolded, target);
     }
     unfolded
+}
+
+fn replace_reference(schema: &mut Value, target: &Value) {
+    if json::entries(schema).len() == 1 && target.is_object() {
+        *schema = target.clone();
+    } else {
+        take(schema, "$ref");
+        merge(schema, target.clone());
+    }
+}
+
+/// `schema` with `definitions` as its `$defs`, and then [inlined](inline).
+pub(super) fn with_inlined(mut schema: Value, definitions: Keywords) -> Value {
+    let mut holder = json::object([("$defs", definitions.into())]);
+    // Few types are recursive. For the rest, there is no need to look for loops or to expand the definitions.
+    if !has_inner_id(&holder) && !has_inner_id(&schema) {
+        let mut expanded = schema.clone();
+        let mut inliner = Inliner::new(&holder, None);
+        inliner.expand(&mut expanded, 0);
+        if !inliner.has_left_one {
+            return expanded;
+        }
+    }
+    schema["$defs"] = holder["$defs"].take();
+    inline(&mut schema);
+    schema
 }
 
 /// Inlines every local reference but the recursive ones, and drops the definitions that nothing needs then.
@@ -58,10 +82,9 @@ pub fn inline(schema: &mut Value) {
     if has_inner_id(schema) {
         return;
     }
-    if walk::any(schema, |inner| inner["$ref"].is_string()) {
+    if walk::any(schema, |inner| inner.at("$ref").is_string()) {
         let root = schema.clone();
-        Inliner { root: &root, recursive: recursive(&root), open: Vec::new(), budget: BUDGET }
-            .expand(schema, 0);
+        Inliner::new(&root, Some(recursive(&root))).expand(schema, 0);
     }
     let mut holder = json!({});
     for keyword in DEFINITION_KEYWORDS {
@@ -77,8 +100,8 @@ pub fn inline(schema: &mut Value) {
         })
         .map(std::ptr::from_ref)
         .collect();
-    for (keyword, definitions) in holder.as_object().into_iter().flatten() {
-        for (name, definition) in definitions.as_object().into_iter().flatten() {
+    for (keyword, definitions) in json::entries(&holder) {
+        for (name, definition) in json::entries(definitions) {
             if needed.contains(&std::ptr::from_ref(definition)) {
                 schema[keyword][name] = definition.clone();
             }
@@ -98,44 +121,64 @@ pub fn weight(schema: &Value) -> usize {
 }
 
 /// The references that lead back to themselves.
-fn recursive(root: &Value) -> BTreeSet<String> {
+fn recursive(root: &Value) -> HashSet<String> {
     let Some(graph) = Graph::new(root) else { return reachable(root, root) };
     let loops = graph.loops(|_| true);
     let looping = graph.nodes.iter().enumerate().filter(|(id, node)| {
         node.edges.iter().any(|edge| edge.keyword == "$ref" && loops[edge.to] == loops[*id])
     });
-    looping.filter_map(|(_, node)| node.schema["$ref"].as_str().map(str::to_owned)).collect()
+    looping.filter_map(|(_, node)| node.schema.at("$ref").as_str().map(str::to_owned)).collect()
 }
 
 struct Inliner<'a> {
     root: &'a Value,
-    recursive: BTreeSet<String>,
+    /// Without it, only definitions are inlined, and the work ends at the first reference that has to stay.
+    recursive: Option<HashSet<String>>,
     /// The references being expanded.
     open: Vec<String>,
     budget: usize,
+    has_left_one: bool,
 }
 
-impl Inliner<'_> {
+impl<'a> Inliner<'a> {
+    fn new(root: &'a Value, recursive: Option<HashSet<String>>) -> Self {
+        Self { root, recursive, open: Vec::new(), budget: BUDGET, has_left_one: false }
+    }
+
     fn expand(&mut self, schema: &mut Value, depth: usize) {
-        if let Some(reference) = schema["$ref"].as_str().map(str::to_owned)
-            && let Some(target) = resolve(self.root, &reference)
-            && self.budget > 0
-            && depth < DEEPEST
-            && self.open.len() < 64
-            && !self.open.contains(&reference)
-            && !contradicts(schema, target)
-            // A tag beside the reference has to join the target's properties before the object is closed.
-            && !(self.recursive.contains(&reference) && schema.get("properties").is_none())
-        {
-            self.budget = self.budget.saturating_sub(weight(target));
-            *schema = if target == false { json!({"not": {}}) } else { unfold(schema, self.root) };
-            self.open.push(reference);
-            self.expand(schema, depth);
-            self.open.pop();
-        } else {
-            for child in walk::children_mut(schema) {
-                self.expand(child.schema, depth + 1);
+        if self.has_left_one && self.recursive.is_none() {
+            return;
+        }
+        if let Some(reference) = schema.at("$ref").as_str().map(str::to_owned) {
+            if let Some(target) = resolve(self.root, &reference)
+                && self.budget > 0
+                && depth < DEEPEST
+                && self.open.len() < 64
+                && !self.open.contains(&reference)
+                && !contradicts(schema, target)
+                && self.may_inline(&reference, schema)
+            {
+                self.budget = self.budget.saturating_sub(weight(target));
+                if target == false {
+                    *schema = json!({"not": {}});
+                } else {
+                    replace_reference(schema, target);
+                }
+                self.open.push(reference);
+                self.expand(schema, depth);
+                self.open.pop();
+                return;
             }
+            self.has_left_one = true;
+        }
+        walk::each_child_mut(schema, &mut |_, child| self.expand(child, depth + 1));
+    }
+
+    fn may_inline(&self, reference: &str, schema: &Value) -> bool {
+        match &self.recursive {
+            // A tag beside the reference has to join the target's properties before the object is closed.
+            Some(recursive) => !recursive.contains(reference) || schema.has("properties"),
+            None => reference.starts_with("#/$defs/"),
         }
     }
 }
@@ -147,16 +190,18 @@ fn contradicts(schema: &Value, target: &Value) -> bool {
             || ANNOTATIONS.contains(&keyword)
             || DEFINITION_KEYWORDS.contains(&keyword)
     };
-    let mut own = schema.as_object().into_iter().flatten();
+    let mut own = json::entries(schema);
     // An internally tagged variant says "object" beside its enum, whose unit variants then become keys.
-    let is_tagged_enum = schema.get("properties").is_some() && target.get("enum").is_some();
+    let is_tagged_enum = schema.has("properties") && target.has("enum");
     !is_tagged_enum
         && own.any(|(keyword, ours)| {
-            !joins(keyword) && target.get(keyword).is_some_and(|theirs| theirs != ours)
+            !joins(keyword) && target.lookup(keyword).is_some_and(|theirs| theirs != ours)
         })
 }
 
 /// Every reference that `schema` leads to.
-fn reachable(schema: &Value, root: &Value) -> BTreeSet<String> {
-    follow(schema, root, |_, _| true).filter_map(|inner| inner["$ref"].as_str().map(str::to_owned)).collect()
+fn reachable(schema: &Value, root: &Value) -> HashSet<String> {
+    follow(schema, root, |_, _| true)
+        .filter_map(|inner| inner.at("$ref").as_str().map(str::to_owned))
+        .collect()
 }

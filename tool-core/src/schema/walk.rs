@@ -51,53 +51,63 @@ pub struct Child<'a, S> {
 }
 
 /// Writes the shared and the mutable form of one function.
-macro_rules! children {
-    ($(#[$docs:meta])* $name:ident, $as_object:ident $(, $mutable:tt)?) => {
-        $(#[$docs])*
-        pub fn $name(schema: &$($mutable)? Value) -> Vec<Child<'_, &$($mutable)? Value>> {
-            let mut found = Vec::new();
-            for (keyword, value) in schema.$as_object().into_iter().flatten() {
+macro_rules! each_child {
+    ($name:ident $(, $mutable:tt)?) => {
+        /// Gives `take` each schema directly inside `schema`, with its keyword.
+        pub(crate) fn $name<'a>(
+            schema: &'a $($mutable)? Value,
+            take: &mut dyn FnMut(&'a str, &'a $($mutable)? Value),
+        ) {
+            let Value::Object(keywords) = schema else { return };
+            for (keyword, value) in keywords {
                 match (holds(keyword), value) {
                     (Holds::Schemas, Value::Array(list)) => {
-                        found.extend(IntoIterator::into_iter(list).map(|schema| Child { keyword, schema }));
+                        for schema in list {
+                            take(keyword, schema);
+                        }
                     }
-                    (Holds::Schemas, schema) => found.push(Child { keyword, schema }),
+                    (Holds::Schemas, schema) => take(keyword, schema),
                     (Holds::Named, Value::Object(named)) => {
-                        found.extend(IntoIterator::into_iter(named).map(|(_, schema)| Child { keyword, schema }));
+                        for (_, schema) in named {
+                            take(keyword, schema);
+                        }
                     }
                     _ => {}
                 }
             }
-            found
         }
     };
 }
 
-children!(
-    /// The schemas directly inside `schema`.
-    children, as_object
-);
-children!(
-    /// The schemas directly inside `schema`, to change.
-    children_mut, as_object_mut, mut
-);
+each_child!(each_child);
+each_child!(each_child_mut, mut);
+
+/// The schemas directly inside `schema`.
+pub fn children(schema: &Value) -> Vec<Child<'_, &Value>> {
+    let mut found = Vec::new();
+    each_child(schema, &mut |keyword, schema| found.push(Child { keyword, schema }));
+    found
+}
+
+/// The schemas directly inside `schema`, to change.
+pub fn children_mut(schema: &mut Value) -> Vec<Child<'_, &mut Value>> {
+    let mut found = Vec::new();
+    each_child_mut(schema, &mut |keyword, schema| found.push(Child { keyword, schema }));
+    found
+}
 
 /// Visits `schema` and every schema in it, parents first.
-pub fn visit<'a>(schema: &'a Value, visitor: &mut impl FnMut(&'a Value)) {
+pub fn visit<'a>(schema: &'a Value, visitor: &mut dyn FnMut(&'a Value)) {
     visitor(schema);
-    for child in children(schema) {
-        visit(child.schema, visitor);
-    }
+    each_child(schema, &mut |_, child| visit(child, visitor));
 }
 
 /// Rewrites `schema` and every schema in it that is an object, parents first.
-pub fn rewrite(schema: &mut Value, change: &mut impl FnMut(&mut Value)) {
+pub fn rewrite(schema: &mut Value, change: &mut dyn FnMut(&mut Value)) {
     if schema.is_object() {
         change(schema);
     }
-    for child in children_mut(schema) {
-        rewrite(child.schema, change);
-    }
+    each_child_mut(schema, &mut |_, child| rewrite(child, change));
 }
 
 /// Whether `test` holds for `schema` or any schema in it.

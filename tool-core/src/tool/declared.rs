@@ -8,11 +8,12 @@ use super::defaults::DefaultSource;
 use super::generated::{Spec, ToolOption};
 use super::handler::{Decider, Handler};
 use super::{Definition, Tool};
-use crate::codec::write::{ResultType, foreign};
+use crate::codec::write::{Envelope, ResultType, foreign};
 use crate::codec::{Fill, Rules, Trace, Types};
 use crate::schema;
 use crate::schema::derive::{docs, parameters, returns};
 use crate::vocabulary::enforced::{Enforced, PARAMETERS, RESULT};
+use crate::vocabulary::result_schema::ResultSchema;
 
 impl Tool {
     pub(crate) fn declared(spec: &'static Spec) -> Self {
@@ -85,6 +86,18 @@ impl Spec {
     }
 }
 
+impl Definition {
+    /// Says that the tool gives a `result`, and returns where in an outcome that goes.
+    pub(super) fn describe_result(&mut self, result: ResultType) -> Envelope {
+        let returns::Described { exact_success, success, envelope } = returns::describe(result);
+        self.enforced.get_or_insert_default().unpublished.note(RESULT, &exact_success, &success);
+        self.problems.extend(foreign::unconverted(&success));
+        self.returns = ResultSchema::of_success(success);
+        self.result_kind = result.kind;
+        envelope
+    }
+}
+
 fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: ResultType) -> Tool {
     let mut problems = Vec::new();
     let docs = docs::of_function(spec.docs);
@@ -100,9 +113,12 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: ResultTyp
         names.chain(idents.map(|ident| ident as &str)),
         &mut problems,
     );
-    let rules = spec.rules(&described.schema).map_err(|found| problems.extend(found)).ok();
+    let rules = spec
+        .rules(described.union.as_ref().unwrap_or(&described.merged))
+        .map_err(|found| problems.extend(found))
+        .ok();
     // A union has no list of properties to check a value against.
-    let of_merged = described.layout.rest.as_ref().and_then(|_| spec.rules(&described.merged).ok());
+    let of_merged = described.union.as_ref().and_then(|_| spec.rules(&described.merged).ok());
     if let Some(rules) = of_merged.as_ref().or(rules.as_ref()) {
         parameters::check_values(&described, rules, slots, &mut problems);
     }
@@ -118,21 +134,17 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: ResultTyp
         decider: None,
         wrapping: None,
     };
-    let result_kind = returns.kind;
-    let returns::Described { union: returns, exact_success, envelope } = returns::describe(returns);
     let published = schema::publish(&described.merged);
     let mut enforced = Enforced::default();
     enforced.unpublished.note(PARAMETERS, &described.merged, &published);
-    enforced.unpublished.note(RESULT, &exact_success, &returns::success(&returns));
-    problems.extend(foreign::unconverted(&returns));
+    let mut definition = Definition {
+        enforced: Some(enforced),
+        problems,
+        ..Definition::new(spec.name, docs.description, published)
+    };
+    let envelope = definition.describe_result(returns);
     Tool {
-        definition: Definition {
-            returns,
-            result_kind,
-            enforced: Some(enforced),
-            problems,
-            ..Definition::new(spec.name, docs.description, published)
-        },
+        definition,
         source: format!("{}::{}", spec.module, spec.source),
         handler,
         envelope,

@@ -8,11 +8,12 @@ use serde_json::{Value, json};
 use super::defaults::DefaultSource;
 use super::handler::{Body, Handler};
 use super::{Definition, Need, Tool, Work};
-use crate::codec::write::{Envelope, Output, ResultType, foreign};
+use crate::codec::write::{Envelope, Output, ResultType};
 use crate::codec::{Layout, Place, Rules, Slot};
 use crate::schema::derive::returns;
 use crate::schema::{self, validator};
 use crate::vocabulary::enforced::{Enforced, RESULT};
+use crate::vocabulary::result_schema::ResultSchema;
 use crate::{Context, Returns, ToolError};
 
 impl Tool {
@@ -64,7 +65,7 @@ impl Tool {
     /// assert!(tool.origin("imported from `network`").definition().options().read_only);
     /// ```
     #[track_caller]
-    pub fn from_definition<T, F, Fut>(mut definition: Definition, handler: F) -> Self
+    pub fn from_definition<T, F, Fut>(definition: Definition, handler: F) -> Self
     where
         T: Output,
         F: Fn(Value, Context) -> Fut + Send + Sync + 'static,
@@ -81,14 +82,17 @@ impl Tool {
                 }))
             })
         });
-        let returns::Described { union: returns, exact_success, envelope } =
-            returns::describe(ResultType::of::<T>());
-        let enforced = definition.enforced.insert(Enforced::default());
-        enforced.unpublished.note(RESULT, &exact_success, &returns::success(&returns));
-        definition.problems.extend(foreign::unconverted(&returns));
-        let stated = std::mem::replace(&mut definition.returns, returns);
-        let has_output_schema = definition.result_kind == Returns::Foreign && stated.is_object();
-        definition.result_kind = T::KIND;
+        Self::with_body(definition, body, ResultType::of::<T>())
+    }
+
+    /// It is not generic, so that it is compiled once for all handlers.
+    #[track_caller]
+    fn with_body(mut definition: Definition, body: Arc<Body>, result: ResultType) -> Self {
+        let has_output_schema =
+            definition.result_kind == Returns::Foreign && definition.returns().is_object();
+        let stated = has_output_schema.then(|| definition.returns().clone());
+        definition.enforced = Some(Enforced::default());
+        let envelope = definition.describe_result(result);
         let rules = compile(&mut definition.parameters).unwrap_or_else(|problems| {
             definition.problems.extend(problems);
             super::no_rules()
@@ -112,7 +116,7 @@ impl Tool {
             receiver: None,
             layers: Vec::new(),
         };
-        if has_output_schema { tool.returns(stated) } else { tool }
+        if let Some(stated) = stated { tool.returns(stated) } else { tool }
     }
 
     /// Describes the tool's value, which then goes under `result`. Results are not checked against `schema`,
@@ -124,7 +128,7 @@ impl Tool {
         if self.definition.returns_content() {
             self.definition.problems.push("`Content` takes no result schema; return `Structured`".to_owned());
         }
-        self.definition.returns = returns::of_schema(schema);
+        self.definition.returns = ResultSchema::of_success(returns::of_schema(schema));
         self.definition.forget_unpublished(RESULT);
         self.envelope = Envelope::UnderResult;
         self

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::enforced::{Enforced, PARAMETERS};
+use super::result_schema::ResultSchema;
 use super::saved::Saved;
 use crate::schema::Keywords;
 use crate::{RateLimit, Timeout};
@@ -32,7 +33,7 @@ pub struct Definition {
     pub(crate) name: String,
     pub(crate) description: String,
     pub(crate) parameters: Value,
-    pub(crate) returns: Value,
+    pub(crate) returns: ResultSchema,
     pub(crate) result_kind: Returns,
     pub(crate) options: Options,
     /// `options.additive` is only another server's hint, which is not passed on to clients.
@@ -63,7 +64,7 @@ impl Definition {
             name: name.into(),
             description: description.into(),
             parameters,
-            returns: Value::Null,
+            returns: ResultSchema::Whole(Value::Null),
             result_kind: Returns::Foreign,
             options: Options::default(),
             additive_is_hint: false,
@@ -102,15 +103,15 @@ impl Definition {
 
     /// The JSON Schema of the ok/error union.
     pub fn returns(&self) -> &Value {
-        &self.returns
+        self.returns.whole()
     }
 
     /// The success half of [`returns`](Self::returns), or `None` if nothing is known of the result.
     pub fn success_schema(&self) -> Option<Value> {
         if self.result_kind == Returns::Foreign {
-            return (!self.returns.is_null()).then(|| self.returns.clone());
+            return (!self.returns().is_null()).then(|| self.returns().clone());
         }
-        Some(crate::schema::derive::returns::success(&self.returns))
+        Some(self.returns.success())
     }
 
     /// What [`returns`](Self::returns) describes.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::json::{self, Lookup};
 use crate::schema::derive::hidden;
 use crate::{Definition, Timeout};
 
@@ -65,22 +66,37 @@ impl Unpublished {
 
     /// Notes what `exact` says and `published`, which is at `pointer`, does not.
     pub(crate) fn note(&mut self, pointer: &str, exact: &Value, published: &Value) {
+        self.note_below(&mut pointer.to_owned(), exact, published);
+    }
+
+    /// `pointer` grows on the way down, and is left as it was.
+    fn note_below(&mut self, pointer: &mut String, exact: &Value, published: &Value) {
         const DECIDE_WHAT_FITS: [&str; 4] =
             ["format", "prefixItems", crate::schema::ALIASES, crate::schema::FALLBACK];
-        for (index, item) in crate::json::items(exact).iter().enumerate() {
-            self.note(&format!("{pointer}/{index}"), item, &published[index]);
+        let has_parts = |value: &Value| value.is_object() || value.is_array();
+        let length = pointer.len();
+        for (index, item) in json::items(exact).iter().enumerate() {
+            if has_parts(item) {
+                push_member(pointer, &index.to_string());
+                self.note_below(pointer, item, &published[index]);
+                pointer.truncate(length);
+            }
         }
-        for (key, value) in exact.as_object().into_iter().flatten() {
-            match published.get(key) {
-                Some(shown) => self.note(&member(pointer, key), value, shown),
-                None if !DECIDE_WHAT_FITS.contains(&key.as_str()) => {}
-                None => {
+        for (key, value) in json::entries(exact) {
+            match published.lookup(key) {
+                Some(shown) if has_parts(value) => {
+                    push_member(pointer, key);
+                    self.note_below(pointer, value, shown);
+                    pointer.truncate(length);
+                }
+                None if DECIDE_WHAT_FITS.contains(&key.as_str()) => {
                     let mut value = value.clone();
                     for position in value.as_array_mut().into_iter().flatten() {
                         crate::schema::walk::rewrite(position, &mut hidden::remove_unsaved);
                     }
-                    self.0.entry(key.clone()).or_default().insert(pointer.to_owned(), value);
+                    self.0.entry(key.clone()).or_default().insert(pointer.clone(), value);
                 }
+                _ => {}
             }
         }
     }
@@ -113,7 +129,20 @@ impl Unpublished {
 
 /// The pointer to `key` in the object at `pointer`.
 pub(crate) fn member(pointer: &str, key: &str) -> String {
-    format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))
+    let mut pointer = pointer.to_owned();
+    push_member(&mut pointer, key);
+    pointer
+}
+
+fn push_member(pointer: &mut String, key: &str) {
+    pointer.push('/');
+    for c in key.chars() {
+        match c {
+            '~' => pointer.push_str("~0"),
+            '/' => pointer.push_str("~1"),
+            _ => pointer.push(c),
+        }
+    }
 }
 
 /// The way from `pointer` down to `place`, if there is one.

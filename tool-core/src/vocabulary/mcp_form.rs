@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::result_schema::ResultSchema;
 use crate::schema::{self, Keywords};
 use crate::{Definition, Options};
 
@@ -45,7 +46,7 @@ impl Definition {
         let additive = !read_only && hints["destructiveHint"] == false;
         let (name, description) = (text(&tool["name"]), text(&tool["description"]));
         Self {
-            returns: tool["outputSchema"].clone(),
+            returns: ResultSchema::Whole(tool["outputSchema"].clone()),
             options: Options {
                 title: text(&tool["title"]).or_else(|| text(&hints["title"])),
                 read_only,

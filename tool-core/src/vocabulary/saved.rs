@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::definition::{Definition, Options, Returns};
 use super::enforced::{Enforced, Limits, Unpublished};
+use super::result_schema::ResultSchema;
 use crate::json;
 use crate::schema::Keywords;
 use crate::schema::derive::returns::OwnResult;
@@ -77,6 +78,7 @@ impl From<Definition> for Saved {
         if definition.additive_is_hint && std::mem::take(&mut options.additive) {
             mcp.insert(DESTRUCTIVE_HINT.to_owned(), false.into());
         }
+        let returns = returns.into_whole();
         let imported = definition.is_imported;
         let version = enforced.is_some().then_some(VERSION);
         let result = if enforced.is_some() { OwnResult::of(&returns) } else { None };
@@ -118,7 +120,7 @@ impl TryFrom<Saved> for Definition {
         let result_kind = kind_of(&returns);
         Ok(Self {
             enforced,
-            returns,
+            returns: ResultSchema::Whole(returns),
             result_kind,
             options,
             additive_is_hint,

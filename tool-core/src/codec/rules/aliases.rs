@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::codec::Trace;
 use crate::json;
+use crate::json::Lookup;
 use crate::schema::derive::hidden::{self, FieldProbe};
 
 /// Gives a text to the type of the parameter in a slot.
@@ -36,9 +37,15 @@ pub(crate) struct Aliases {
 impl Aliases {
     /// Those that `schema` has notes of.
     pub(super) fn of(schema: &Value) -> Option<Box<Self>> {
+        if ![hidden::PROBES, hidden::ALIASES, hidden::FALLBACK].iter().any(|note| schema.has(note)) {
+            return None;
+        }
         let probes: Vec<FieldProbe> = Deserialize::deserialize(&schema[hidden::PROBES]).unwrap_or_default();
         let aliases = Self {
-            listed: Deserialize::deserialize(&schema[hidden::ALIASES]).unwrap_or_default(),
+            listed: schema
+                .lookup(hidden::ALIASES)
+                .and_then(|listed| Deserialize::deserialize(listed).ok())
+                .unwrap_or_default(),
             fallback: schema[hidden::FALLBACK].as_str().map(str::to_owned),
             has_droppable_fields: probes.iter().any(|probe| !probe.droppable.is_empty()),
             probes,

@@ -12,7 +12,7 @@ use super::{
     ANYTHING, INTEGER_KEYS, Kinds, ListRule, ObjectRule, Patterned, Property, RuleId, Rules, SafeRanges,
     ValueRule,
 };
-use crate::json;
+use crate::json::{self, Lookup};
 use crate::schema::derive::hidden;
 use crate::schema::validator::{self, Validator};
 use crate::schema::{self, Keywords, walk};
@@ -56,7 +56,7 @@ impl Rules {
             steps: 0,
             unions: Vec::new(),
             unlisted_nulls: Vec::new(),
-            is_complete: schema["$schema"].as_str().is_none_or(|dialect| dialect.contains("2020-12")),
+            is_complete: schema.at("$schema").as_str().is_none_or(|dialect| dialect.contains("2020-12")),
             problems: Vec::new(),
         };
         let root = compiler.rule(schema);
@@ -133,6 +133,10 @@ impl<'s> Compiler<'s> {
         if let Some(id) = self.compiled.get(&std::ptr::from_ref(schema)) {
             return *id;
         }
+        if defers_to(schema).is_none() {
+            self.steps += 1;
+            return self.leaf_id(schema);
+        }
         let mut leaves = self.leaves(schema);
         if let [only] = leaves[..] {
             return self.leaf_id(only);
@@ -193,7 +197,7 @@ impl<'s> Compiler<'s> {
 
     fn leaf(&mut self, schema: &'s Value) -> ValueRule {
         let rule = self.scalar(schema);
-        if *schema == false || schema["not"] == json!({}) {
+        if accepts_nothing(schema) {
             return rule;
         }
         ValueRule { list: self.list(schema), object: self.object(schema), ..rule }
@@ -201,7 +205,7 @@ impl<'s> Compiler<'s> {
 
     /// The rule for `schema`, without what it says of lists and objects.
     fn scalar(&mut self, schema: &Value) -> ValueRule {
-        if *schema == false || schema["not"] == json!({}) {
+        if accepts_nothing(schema) {
             return ValueRule::accepting(Kinds::NONE);
         }
         let Some(keywords) = schema.as_object() else { return ValueRule::accepting(Kinds::ALL) };
@@ -212,7 +216,7 @@ impl<'s> Compiler<'s> {
         let mut rule = ValueRule::accepting(kinds.unwrap_or(Kinds::ALL));
         let mut delegated: Keywords = ["pattern", "multipleOf", "format"]
             .into_iter()
-            .filter_map(|keyword| Some((keyword.to_owned(), keywords.get(keyword)?.clone())))
+            .filter_map(|keyword| Some((keyword.to_owned(), schema.lookup(keyword)?.clone())))
             .filter(|(keyword, value)| {
                 keyword != "format" || value.as_str().is_some_and(validator::checks_format)
             })
@@ -238,36 +242,35 @@ impl<'s> Compiler<'s> {
     }
 
     fn list(&mut self, schema: &'s Value) -> ListRule {
-        self.is_complete &= !schema["items"].is_array();
+        self.is_complete &= !schema.at("items").is_array();
         ListRule {
-            prefix: json::items(&schema["prefixItems"]).iter().map(|item| self.rule(item)).collect(),
-            items: schema.get("items").map_or(ANYTHING, |items| self.rule(items)),
+            prefix: json::items(schema.at("prefixItems")).iter().map(|item| self.rule(item)).collect(),
+            items: schema.lookup("items").map_or(ANYTHING, |items| self.rule(items)),
             length: range(schema, "minItems", "maxItems"),
-            unique: schema["uniqueItems"] == true,
+            unique: schema.at("uniqueItems") == true,
         }
     }
 
     fn object(&mut self, schema: &'s Value) -> ObjectRule {
-        let required: foldhash::HashSet<&str> = json::strings(&schema["required"]).collect();
+        let required: foldhash::HashSet<&str> = json::strings(schema.at("required")).collect();
         let mut named: Vec<(&str, RuleId)> =
             schema::properties(schema).map(|(name, property)| (name.as_str(), self.rule(property))).collect();
         for (name, id) in &named {
-            if schema["properties"][name].get(hidden::UNLISTED_NULL).is_some() {
+            if schema.at("properties").at(name).has(hidden::UNLISTED_NULL) {
                 self.unlisted_nulls.push(*id);
             }
         }
-        let undeclared: Vec<&str> = json::strings(&schema["required"])
-            .filter(|name| schema["properties"].get(name).is_none())
-            .collect();
+        let undeclared: Vec<&str> =
+            json::strings(schema.at("required")).filter(|name| !schema.at("properties").has(name)).collect();
         self.is_complete &= undeclared.is_empty();
         named.extend(undeclared.into_iter().map(|name| (name, ANYTHING)));
 
-        let mut others = match schema.get("additionalProperties") {
+        let mut others = match schema.lookup("additionalProperties") {
             None => Some(ANYTHING),
             Some(Value::Bool(false)) => None,
             Some(others) => Some(self.rule(others)),
         };
-        let patterns: Vec<_> = schema["patternProperties"].as_object().into_iter().flatten().collect();
+        let patterns: Vec<_> = json::entries(schema.at("patternProperties")).collect();
         let patterned = match patterns[..] {
             [] => None,
             [(pattern, values)] if named.is_empty() => {
@@ -287,7 +290,7 @@ impl<'s> Compiler<'s> {
             properties: named
                 .iter()
                 .map(|&(name, rule)| Property {
-                    written_key: format!("{}:", json!(name)).into_bytes().into(),
+                    written_key: (json::quoted(name) + ":").into_bytes().into(),
                     rule,
                     required: required.contains(name),
                 })
@@ -302,6 +305,10 @@ impl<'s> Compiler<'s> {
     fn validator(&mut self, schema: &Value) -> Option<Validator> {
         validator::compile(schema).map_err(|problem| self.problems.push(problem.to_string())).ok()
     }
+}
+
+fn accepts_nothing(schema: &Value) -> bool {
+    *schema == false || schema.at("not").as_object().is_some_and(Keywords::is_empty)
 }
 
 /// Takes out the branches that only list scalars, and joins those of one type into one `enum`.
@@ -332,11 +339,11 @@ fn take_lists(branches: &mut Vec<&Value>) -> Vec<Value> {
 
 /// The keyword through which `schema` hands a value on to other schemas, if it is a reference or only a union.
 fn defers_to(schema: &Value) -> Option<&'static str> {
-    if schema["$ref"].is_string() {
+    if schema.at("$ref").is_string() {
         return Some("$ref");
     }
     ["anyOf", "oneOf", "allOf"].into_iter().find(|keyword| {
-        let branches = json::items(&schema[keyword]).len();
+        let branches = json::items(schema.at(keyword)).len();
         branches > 0 && (*keyword != "allOf" || branches == 1) && schema::says_only(schema, &[keyword])
     })
 }
@@ -360,7 +367,7 @@ fn kind_of(value: &Value) -> Kinds {
 }
 
 fn range(schema: &Value, min: &str, max: &str) -> RangeInclusive<usize> {
-    let count = |keyword: &str| schema[keyword].as_f64().map(|count| count as usize);
+    let count = |keyword: &str| schema.at(keyword).as_f64().map(|count| count as usize);
     count(min).unwrap_or(0)..=count(max).unwrap_or(usize::MAX)
 }
 
@@ -377,9 +384,9 @@ fn limits(schema: &Value, kinds: Kinds) -> Vec<Limit> {
     ];
     let mut limits: Vec<Limit> = stated
         .into_iter()
-        .filter_map(|(keyword, bound)| Some(Limit::new(bound, schema[keyword].as_number()?.clone())))
+        .filter_map(|(keyword, bound)| Some(Limit::new(bound, schema.at(keyword).as_number()?.clone())))
         .collect();
-    let width = match schema["format"].as_str() {
+    let width = match schema.at("format").as_str() {
         Some("int32") => json!([i32::MIN, i32::MAX]),
         Some("uint32") => json!([0, u32::MAX]),
         Some("int64") => json!([i64::MIN, i64::MAX]),

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{Failure, Finish, Output, ResultType, Returned};
+use crate::json::Lookup;
 use crate::{Content, ToolError, json};
 
 /// A type that a tool can return in place of `Result<Content, ToolError>`, alone or as the `Ok` of a `Result`.
@@ -57,16 +58,13 @@ impl<T: IntoContent, E: Failure> Converted<Result<T, E>> for Returned<Result<T, 
     }
 }
 
-/// The problem with a `returns` union whose value is MCP's tool result: written as JSON, its errors would be
+/// The problem with a `success` schema whose value is MCP's tool result: written as JSON, its errors would be
 /// successes. [`IntoContent`] cannot see one inside an `Option` or a `Box`, or from another version of rmcp.
-pub(crate) fn unconverted(returns: &Value) -> Option<String> {
+pub(crate) fn unconverted(success: &Value) -> Option<String> {
     let is_mcp_result = |schema: &Value| {
-        ["content", "structuredContent", "isError"]
-            .iter()
-            .all(|name| schema["properties"].get(name).is_some())
+        ["content", "structuredContent", "isError"].iter().all(|name| schema.at("properties").has(name))
     };
-    let success = &returns["oneOf"][0];
-    let value = &success["properties"]["result"];
+    let value = success.at("properties").at("result");
     [success, value].into_iter().chain(json::items(&value["anyOf"])).any(is_mcp_result).then(|| {
         "it returns MCP's `CallToolResult` as plain JSON, so an error would go out as a success; \
          return `tool_core::mcp::rmcp`'s own from an `#[agent_tool]`, with no wrapper but `Result`, \

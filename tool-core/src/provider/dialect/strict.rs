@@ -70,7 +70,7 @@ pub(super) fn rewrite(schema: &mut Value, dialect: Dialect) {
         schema["required"] = properties.iter().map(|(name, _)| name.as_str()).collect();
     } else {
         // Some Claude models skip an optional property that comes before a required one.
-        properties.sort_by_key(|(name, _)| !schema::is_required(schema, name));
+        properties.sort_by_cached_key(|(name, _)| usize::from(!schema::is_required(schema, name)));
     }
     schema["properties"] = properties.into_iter().collect();
     schema["additionalProperties"] = false.into();

@@ -35,7 +35,7 @@ impl<Target> Template<Target> {
         let ignored = json::members(event).filter(|member| IGNORED.contains(&&*member.name));
         let mut holes: Vec<_> = ignored.map(|member| hole(member.text, false)).collect();
         holes.push(hole(piece, true));
-        holes.sort_by_key(|hole| hole.range.start);
+        holes.sort_by_cached_key(|hole| hole.range.start);
         Self { event: event.to_owned(), holes, target }
     }
 

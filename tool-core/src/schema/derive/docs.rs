@@ -1,7 +1,6 @@
 //! Turns rustdoc into text for a model.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use pulldown_cmark::{Event, HeadingLevel, LinkType, Tag, TagEnd};
 
 use super::rustdoc::{self, is_doctest, is_item_link};
@@ -74,12 +73,17 @@ fn unwrapped(span: &str) -> String {
 
 /// As [`clean`], and takes the `# Arguments` list out.
 pub(crate) fn of_function(markdown: &str) -> Docs {
+    if is_plain_line(markdown) {
+        return Docs { description: markdown.to_owned(), arguments: Vec::new() };
+    }
     Writer { takes_arguments: true, ..Writer::default() }.write(markdown)
 }
 
 /// Most docs are one plain sentence, which needs no parser.
 fn is_plain_line(text: &str) -> bool {
-    text.trim() == text && text.chars().all(|c| c.is_alphabetic() || " .,'".contains(c))
+    let may_start_list = text.starts_with(|c: char| c.is_ascii_digit() || c == '-');
+    let is_plain = |c: char| c.is_alphanumeric() || " .,'\"():;?/%$-".contains(c);
+    text.trim() == text && !may_start_list && text.chars().all(is_plain)
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -107,7 +111,7 @@ impl Writer {
     fn write(mut self, markdown: &str) -> Docs {
         let source = unindent(markdown);
         let mut events = rustdoc::parser(&source).into_offset_iter();
-        let mut used_labels = HashSet::new();
+        let mut used_labels = HashSet::default();
         let mut text_end = 0;
         while let Some((event, range)) = events.next() {
             let written = &source[range.clone()];
@@ -177,7 +181,7 @@ impl Writer {
             })
             .map(|(_, link)| link.span.clone())
             .collect();
-        unused.sort_by_key(|span| span.start);
+        unused.sort_by_cached_key(|span| span.start);
         (self.section, self.held_heading) = (Section::Kept, None);
         for span in unused {
             self.push_verbatim(&source[span]);

@@ -7,8 +7,8 @@ use super::root::Root;
 use super::trial::{self, Findings};
 use super::{docs, hidden};
 use crate::codec::{Fill, Layout, Place, Rules, is_double_option, is_read_unconverted};
-use crate::json;
 use crate::json::text::nearest;
+use crate::json::{self, Lookup};
 use crate::schema::{self, validator};
 use crate::tool::generated::{ArgOption, Given, Parameter};
 use crate::vocabulary::patch;
@@ -19,10 +19,10 @@ const KEY_DESCRIPTION: &str =
 
 /// A function's arguments, described.
 pub(crate) struct Parameters {
-    /// In the exact form.
-    pub(crate) schema: Value,
-    /// The same as one object, even where a flattened enum makes `schema` a union.
+    /// As one object, in the exact form.
     pub(crate) merged: Value,
+    /// What calls are checked against instead, if a flattened enum makes them a union.
+    pub(crate) union: Option<Value>,
     pub(crate) layout: Layout,
     /// Whether a field of one of the types has `#[serde(default)]`.
     pub(crate) has_field_defaults: bool,
@@ -42,7 +42,8 @@ pub(crate) fn describe(
 
 /// The exact schema of the arguments by their types and limits alone. It evaluates no `#[arg(default)]`.
 pub(crate) fn of_types(parameters: &'static [Parameter], slots: &mut [&mut dyn Fill]) -> Value {
-    assemble(parameters, slots, None, &mut Vec::new()).schema
+    let Parameters { merged, union, .. } = assemble(parameters, slots, None, &mut Vec::new());
+    union.unwrap_or(merged)
 }
 
 /// With no `documented`, it leaves out the descriptions, examples and defaults of the parameters themselves.
@@ -53,11 +54,11 @@ fn assemble(
     problems: &mut Vec<String>,
 ) -> Parameters {
     let inlined = inlined(slots, Contract::Deserialize);
-    let shows_defaults = schema::walk::any(&inlined, |inner| inner.get("default").is_some());
+    let shows_defaults = schema::walk::any(&inlined, |inner| inner.has("default"));
     let is_patch: Vec<bool> = json::items(&inlined["prefixItems"]).iter().map(is_patch).collect();
     let mut types = agree_with_serde(inlined, parameters, slots, problems);
     let has_field_defaults =
-        shows_defaults || schema::walk::any(&types, |inner| inner.get(hidden::UNSHOWN_DEFAULT).is_some());
+        shows_defaults || schema::walk::any(&types, |inner| inner.has(hidden::UNSHOWN_DEFAULT));
 
     let mut root = Root::new();
     let mut wide_defaults = vec![None; parameters.len()];
@@ -94,23 +95,22 @@ fn assemble(
             Some(Given::Lazy(_)) => Place::ComputedUnwritten,
             None => Place::Named,
         };
-        let required = if is_optional || place != Place::Named { json!([]) } else { json!([name]) };
-        let fields = json!({"properties": {name: own}, "required": required});
-        root.add(place, &fields).into_iter().for_each(report);
+        let is_required = !is_optional && place == Place::Named;
+        root.add_named(place, name, own, is_required).unwrap_or_else(report);
     }
     for parameter in parameters {
         let refused = parameter.aliases().filter_map(|alias| root.add_alias(alias, parameter.name?).err());
         problems.extend(refused.map(|problem| format!("argument `{}`: {problem}", parameter.ident)));
     }
-    let (schema, merged, layout) = root.finish(json::take(&mut types, "$defs"));
-    Parameters { schema, merged, layout, has_field_defaults, wide_defaults }
+    let (merged, union, layout) = root.finish(json::take(&mut types, "$defs"));
+    Parameters { merged, union, layout, has_field_defaults, wide_defaults }
 }
 
 /// The parameters' types in schemars' words. They are one document, so that they share their `$defs`.
 pub(super) fn inlined(slots: &[&mut dyn Fill], contract: Contract) -> Value {
     let mut generator = schema::generator(contract);
     let raw: Vec<Value> = slots.iter().map(|slot| slot.schema(&mut generator)).collect();
-    schema::inlined(json!({"prefixItems": raw}), generator)
+    schema::inlined(json::object([("prefixItems", raw.into())]), generator)
 }
 
 /// Whether a parameter's default is the same value once it is written out and read again. `own` is a part of `types`.
@@ -118,13 +118,13 @@ fn reads_default_back(slot: &mut dyn Fill, own: &Value, types: &Value) -> bool {
     // Today's default may be null, or an empty list. So is a list's first sample, which shows nothing of its items.
     let count = if schema::has_type(own, "array") { 2 } else { 1 };
     let samples = schema::Sampler::new(types).samples(own);
-    let mut values = own.get("default").into_iter().chain(samples.iter().take(count));
+    let mut values = own.lookup("default").into_iter().chain(samples.iter().take(count));
     trial::has_one_meaning(own) || values.all(|value| is_read_unconverted(slot, "", &value.to_string(), ""))
 }
 
 /// Whether `own` is the schema of a `Patch`, or of an `Option` of one.
 pub(super) fn is_patch(own: &Value) -> bool {
-    [own].into_iter().chain(json::items(&own["anyOf"])).any(|inner| inner.get(patch::MARKER).is_some())
+    [own].into_iter().chain(json::items(own.at("anyOf"))).any(|inner| inner.has(patch::MARKER))
 }
 
 /// The exact form of the parameters' types. One that would lose part of a valid call is a problem.
@@ -138,8 +138,7 @@ pub(super) fn agree_with_serde(
         .iter()
         .map(|parameter| ("argument", parameter.ident))
         .zip(json::items(&types["prefixItems"]));
-    let recursive =
-        types["$defs"].as_object().into_iter().flatten().map(|(name, own)| (("type", &**name), own));
+    let recursive = json::entries(types.at("$defs")).map(|(name, own)| (("type", &**name), own));
     for ((kind, name), own) in arguments.chain(recursive) {
         if let Some(field) = super::shadow::shadowed_field(own, &types) {
             problems.push(format!(
@@ -165,11 +164,11 @@ pub(super) fn agree_with_serde(
 fn set_description(own: &mut Value, docs: &str, listed: Option<&str>) {
     let docs = Some(docs::clean(docs)).filter(|docs| !docs.is_empty());
     let Some(docs) = docs.or(listed.map(str::to_owned)) else { return };
-    let of_type = std::mem::replace(&mut own["description"], docs.into());
-    let names: Vec<String> = json::strings(own.get(hidden::SHOWN_VALUES).unwrap_or(&own["enum"]))
+    let Value::String(of_type) = std::mem::replace(&mut own["description"], docs.into()) else { return };
+    let names: Vec<String> = json::strings(own.lookup(hidden::SHOWN_VALUES).unwrap_or(own.at("enum")))
         .map(|name| format!("- {name}: "))
         .collect();
-    let lines = of_type.as_str().unwrap_or_default().lines();
+    let lines = of_type.lines();
     let legend: Vec<&str> =
         lines.skip_while(|line| !names.iter().any(|name| line.starts_with(name))).collect();
     schema::add_to_description(own, &legend.join("\n"));
@@ -195,13 +194,13 @@ fn apply_option(
         }
         ArgOption::Example(given) => {
             own["examples"] =
-                json::items(&own["examples"]).iter().cloned().chain([given.value("example")?]).collect();
+                json::items(own.at("examples")).iter().cloned().chain([given.value("example")?]).collect();
         }
         ArgOption::Alias(_) => {}
         ArgOption::IdempotencyKey => {
             // `build()` reports a key that is not a string.
             constrain(own, Limit::MinLen, 1.into()).unwrap_or_default();
-            if own.get("description").is_none() {
+            if !own.has("description") {
                 own["description"] = KEY_DESCRIPTION.into();
             }
         }
@@ -250,9 +249,9 @@ fn constrain(own: &mut Value, limit: Limit, value: Value) -> Result<(), String> 
         };
         return Err(format!("`{option} = {value}` is not {expected}"));
     }
-    let (stated, known) = (value.as_f64(), |keyword: &str| own[keyword].as_f64());
+    let (stated, known) = (value.as_f64(), |keyword: &str| own.at(keyword).as_f64());
     let type_is_stricter = match keyword {
-        "pattern" | "format" | "multipleOf" if own.get(keyword).is_some_and(|own| *own != value) => {
+        "pattern" | "format" | "multipleOf" if own.lookup(keyword).is_some_and(|own| *own != value) => {
             return Err(format!("its type has a `{keyword}` already, and a schema holds only one"));
         }
         _ if matches!(limit, Limit::Min | Limit::ExclusiveMin | Limit::MinLen) => known(keyword) > stated,
@@ -301,8 +300,8 @@ pub(crate) fn check_values(
         let slot = described.layout.slot_of[position];
         let place = &described.layout.places[slot];
         let default =
-            own.get("default").map(Value::to_string).or_else(|| described.wide_defaults[slot].clone());
-        let examples = json::items(&own["examples"]).iter().map(|example| ("example", example.to_string()));
+            own.lookup("default").map(Value::to_string).or_else(|| described.wide_defaults[slot].clone());
+        let examples = json::items(own.at("examples")).iter().map(|example| ("example", example.to_string()));
         for (option, text) in default.map(|text| ("default", text)).into_iter().chain(examples) {
             let refusal = match rules.check_argument(position, &text) {
                 Err(reason) => reason,

@@ -5,15 +5,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::codec::write::{Envelope, ResultType};
-use crate::json;
+use crate::json::{self, Lookup};
 use crate::schema::{self, Keywords};
 
 /// A success type, described.
 pub(crate) struct Described {
-    /// The published ok/error union.
-    pub(crate) union: Value,
-    /// Its success half, in the exact form.
+    /// The success half of the ok/error union, with the definitions that it refers to, in the exact form.
     pub(crate) exact_success: Value,
+    /// The same, published.
+    pub(crate) success: Value,
     /// Where the type's value goes.
     pub(crate) envelope: Envelope,
 }
@@ -22,25 +22,32 @@ pub(crate) fn describe(returns: ResultType) -> Described {
     let mut generator = schema::generator(Contract::Serialize);
     let raw = (returns.schema)(&mut generator);
     let mut value = schema::exact(raw, generator);
-    let unfolded = schema::unfold(&value, &value);
+    let unfolded = value.has("$ref").then(|| schema::unfold(&value, &value));
     let definitions = json::take(&mut value, "$defs");
 
-    let mut success = half(true);
-    let is_taken = |name: &str| unfolded["properties"].get(name).is_some();
-    let envelope = if value["type"] == "null" {
-        Envelope::Omitted
-    } else if schema::is_struct(&unfolded) && !is_taken("ok") && !is_taken("error") {
-        schema::merge(&mut success, unfolded);
+    let top = unfolded.as_ref().unwrap_or(&value);
+    let is_taken = |name: &str| top.at("properties").has(name);
+    let (mut exact_success, envelope) = if value.at("type") == "null" {
+        (half(true), Envelope::Omitted)
+    } else if schema::is_struct(top) && !is_taken("ok") && !is_taken("error") {
+        let mut success = beside_ok(unfolded.unwrap_or(value));
         json::take(&mut success, "$defs");
-        Envelope::Beside
+        (success, Envelope::Beside)
     } else {
-        success = under_result(value);
-        Envelope::UnderResult
+        (under_result(value), Envelope::UnderResult)
     };
-    let definitions = definitions.map(|definitions| json!({"$defs": definitions}));
-    let union = union(&schema::publish(&success), definitions.clone());
-    schema::merge(&mut success, definitions.unwrap_or_default());
-    Described { union, exact_success: success, envelope }
+    add_definitions(&mut exact_success, definitions);
+    Described { success: schema::publish(&exact_success), exact_success, envelope }
+}
+
+/// The ok/error union around `success`, whose definitions move to the top.
+pub(crate) fn union(mut success: Value) -> Value {
+    let definitions = json::take(&mut success, "$defs");
+    let mut failure = half(false);
+    schema::merge(&mut failure, json!({"properties": {"error": error()}, "required": ["error"]}));
+    let mut union = json::object([("type", "object".into()), ("oneOf", vec![success, failure].into())]);
+    add_definitions(&mut union, definitions);
+    union
 }
 
 /// The success half of `union`, with the definitions that it refers to.
@@ -81,25 +88,24 @@ impl OwnResult {
     }
 
     pub(crate) fn into_union(self) -> Value {
-        let (success, definitions) = match self {
+        let (mut success, definitions) = match self {
             Self::Nothing => (half(true), None),
-            Self::Content => return describe(ResultType::of::<crate::Content>()).union,
+            Self::Content => (describe(ResultType::of::<crate::Content>()).success, None),
             Self::Value(mut value) => {
                 let definitions = value.shift_remove("$defs");
                 (under_result(value.into()), definitions)
             }
             Self::Fields(mut fields) => {
                 let definitions = fields.shift_remove("$defs");
-                let mut success = half(true);
-                schema::merge(&mut success, fields.into());
-                (success, definitions)
+                (beside_ok(fields.into()), definitions)
             }
         };
-        union(&success, definitions.map(|definitions| json!({"$defs": definitions})))
+        add_published_definitions(&mut success, definitions);
+        union(success)
     }
 }
 
-/// The union for a schema that is given at run time, whose value goes under `result`.
+/// The success half for a schema that is given at run time, whose value goes under `result`.
 pub(crate) fn of_schema(mut value: Value) -> Value {
     schema::inline(&mut value);
     // Moved under `result`, a reference only still holds if it points into `$defs`.
@@ -109,24 +115,35 @@ pub(crate) fn of_schema(mut value: Value) -> Value {
         value = json!({});
     }
     json::take(&mut value, "$schema");
-    let definitions = json::take(&mut value, "$defs").map(|definitions| json!({"$defs": definitions}));
-    union(&under_result(value), definitions)
-}
-
-fn under_result(value: Value) -> Value {
-    let mut success = half(true);
-    schema::merge(&mut success, json!({"properties": {"result": value}, "required": ["result"]}));
+    let definitions = json::take(&mut value, "$defs");
+    let mut success = under_result(value);
+    add_published_definitions(&mut success, definitions);
     success
 }
 
-fn union(success: &Value, definitions: Option<Value>) -> Value {
-    let mut failure = half(false);
-    schema::merge(&mut failure, json!({"properties": {"error": error()}, "required": ["error"]}));
-    let mut union = json!({"type": "object", "oneOf": [success, failure]});
+fn add_definitions(schema: &mut Value, definitions: Option<Value>) {
     if let Some(definitions) = definitions {
-        schema::merge(&mut union, schema::publish(&definitions));
+        schema["$defs"] = definitions;
     }
-    union
+}
+
+fn add_published_definitions(schema: &mut Value, definitions: Option<Value>) {
+    if let Some(definitions) = definitions {
+        schema::merge(schema, schema::publish(&json::object([("$defs", definitions)])));
+    }
+}
+
+fn beside_ok(object: Value) -> Value {
+    let mut success = half(true);
+    schema::merge(&mut success, object);
+    success
+}
+
+fn under_result(value: Value) -> Value {
+    beside_ok(json::object([
+        ("properties", json::object([("result", value)])),
+        ("required", json!(["result"])),
+    ]))
 }
 
 fn half(ok: bool) -> Value {

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::hidden;
 use crate::codec::{Layout, Place, Rest};
-use crate::json;
 use crate::json::text::code;
+use crate::json::{self, Lookup};
 use crate::schema;
 
 /// The arguments so far.
@@ -24,22 +24,43 @@ impl Root {
         Self { merged, variants: Vec::new(), layout: Layout::default() }
     }
 
-    /// Adds the next parameter, which reads the properties of `fields`, and says what is wrong with it.
-    pub(super) fn add(&mut self, place: Place, fields: &Value) -> Vec<String> {
-        let mut problems = Vec::new();
-        for (name, field) in schema::properties(fields) {
-            if self.merged["properties"].get(name).is_some() {
-                problems.push(format!("the name `{name}` is taken by another argument"));
-                continue;
-            }
-            self.layout.slot_of.push(self.layout.places.len());
-            if field.get(hidden::UNSHOWN_DEFAULT).is_some() {
-                self.layout.unshown_defaults.push(name.clone());
-            }
+    /// Adds the next parameter, which is the argument `name`.
+    pub(super) fn add_named(
+        &mut self,
+        place: Place,
+        name: &str,
+        own: Value,
+        is_required: bool,
+    ) -> Result<(), String> {
+        let claimed = self.claim(name, &own);
+        self.layout.places.push(place);
+        claimed?;
+        self.merged["properties"][name] = own;
+        if is_required && let Value::Array(required) = &mut self.merged["required"] {
+            required.push(name.into());
         }
+        Ok(())
+    }
+
+    /// Adds the next parameter, which reads the properties of `fields`, and says what is wrong with it.
+    fn add(&mut self, place: Place, fields: &Value) -> Vec<String> {
+        let problems =
+            schema::properties(fields).filter_map(|(name, field)| self.claim(name, field).err()).collect();
         join(&mut self.merged, fields);
         self.layout.places.push(place);
         problems
+    }
+
+    /// Gives the argument `name` to the next parameter.
+    fn claim(&mut self, name: &str, field: &Value) -> Result<(), String> {
+        if self.merged.at("properties").has(name) {
+            return Err(format!("the name `{name}` is taken by another argument"));
+        }
+        self.layout.slot_of.push(self.layout.places.len());
+        if field.has(hidden::UNSHOWN_DEFAULT) {
+            self.layout.unshown_defaults.push(name.to_owned());
+        }
+        Ok(())
     }
 
     /// Adds a flattened parameter, whose schema is `own`, a part of `types`.
@@ -78,14 +99,14 @@ impl Root {
         Ok(())
     }
 
-    /// The exact schema, the same as one object, and the layout.
-    pub(super) fn finish(self, definitions: Option<Value>) -> (Value, Value, Layout) {
+    /// The arguments as one object, as a union if they are one, and the layout.
+    pub(super) fn finish(self, definitions: Option<Value>) -> (Value, Option<Value>, Layout) {
         let Self { mut merged, variants, mut layout } = self;
         if let Some(rest) = &mut layout.rest {
             let slots = schema::properties(&merged).map(|(name, _)| name.clone()).zip(layout.slot_of.clone());
             rest.others = slots.filter(|(_, slot)| *slot != rest.slot).collect();
         }
-        let mut exact = match &layout.rest {
+        let mut union = match &layout.rest {
             Some(rest) if !variants.is_empty() => {
                 let mut shared = merged.clone();
                 let is_shared = |name: &str| rest.others.contains_key(name);
@@ -99,15 +120,17 @@ impl Root {
                     join(&mut branch, variant);
                     branch
                 });
-                json!({"anyOf": branches.collect::<Vec<_>>()})
+                Some(json::object([("anyOf", branches.collect())]))
             }
-            _ => merged.clone(),
+            _ => None,
         };
         if let Some(definitions) = definitions {
-            merged["$defs"] = definitions.clone();
-            exact["$defs"] = definitions;
+            if let Some(union) = &mut union {
+                union["$defs"] = definitions.clone();
+            }
+            merged["$defs"] = definitions;
         }
-        (exact, merged, layout)
+        (merged, union, layout)
     }
 }
 
@@ -115,7 +138,7 @@ impl Root {
 fn join(object: &mut Value, fields: &Value) {
     let (properties, required) = (&fields["properties"], json::items(&fields["required"]));
     schema::merge(object, json!({"properties": properties, "required": required}));
-    for (alias, main) in fields[hidden::ALIASES].as_object().into_iter().flatten() {
+    for (alias, main) in json::entries(&fields[hidden::ALIASES]) {
         object[hidden::ALIASES][alias] = main.clone();
     }
     if let Some(probes) = fields[hidden::PROBES].as_array() {

@@ -1,6 +1,5 @@
 //! Keeps each tool's vector, by the text that it was made from.
 
-use std::cmp::Reverse;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -92,8 +91,8 @@ impl Cache {
             return;
         }
         let mut searches: Vec<u64> = entries.values().map(|entry| entry.last_search).collect();
-        searches.sort_unstable_by_key(|search| Reverse(*search));
-        let oldest_kept = searches[capacity.saturating_sub(1)];
+        searches.sort_unstable();
+        let oldest_kept = searches[searches.len() - capacity.max(1)];
         entries.retain(|_, entry| entry.last_search >= oldest_kept);
     }
 

@@ -14,8 +14,9 @@ use serde_json::{Value, json};
 
 use super::hidden;
 use crate::codec::{Fill, Refusal, Trace};
-use crate::json;
+use crate::json::{self, Lookup};
 use crate::schema::{self, Sampler};
+use crate::vocabulary::enforced;
 
 pub(super) use fields::has_one_meaning;
 pub(super) use losses::suspects;
@@ -55,7 +56,7 @@ impl Findings {
 
     pub(super) fn apply(mut self, root: &mut Value) {
         // Inner schemas first, since listing a map's keys moves them.
-        self.edits.sort_by_key(|(pointer, _)| std::cmp::Reverse(pointer.len()));
+        self.edits.sort_by_cached_key(|(pointer, _)| usize::MAX - pointer.len());
         for (pointer, edit) in self.edits {
             if let Some(own) = root.pointer_mut(&pointer) {
                 edit.apply(own);
@@ -105,27 +106,32 @@ impl Spot {
     /// The place that `path` leads to in the schema, which has `before` and `after` around it in this one.
     fn inner(&self, path: &str, before: &str, after: &str) -> Self {
         Self {
-            pointer: format!("{}/{path}", self.pointer),
-            before: format!("{}{before}", self.before),
-            after: format!("{after}{}", self.after),
+            pointer: [&self.pointer, "/", path].concat(),
+            before: [&self.before, before].concat(),
+            after: [after, &self.after].concat(),
             has_rival: false,
         }
     }
 
     /// The place of the property `name`. It comes before `others`, so that it is read whatever they hold.
     fn property<'m>(&self, name: &str, others: impl Iterator<Item = &'m str>) -> Self {
-        let path = format!("properties/{}", name.replace('~', "~0").replace('/', "~1"));
+        let path = enforced::member("properties", name);
         let others: String = others.flat_map(|member| [",", member]).collect();
-        self.inner(&path, &format!("{{{}", member(name, "")), &format!("{others}}}"))
+        self.inner(&path, &["{", &member(name, "")].concat(), &(others + "}"))
     }
 }
 
 fn member(name: &str, value: &str) -> String {
-    format!("{}:{value}", Value::from(name))
+    [&json::quoted(name), ":", value].concat()
 }
 
 fn object<'m>(members: impl IntoIterator<Item = &'m str>) -> String {
-    format!("{{{}}}", members.into_iter().collect::<Vec<_>>().join(","))
+    let mut object = String::from("{");
+    for member in members {
+        object.push_str(if object.len() > 1 { "," } else { "" });
+        object.push_str(member);
+    }
+    object + "}"
 }
 
 /// An object whose one key is the integer `index`.
@@ -144,7 +150,9 @@ struct Trial<'a> {
 
 impl<'a> Trial<'a> {
     fn visit(&mut self, spot: &Spot) {
-        let Some(own) = self.root.pointer(&spot.pointer) else { return };
+        let Some(own) = json::pointer(self.root, &spot.pointer).filter(|own| !is_plain_scalar(own)) else {
+            return;
+        };
         if let Some(target) = own["$ref"].as_str().and_then(|reference| reference.strip_prefix('#'))
             && self.entered.insert(target)
         {
@@ -182,7 +190,7 @@ impl<'a> Trial<'a> {
     fn try_map(&mut self, spot: &Spot, own: &'a Value) {
         if let Some((pattern, entry)) = own["patternProperties"].as_object().and_then(|all| all.iter().next())
         {
-            let path = format!("patternProperties/{}", pattern.replace('~', "~0").replace('/', "~1"));
+            let path = enforced::member("patternProperties", pattern);
             let inner = spot.inner(&path, r#"{"7":"#, "}");
             let trace = self.read(&inner, &self.sample(entry));
             if !trace.is_read && trace.has(&Refusal::Text("7".to_owned())) {
@@ -207,7 +215,7 @@ impl<'a> Trial<'a> {
     }
 
     fn read(&mut self, spot: &Spot, value: &str) -> Trace {
-        Trace::of(self.slot, &format!("{}{value}{}", spot.before, spot.after))
+        Trace::of(self.slot, &[&spot.before, value, &spot.after].concat())
     }
 
     fn edit(&mut self, spot: &Spot, edit: Edit) {
@@ -225,6 +233,12 @@ impl<'a> Trial<'a> {
     fn sample(&self, schema: &Value) -> String {
         self.samples(schema).into_iter().next().unwrap_or_default().to_string()
     }
+}
+
+/// No trial can learn anything of such a place.
+fn is_plain_scalar(schema: &Value) -> bool {
+    let keywords = ["$ref", "anyOf", "enum", "properties", "additionalProperties", "items", "prefixItems"];
+    !schema::has_type(schema, "object") && !keywords.iter().any(|keyword| schema.has(keyword))
 }
 
 fn has_tag(variant: &Value) -> bool {
