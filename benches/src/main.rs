@@ -2,7 +2,6 @@
 
 use clap::{Parser, ValueEnum};
 use tool_core_benches::measure::Bench;
-use tool_core_benches::suites::build::Profile;
 use tool_core_benches::suites::{build, dispatch, guards, mcp, scaling, shapes, startup, stores, turns};
 
 /// Times tool-core against its peers, and prints Markdown tables.
@@ -31,10 +30,10 @@ enum Suite {
     Mcp,
     /// The debug rebuild of a crate with 200 tools (minutes)
     Build,
-    /// Its release rebuild and binary size (many minutes)
-    BuildRelease,
-    /// A build with all dependencies, against rmcp's (many minutes)
+    /// A debug build of the quickstart with all dependencies, against rmcp's (minutes)
     BuildCold,
+    /// The same in release, with its size, and for an MCP server too (many minutes)
+    BuildRelease,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -52,9 +51,9 @@ fn main() -> anyhow::Result<()> {
             }
             Suite::Stores => stores::run(&bench),
             Suite::Mcp => mcp::run(&bench)?,
-            Suite::Build => build::rebuild(&bench, Profile::Debug)?,
-            Suite::BuildRelease => build::rebuild(&bench, Profile::Release)?,
-            Suite::BuildCold => build::cold(&bench)?,
+            Suite::Build => build::rebuild::run(&bench)?,
+            Suite::BuildCold => build::cold::debug(&bench)?,
+            Suite::BuildRelease => build::cold::release(&bench)?,
         }
     }
     anyhow::ensure!(bench.matched.get(), "no row's name contains the filter");

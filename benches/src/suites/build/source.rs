@@ -66,7 +66,7 @@ impl Subject {
     }
 
     /// Each library has its default features.
-    pub fn manifest(self, package: &str) -> String {
+    pub fn dependencies(self) -> String {
         let library = match self {
             Self::ToolCore => format!("tool-core = {{ path = {:?} }}", format!("{ROOT}/../tool-core")),
             Self::Rmcp => "rmcp = \"=3.17.1\"\nserde_json = \"1\"".into(),
@@ -74,22 +74,10 @@ impl Subject {
             Self::Rig => "rig-agent = \"=0.44.0\"".into(),
         };
         format!(
-            r#"[workspace]
-
-[package]
-name = "{package}"
-edition = "2024"
-rust-version = "1.95"
-
-[dependencies]
-{library}
+            r#"{library}
 schemars = "1"
 serde = {{ version = "1", features = ["derive"] }}
-tokio = {{ version = "1", features = ["rt", "time"] }}
-
-[profile.release]
-strip = true
-"#
+tokio = {{ version = "1", features = ["rt", "time"] }}"#
         )
     }
 
