@@ -212,3 +212,24 @@ fn a_wrap_in_mid_sentence_is_rejoined_in_a_types_docs() {
          ```text\na line of code that is long enough to look like a wrap\nand its next\n```"
     );
 }
+
+#[test]
+fn one_line_of_docs_reads_as_it_does_before_another_paragraph() {
+    macro_rules! check {
+        ($($line:literal),*) => {$({
+            #[doc = $line]
+            #[agent_tool]
+            async fn alone() {}
+
+            #[doc = $line]
+            ///
+            /// More.
+            #[agent_tool]
+            async fn followed() {}
+
+            let definitions = tools![alone, followed].definitions();
+            assert_eq!(format!("{}\n\nMore.", definitions[0].description()), definitions[1].description());
+        })*};
+    }
+    check!("Takes 5% (or $2): is it \"well-known\"; a/b?", "1.   Lists.", "-   Lists.", "See [`Plan`].");
+}

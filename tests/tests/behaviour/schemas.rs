@@ -219,3 +219,19 @@ fn definitions_are_the_same_bytes_in_another_process() {
         .output();
     assert!(String::from_utf8(other.unwrap().stdout).unwrap().contains(&text));
 }
+
+#[test]
+fn a_reference_names_what_the_json_pointer_does() {
+    let wide: Value = (0..40).map(|n| (format!("k{n}"), json!(n))).collect();
+    let root = json!({"a": [{"0": 1, "01": 2, "": 3}, 4], "a/b": 5, "~": 6, "wide": wide});
+    let steps = ["", "/", "/a", "/0", "/1", "/2", "/01", "/+1", "/-", "/a~1b", "/~0", "/wide", "/k39", "a"];
+    for first in steps {
+        for second in steps {
+            for third in steps {
+                let pointer = [first, second, third].concat();
+                let named = tool_core::schema::resolve(&root, &format!("#{pointer}"));
+                assert_eq!(named, root.pointer(&pointer), "{pointer}");
+            }
+        }
+    }
+}

@@ -25,5 +25,5 @@ pub(crate) use locate::locate;
 pub(crate) use lookup::{Lookup, entries, pointer};
 pub(crate) use path::Path;
 pub use path::Segment;
-pub(crate) use value::{discard, extent, object, quoted, strings_among};
+pub(crate) use value::{discard, encoded, extent, object, strings_among};
 pub use value::{items, parse, strings, take, take_list, type_of};

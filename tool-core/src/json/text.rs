@@ -28,9 +28,19 @@ pub(crate) fn but_got(requirement: &str, written: &str) -> String {
 /// Joins as a sentence does: "a, b or c". A long list ends in a count.
 pub fn listed(items: impl IntoIterator<Item: Display>, conjunction: &str) -> String {
     const SHOWN: usize = 30;
-    let mut items = items.into_iter();
-    let mut shown: Vec<String> = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect();
-    if let more @ 1.. = items.count() {
+    let (mut shown, mut more) = (Vec::new(), 0);
+    for item in items {
+        if shown.len() < SHOWN {
+            shown.push(item.to_string());
+        } else {
+            more += 1;
+        }
+    }
+    joined(shown, more, conjunction)
+}
+
+fn joined(mut shown: Vec<String>, more: usize, conjunction: &str) -> String {
+    if more > 0 {
         shown.push(format!("{more} more"));
     }
     match shown.split_last() {

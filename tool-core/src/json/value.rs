@@ -54,7 +54,7 @@ pub(crate) fn object<const N: usize>(members: [(&str, Value); N]) -> Value {
 }
 
 /// `text` as a JSON string.
-pub(crate) fn quoted(text: &str) -> String {
+pub(crate) fn encoded(text: &str) -> String {
     serde_json::to_string(text).expect("any text is a JSON string")
 }
 

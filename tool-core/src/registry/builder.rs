@@ -190,6 +190,9 @@ impl RegistryBuilder {
 }
 
 fn apply(overrides: Vec<(String, Override)>, tools: &mut [Tool], problems: &mut Vec<String>) {
+    if overrides.is_empty() {
+        return;
+    }
     let positions: HashMap<String, usize> =
         tools.iter().map(|tool| tool.definition.name().to_owned()).zip(0..).collect();
     for (name, change) in overrides {

@@ -124,9 +124,16 @@ pub fn with_stack<T: Send>(bytes: usize, work: impl FnOnce() -> T + Send) -> T {
     if bytes <= AT_HAND {
         return work();
     }
+    let mut result = None;
+    on_own_thread(AT_HAND + bytes, Box::new(|| result = Some(work())));
+    result.expect("the thread ran to its end")
+}
+
+/// It is not generic, so that the code for a thread is compiled once.
+fn on_own_thread(stack: usize, work: Box<dyn FnOnce() + Send + '_>) {
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(AT_HAND + bytes).spawn_scoped(scope, work);
+        let thread = std::thread::Builder::new().stack_size(stack).spawn_scoped(scope, work);
         let result = thread.expect("the system starts a thread").join();
-        result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+        result.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    });
 }

@@ -54,7 +54,7 @@ fn are_default(limits: &Limits) -> bool {
 /// Writes only the limits that differ from the defaults.
 fn write_changed<S: serde::Serializer>(limits: &Limits, serializer: S) -> Result<S::Ok, S::Error> {
     let (limits, defaults) = (json!(limits), json!(Limits::default()));
-    let members = limits.as_object().into_iter().flatten();
+    let members = json::entries(&limits);
     let changed: Vec<_> = members.filter(|(name, value)| defaults[name] != **value).collect();
     serializer.collect_map(changed)
 }

@@ -290,7 +290,7 @@ impl<'s> Compiler<'s> {
             properties: named
                 .iter()
                 .map(|&(name, rule)| Property {
-                    written_key: (json::quoted(name) + ":").into_bytes().into(),
+                    written_key: (json::encoded(name) + ":").into_bytes().into(),
                     rule,
                     required: required.contains(name),
                 })

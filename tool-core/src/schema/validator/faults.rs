@@ -222,7 +222,7 @@ impl<'a> Explainer<'a> {
 
     /// The keys that the schema, or one that applies to the same value and that the value fits, has a schema for.
     fn evaluated_keys(&mut self, id: NodeId, value: &'a Value) -> HashSet<&'a str> {
-        let keys = || value.as_object().into_iter().flatten().map(|(key, _)| key.as_str());
+        let keys = || json::entries(value).map(|(key, _)| key.as_str());
         let (mut evaluated, mut seen, mut pending) = (HashSet::default(), HashSet::default(), vec![id]);
         while let Some(next) = pending.pop() {
             let takes_the_rest = next != id && self.child(next, "unevaluatedProperties").is_some();
@@ -241,7 +241,7 @@ impl<'a> Explainer<'a> {
     /// The schemas for the member `key`.
     fn of_member(&self, id: NodeId, key: &str) -> Vec<NodeId> {
         let schema = self.graph.nodes[id].schema;
-        let patterned = || schema["patternProperties"].as_object().into_iter().flatten();
+        let patterned = || json::entries(&schema["patternProperties"]);
         let patterns = self.parts[id].keys.get_or_init(|| {
             patterned().map(|(pattern, _)| engine::build(&json!({"pattern": pattern})).ok()).collect()
         });

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::automaton::Automaton;
 use super::{SchemaError, wording};
+use crate::json::entries;
 use crate::json::text::code;
 use crate::schema::graph::Graph;
 
@@ -17,7 +18,7 @@ pub(super) fn without_backtracking<'a>(
     let mut needs_own = false;
     for node in Graph::new(schema).iter().flat_map(|graph| &graph.nodes) {
         needs_own |= node.schema["pattern"].as_str().is_some_and(backtracks);
-        let mut of_keys = node.schema["patternProperties"].as_object().into_iter().flatten();
+        let mut of_keys = entries(&node.schema["patternProperties"]);
         if let Some((pattern, _)) = of_keys.find(|(pattern, _)| backtracks(pattern)) {
             let reason = format!(
                 "the pattern {} for keys cannot be matched in linear time; it may look ahead only right after `^`",

@@ -122,7 +122,7 @@ impl Spot {
 }
 
 fn member(name: &str, value: &str) -> String {
-    [&json::quoted(name), ":", value].concat()
+    [&json::encoded(name), ":", value].concat()
 }
 
 fn object<'m>(members: impl IntoIterator<Item = &'m str>) -> String {
