@@ -2,13 +2,15 @@
 
 use clap::{Parser, ValueEnum};
 use tool_core_benches::measure::Bench;
-use tool_core_benches::suites::{build, dispatch, guards, mcp, scaling, shapes, startup, stores, turns};
+use tool_core_benches::suites::{
+    build, dispatch, guards, import, mcp, scaling, shapes, startup, stores, turns,
+};
 
 /// Times tool-core against its peers, and prints Markdown tables.
 #[derive(Parser)]
 struct Program {
     /// The suites to run
-    #[arg(default_values = ["dispatch", "shapes", "scaling", "guards", "mcp"])]
+    #[arg(default_values = ["dispatch", "shapes", "scaling", "guards", "mcp", "import"])]
     suites: Vec<Suite>,
     #[command(flatten)]
     bench: Bench,
@@ -28,6 +30,8 @@ enum Suite {
     Stores,
     /// Servers over stdio and HTTP; BENCH_PYTHON names an interpreter that has FastMCP
     Mcp,
+    /// A call through an import, against rmcp's own client
+    Import,
     /// The debug rebuild of a crate with 200 tools (minutes)
     Build,
     /// A debug build of the quickstart with all dependencies, against rmcp's (minutes)
@@ -51,6 +55,7 @@ fn main() -> anyhow::Result<()> {
             }
             Suite::Stores => stores::run(&bench),
             Suite::Mcp => mcp::run(&bench)?,
+            Suite::Import => import::run(&bench)?,
             Suite::Build => build::rebuild::run(&bench)?,
             Suite::BuildCold => build::cold::debug(&bench)?,
             Suite::BuildRelease => build::cold::release(&bench)?,
