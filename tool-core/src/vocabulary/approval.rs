@@ -60,7 +60,8 @@ pub struct ApprovalRequest {
     pub question: String,
     /// The arguments that the question does not show.
     pub unmentioned: Vec<UnmentionedArgument>,
-    /// The arguments, validated and repaired, with their defaults.
+    /// The arguments, validated and repaired, with their defaults. An integer that a `Value` would round, as a large
+    /// `u128`, is a string of its digits.
     pub arguments: Value,
     /// The JSON Schema of the form to show, if it asks for [arguments](crate::Tool::ask_argument) and not for a yes.
     pub form: Option<Value>,
@@ -176,6 +177,9 @@ pub(crate) struct Terms {
     pub(crate) fingerprint: [u8; 32],
     /// The arguments that the question shows.
     pub(crate) mentioned: Vec<String>,
+    /// The digest of the tool's fixed arguments, if the approval leaves any out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) fixed: Option<[u8; 32]>,
     /// The arguments as a person edited them, if an edit led to this question.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) edited: Option<String>,

@@ -1,18 +1,19 @@
 //! Learns what schemars leaves out of a parameter's schema, by giving its type values to read.
 //!
-//! A trial walks the schema, and puts a value of its own making at each place in turn. [`fields`] has what it asks
-//! of a struct, [`losses`] what it asks of one that may lose fields, and [`variants`] what it asks of an enum. It needs a made-up value for each required field on the
-//! way. If the type refuses all of those, it learns nothing there.
+//! A trial walks the schema, and puts a value of its own making at each place in turn. [`fields`] has what it asks of
+//! a struct, [`losses`] what it asks of a flattened `Option`, and [`variants`] what it asks of an enum. It needs a
+//! made-up value for each required field that is read first. [`probes`] leaves to each call what that cannot show.
 
 mod fields;
 mod losses;
+mod probes;
 mod variants;
 
 use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::hidden;
+use super::hidden::{self, UNKNOWN};
 use crate::codec::{Fill, Refusal, Trace};
 use crate::json::{self, Lookup};
 use crate::schema::{self, Sampler};
@@ -21,8 +22,18 @@ use crate::vocabulary::enforced;
 pub(super) use fields::has_one_meaning;
 pub(super) use losses::suspects;
 
-/// A name that no field or variant has.
-const UNKNOWN: &str = "?";
+/// What is tried for a type that refuses the values that its schema suggests.
+const SPARE_VALUES: &[&str] = &[
+    r#""1""#,
+    r#""1s""#,
+    r#""00""#,
+    r#""AAAA""#,
+    r#""ann@example.com""#,
+    r#""https://example.com""#,
+    r#""192.0.2.1:80""#,
+    r#""2030-12-31T23:59:00Z""#,
+    "null",
+];
 
 /// What the trials of one parameter showed.
 #[derive(Default)]
@@ -36,6 +47,8 @@ pub(super) struct Findings {
 /// One correction to a schema.
 enum Edit {
     Set(&'static str, Value),
+    /// Adds an item to the list under a keyword.
+    Add(&'static str, Value),
     Require(String),
     MakeOptional(String),
     AllowNull,
@@ -69,6 +82,9 @@ impl Edit {
     fn apply(self, own: &mut Value) {
         match self {
             Self::Set(keyword, value) => own[keyword] = value,
+            Self::Add(keyword, item) => {
+                own[keyword] = json::items(&own[keyword]).iter().cloned().chain([item]).collect()
+            }
             Self::Require(name) => schema::merge(own, json!({"required": [name]})),
             Self::MakeOptional(name) => {
                 own["required"] = json::strings(&own["required"]).filter(|other| *other != name).collect();
@@ -100,6 +116,8 @@ struct Spot {
     after: String,
     /// Whether serde may read an object here as another variant.
     has_rival: bool,
+    /// Whether the type may refuse a made-up value before it gets here.
+    may_be_blocked: bool,
 }
 
 impl Spot {
@@ -110,6 +128,7 @@ impl Spot {
             before: [&self.before, before].concat(),
             after: [after, &self.after].concat(),
             has_rival: false,
+            may_be_blocked: self.may_be_blocked,
         }
     }
 
@@ -166,25 +185,48 @@ impl<'a> Trial<'a> {
                 .filter(|variant| variant.get("type").is_none() || schema::has_type(variant, "object"))
         };
         let has_rival = spot.has_rival || objects().count() > 1 && !objects().all(has_tag);
+        if variants.len() > 1 {
+            self.probe_variants(spot);
+        }
         for position in 0..variants.len() {
             self.visit(&Spot { has_rival, ..spot.inner(&format!("anyOf/{position}"), "", "") });
         }
         if own["items"].is_object() {
             self.visit(&spot.inner("items", "[", "]"));
         }
-        let tuple: Vec<String> =
-            json::items(&own["prefixItems"]).iter().map(|item| self.sample(item)).collect();
+        let tuple = self.tuple_values(spot, json::items(&own["prefixItems"]));
         for position in 0..tuple.len() {
             let before: String = tuple[..position].iter().flat_map(|item| [item, ","]).collect();
             let after: String = tuple[position + 1..].iter().flat_map(|item| [",", item]).collect();
             let path = format!("prefixItems/{position}");
-            self.visit(&spot.inner(&path, &format!("[{before}"), &format!("{after}]")));
+            let inner = spot.inner(&path, &format!("[{before}"), &format!("{after}]"));
+            self.visit(&Spot { may_be_blocked: inner.may_be_blocked || position > 0, ..inner });
         }
         if own["properties"].is_object() {
             self.try_fields(spot, own);
         } else if schema::has_type(own, "object") {
             self.try_map(spot, own);
         }
+    }
+
+    /// A value for each of a tuple's `items`. If the type takes one, it goes on to miss the next.
+    fn tuple_values(&mut self, spot: &Spot, items: &[Value]) -> Vec<String> {
+        let mut values: Vec<String> = Vec::new();
+        for item in items {
+            let earlier: String = values.iter().flat_map(|value| [value, ","]).collect();
+            // The schema of an `Option` does not show that serde needs it all the same.
+            let members: Vec<String> =
+                schema::properties(item).map(|(name, field)| member(name, &self.sample(field))).collect();
+            let mut candidates = self.candidates(item);
+            candidates.extend((!members.is_empty()).then(|| object(members.iter().map(String::as_str))));
+            let taken = candidates.into_iter().find(|value| {
+                let trace = self.read(spot, &format!("[{earlier}{value}]"));
+                values.len() + 1 == items.len() && trace.is_read
+                    || trace.has(&Refusal::Length(values.len() + 1))
+            });
+            values.push(taken.unwrap_or_else(|| self.sample(item)));
+        }
+        values
     }
 
     fn try_map(&mut self, spot: &Spot, own: &'a Value) {
@@ -228,6 +270,12 @@ impl<'a> Trial<'a> {
         // It suits a decimal and an integer in quotes, which are the usual strings with a pattern.
         sampler.match_pattern = |_| Some("1".to_owned());
         sampler.samples(schema)
+    }
+
+    /// The values to try where the first sample may be refused.
+    fn candidates(&self, schema: &Value) -> Vec<String> {
+        let suggested = self.samples(schema).into_iter().take(4).map(|sample| sample.to_string());
+        suggested.chain(SPARE_VALUES.iter().map(|&spare| spare.to_owned())).collect()
     }
 
     fn sample(&self, schema: &Value) -> String {
