@@ -2,7 +2,6 @@
 
 use clap::{Parser, ValueEnum};
 use tool_core_benches::measure::Bench;
-use tool_core_benches::suites::build::Profile;
 use tool_core_benches::suites::{
     build, dispatch, guards, import, mcp, scaling, shapes, startup, stores, turns,
 };
@@ -35,10 +34,10 @@ enum Suite {
     Import,
     /// The debug rebuild of a crate with 200 tools (minutes)
     Build,
-    /// Its release rebuild and binary size (many minutes)
-    BuildRelease,
-    /// A build with all dependencies, against rmcp's (many minutes)
+    /// A debug build of the quickstart with all dependencies, against rmcp's (minutes)
     BuildCold,
+    /// The same in release, with its size, and for an MCP server too (many minutes)
+    BuildRelease,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -57,9 +56,9 @@ fn main() -> anyhow::Result<()> {
             Suite::Stores => stores::run(&bench),
             Suite::Mcp => mcp::run(&bench)?,
             Suite::Import => import::run(&bench)?,
-            Suite::Build => build::rebuild(&bench, Profile::Debug)?,
-            Suite::BuildRelease => build::rebuild(&bench, Profile::Release)?,
-            Suite::BuildCold => build::cold(&bench)?,
+            Suite::Build => build::rebuild::run(&bench)?,
+            Suite::BuildCold => build::cold::debug(&bench)?,
+            Suite::BuildRelease => build::cold::release(&bench)?,
         }
     }
     anyhow::ensure!(bench.matched.get(), "no row's name contains the filter");
