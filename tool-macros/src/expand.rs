@@ -267,16 +267,20 @@ fn start(tool: &Tool, place: Place) -> TokenStream {
     let borrows = |argument: &Parameter| {
         types::borrow(types::inside(&argument.ty, "Option").unwrap_or(&argument.ty)).is_some()
     };
+    let call = quote_spanned!(here(name)=> #function(#(#inputs),*));
+    let polled = |value: TokenStream| {
+        let future =
+            quote_spanned!(here(name)=> __tc::Box::pin(async move { (#reply)(#value, #env.form()) }));
+        quote!(__tc::Work::Async(#future))
+    };
     let work = match tool.signature.asyncness {
         // The function's own future needs no `async` block around it, which would double the time to compile.
         Some(_) if !tool.arguments().any(borrows) => {
-            let future = quote_spanned!(here(name)=> __tc::Box::new(#function(#(#inputs),*)));
+            let future = quote_spanned!(here(name)=> __tc::Box::new(#call));
             quote!(#env.work(#found, #future))
         }
-        Some(_) => {
-            let future = quote_spanned!(here(name)=> __tc::Box::pin(async move { (#reply)(#function(#(#inputs),*).await, #env.form()) }));
-            quote!(__tc::Work::Async(#future))
-        }
+        Some(_) => polled(quote_spanned!(here(name)=> #call.await)),
+        None if tool.options.inline.is_some() => polled(call),
         None => {
             quote!(__tc::Work::Blocking(__tc::Box::new(move |#env| (#reply)(#function(#(#inputs),*), #env.form()))))
         }

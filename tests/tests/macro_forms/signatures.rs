@@ -109,6 +109,46 @@ async fn a_plain_function_runs_on_another_thread() {
 }
 
 #[tokio::test]
+async fn an_inline_function_runs_on_the_callers_thread() {
+    struct Greeter(&'static str);
+
+    #[toolset]
+    impl Greeter {
+        /// Greets, and names its thread.
+        #[agent_tool(inline)]
+        fn greet<'a>(
+            &self,
+            name: &'a str,
+            #[context] context: &Context,
+        ) -> (&'static str, &'a str, bool, String) {
+            (self.0, name, context.time_left().is_some(), format!("{:?}", std::thread::current().id()))
+        }
+    }
+
+    let bench = Bench(Registry::builder().toolset(Greeter("Hello")).build().unwrap());
+    let here = format!("{:?}", std::thread::current().id());
+    assert_eq!(bench.result("greet", json!({"name": "Ann"})).await, json!(["Hello", "Ann", true, here]));
+}
+
+#[tokio::test]
+async fn an_inline_function_is_guarded_like_any_other() {
+    /// Counts its runs, and panics at the second.
+    #[agent_tool(inline, read_only, rate_limit = "2/hour")]
+    fn count(#[state] runs: &Arc<AtomicU32>) {
+        assert_eq!(runs.fetch_add(1, Ordering::Relaxed), 0);
+    }
+
+    let runs = Arc::new(AtomicU32::new(0));
+    let bench = Bench(Registry::builder().state(Arc::clone(&runs)).tools(tools![count]).build().unwrap());
+    let late = Context::new().deadline(std::time::Instant::now());
+    assert_eq!(bench.0.call("count", "{}", &late).await.code(), Some("TIMEOUT"));
+    assert_eq!(bench.call("count", json!({})).await, json!({"ok": true}));
+    assert_eq!(bench.code("count", json!({})).await, "INTERNAL_ERROR");
+    assert_eq!(bench.code("count", json!({})).await, "RATE_LIMITED");
+    assert_eq!(runs.load(Ordering::Relaxed), 2);
+}
+
+#[tokio::test]
 async fn arguments_can_be_borrowed() {
     /// Shows its arguments.
     #[agent_tool]

@@ -367,7 +367,7 @@ impl<'a> Env<'a> {
 
 /// One attempt at a call, holding its typed arguments.
 pub enum Work<'a> {
-    /// An `async fn`.
+    /// An `async fn`, or a plain one that is `inline`.
     Async(Pin<Box<dyn Future<Output = Reply> + Send + 'a>>),
     /// A plain `fn`, for the blocking pool.
     Blocking(Box<dyn FnOnce(Env<'_>) -> Reply + Send>),

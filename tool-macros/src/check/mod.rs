@@ -18,6 +18,7 @@ pub(crate) fn tool(tool: &Tool, place: Place, errors: &mut Errors) {
     }
     signature(tool, place, errors);
     options(tool, errors);
+    inline(tool, errors);
     guards::check(tool, errors);
     if let (Place::Toolset, Some(path)) = (place, &tool.options.crate_path) {
         errors.at(&path.key, "a toolset names the crate once; move this option to `#[toolset(..)]`");
@@ -121,6 +122,16 @@ fn options(tool: &Tool, errors: &mut Errors) {
     {
         let known: Vec<String> = CASES.iter().map(|(known, _)| format!("{known:?}")).collect();
         errors.at(&case.value, format!("unknown case; use one of {}", known.join(", ")));
+    }
+}
+
+fn inline(tool: &Tool, errors: &mut Errors) {
+    let Some(inline) = &tool.options.inline else { return };
+    if tool.signature.asyncness.is_some() {
+        errors.at(&inline.key, "an `async fn` never goes to the blocking pool; remove `inline`");
+    } else if let Some(timeout) = &tool.options.timeout {
+        errors
+            .at(&timeout.key, "no timeout can end the wait for an `inline` function; remove one of the two");
     }
 }
 

@@ -104,6 +104,7 @@ options! {
         "rate_limit" => rate_limit: Once<LitStr>,
         "caller_rate_limit" => caller_rate_limit: Once<LitStr>,
         "timeout" => timeout: Once<LitStr>,
+        "inline" => inline: Flag,
         "retries" => retries: Once<Expr>,
         "ends_turn" => ends_turn: Flag,
         "max_output" => max_output: Once<Expr>,
