@@ -33,18 +33,18 @@ impl<'a> Attempt<'a> {
     pub(super) fn begin(tool: &'a Arc<BoundTool>, caller: &'a Context) -> Self {
         let mut attempt = Self { tool, caller, began: Instant::now(), own_context: None };
         if tool.takes_context() {
-            attempt.own_context = Some(attempt.context_with_deadline());
+            attempt.own_context = Some(Box::new(attempt.context_with_deadline()));
         }
         attempt
     }
 
-    fn context_with_deadline(&self) -> Box<Context> {
+    fn context_with_deadline(&self) -> Context {
         let deadline = self.tool.timeout.and_then(|timeout| self.began.checked_add(timeout));
         let context = self.caller.ending_by(deadline).once_started(self.tool.options());
         // The calls that a tool makes through its view are part of this attempt: they end when it does, and no sooner.
         match context.get::<View>().filter(|_| self.tool.takes_view()) {
-            Some(view) => Box::new(context.clone().with(view.clone().with_context(context.clone()))),
-            None => Box::new(context),
+            Some(view) => context.clone().with(view.clone().with_context(context.clone())),
+            None => context,
         }
     }
 
@@ -115,7 +115,7 @@ impl<'a> Attempt<'a> {
         function: Box<dyn FnOnce(Env<'_>) -> Reply + Send>,
         effect: &mut EffectCell,
     ) -> Reply {
-        let context = Arc::<Context>::from(self.context_with_deadline());
+        let context = Arc::new(self.context_with_deadline());
         let (tool, own_context, mut shared) = (Arc::clone(self.tool), Arc::clone(&context), effect.share());
         let span = tracing::Span::current();
         let task = AbortOnDropHandle::new(tokio::task::spawn_blocking(move || {

@@ -23,7 +23,7 @@ impl Call<'_> {
         let edit = edit.to_string();
         self.check_size(&edit)?;
         let checked = handler.check(&edit, &self.runtime.settings, self.tool.env(self.context))?;
-        self.record.report.repairs = checked.repairs;
+        self.record.report.repairs = checked.repairs.into();
         self.record.report.edited_arguments = Some(edit.into());
         if self.tool.options().asks.is_empty() {
             return Ok(checked.text);

@@ -222,7 +222,7 @@ impl<'a> Call<'a> {
             }
             Approval::Approver | Approval::ApproverOrDefer => handler.check(self.arguments, settings, env)?,
         };
-        self.record.report.repairs = checked.repairs;
+        self.record.report.repairs = checked.repairs.into();
         Ok(checked.text)
     }
 

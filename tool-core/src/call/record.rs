@@ -191,7 +191,8 @@ impl Watch {
             attempts: report.attempts,
             code,
             replayed: report.is_replayed,
-            repairs: &report.repairs,
+            // Listing them is work, and only an observer looks.
+            repairs: if self.runtime.observers.is_empty() { &[] } else { report.repairs.listed() },
             input_tokens: self.input_tokens,
             output_tokens: estimated_tokens(result),
             arguments: self.arguments.as_deref(),

@@ -5,19 +5,22 @@
 //! rules, and either repairs it for a second read or lists every problem.
 
 mod explain;
+mod layout;
 mod read;
 mod repair;
 mod rules;
+mod scan;
 mod slot;
 pub(crate) mod write;
 
+pub(crate) use layout::{Layout, Place, Rest};
 pub(crate) use read::conversion::is_read_unconverted;
 pub(crate) use read::trace::{Event, INDEX_KEY, Refusal, Trace};
 pub(crate) use repair::{Repaired, repair};
 pub(crate) use rules::Rules;
 pub(crate) use rules::aliases::Types;
 pub use slot::{Argument, Fill, Slot};
-pub(crate) use slot::{Arguments, Defaults, Layout, Place, Rest, is_double_option};
+pub(crate) use slot::{Arguments, Defaults, is_double_option};
 
 /// How arguments are read, for every tool of a registry.
 #[derive(Clone, Debug)]

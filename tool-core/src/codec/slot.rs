@@ -3,17 +3,21 @@
 //! Generated code declares one [`Slot`] per parameter and passes them to [`Arguments::fill`]. So the code
 //! that reads a type is compiled once per type, and none of it once per tool.
 
+use std::cell::RefCell;
+
 use jiter::Peek;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::de::{DeserializeOwned, Deserializer, Visitor};
 use serde_json::Value;
 
 use super::explain;
+use super::layout::{Layout, Place, Share};
 use super::read::trace::{Event, Trace};
 use super::read::{Mismatch, Reader};
 use super::rules::{ANYTHING, Rules};
-use crate::json::{Segment, locate};
-use crate::{Repair, RepairKind, ToolError};
+use crate::ToolError;
+use crate::json::locate;
+use crate::vocabulary::repairs::{Nulls, Repairs};
 
 /// A type that a model can send.
 #[diagnostic::on_unimplemented(
@@ -134,45 +138,6 @@ pub(crate) fn is_double_option(slot: &mut dyn Fill, has_patch: bool) -> bool {
     }
 }
 
-/// Where one slot's value comes from.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Place {
-    /// One argument, or what the type makes of its absence.
-    Named,
-    /// One argument, or this JSON.
-    Defaulted(&'static str),
-    /// One argument, or an expression that the generated code evaluates.
-    Computed,
-    /// The same, for a `Patch`. Both `Absent` and `Null` serialise as null, so only the expression can tell.
-    ComputedPatch,
-    /// The same, for a type that may read its default back as another value. So that is never written into a call.
-    ComputedUnwritten,
-    /// Several arguments, as the fields of a struct.
-    Flattened,
-}
-
-/// How a tool's arguments map to its slots.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Layout {
-    pub(crate) places: Vec<Place>,
-    /// For each of the schema's properties, its slot.
-    pub(crate) slot_of: Vec<usize>,
-    /// The slots that read `null` as `Some(None)`.
-    pub(crate) double_options: Vec<usize>,
-    /// Set if a flattened enum or map takes every key that is not another slot's.
-    pub(crate) rest: Option<Rest>,
-    /// The arguments that, when left out, may get a default which the schema does not show.
-    pub(crate) unshown_defaults: Vec<String>,
-}
-
-/// A flattened slot whose keys are not fixed. So a key's position does not tell its slot, and its name must.
-#[derive(Clone, Debug)]
-pub(crate) struct Rest {
-    pub(crate) slot: usize,
-    /// The slot of each key that is not this one's.
-    pub(crate) others: foldhash::HashMap<String, usize>,
-}
-
 /// What becomes of an omitted argument whose default is an expression.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Defaults {
@@ -191,9 +156,8 @@ pub(crate) struct Arguments<'a> {
     /// The text fits the schema, so only a Rust type can still refuse it.
     is_valid: bool,
     defaults: Defaults,
-    /// If set, a null for an optional argument is dropped in the same pass, and noted here. Models send
-    /// those all the time, and OpenAI's strict mode always does.
-    pub(crate) dropped_nulls: Option<Vec<Repair>>,
+    /// If set, a null for an optional field is dropped in the same pass, and noted here.
+    nulls: Option<Nulls>,
     /// `Err(None)` until they are read, and if the repairer is to say what is wrong.
     result: Result<(), Option<ToolError>>,
 }
@@ -209,7 +173,23 @@ impl<'a> Arguments<'a> {
     #[inline]
     pub(crate) fn valid(text: &'a str, rules: &'a Rules, layout: &'a Layout, defaults: Defaults) -> Self {
         let (max_depth, is_valid) = (usize::MAX, true);
-        Self { text, rules, layout, max_depth, is_valid, defaults, dropped_nulls: None, result: Err(None) }
+        Self { text, rules, layout, max_depth, is_valid, defaults, nulls: None, result: Err(None) }
+    }
+
+    /// Lets the read itself drop a null for an optional field. Models send those all the time, and OpenAI's strict
+    /// mode always does.
+    #[inline]
+    pub(crate) fn drop_nulls(&mut self) {
+        // The validator of a whole schema would see them in the text.
+        if self.rules.whole.is_none() {
+            self.nulls = Some(Nulls::default());
+        }
+    }
+
+    /// What the read repaired by itself.
+    #[inline]
+    pub(crate) fn take_repairs(&mut self) -> Repairs {
+        Repairs::of_nulls(self.text, self.nulls.take().unwrap_or_default())
     }
 
     pub(crate) fn were_read(&self) -> bool {
@@ -225,75 +205,98 @@ impl<'a> Arguments<'a> {
     /// Fills `slots`, and says whether the function can be called.
     #[inline]
     pub(crate) fn fill(&mut self, slots: &mut [&mut dyn Fill]) -> bool {
-        let Self { text, rules, layout, is_valid, .. } = *self;
-        let mut reader = Reader::new(text, rules, rules.root, self.max_depth);
-        let (text, offset, mismatch) = match read(&mut reader, layout, slots, &mut self.dropped_nulls) {
-            Ok(parts) if is_valid || !reader.met_unlisted_null && passes_whole(text, rules) => {
-                match complete(parts, rules, layout, self.defaults, slots) {
-                    Ok(()) => {
-                        self.result = Ok(());
-                        return true;
-                    }
-                    Err(failure) => failure,
-                }
+        self.result = self.read(slots).and_then(|()| {
+            if !self.is_valid && !passes_whole(self.text, self.rules) {
+                return Err(None);
             }
-            Err(mismatch) if is_valid => (text.to_owned(), reader.position(), mismatch),
-            _ => return false,
-        };
-        if is_valid {
-            let (path, written) = locate(&text, offset);
-            self.result =
-                Err(Some(ToolError::invalid_at(path, explain::but_got(&mismatch.to_string(), written))));
+            complete(self.rules, self.layout, self.defaults, slots).map_err(Some)
+        });
+        self.result.is_ok()
+    }
+
+    /// Takes one pass over the text for each flattened slot, and one if there is none.
+    #[inline]
+    fn read(&mut self, slots: &mut [&mut dyn Fill]) -> Result<(), Option<ToolError>> {
+        let layout = self.layout;
+        let mut flattened = (0..slots.len()).filter(|&slot| layout.is_flattened(slot)).peekable();
+        match slots {
+            _ if flattened.peek().is_none() => {
+                self.pass(None, &mut |reader| read_named(reader, layout, slots))
+            }
+            [only] => self.pass(None, &mut |reader| only.fill(reader)),
+            _ => flattened.try_for_each(|slot| self.read_flattened(slot, slots)),
         }
-        false
+    }
+
+    /// Fills the flattened `slot`, and on the way the named ones that are still empty.
+    fn read_flattened(&mut self, slot: usize, slots: &mut [&mut dyn Fill]) -> Result<(), Option<ToolError>> {
+        let layout = self.layout;
+        let (before, rest) = slots.split_at_mut(slot);
+        let (own, after) = rest.split_first_mut().expect("the layout has a place for each slot");
+        let others = RefCell::new((before, after));
+        let read_other = |index: usize, reader: &mut Reader<'_>| {
+            let (before, after) = &mut *others.borrow_mut();
+            let other = if index < slot { &mut before[index] } else { &mut after[index - slot - 1] };
+            if layout.is_flattened(index) || other.is_filled() {
+                return reader.leave();
+            }
+            fill_named(reader, layout, index, *other)
+        };
+        self.pass(Some(&Share { layout, slot, read_other: &read_other }), &mut |reader| own.fill(reader))
+    }
+
+    /// Has `read` go over the whole text. The error is `None` if the repairer is to say what is wrong.
+    #[inline]
+    fn pass(
+        &mut self,
+        share: Option<&Share<'_>>,
+        read: &mut dyn FnMut(&mut Reader<'_>) -> Result<(), Mismatch>,
+    ) -> Result<(), Option<ToolError>> {
+        let Self { text, rules, is_valid, .. } = *self;
+        let mut reader = Reader::new(text, rules, rules.root, self.max_depth);
+        (reader.share, reader.nulls) = (share, self.nulls.take());
+        let passed =
+            if reader.peek() == Peek::Object { read(&mut reader) } else { Err(Mismatch::UNEXPLAINED) };
+        match passed.and_then(|()| reader.finish()) {
+            Ok(()) if is_valid || !reader.met_unlisted_null => {
+                self.nulls = reader.nulls.take();
+                Ok(())
+            }
+            Err(mismatch) if is_valid => {
+                let (path, written) = locate(text, reader.position());
+                // A flattened type that refuses its fields as a whole has not seen the other arguments.
+                let own = share.filter(|_| path.is_empty()).map(|share| share.of_text(text, rules));
+                Err(Some(refusal(path, &mismatch, own.as_deref().unwrap_or(written))))
+            }
+            _ => Err(None),
+        }
     }
 }
 
-/// The members that belong to each flattened slot, as JSON text without the braces.
-type Parts = Vec<String>;
+fn refusal(path: String, mismatch: &Mismatch, written: &str) -> ToolError {
+    ToolError::invalid_at(path, explain::but_got(&mismatch.to_string(), written))
+}
+
+fn read_named(reader: &mut Reader<'_>, layout: &Layout, slots: &mut [&mut dyn Fill]) -> Result<(), Mismatch> {
+    let mut members = reader.members()?;
+    while let Some(member) = members.step()? {
+        let index = layout.slot_for(&member.key, member.position).ok_or(Mismatch::UNEXPLAINED)?;
+        fill_named(members.reader, layout, index, slots[index])?;
+    }
+    members.finish()
+}
 
 #[inline]
-fn read(
+fn fill_named(
     reader: &mut Reader<'_>,
     layout: &Layout,
-    slots: &mut [&mut dyn Fill],
-    dropped_nulls: &mut Option<Vec<Repair>>,
-) -> Result<Parts, Mismatch> {
-    let mut parts = Parts::new();
-    if reader.peek()? != Peek::Object {
-        return Err(Mismatch::UNEXPLAINED);
+    index: usize,
+    slot: &mut dyn Fill,
+) -> Result<(), Mismatch> {
+    if !layout.double_options.is_empty() && layout.double_options.contains(&index) {
+        reader.null_is_some = reader.peek() == Peek::Null;
     }
-    if let [Place::Flattened] = layout.places[..] {
-        slots[0].fill(reader)?;
-    } else {
-        let mut members = reader.members()?;
-        while let Some((key, position)) = members.step()? {
-            let slot = match &layout.rest {
-                None => layout.slot_of[position.ok_or(Mismatch::UNEXPLAINED)?],
-                Some(rest) => rest.others.get(key).copied().unwrap_or(rest.slot),
-            };
-            if matches!(layout.places[slot], Place::Flattened) {
-                parts.resize(slots.len(), String::new());
-                let key = serde_json::to_string(key).expect("a string serialises");
-                parts[slot].extend([&key, ":", members.reader.skip()?, ","]);
-            } else if let Some(repairs) = dropped_nulls
-                && let (Some(position), None) = (position, &layout.rest)
-                && let Some(name) = members.reader.skip_absent(position)?
-            {
-                let mut path = String::with_capacity(name.len());
-                Segment::Key(name).append_to(&mut path);
-                repairs.push(Repair { path, kind: RepairKind::NullDropped });
-            } else {
-                if layout.double_options.contains(&slot) {
-                    members.reader.null_is_some = members.reader.peek()? == Peek::Null;
-                }
-                slots[slot].fill(members.reader)?;
-            }
-        }
-        members.finish()?;
-    }
-    reader.finish()?;
-    Ok(parts)
+    slot.fill(reader)
 }
 
 fn passes_whole(text: &str, rules: &Rules) -> bool {
@@ -303,18 +306,18 @@ fn passes_whole(text: &str, rules: &Rules) -> bool {
         .is_none_or(|whole| crate::json::parse(text).is_ok_and(|value| whole.is_valid(&value)))
 }
 
-/// Fills the slots that no single argument filled. A failure has the text, and the offset in it.
+/// Fills the slots whose argument was left out.
 #[inline]
 fn complete(
-    parts: Parts,
     rules: &Rules,
     layout: &Layout,
     defaults: Defaults,
     slots: &mut [&mut dyn Fill],
-) -> Result<(), (String, usize, Mismatch)> {
-    for (index, (slot, place)) in slots.iter_mut().zip(&layout.places).enumerate() {
+) -> Result<(), ToolError> {
+    for (slot, place) in slots.iter_mut().zip(&layout.places) {
         match place {
             _ if slot.is_filled() => {}
+            Place::Flattened => {}
             // A slot that stays empty is filled by the generated code.
             Place::ComputedPatch | Place::ComputedUnwritten => {}
             Place::Computed => {
@@ -323,10 +326,11 @@ fn complete(
                 }
             }
             Place::Named => drop(slot.fill_absent()),
-            Place::Defaulted(json) => rules.fill_unchecked(*slot, json)?,
-            Place::Flattened => {
-                let members = parts.get(index).map_or("", |part| part.trim_end_matches(','));
-                rules.fill_unchecked(*slot, &format!("{{{members}}}"))?;
+            Place::Defaulted(json) => {
+                rules.fill_unchecked(*slot, json).map_err(|(text, offset, mismatch)| {
+                    let (path, written) = locate(&text, offset);
+                    refusal(path, &mismatch, written)
+                })?
             }
         }
     }

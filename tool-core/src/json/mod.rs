@@ -14,14 +14,15 @@ mod cursor;
 mod equality;
 mod locate;
 mod path;
+pub(crate) mod serializer;
 pub mod text;
 mod value;
 
 pub use cursor::{Member, elements, members};
 pub(crate) use equality::is_set;
 pub use equality::{digest, same};
-pub(crate) use locate::locate;
+pub(crate) use locate::{locate, paths_at};
 pub(crate) use path::Path;
 pub use path::Segment;
 pub(crate) use value::{discard, extent, parse_unrounded};
-pub use value::{items, parse, strings, take, take_list, type_of};
+pub use value::{items, parse, strings, take, take_list, to_text, type_of};

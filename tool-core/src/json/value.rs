@@ -1,8 +1,11 @@
 //! Reading and taking apart a `Value` whose shape is not certain.
 
 use jiter::JsonValue;
+use serde::Serialize;
 use serde::de::Error as _;
 use serde_json::{Error, Number, Value};
+
+use super::serializer::{Writer, into_string};
 
 /// Parses text of up to 200 levels, which is as deep as arguments may be. serde_json stops at 128.
 pub fn parse(text: &str) -> Result<Value, Error> {
@@ -47,6 +50,19 @@ fn parse_as(text: &str, long: LongIntegers) -> Result<Value, Error> {
         })
     }
     convert(&JsonValue::parse(text.as_bytes(), false).map_err(Error::custom)?, long)
+}
+
+/// The same text as `value.to_string()`, written faster. It suits arguments that arrive as a `Value`.
+///
+/// ```
+/// assert_eq!(tool_core::json::to_text(&serde_json::json!({"city": "Oslo"})), r#"{"city":"Oslo"}"#);
+/// ```
+pub fn to_text(value: &Value) -> String {
+    let mut json = Vec::with_capacity(128);
+    let mut writer = Writer::new(&mut json, usize::MAX);
+    value.serialize(&mut writer).expect("a `Value` is JSON, and its text fits in memory");
+    writer.finish();
+    into_string(json)
 }
 
 /// The items of `list`, or none if it is not one.

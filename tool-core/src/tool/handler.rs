@@ -10,6 +10,7 @@ use super::defaults::{DefaultSource, UnwrittenDefault};
 use super::generated::{Env, Purpose, Request, Spec, Work};
 use super::wrap::Wrapping;
 use crate::codec::{Arguments, Defaults, Layout, Repaired, Rules, Settings, repair};
+use crate::vocabulary::repairs::Repairs;
 use crate::{Confirm, Context, Repair, ToolError};
 
 /// The one closure that names a tool's Rust types. The [`Purpose`] in its request says how far it goes.
@@ -52,18 +53,18 @@ impl Handler {
         text: &str,
         settings: &Settings,
         env: Env<'a>,
-    ) -> Result<(Work<'a>, Vec<Repair>), ToolError> {
+    ) -> Result<(Work<'a>, Repairs), ToolError> {
         if self.wrapping.is_some() {
             let Checked { text, repairs } = self.check(text, settings, env)?;
-            return Ok((self.prepare(&text, Defaults::Evaluate, env)?, repairs));
+            return Ok((self.prepare(&text, Defaults::Evaluate, env)?, repairs.into()));
         }
         let mut arguments = Arguments::unchecked(text, &self.rules, &self.layout, settings.max_depth);
-        arguments.dropped_nulls = Some(Vec::new());
+        arguments.drop_nulls();
         if let Some(work) = (self.body)(Request(Purpose::Run(&mut arguments)), env) {
-            return Ok((work, arguments.dropped_nulls.unwrap_or_default()));
+            return Ok((work, arguments.take_repairs()));
         }
         let Repaired { text, repairs } = repair(text, &self.rules, settings)?;
-        Ok((self.prepare(&text, Defaults::Evaluate, env)?, repairs))
+        Ok((self.prepare(&text, Defaults::Evaluate, env)?, repairs.into()))
     }
 
     /// Validates a caller's `text`, and gives it back repaired if need be, with the fixed arguments added. It

@@ -13,6 +13,7 @@ pub(crate) mod limits;
 mod mcp_form;
 pub(crate) mod outcome;
 pub(crate) mod patch;
+pub(crate) mod repairs;
 pub(crate) mod saved;
 
 /// The rules about options, which the macros apply at compile time and `build()` applies again. Their one

@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::repairs::Repairs;
 use crate::{Annotations, Block, Content, PendingApproval, ToolError, codes, json};
 
 /// The result of one call: JSON for the model, and facts for the host.
@@ -92,7 +93,7 @@ impl Envelope {
 /// What the host learns about a call, besides its result.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Report {
-    pub(crate) repairs: Vec<Repair>,
+    pub(crate) repairs: Repairs,
     pub(crate) attempts: u32,
     pub(crate) is_replayed: bool,
     pub(crate) is_resumed: bool,
@@ -313,7 +314,7 @@ impl Outcome {
 
     /// The repairs made to the arguments, up to the first hundred.
     pub fn repairs(&self) -> &[Repair] {
-        &self.report.repairs
+        self.report.repairs.listed()
     }
 
     /// How often the tool was started: 0 if the call was refused or replayed, more than 1 after retries.

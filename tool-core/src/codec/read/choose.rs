@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use jiter::Peek;
 
 use super::{Mismatch, Reader};
-use crate::codec::rules::union::Union;
+use crate::codec::rules::union::{Clue, Union};
 use crate::codec::rules::{ANYTHING, ValueRule};
 
 /// A verdict that took fewer trials of unions than this is quicker to find again than to keep.
@@ -22,9 +22,13 @@ pub(super) struct Trials {
 impl<'a> Reader<'a> {
     pub(super) fn choose(&mut self, union: &'a Union, peek: Peek) -> Result<&'a ValueRule, Mismatch> {
         let rules = self.rules;
-        if let Some(branch) = union.select(rules, &self.json, peek) {
+        if let Some(branch) = union.select(rules, self.json, Clue::Any) {
             return Ok(&rules[branch]);
         }
+        self.try_branches(union, peek)
+    }
+
+    fn try_branches(&mut self, union: &'a Union, peek: Peek) -> Result<&'a ValueRule, Mismatch> {
         self.trials.count += 1;
         let (key, count) = ((std::ptr::from_ref(union).addr(), self.position()), self.trials.count);
         let known = self.trials.verdicts.as_ref().and_then(|verdicts| verdicts.get(&key).copied());
@@ -34,17 +38,17 @@ impl<'a> Reader<'a> {
         }
         self.require(fits)?;
         // Trying the branch made every check, so the real read needs none.
-        Ok(&rules[ANYTHING])
+        Ok(&self.rules[ANYTHING])
     }
 
     /// Leaves the reader where it was.
     fn fits_any(&mut self, union: &'a Union, peek: Peek) -> bool {
-        let (rules, json, base) = (self.rules, self.json.clone(), self.base);
+        let (rules, json) = (self.rules, self.json);
         let (depth_left, hashes, refused) = (self.depth_left, self.hashes.len(), self.refused);
         union.candidates(rules, peek).any(|branch| {
             self.rule = &rules[branch];
             let fits = self.skip().is_ok();
-            (self.json, self.base, self.depth_left, self.refused) = (json.clone(), base, depth_left, refused);
+            (self.json, self.depth_left, self.refused) = (json, depth_left, refused);
             self.hashes.truncate(hashes);
             fits
         })

@@ -1,15 +1,18 @@
 //! The reader as serde sees it.
 
 use std::any::type_name;
+use std::borrow::Cow;
 
 use jiter::Peek;
 use serde::de::value::{MapAccessDeserializer, MapDeserializer, StrDeserializer};
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
+use super::items::Items;
 use super::key::Key;
+use super::members::Members;
 use super::trace::{self, Event};
-use super::visit::{methods, visit_number, visit_wide_number};
-use super::{Items, Members, Mismatch, Reader, conversion};
+use super::visit::{methods, visit_number, visit_text, visit_wide_number};
+use super::{Mismatch, Reader, conversion};
 use crate::codec::rules::number::Number;
 
 /// The name by which a `serde_json::value::RawValue` asks for its text.
@@ -19,13 +22,13 @@ impl<'de> Reader<'de> {
     /// Checks that the next value starts as the Rust type expects.
     #[inline]
     fn expect(&mut self, fits: impl FnOnce(Peek) -> bool) -> Result<Peek, Mismatch> {
-        let peek = self.peek()?;
+        let peek = self.peek();
         if fits(peek) { Ok(peek) } else { Err(self.pass_over()) }
     }
 
     /// The start of the next value, for a Rust type that takes any.
     #[inline]
-    fn peek_any(&mut self) -> Result<Peek, Mismatch> {
+    fn peek_any(&mut self) -> Peek {
         if self.is_watched {
             conversion::note_reading(self.position(), None);
         }
@@ -38,22 +41,28 @@ impl<'de> Reader<'de> {
         self.skip().err().unwrap_or(Mismatch::UNEXPLAINED)
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
     fn expect_number(&mut self) -> Result<Number, Mismatch> {
         let peek = self.expect(|peek| peek.is_num())?;
         self.number(peek)
     }
 
     /// A number for a type that takes any. Such a type, like `Value`, gets an integer of over 64 bits as a float.
-    #[inline]
     fn unrounded_number(&mut self, peek: Peek) -> Result<Number, Mismatch> {
         let start = self.position();
         let number = self.number(peek)?;
-        if number.is_rounded(|| &self.text[start..self.position()]) {
+        if number.is_rounded(|| self.json.since(start)) {
             self.refused = true;
             return Err(serde::de::Error::custom("an integer this long would be rounded"));
         }
         Ok(number)
+    }
+
+    #[inline]
+    fn visit_number<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Mismatch> {
+        match self.safe_number() {
+            Some(number) => visit_number(number, visitor),
+            None => visit_number(self.expect_number()?, visitor),
+        }
     }
 
     #[inline]
@@ -64,21 +73,23 @@ impl<'de> Reader<'de> {
         Ok(value)
     }
 
-    /// Lends the string where it has no escape, as `serde_json` does. A `deserialize_with` may ask for a `&str`.
     #[inline]
     fn visit_string<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Mismatch> {
-        let (text, start) = (self.text, self.position() + 1);
-        let decoded = self.string()?;
-        match text.get(start..start + decoded.len()) {
-            Some(written) if std::ptr::eq(written, decoded) => visitor.visit_borrowed_str(written),
-            _ => visitor.visit_str(decoded),
-        }
+        visit_text(self.string()?, visitor)
+    }
+
+    fn raw_text(&mut self) -> Result<Cow<'de, str>, Mismatch> {
+        let (share, text) = (self.share, self.skip()?);
+        Ok(match share {
+            Some(share) => share.of_text(text, self.rules).into(),
+            None => text.into(),
+        })
     }
 
     #[inline]
     fn visit_variant<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Mismatch> {
         if self.expect(|peek| matches!(peek, Peek::String | Peek::Object))? == Peek::String {
-            return visitor.visit_enum(StrDeserializer::new(self.string()?));
+            return visitor.visit_enum(StrDeserializer::new(&self.string()?));
         }
         let mut members = self.members()?;
         let value = visitor.visit_enum(MapAccessDeserializer::new(&mut members))?;
@@ -141,18 +152,21 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
     methods!(
         deserialize_any deserialize_bytes deserialize_byte_buf
         deserialize_unit deserialize_unit_struct(&'static str)
-        => |reader, visitor| match reader.peek_any()? {
+        => |reader, visitor| match reader.peek_any() {
             Peek::Null => reader.null().and_then(|()| visitor.visit_unit()),
             peek @ (Peek::True | Peek::False) => visitor.visit_bool(reader.boolean(peek)?),
             Peek::String => reader.visit_string(visitor),
             Peek::Array => reader.visit_list(visitor),
             Peek::Object => reader.visit_object(visitor),
-            peek => visit_number(reader.unrounded_number(peek)?, visitor),
+            peek => match reader.safe_number() {
+                Some(number) => visit_number(number, visitor),
+                None => visit_number(reader.unrounded_number(peek)?, visitor),
+            },
         }
     );
 
-    methods!(deserialize_ignored_any => |reader, visitor| match reader.peek()? {
-        peek if peek.is_num() => visit_number(reader.number(peek)?, visitor),
+    methods!(deserialize_ignored_any => |reader, visitor| match reader.peek() {
+        peek if peek.is_num() => reader.visit_number(visitor),
         _ => reader.deserialize_any(visitor),
     });
 
@@ -164,17 +178,17 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
     typed!(
         deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64
         deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_f64
-        => |reader, visitor| visit_number(reader.expect_number()?, visitor)
+        => |reader, visitor| reader.visit_number(visitor)
     );
 
     typed!(deserialize_i128 deserialize_u128 => |reader, visitor| visit_wide_number(reader.expect_number()?, visitor));
 
     // Going through `f64` would round twice.
     typed!(deserialize_f32 => |reader, visitor| {
-        reader.peek()?;
+        reader.peek();
         let start = reader.position();
         reader.expect_number()?;
-        match reader.text[start..reader.position()].parse::<f32>() {
+        match reader.json.since(start).parse::<f32>() {
             Ok(float) if float.is_finite() => visitor.visit_f32(float),
             _ => Err(Mismatch::UNEXPLAINED),
         }
@@ -190,7 +204,7 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
         Ok(reader.noting_variant(name))
     });
 
-    typed!(deserialize_option => |reader, visitor| match reader.peek()? {
+    typed!(deserialize_option => |reader, visitor| match reader.peek() {
         Peek::Null => {
             reader.note(|| Event::NullOption(type_name::<V::Value>()));
             if std::mem::take(&mut reader.null_is_some) {
@@ -218,7 +232,7 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
     }
 
     typed!(deserialize_map => |reader, visitor| {
-        if reader.is_watched && reader.peek()? == Peek::Array {
+        if reader.is_watched && reader.peek() == Peek::Array {
             return reader.deserialize_any(visitor);
         }
         reader.expect(|peek| peek == Peek::Object)?;
@@ -237,7 +251,7 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
         visitor: V,
     ) -> Result<V::Value, Mismatch> {
         if name == RAW_VALUE {
-            return visitor.visit_map(MapDeserializer::new(std::iter::once((RAW_VALUE, self.skip()?))));
+            return visitor.visit_map(MapDeserializer::new(std::iter::once((RAW_VALUE, self.raw_text()?))));
         }
         self.note(|| Event::Newtype);
         self.note_reading::<V::Value>();
@@ -281,7 +295,7 @@ impl<'de> MapAccess<'de> for Members<'_, 'de> {
     #[inline]
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Mismatch> {
         match self.step()? {
-            Some((key, _)) => seed.deserialize(Key(key)).map(Some),
+            Some(member) => seed.deserialize(Key(member.key)).map(Some),
             None => Ok(None),
         }
     }

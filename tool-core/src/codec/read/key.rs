@@ -1,28 +1,30 @@
 //! An object's key, which a map may want as a number, a boolean or an enum.
 
+use std::borrow::Cow;
+
 use serde::de::value::StrDeserializer;
 use serde::de::{Deserializer, Error};
 
 use super::mismatch::Mismatch;
 use super::trace;
-use super::visit::{methods, visit_wide_number};
+use super::visit::{methods, visit_text, visit_wide_number};
 use crate::codec::rules::number::Number;
 use crate::json::text::quoted;
 
-pub(super) struct Key<'a>(pub(super) &'a str);
+pub(super) struct Key<'a>(pub(super) Cow<'a, str>);
 
 impl Key<'_> {
     fn refuse(&self) -> Mismatch {
-        Mismatch::custom(format_args!("the key {} is not allowed", quoted(self.0)))
+        Mismatch::custom(format_args!("the key {} is not allowed", quoted(&self.0)))
     }
 }
 
-impl<'de> Deserializer<'de> for Key<'_> {
+impl<'de> Deserializer<'de> for Key<'de> {
     type Error = Mismatch;
 
-    methods!(deserialize_any => |key, visitor| match trace::index_in(key.0) {
+    methods!(deserialize_any => |key, visitor| match trace::index_in(&key.0) {
         Some(index) => visitor.visit_u64(index),
-        None => visitor.visit_str(key.0),
+        None => visit_text(key.0, visitor),
     });
 
     methods!(deserialize_option => |key, visitor| visitor.visit_some(key));
@@ -30,7 +32,7 @@ impl<'de> Deserializer<'de> for Key<'_> {
     methods!(deserialize_bool => |key, visitor| visitor.visit_bool(key.0.parse().map_err(|_| key.refuse())?));
 
     methods!(deserialize_enum(&'static str, &'static [&'static str]) => |key, visitor| {
-        visitor.visit_enum(StrDeserializer::new(key.0)).inspect(trace::note_variant)
+        visitor.visit_enum(StrDeserializer::new(&key.0)).inspect(trace::note_variant)
     });
 
     methods!(
@@ -42,7 +44,7 @@ impl<'de> Deserializer<'de> for Key<'_> {
             if !is_canonical {
                 return Err(key.refuse());
             }
-            visit_wide_number(Number::from_digits(key.0), visitor).map_err(|_| key.refuse())
+            visit_wide_number(Number::from_digits(&key.0), visitor).map_err(|_| key.refuse())
         }
     );
 

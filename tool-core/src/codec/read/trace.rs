@@ -124,5 +124,10 @@ pub(super) fn note_variant<T>(value: &T) {
 /// The index that `key` stands for, in a read that is watched.
 #[inline]
 pub(super) fn index_in(key: &str) -> Option<u64> {
-    key.strip_prefix(INDEX_KEY).filter(|_| is_watching())?.parse().ok()
+    // Every key comes this way, and `strip_prefix` would call `memcmp`.
+    if key.as_bytes().first() == Some(&(INDEX_KEY as u8)) && is_watching() {
+        key[1..].parse().ok()
+    } else {
+        None
+    }
 }

@@ -1,12 +1,27 @@
 //! What the deserializers of values and of keys share.
 
+use std::borrow::Cow;
+
 use serde::de::Visitor;
 
 use super::mismatch::Mismatch;
 use crate::codec::rules::number::Number;
 
-/// Visits `number` as `serde_json` would.
+/// Lends a string that had no escape, as `serde_json` does. A `deserialize_with` may ask for a `&str`, and serde's
+/// buffer for a tagged or flattened type then copies nothing.
 #[inline]
+pub(super) fn visit_text<'de, V: Visitor<'de>>(
+    text: Cow<'de, str>,
+    visitor: V,
+) -> Result<V::Value, Mismatch> {
+    match text {
+        Cow::Borrowed(text) => visitor.visit_borrowed_str(text),
+        Cow::Owned(text) => visitor.visit_string(text),
+    }
+}
+
+/// Visits `number` as `serde_json` would.
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn visit_number<'de, V: Visitor<'de>>(number: Number, visitor: V) -> Result<V::Value, Mismatch> {
     match number {
         Number::Int(int @ 0..) => visitor.visit_u64(int.unsigned_abs()),

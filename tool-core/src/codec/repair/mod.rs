@@ -13,10 +13,10 @@ use self::unions::Choices;
 use super::rules::{ANYTHING, Kinds, Rules, ValueRule, Violation};
 use super::{Settings, explain};
 use crate::json::{self, Path};
+use crate::vocabulary::repairs::LISTED_REPAIRS;
 use crate::{Issue, Repair, RepairKind, ToolError, codes};
 
 const LISTED_ISSUES: usize = 10;
-const LISTED_REPAIRS: usize = 100;
 
 /// Arguments that fit their schema.
 pub(crate) struct Repaired {
@@ -107,6 +107,10 @@ impl<'t> Source<'t> {
         let mut ahead = self.clone();
         ahead.json.next_skip().ok()?;
         Some(ahead.since(self.position()))
+    }
+
+    fn rest(&self) -> &'t str {
+        &self.text[self.position()..]
     }
 
     fn since(&self, start: usize) -> &'t str {

@@ -7,8 +7,9 @@ use jiter::{Jiter, Peek};
 
 use super::{LISTED_ISSUES, Repairer, Source, Trial};
 use crate::codec::explain;
-use crate::codec::rules::union::{Tag, Union};
+use crate::codec::rules::union::{Clue, Tag, Union};
 use crate::codec::rules::{Kinds, RuleId, ValueRule};
+use crate::codec::scan::Scanner;
 use crate::json::{self, Path};
 use crate::{RepairKind, ToolError};
 
@@ -59,7 +60,7 @@ impl<'a> Repairer<'a> {
         let peek = source.read(Jiter::peek)?;
         // A string may be any other kind in quotes.
         if peek != Peek::String
-            && let Some(branch) = union.select(rules, &source.json, peek)
+            && let Some(branch) = union.select(rules, Scanner::new(source.rest()), Clue::Tag)
         {
             return self.value(source, &rules[branch], path);
         }
@@ -171,8 +172,9 @@ impl<'a> Repairer<'a> {
 
     /// An object whose tag is missing, unknown or in another letter case.
     fn tagged(&mut self, source: &mut Source<'_>, tag: &'a Tag, path: &Path<'_>) -> Result<(), ToolError> {
-        let value = tag.value_in(&source.json);
-        let position = value.clone().and_then(|mut json| {
+        let value = tag.value_in(source.rest());
+        let position = value.and_then(|value| {
+            let mut json = Jiter::new(value.as_bytes());
             let sent = json.next_str().ok()?;
             tag.values.find_in_any_case(tag.aliases.known(sent).unwrap_or(sent))
         });
@@ -181,7 +183,7 @@ impl<'a> Repairer<'a> {
         }
         self.skip(source, path)?;
         let path = path.key(&tag.key);
-        let written = value.map(|json| self.skip(&mut Source { json, ..*source }, &path)).transpose()?;
+        let written = value.map(|value| self.skip(&mut Source::new(value), &path)).transpose()?;
         self.issue(&path, || match written {
             Some(written) => explain::but_got(&format!("must be {}", explain::one_of(&tag.values)), written),
             None => format!("is required, and must be {}", explain::one_of(&tag.values)),

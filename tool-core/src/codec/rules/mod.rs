@@ -2,7 +2,7 @@
 
 pub(super) mod aliases;
 mod compile;
-mod losses;
+pub(super) mod losses;
 pub(super) mod names;
 pub(super) mod number;
 pub(super) mod union;
@@ -254,10 +254,16 @@ impl ValueRule {
 
     #[inline]
     pub(super) fn check_number(&self, number: Number) -> Result<(), Violation<'_>> {
+        if self.is_safe(number) { Ok(()) } else { self.examine_number(number) }
+    }
+
+    /// Whether `number` passes without a closer look. For a union, none does.
+    #[inline]
+    pub(super) fn is_safe(&self, number: Number) -> bool {
         match number {
-            Number::Int(int) if is_within(&self.safe.ints, int) => Ok(()),
-            Number::Float(float) if is_within(&self.safe.floats, float) => Ok(()),
-            _ => self.examine_number(number),
+            Number::Int(int) => is_within(&self.safe.ints, int),
+            Number::Float(float) => is_within(&self.safe.floats, float),
+            Number::Wide(_) | Number::Huge(_) => false,
         }
     }
 

@@ -4,6 +4,8 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
+use crate::codec::scan::same_bytes;
+
 /// Names in their written order.
 #[derive(Debug, Default)]
 pub(crate) struct Names {
@@ -29,7 +31,7 @@ impl Names {
 
     pub(crate) fn find(&self, name: &str) -> Option<usize> {
         if self.names.len() <= Self::SCANNED {
-            self.names.iter().position(|known| **known == *name)
+            self.names.iter().position(|known| same_bytes(known.as_bytes(), name.as_bytes()))
         } else {
             self.positions.get(name).copied()
         }
@@ -50,6 +52,7 @@ impl Names {
         *lowered.get(&lower(name))?
     }
 
+    #[inline]
     pub(crate) fn get(&self, position: usize) -> &str {
         &self.names[position]
     }

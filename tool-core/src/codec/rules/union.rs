@@ -1,11 +1,12 @@
 //! Picks the branch of a union that a value is meant for, without trying each.
 
 use foldhash::{HashMap, HashMapExt};
-use jiter::{Jiter, Peek};
+use jiter::Peek;
 
 use super::aliases::Aliases;
 use super::names::Names;
 use super::{Kinds, RuleId, Rules, ValueRule};
+use crate::codec::scan::Scanner;
 
 /// A value must fit one of these rules, none of which is a union.
 #[derive(Debug)]
@@ -13,7 +14,18 @@ pub(crate) struct Union {
     pub(crate) branches: Vec<RuleId>,
     pub(crate) tag: Option<Tag>,
     /// Keys that only one branch allows.
-    telling_keys: HashMap<Box<str>, RuleId>,
+    telling_keys: Names,
+    /// In the order of `telling_keys`.
+    told_branches: Vec<RuleId>,
+}
+
+/// What may tell the branch of an object that has a tag.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Clue {
+    /// The tag alone, so that a key of another variant is reported as the mistake.
+    Tag,
+    /// Also a key before the tag that only one branch allows. That branch then checks the tag.
+    Any,
 }
 
 /// A property that every object branch requires, each with values of its own.
@@ -38,14 +50,14 @@ impl Union {
                 }
             }
         }
+        let (telling_keys, told_branches): (Vec<&str>, _) =
+            owners.into_iter().filter_map(|(name, owner)| Some((name, owner?))).unzip();
         let first = objects.first().filter(|_| objects.len() > 1);
         Self {
             tag: first
                 .and_then(|id| rules[*id].object.names.iter().find_map(|key| Tag::new(key, &objects, rules))),
-            telling_keys: owners
-                .into_iter()
-                .filter_map(|(name, owner)| Some((name.into(), owner?)))
-                .collect(),
+            telling_keys: telling_keys.into_iter().collect(),
+            told_branches,
             branches,
         }
     }
@@ -56,21 +68,23 @@ impl Union {
     }
 
     /// The only branch that the value at `json` can fit, if a glance tells.
-    pub(crate) fn select(&self, rules: &Rules, json: &Jiter<'_>, peek: Peek) -> Option<RuleId> {
+    pub(crate) fn select(&self, rules: &Rules, mut json: Scanner<'_>, clue: Clue) -> Option<RuleId> {
+        let peek = json.peek();
+        let told = |key: &str| self.telling_keys.find(key).map(|position| self.told_branches[position]);
+        if let (Peek::Object, Some(tag)) = (peek, &self.tag) {
+            let told_early = find_key(&mut json, |key| match clue {
+                _ if *key == *tag.key => Some(None),
+                Clue::Any => told(key).map(Some),
+                Clue::Tag => None,
+            })?;
+            return told_early.or_else(|| tag.branch_at(json));
+        }
         let mut candidates = self.candidates(rules, peek);
         let first = candidates.next()?;
-        match &self.tag {
-            _ if candidates.next().is_none() => Some(first),
-            _ if peek != Peek::Object => None,
-            Some(tag) => tag
-                .value_in(json)?
-                .next_str()
-                .ok()
-                .and_then(|value| tag.values.find(value))
-                .map(|at| tag.branches[at]),
-            None if self.telling_keys.is_empty() => None,
-            None => find_key(json, |key| self.telling_keys.get(key).copied()).map(|(branch, _)| branch),
+        if candidates.next().is_none() {
+            return Some(first);
         }
+        if peek == Peek::Object && !self.told_branches.is_empty() { find_key(&mut json, told) } else { None }
     }
 }
 
@@ -101,21 +115,31 @@ impl Tag {
         })
     }
 
-    /// A cursor at the tag's value in the object at `json`.
-    pub(crate) fn value_in<'j>(&self, json: &Jiter<'j>) -> Option<Jiter<'j>> {
-        find_key(json, |key| (key == &*self.key).then_some(())).map(|((), value)| value)
+    /// The text from the tag's value on, in the object that `text` starts with.
+    pub(crate) fn value_in<'t>(&self, text: &'t str) -> Option<&'t str> {
+        let mut json = Scanner::new(text);
+        find_key(&mut json, |key| (*key == *self.key).then_some(()))?;
+        Some(json.rest())
+    }
+
+    /// The branch for the tag's value, which comes next.
+    fn branch_at(&self, mut json: Scanner<'_>) -> Option<RuleId> {
+        if json.peek() != Peek::String {
+            return None;
+        }
+        Some(self.branches[self.values.find(&json.string().ok()?)?])
     }
 }
 
-/// Looks ahead in the object at `json` for the first key that `recognise` knows, and stops at its value.
-fn find_key<'j, T>(json: &Jiter<'j>, recognise: impl Fn(&str) -> Option<T>) -> Option<(T, Jiter<'j>)> {
-    let mut ahead = json.clone();
-    let mut key = ahead.known_object().ok()??;
-    loop {
-        if let Some(found) = recognise(key) {
-            return Some((found, ahead));
+/// Moves into the object at `json`, to the value of the first key that `recognise` knows.
+fn find_key<T>(json: &mut Scanner<'_>, recognise: impl Fn(&str) -> Option<T>) -> Option<T> {
+    let mut has_member = json.first_entry(b'}');
+    while has_member {
+        if let Some(found) = recognise(&json.key().ok()?) {
+            return Some(found);
         }
-        ahead.next_skip().ok()?;
-        key = ahead.next_key().ok()??;
+        json.skip_value().ok()?;
+        has_member = json.next_entry(b'}').ok()?;
     }
+    None
 }

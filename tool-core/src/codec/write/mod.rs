@@ -2,7 +2,6 @@
 
 pub(crate) mod content;
 pub(crate) mod foreign;
-mod serializer;
 
 use std::marker::PhantomData;
 
@@ -11,10 +10,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::json::locate;
+use crate::json::serializer::{Unwritable, Writer, into_string};
 pub(crate) use crate::vocabulary::outcome::Envelope;
 use crate::vocabulary::outcome::Success;
 use crate::{Outcome, Returns, ToolError, codes};
-use serializer::{Unwritable, Writer};
 
 /// What one run of a tool gives.
 pub(crate) type Reply = Result<Success, ToolError>;
@@ -114,7 +113,7 @@ impl Form {
         if json.len() > self.max_bytes {
             return Err(too_large(self.max_bytes));
         }
-        let json = into_string(json)?;
+        let json = into_string(json);
         if let Some(offset) = not_finite {
             let (path, _) = locate(&json, offset);
             let message = format!(
@@ -123,15 +122,6 @@ impl Form {
             return Err(ToolError::new(codes::INTERNAL_ERROR, message));
         }
         Ok(Success { json, content: None, envelope: self.envelope })
-    }
-}
-
-/// Outside ASCII, std's check is several times slower than a SIMD check and a copy together.
-fn into_string(json: Vec<u8>) -> Result<String, ToolError> {
-    if json.is_ascii() {
-        String::from_utf8(json).map_err(ToolError::internal)
-    } else {
-        simdutf8::basic::from_utf8(&json).map(str::to_owned).map_err(ToolError::internal)
     }
 }
 

@@ -139,7 +139,7 @@ impl Layout {
             (None | Some(Value::Null), _) => ("{}".to_owned(), true),
             (Some(Value::String(text)), Arguments::Text(_)) => (text.clone(), true),
             // Some local servers send a value where text belongs.
-            (Some(value), _) => (value.to_string(), false),
+            (Some(value), _) => (crate::json::to_text(value), false),
         };
         let mut read = ToolCall::new(name.as_str().unwrap_or_default(), arguments);
         read.id = self.calls.id(call).map(str::to_owned);

@@ -7,7 +7,7 @@ use jiter::JsonWriter;
 use serde::ser::{self, Impossible, Serialize, Serializer};
 
 #[derive(Debug)]
-pub(super) enum Unwritable {
+pub(crate) enum Unwritable {
     TooLarge,
     #[expect(clippy::box_collection, reason = "every step of a write returns this, so it stays small")]
     Failed(Box<String>),
@@ -38,7 +38,7 @@ impl From<TryReserveError> for Unwritable {
 
 type Written = Result<(), Unwritable>;
 
-pub(super) struct Writer<'b> {
+pub(crate) struct Writer<'b> {
     json: JsonWriter<'b>,
     max_bytes: usize,
     /// An offset inside the first value that was NaN or infinite.
@@ -48,12 +48,12 @@ pub(super) struct Writer<'b> {
 }
 
 impl<'b> Writer<'b> {
-    pub(super) fn new(buffer: &'b mut Vec<u8>, max_bytes: usize) -> Self {
+    pub(crate) fn new(buffer: &'b mut Vec<u8>, max_bytes: usize) -> Self {
         Self { json: JsonWriter::new(buffer), max_bytes, not_finite: None, is_raw: false }
     }
 
     /// Ends the text, and gives an offset inside the first value that was not finite.
-    pub(super) fn finish(self) -> Option<usize> {
+    pub(crate) fn finish(self) -> Option<usize> {
         self.json.finish();
         self.not_finite
     }
@@ -78,6 +78,17 @@ impl<'b> Writer<'b> {
         self.json.start_object()?;
         Ok(self.json.write_key(variant)?)
     }
+}
+
+/// What a [`Writer`] wrote. On a long text outside ASCII, a SIMD check and a copy are several times quicker than
+/// std's check.
+pub(crate) fn into_string(json: Vec<u8>) -> String {
+    let text = if json.len() < 512 || json.is_ascii() {
+        String::from_utf8(json).ok()
+    } else {
+        simdutf8::basic::from_utf8(&json).map(str::to_owned).ok()
+    };
+    text.expect("the writer is given only text")
 }
 
 /// Writes `serialize_*` methods that pass a scalar to one method of the JSON writer.
