@@ -44,6 +44,15 @@ pub enum Input {
     Value(Value),
 }
 
+impl Input {
+    pub fn to_text(&self) -> String {
+        match self {
+            Self::Text(text) => text.clone(),
+            Self::Value(value) => value.to_string(),
+        }
+    }
+}
+
 pub trait Library {
     /// Whatever holds the result's text, so that nobody pays for a copy.
     type Reply;
@@ -97,6 +106,12 @@ impl<W: Workload> Library for Floor<W> {
     }
 }
 
+/// The tool's body on a clone of its arguments: the allocations and the work that no library can save.
+pub fn without_json<'a, W: Workload>(name: &str, input: &Input) -> Runner<'a> {
+    let arguments: W::Args = serde_json::from_str(&input.to_text()).unwrap();
+    Runner::new(name, async move || W::run(black_box(arguments.clone())).await)
+}
+
 pub struct ToolCore(Registry, Context);
 
 impl ToolCore {
@@ -113,7 +128,9 @@ impl Library for ToolCore {
     }
 
     async fn call_value(&self, arguments: Value) -> Outcome {
-        self.call(&to_text(&arguments)).await
+        let text = tool_core::json::to_text(&arguments);
+        drop(arguments);
+        self.call(&text).await
     }
 
     fn result(reply: Outcome) -> Value {

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 
 /// A tool as the peers see it: one struct in, one value out.
 pub trait Workload: Send + Sync + 'static {
-    type Args: DeserializeOwned + JsonSchema + Send + Sync + 'static;
+    type Args: Clone + DeserializeOwned + JsonSchema + Send + Sync + 'static;
     type Output: Serialize + JsonSchema + Send + 'static;
 
     fn run(arguments: Self::Args) -> impl Future<Output = Self::Output> + Send;
@@ -32,7 +32,7 @@ macro_rules! workload {
         #[tool_core::agent_tool(read_only)]
         pub async fn $name($($(#[$($option)*])* $arg: $type),*) -> $output $body
 
-        #[derive(serde::Deserialize, schemars::JsonSchema)]
+        #[derive(Clone, serde::Deserialize, schemars::JsonSchema)]
         pub struct $args {
             $($arg: $type),*
         }
@@ -71,6 +71,8 @@ macro_rules! workload {
 }
 
 pub mod catalog;
+pub mod checks;
 pub mod guarded;
+pub mod options;
 pub mod shapes;
 pub mod shop;

@@ -13,7 +13,7 @@ use super::{Declared, Workload};
 /// MCP wants an object for a result.
 #[derive(Serialize, JsonSchema)]
 pub struct Saved<T> {
-    saved: T,
+    pub(super) saved: T,
 }
 
 workload! {
@@ -39,7 +39,7 @@ pub fn ascii_only(value: &Value) -> String {
     value.to_string().encode_utf16().map(escape).collect()
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Node {
     #[schemars(length(min = 1, max = 32))]
     name: String,
@@ -61,7 +61,7 @@ pub fn tree() -> Value {
 
 macro_rules! step {
     ($name:ident, $($tagging:tt)*) => {
-        #[derive(Serialize, Deserialize, JsonSchema)]
+        #[derive(Clone, Serialize, Deserialize, JsonSchema)]
         #[serde($($tagging)*)]
         pub enum $name {
             Click {
@@ -149,7 +149,7 @@ pub fn set() -> Value {
     json!({"labels": (0..200).map(|n| format!("label-{}", n * 7919 % 1000)).collect::<Value>()})
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Part {
     #[schemars(pattern(r"^[A-Z]{3}-\d{5}$"))]
     sku: String,
@@ -217,38 +217,6 @@ pub fn integers() -> Value {
 }
 
 workload! {
-    Optional, OptionalArgs;
-    /// Counts the filters that are set.
-    async fn count_filters(
-        #[arg(min_len = 2)] query: String,
-        #[arg(max_len = 64)] brand: Option<String>,
-        #[arg(max_len = 64)] colour: Option<String>,
-        #[arg(max_len = 64)] cursor: Option<String>,
-        #[arg(min = 0)] min_price: Option<f64>,
-        #[arg(min = 0)] max_price: Option<f64>,
-        #[arg(min = 1, max = 5)] stars: Option<u8>,
-        #[arg(min = 1, max = 20)] limit: Option<u32>,
-        category: Option<Category>,
-        in_stock: Option<bool>,
-        tags: Option<Vec<String>>,
-    ) -> Saved<(String, usize)> {
-        let set = [
-            brand.is_some(), colour.is_some(), cursor.is_some(), min_price.is_some(), max_price.is_some(),
-            stars.is_some(), limit.is_some(), category.is_some(), in_stock.is_some(), tags.is_some(),
-        ];
-        Saved { saved: (query, set.into_iter().filter(|is_set| *is_set).count()) }
-    }
-}
-
-/// As a provider's strict mode sends them.
-pub fn nulls() -> Value {
-    json!({
-        "query": "teapot", "brand": null, "colour": null, "cursor": null, "min_price": null, "max_price": null,
-        "stars": null, "limit": 5, "category": null, "in_stock": null, "tags": null,
-    })
-}
-
-workload! {
     Document, DocumentArgs;
     /// Saves any JSON.
     async fn save_document(document: Value) -> Saved<Value> {
@@ -277,6 +245,17 @@ pub async fn search_flattened(
 /// Finds products by name.
 #[agent_tool(read_only)]
 pub fn search_plainly(
+    #[arg(min_len = 2, max_len = 200)] query: String,
+    category: Category,
+    #[arg(min = 0, max = 10000)] max_price: f64,
+    #[arg(min = 1, max = 20)] limit: u32,
+) -> Found {
+    shop::find(&query, category, max_price, limit)
+}
+
+/// Finds products by name.
+#[agent_tool(read_only, inline)]
+pub fn search_inline(
     #[arg(min_len = 2, max_len = 200)] query: String,
     category: Category,
     #[arg(min = 0, max = 10000)] max_price: f64,

@@ -51,7 +51,7 @@ pub fn search() -> Value {
     json!({"query": "cast iron teapot with two small cups", "category": "kitchen", "max_price": 49.5, "limit": 3})
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Line {
     #[schemars(length(min = 1, max = 64))]
     sku: String,
