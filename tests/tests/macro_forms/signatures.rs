@@ -1,9 +1,12 @@
 //! The shapes that a tool's function can have.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tool_core::{Context, ToolError, agent_tool, tools};
+use tool_core::{Context, Registry, ToolError, agent_tool, tools, toolset};
 
 use crate::{Bench, Size};
 
