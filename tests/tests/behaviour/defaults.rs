@@ -5,7 +5,9 @@ use std::cell::Cell;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tool_core::{Context, Decision, Outcome, Patch, PendingApproval, Registry, Tool, agent_tool, tools};
+use tool_core::{
+    Confirm, Context, Decision, Outcome, Patch, PendingApproval, Registry, Tool, agent_tool, tools,
+};
 
 use crate::support::{call, echo};
 
@@ -202,10 +204,14 @@ async fn a_default_that_reading_would_convert_runs_as_it_does_without_approval()
         json!([500, {"kind": "Pay", "amount": 500, "urgent": true}, 300, 200])
     );
     assert_eq!(outcome.json(), call(tools![act], sent).await.json());
-    assert_eq!(pending.question(), "Act? (By default, tip: 300, fee: 200, amount: 500, amount: 500.)");
-    assert_eq!(pending.arguments(), r#"{"order": {"kind": "Pay", "urgent": true},"urgent":false}"#);
+    assert_eq!(
+        pending.question(),
+        "Act? (By default, tip: 300, fee: 200, amount: 500, amount: 500, urgent: false.)"
+    );
+    assert_eq!(pending.arguments(), sent);
 
-    let sent = r#"{"amount": 500, "tip": 3, "fee": 1, "order": {"kind": "Wait", "until": 7}}"#;
+    let sent =
+        r#"{"amount": 500, "urgent": false, "tip": 3, "fee": 1, "order": {"kind": "Wait", "until": 7}}"#;
     let (pending, outcome) = approve(tools![act], sent).await;
     assert_eq!(pending.question(), "Act?");
     assert_eq!(outcome.to_value()["result"], json!([50000, {"kind": "Wait", "until": 7}, 300, 100]));
@@ -301,4 +307,86 @@ fn a_default_that_nobody_could_approve_fails_the_build() {
     assert_eq!(problems.len(), 3, "{problems:?}");
     assert!(problems[0].contains("of `backup`; derive `Serialize`") && problems[1].contains("of `stage`;"));
     assert!(problems[2].starts_with("the default of `ticket` differs each time"), "{problems:?}");
+}
+
+#[tokio::test]
+async fn a_default_that_writing_would_change_runs_as_it_does_without_approval() {
+    fn redact<S: serde::Serializer>(_: &str, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str("***")
+    }
+    fn token() -> String {
+        "secret".to_owned()
+    }
+    fn careful() -> Mode {
+        Mode { level: 1, dry_run: true }
+    }
+
+    #[derive(Deserialize, JsonSchema, Serialize)]
+    struct Mode {
+        level: u8,
+        #[serde(skip)]
+        dry_run: bool,
+    }
+
+    #[derive(Deserialize, JsonSchema, Serialize)]
+    struct Key(#[serde(serialize_with = "redact")] String);
+
+    #[derive(Deserialize, JsonSchema)]
+    struct Job {
+        #[serde(default = "token", serialize_with = "redact")]
+        token: String,
+        #[serde(default = "careful")]
+        mode: Mode,
+    }
+
+    /// Acts.
+    #[agent_tool]
+    async fn act(
+        job: Job,
+        #[arg(default = careful())] cleanup: Mode,
+        #[arg(default = Key(token()))] key: Key,
+    ) -> Value {
+        json!([job.token, job.mode.dry_run, cleanup.dry_run, key.0])
+    }
+
+    let (pending, outcome) = approve(tools![act], r#"{"job": {}}"#).await;
+    assert_eq!(outcome.to_value()["result"], json!(["secret", true, true, "secret"]));
+    assert!(pending.question().contains(r#"token: "***""#), "{}", pending.question());
+}
+
+#[tokio::test]
+async fn a_default_that_first_changes_after_the_question_is_asked_about_once_more() {
+    /// Acts.
+    #[agent_tool(confirm = "Act at {at}?")]
+    async fn act(#[arg(flatten)] stamp: Stamp) -> u32 {
+        stamp.at
+    }
+
+    NOW.set(0);
+    let slow = |_| async {
+        NOW.set(now() + 1);
+        Decision::Approve
+    };
+    let registry = Registry::builder().tools(tools![act]).approver(slow).build().unwrap();
+    assert_eq!(registry.call("act", "{}", &Context::new()).await.to_value()["result"], 1);
+    assert_eq!(now(), 2);
+}
+
+#[tokio::test]
+async fn a_given_confirm_with_sees_every_default_and_exact_integers() {
+    /// Acts.
+    #[agent_tool]
+    async fn act(id: u128, payment: Payment) -> String {
+        format!("{id} {}", payment.amount)
+    }
+
+    let tool = tools![act].into_iter().next().unwrap();
+    let tool = tool.confirm_with(|arguments, _| async move {
+        Confirm::ask(format!(
+            "{} {} {}",
+            arguments["id"], arguments["payment"]["amount"], arguments["payment"]["urgent"]
+        ))
+    });
+    let (pending, _) = approve([tool], r#"{"id": 100000000000000000001, "payment": {}}"#).await;
+    assert!(pending.question().starts_with(r#""100000000000000000001" 500 false"#), "{}", pending.question());
 }

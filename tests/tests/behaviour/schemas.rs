@@ -235,3 +235,26 @@ fn a_reference_names_what_the_json_pointer_does() {
         }
     }
 }
+
+#[test]
+fn a_large_float_is_not_taken_for_a_rounded_integer_wherever_one_is_asked_for() {
+    for kind in ["number", "integer"] {
+        let own = json!({"type": kind});
+        for (value, schema) in [
+            (
+                json!({"1": 6.02e23}),
+                json!({"patternProperties": {"^\\d+$": own}, "additionalProperties": false}),
+            ),
+            (json!([1, 6.02e23]), json!({"prefixItems": [{"type": "integer"}, own]})),
+            (json!([1, 6.02e23]), json!({"prefixItems": [{"type": "number"}], "items": own})),
+            (json!(6.02e23), json!({"oneOf": [{"type": "string"}, own]})),
+            (json!(6.02e23), json!({"allOf": [own]})),
+        ] {
+            assert_eq!(
+                tool_core::schema::has_rounded_integer(&value, &schema),
+                kind == "integer",
+                "{schema}"
+            );
+        }
+    }
+}

@@ -206,3 +206,104 @@ fn an_option_that_may_hide_a_default_fails_the_build_under_approval() {
     assert_eq!(subject!(Flat).tool.problems(), [""; 0]);
     assert_eq!(subject!(Fine).problems_under_approval(), [""; 0]);
 }
+
+#[test]
+fn a_map_with_typed_keys_is_checked_for_dropped_fields() {
+    types! {
+        #[derive(PartialEq, Eq, PartialOrd, Ord)] #[serde(try_from = "String")] struct Shelf(String);
+        struct Shown { #[schemars(example = json!({"SKU-1": {}}))] by_shelf: BTreeMap<Shelf, Target> }
+    }
+    impl TryFrom<String> for Shelf {
+        type Error = &'static str;
+        fn try_from(text: String) -> Result<Self, Self::Error> {
+            Sku::try_from(text).map(|sku| Self(sku.0))
+        }
+    }
+    for (subject, key) in [
+        (subject!(BTreeMap<uuid::Uuid, Target>), "67e55044-10b1-426f-9247-bb680e5fe0c8"),
+        (subject!(BTreeMap<std::net::IpAddr, Target>), "192.0.2.9"),
+        (subject!(BTreeMap<u8, Target>), "3"),
+    ] {
+        subject
+            .keeps(json!({key: {"sku": "SKU-1"}}))
+            .keeps(json!({key: {}}))
+            .refuses(json!({key: {"sku": "tea"}}));
+    }
+    let problems = subject!(BTreeMap<Shelf, Target>).tool.problems();
+    assert!(problems[0].contains("could drop `sku`") && problems[0].contains("the map"), "{problems:?}");
+    let shelved = |sku: &str| json!({"by_shelf": {"SKU-9": {"sku": sku}}});
+    subject!(Shown).keeps(shelved("SKU-2")).refuses(shelved("tea"));
+    subject!(BTreeMap<Shelf, Large>).keeps(json!({"SKU-9": {"a": 1, "b": 2}}));
+}
+
+#[test]
+fn a_patch_does_not_hide_a_shadowed_variant() {
+    types! {
+        #[serde(untagged)] enum Change { Edit { id: String, note: Patch<String> }, Delete { id: String, force: bool } }
+        #[serde(untagged)] enum Advised { Delete { id: String, force: bool }, Edit { id: String, note: Patch<String> } }
+    }
+    let problems = subject!(Change).tool.problems();
+    assert!(problems[0].contains("drop `force`; put the larger variant first"), "{problems:?}");
+    subject!(Advised).keeps(json!({"id": "a", "force": true})).keeps(json!({"id": "a", "note": null}));
+}
+
+#[test]
+fn a_call_that_an_earlier_variant_would_take_a_part_of_is_refused() {
+    types! {
+        #[serde(untagged)] enum Query { Page { limit: Option<u32> }, Labels(BTreeMap<String, String>) }
+        #[serde(untagged)] enum Flat { Id { id: u8 }, More { id: u8, #[serde(flatten)] more: BTreeMap<String, Value> } }
+        struct Known { #[serde(alias = "first")] a: u8, inner: Option<Small> }
+        #[serde(untagged)] enum Open { Known(Known), Many(Vec<Small>), Other(Value) }
+        #[serde(untagged)] enum Notify {
+            Mail { #[schemars(email)] to: String },
+            Hook { #[schemars(url)] to: String, secret: String },
+        }
+        #[serde(untagged)] enum Typed { Id { to: uuid::Uuid }, Hook { to: url::Url, secret: String } }
+        #[serde(deny_unknown_fields)] struct Strict { a: u8 }
+        #[serde(untagged)] enum Denying { Known(Strict), Other(Value) }
+        #[serde(tag = "op")] enum Event { Stop, Go { a: u8 }, #[serde(untagged)] Other(Value) }
+    }
+    subject!(Query)
+        .keeps(json!({"limit": 1}))
+        .keeps(json!({}))
+        .keeps(json!({"limit": "none", "env": "prod"}))
+        .refuses(json!({"env": "prod"}));
+    subject!(Flat).keeps(json!({"id": 1})).refuses(json!({"id": 1, "env": "prod"}));
+    subject!(Vec<Open>)
+        .keeps(
+            json!([{"a": 1}, {"first": 1}, {"b": 2}, {"a": "x", "b": 2}, [{"a": 1}], [{"b": 2}], "text", {}]),
+        )
+        .refuses(json!([{"a": 1, "b": 2}]))
+        .refuses(json!([{"first": 1, "b": 2}]))
+        .refuses(json!([{"a": 1, "inner": {"a": 1, "b": 2}}]))
+        .refuses(json!([[{"a": 1, "b": 2}, {"a": 1}]]));
+    let hook = json!({"to": "https://example.com/", "secret": "s"});
+    subject!(Notify).keeps(json!({"to": "ann@example.com"})).refuses(hook.clone());
+    subject!(Typed).keeps(hook);
+    subject!(Denying).keeps(json!({"a": 1, "b": 2}));
+    subject!(Event)
+        .keeps(json!({"op": "Go", "a": 1}))
+        .keeps(json!({"op": "Wait", "a": 1, "b": 2}))
+        .refuses(json!({"op": "Go", "a": 1, "b": 2}))
+        .refuses(json!({"op": "Stop", "a": 1}));
+    assert_eq!(subject!(Open).tool.definition().parameters()["properties"]["value"]["anyOf"][2], json!({}));
+}
+
+#[test]
+fn variants_that_overlap_need_the_same_defaults_under_approval() {
+    fn many() -> u32 {
+        500
+    }
+    types! {
+        #[serde(untagged)] enum Differing { A { id: Sku, #[serde(default)] n: u32 }, B { id: String, #[serde(default = "many")] n: u32 } }
+        #[serde(untagged)] enum Alike { A { id: Sku, #[serde(default)] n: u32 }, B { id: String, #[serde(default)] n: u32 } }
+        #[serde(untagged)] enum Apart { A { id: u8, #[serde(default)] n: u32 }, B { id: String, #[serde(default = "many")] n: u32 } }
+        #[serde(tag = "by")] enum Tagged { A { id: Sku, #[serde(default)] n: u32 }, B { id: String, #[serde(default = "many")] n: u32 } }
+    }
+    let problems = subject!(Vec<Differing>).problems_under_approval();
+    assert!(problems[0].contains("which default of `n`"), "{problems:?}");
+    assert_eq!(subject!(Differing).tool.problems(), [""; 0]);
+    for subject in [subject!(Alike), subject!(Apart), subject!(Tagged)] {
+        assert_eq!(subject.problems_under_approval(), [""; 0]);
+    }
+}

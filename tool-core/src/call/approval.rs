@@ -52,6 +52,11 @@ impl Call<'_> {
         while let Some(question) = self.question(&run.arguments).await?
             && approved_question.as_ref() != Some(&question.text)
         {
+            // A default that was only shown, and has changed since, is written out so that it cannot change again.
+            if approved_question.take().is_some() {
+                run.arguments = self.tool.handler().fix_defaults(&run.arguments)?.into();
+                continue;
+            }
             if asked == MOST_QUESTIONS {
                 return Err(unapproved("Its question changed after each answer").into());
             }

@@ -46,3 +46,16 @@ fn next_value<'a>(json: &mut Jiter<'_>, text: &'a str) -> Option<&'a str> {
     json.known_skip(peek).ok()?;
     Some(&text[start..json.current_index()])
 }
+
+/// The text of the member `name` of `object`.
+pub(crate) fn member<'t>(object: &'t str, name: &str) -> Option<&'t str> {
+    members(object).find(|member| member.name == name).map(|member| member.text)
+}
+
+/// Adds a member at the end of `object`.
+pub(crate) fn append_member(object: &mut String, name: &str, value: &str) {
+    let members = object.trim_end().strip_suffix('}').unwrap_or_default().trim_end();
+    let comma = if members.ends_with('{') { "" } else { "," };
+    object.truncate(members.len());
+    object.push_str(&format!("{comma}{}:{value}}}", super::encoded(name)));
+}

@@ -20,6 +20,7 @@ pub mod text;
 mod value;
 
 pub use cursor::{Member, elements, members};
+pub(crate) use cursor::{append_member, member};
 pub(crate) use equality::is_set;
 pub use equality::{digest, same};
 pub(crate) use locate::{locate, paths_at};

@@ -5,8 +5,8 @@
 use serde_json::{Map, Value, json};
 
 use super::Tool;
-use super::defaults::append_member;
 use super::wrap::HiddenValue;
+use crate::json::append_member;
 use crate::{ToolError, json, schema};
 
 /// One argument's part of a tool's form.

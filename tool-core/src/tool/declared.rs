@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::defaults::DefaultSource;
+use super::defaults::{DefaultSource, FirstDefaults};
 use super::generated::{Spec, ToolOption};
 use super::handler::{Decider, Handler};
 use super::{Definition, Tool};
@@ -125,11 +125,16 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: ResultTyp
 
     let in_fields = described.has_field_defaults;
     let has_defaults = in_fields || spec.parameters.iter().any(|parameter| parameter.default().is_some());
+    let defaults = has_defaults.then(|| DefaultSource::Function {
+        spec,
+        in_fields,
+        first: FirstDefaults::of(&described),
+    });
     let handler = Handler {
         body: Arc::new(spec.start),
         rules: Arc::new(rules.unwrap_or_else(super::no_rules)),
         layout: Arc::new(described.layout),
-        defaults: has_defaults.then(|| Arc::new(DefaultSource::Function { spec, in_fields })),
+        defaults: defaults.map(Arc::new),
         spec: Some(spec),
         decider: None,
         wrapping: None,

@@ -175,7 +175,13 @@ impl Handler {
     ) -> Result<Option<BoxFuture<'a, Confirm>>, ToolError> {
         match &self.decider {
             None => Ok(None),
-            Some(Decider::Given(decide)) => Ok(Some(decide(crate::json::parse(valid)?, env.context.clone()))),
+            Some(Decider::Given(decide)) => {
+                let whole = match &self.defaults {
+                    Some(defaults) => &defaults.with_unwritten(valid, &self.layout)?,
+                    None => valid,
+                };
+                Ok(Some(decide(crate::json::parse_unrounded(whole)?, env.context.clone())))
+            }
             Some(Decider::Generated) => {
                 let mut arguments = Arguments::valid(valid, &self.rules, &self.layout, Defaults::Fixed);
                 let mut decision = None;

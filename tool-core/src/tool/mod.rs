@@ -108,7 +108,11 @@ impl Tool {
             problems.push(format!("its `confirm` question {problem}"));
         }
         if let Some(spec) = self.handler.spec.filter(|_| options.may_ask()) {
-            problems.extend(defaults::approval_problems(spec, &self.handler.layout));
+            problems.extend(defaults::approval_problems(
+                spec,
+                &self.handler.layout,
+                self.handler.defaults.as_deref(),
+            ));
         }
         problems
     }

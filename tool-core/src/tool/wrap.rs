@@ -6,10 +6,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::ask::Asked;
-use super::defaults::{append_member, member, with_definitions};
+use super::defaults::with_definitions;
 use super::{Handler, Tool};
 use crate::codec::{Repaired, Rules, Settings, repair};
 use crate::json::text::nearest;
+use crate::json::{append_member, member};
 use crate::vocabulary::enforced;
 use crate::{PendingApproval, ToolError, json, schema};
 

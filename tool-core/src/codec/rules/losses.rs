@@ -3,13 +3,15 @@
 //! A field is read if spoiling it makes the type refuse once more than before. A variant that has failed already
 //! refuses once either way, and one that lacks the field does not notice.
 
+use std::collections::HashSet;
+
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::aliases::Types;
 use crate::codec::{Refusal, Trace};
 use crate::json::{self, Lookup};
-use crate::schema::derive::hidden::{self, LossProbe, Step};
+use crate::schema::derive::hidden::{self, FieldPath, LossProbe, Step};
 
 /// The ways in which a list or an object may lose a field.
 #[derive(Debug)]
@@ -37,19 +39,34 @@ fn loses_a_field(probe: &LossProbe, value: &str, Types(read): &Types) -> bool {
         trace.refusals().filter(|why| !is_patch(why)).count()
     };
     let sent = read(value);
-    if refusals(&sent) == 0 {
-        return false;
-    }
     // `object` is a part of `value`.
-    let is_read = |object: &str, name: &str| {
+    let notices = |object: &str, added: &str, name: &str| {
         let closing = object.as_ptr().addr() - value.as_ptr().addr() + object.len() - 1;
         let comma = if json::members(object).next().is_some() { "," } else { "" };
-        let spoilt =
-            read(&[&value[..closing], comma, &hidden::spoilt_members(name), &value[closing..]].concat());
+        let spoilt = read(&[&value[..closing], comma, added, &value[closing..]].concat());
         let ends_the_read =
             matches!(spoilt.refusals().next_back(), Some(Refusal::RepeatedField(field)) if *field == name);
         refusals(&spoilt) > refusals(&sent) || !spoilt.is_read && (sent.is_read || ends_the_read)
     };
+    let is_read = |object: &str, name: &str| notices(object, &hidden::spoilt_members(name), name);
+    let is_shadowed = |path: &FieldPath| {
+        let mut seen = HashSet::new();
+        let mut others = objects(value, &path.steps)
+            .into_iter()
+            .flat_map(|object| json::members(object).map(move |member| (object, member.name)))
+            .filter(|(_, name)| !path.kept.iter().any(|kept| kept == name) && seen.insert(name.clone()))
+            .peekable();
+        // A map reads every key. A struct reads only so many, which bounds the keys that are tried.
+        others.peek().is_some_and(|(object, _)| !notices(object, &hidden::unnamed_member(), hidden::UNKNOWN))
+            && others.any(|(object, name)| !is_read(object, &name))
+    };
+    if probe.shadowed_fields.iter().any(is_shadowed) {
+        return true;
+    }
+    // The other losses all begin with an error that is swallowed.
+    if refusals(&sent) == 0 {
+        return false;
+    }
     let loses_an_option = json::members(value).any(|member| {
         probe.optional_fields.iter().any(|name| *name == member.name) && !is_read(value, &member.name)
     });
@@ -57,7 +74,7 @@ fn loses_a_field(probe: &LossProbe, value: &str, Types(read): &Types) -> bool {
         || probe.variant_fields.iter().any(|group| {
             let mut places = group
                 .iter()
-                .filter_map(|path| Some((last_object(value, &path.steps)?, &path.name)))
+                .filter_map(|path| Some((objects(value, &path.steps).pop()?, &path.name)))
                 .peekable();
             places.peek().is_some() && !places.any(|(object, name)| is_read(object, name))
         })
@@ -71,17 +88,15 @@ fn with_only(object: &str, keys: &[String]) -> String {
     format!("{{{}}}", members.join(","))
 }
 
-/// The last object in `value` that `steps` lead to.
-fn last_object<'t>(value: &'t str, steps: &[Step]) -> Option<&'t str> {
-    let Some((step, rest)) = steps.split_first() else { return value.starts_with('{').then_some(value) };
-    match step {
-        Step::Field(name) => {
-            last_object(json::members(value).find(|member| member.name == *name)?.text, rest)
-        }
-        Step::Position(position) => last_object(json::elements(value).nth(*position)?, rest),
-        Step::Each => {
-            let children = json::members(value).map(|member| member.text).chain(json::elements(value));
-            children.filter_map(|child| last_object(child, rest)).last()
-        }
-    }
+/// The objects in `value` that `steps` lead to.
+fn objects<'t>(value: &'t str, steps: &[Step]) -> Vec<&'t str> {
+    let Some((step, rest)) = steps.split_first() else {
+        return if value.starts_with('{') { vec![value] } else { Vec::new() };
+    };
+    let children: Vec<&str> = match step {
+        Step::Field(name) => json::member(value, name).into_iter().collect(),
+        Step::Position(position) => json::elements(value).nth(*position).into_iter().collect(),
+        Step::Each => json::members(value).map(|member| member.text).chain(json::elements(value)).collect(),
+    };
+    children.into_iter().flat_map(|child| objects(child, rest)).collect()
 }

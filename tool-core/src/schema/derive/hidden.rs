@@ -45,7 +45,8 @@ pub(crate) struct FieldProbe {
 /// A value in which to try a part of a call, to see whether serde would drop some of it.
 ///
 /// serde swallows the error of an untagged variant, and of a flattened `Option`. It then reads the value as a later
-/// variant or as `None`, which may have fewer fields.
+/// variant or as `None`, which may have fewer fields. It also reads a value as an earlier variant than the one whose
+/// schema it fits, if that ignores the other keys.
 #[derive(Debug, Deserialize, Serialize)]
 pub(crate) struct LossProbe {
     /// The parameter that reads the value.
@@ -59,6 +60,8 @@ pub(crate) struct LossProbe {
     pub(crate) patches: Vec<String>,
     /// The fields that some later variants lack. In one group, either all are read or none.
     pub(crate) variant_fields: Vec<Vec<FieldPath>>,
+    /// The fields that some earlier variants lack. Each stands for all the keys of its object that are not kept.
+    pub(crate) shadowed_fields: Vec<FieldPath>,
     /// The fields that may be in a flattened `Option`.
     pub(crate) optional_fields: Vec<String>,
 }
@@ -69,6 +72,8 @@ pub(crate) struct FieldPath {
     /// They lead to the object that has the field.
     pub(crate) steps: Vec<Step>,
     pub(crate) name: String,
+    /// For a field that an earlier variant lacks, those which that variant has in the same object.
+    pub(crate) kept: Vec<String>,
 }
 
 /// The way from a value to one inside it.
@@ -88,6 +93,11 @@ pub(crate) const UNREADABLE: &str = "[[{}],[[]],{}]";
 /// Two members that no struct with the field `name` takes: it refuses either the value or the repeat.
 pub(crate) fn spoilt_members(name: &str) -> String {
     format!("{key}:{UNREADABLE},{key}:{UNREADABLE}", key = Value::from(name))
+}
+
+/// A member that a struct ignores and a map or a `Value` refuses, as its key is an integer while a read is watched.
+pub(crate) fn unnamed_member() -> String {
+    format!("{}:{UNREADABLE}", Value::from(format!("{}65536", crate::codec::INDEX_KEY)))
 }
 
 /// Takes the notes out of `schema` itself, with what they allow.

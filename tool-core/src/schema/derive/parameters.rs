@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::root::Root;
 use super::trial::{self, Findings};
 use super::{docs, hidden};
-use crate::codec::{Fill, Layout, Place, Rules, is_double_option, is_read_unconverted};
+use crate::codec::{Event, Fill, Layout, Place, Rules, Trace, is_double_option, is_read_unconverted};
 use crate::json::text::nearest;
 use crate::json::{self, Lookup};
 use crate::schema::{self, validator};
@@ -26,6 +26,9 @@ pub(crate) struct Parameters {
     pub(crate) layout: Layout,
     /// Whether a field of one of the types has `#[serde(default)]`.
     pub(crate) has_field_defaults: bool,
+    /// The parameters with [`Place::ComputedUnwritten`] that can read their default back, though their type's
+    /// `Serialize` may leave out or change a part of it.
+    pub(crate) writable_parameters: Vec<&'static str>,
     /// For each parameter, the text of a default that the schema cannot hold.
     wide_defaults: Vec<Option<String>>,
 }
@@ -62,6 +65,7 @@ fn assemble(
 
     let mut root = Root::new();
     let mut wide_defaults = vec![None; parameters.len()];
+    let mut writable_parameters = Vec::new();
     let owns = json::take_list(&mut types, "prefixItems");
     for (position, (parameter, mut own)) in parameters.iter().zip(owns).enumerate() {
         let mut report =
@@ -91,7 +95,14 @@ fn assemble(
         let place = match parameter.default() {
             Some(Given::Json(json)) => Place::Defaulted(json),
             Some(Given::Lazy(_)) if keeps_null => Place::ComputedPatch,
-            Some(Given::Lazy(_)) if reads_default_back(slots[position], &own, &types) => Place::Computed,
+            Some(Given::Lazy(_)) if reads_default_back(slots[position], &own, &types) => {
+                if has_fields(slots[position], &own) {
+                    writable_parameters.push(name);
+                    Place::ComputedUnwritten
+                } else {
+                    Place::Computed
+                }
+            }
             Some(Given::Lazy(_)) => Place::ComputedUnwritten,
             None => Place::Named,
         };
@@ -103,7 +114,7 @@ fn assemble(
         problems.extend(refused.map(|problem| format!("argument `{}`: {problem}", parameter.ident)));
     }
     let (merged, union, layout) = root.finish(json::take(&mut types, "$defs"));
-    Parameters { merged, union, layout, has_field_defaults, wide_defaults }
+    Parameters { merged, union, layout, has_field_defaults, writable_parameters, wide_defaults }
 }
 
 /// The parameters' types in schemars' words. They are one document, so that they share their `$defs`.
@@ -120,6 +131,12 @@ fn reads_default_back(slot: &mut dyn Fill, own: &Value, types: &Value) -> bool {
     let samples = schema::Sampler::new(types).samples(own);
     let mut values = own.lookup("default").into_iter().chain(samples.iter().take(count));
     trial::has_one_meaning(own) || values.all(|value| is_read_unconverted(slot, "", &value.to_string(), ""))
+}
+
+/// Whether a parameter holds a struct or a newtype, whose fields may have a `skip` or a `serialize_with`.
+fn has_fields(slot: &mut dyn Fill, own: &Value) -> bool {
+    schema::walk::any(own, |inner| inner.has("properties") || inner.has("$ref"))
+        || Trace::of(slot, &own.at("default").to_string()).events.contains(&Event::Newtype)
 }
 
 /// Whether `own` is the schema of a `Patch`, or of an `Option` of one.

@@ -3,6 +3,8 @@
 use serde_json::Value;
 
 use super::hidden::{FieldPath, Step, UNKNOWN};
+use super::parameters::is_patch;
+use super::trial::has_one_meaning;
 use crate::json::{items, strings};
 use crate::schema::normalise::alternatives;
 use crate::schema::{has_type, is_required, may_overlap, properties, says_only, unfold, walk};
@@ -36,7 +38,7 @@ impl Reading {
 /// A field that some union in `schema` accepts and then loses, since an earlier variant takes the value. It reads the
 /// inlined form, since the exact one no longer shows which structs deny unknown fields.
 pub(crate) fn shadowed_field(schema: &Value, root: &Value) -> Option<String> {
-    let comparison = Comparison { root, is_exact: false };
+    let comparison = Comparison { root, sought: Sought::Shadowed };
     let mut found = None;
     walk::visit(schema, &mut |union| {
         let variants = items(&union["anyOf"]);
@@ -54,14 +56,29 @@ pub(crate) fn shadowed_field(schema: &Value, root: &Value) -> Option<String> {
 
 /// The fields of `variant` that may be dropped if it refuses a value, and `later` takes that. All three schemas are in
 /// the exact form.
-pub(super) fn fields_lost_to(later: &Value, variant: &Value, root: &Value) -> Vec<FieldPath> {
-    Comparison { root, is_exact: true }.read_branch(later, variant, REFERENCES).dropped()
+pub(super) fn fields_lost_to_later(later: &Value, variant: &Value, root: &Value) -> Vec<FieldPath> {
+    Comparison { root, sought: Sought::LostToLater }.read_branch(later, variant, REFERENCES).dropped()
+}
+
+/// The fields of `variant` that may be dropped if `earlier` takes its value, though that does not fit `earlier`'s
+/// schema. All three schemas are in the exact form.
+pub(super) fn fields_lost_to_earlier(earlier: &Value, variant: &Value, root: &Value) -> Vec<FieldPath> {
+    Comparison { root, sought: Sought::LostToEarlier }.read_branch(earlier, variant, REFERENCES).dropped()
 }
 
 struct Comparison<'a> {
     root: &'a Value,
-    /// In the exact form every struct is closed, whether or not serde refuses unknown keys there.
-    is_exact: bool,
+    sought: Sought,
+}
+
+/// Which fields a comparison looks for.
+#[derive(Clone, Copy, PartialEq)]
+enum Sought {
+    /// Those that the schemas show to be lost, which fail the build.
+    Shadowed,
+    /// Those that each call is checked for. Finding too many only costs time.
+    LostToLater,
+    LostToEarlier,
 }
 
 impl Comparison<'_> {
@@ -72,9 +89,10 @@ impl Comparison<'_> {
         let refers =
             [reader, sent].into_iter().chain(&readers).chain(&sents).any(|one| one["$ref"].is_string());
         let Some(references) = references.checked_sub(usize::from(refers)) else { return Reading::WHOLE };
-        let sents: Vec<Value> = sents.iter().map(|one| unfold(one, self.root)).collect();
+        let branch = |one: &Value| with_optional_patches(unfold(one, self.root));
+        let sents: Vec<Value> = sents.iter().map(branch).collect();
         let mut all = Reading::Refused;
-        for reader in readers.iter().map(|one| unfold(one, self.root)) {
+        for reader in readers.iter().map(branch) {
             for sent in &sents {
                 if let Reading::Taken(dropped) = self.read_branch(&reader, sent, references) {
                     all = Reading::Taken([all.dropped(), dropped].concat());
@@ -85,15 +103,21 @@ impl Comparison<'_> {
     }
 
     fn read_branch(&self, reader: &Value, sent: &Value, references: usize) -> Reading {
-        // A `Uuid` does not read a date, though both are strings.
-        let is_formatted = |schema| has_type(schema, "string") && schema["format"].is_string();
-        let formats_differ = is_formatted(reader) && is_formatted(sent) && reader["format"] != sent["format"];
+        // A `Uuid` does not read a date. A `String` with a format does, which only a call can show.
+        let formats_differ = self.sought == Sought::Shadowed
+            && has_one_meaning(reader)
+            && has_one_meaning(sent)
+            && reader["format"] != sent["format"];
+        let may_be_list =
+            has_type(sent, "array") || self.sought == Sought::LostToEarlier && says_only(sent, &[]);
         if formats_differ || !may_overlap(reader, sent) {
             Reading::Refused
-        } else if has_type(reader, "array") && has_type(sent, "array") {
+        } else if has_type(reader, "array") && may_be_list {
             self.read_list(reader, sent, references)
         } else if !has_type(reader, "object") {
             Reading::WHOLE
+        } else if self.sought == Sought::LostToEarlier {
+            self.read_any_keys(reader, sent, references)
         } else if sent["properties"].is_object() {
             self.read_struct(reader, sent, references)
         } else {
@@ -157,13 +181,49 @@ impl Comparison<'_> {
         Reading::Taken(dropped)
     }
 
+    /// As [`read_struct`](Self::read_struct), where `sent` may also have keys that it does not list, as a map has.
+    fn read_any_keys(&self, reader: &Value, sent: &Value, references: usize) -> Reading {
+        let entry = &sent["additionalProperties"];
+        let mut dropped = Vec::new();
+        for (name, known) in properties(reader) {
+            let own = sent["properties"].get(name).unwrap_or(entry);
+            if *own != false {
+                dropped
+                    .extend(self.read_as(known, own, references).dropped_behind(&Step::Field(name.clone())));
+            }
+        }
+        let mut unlisted = properties(sent)
+            .filter(|(name, _)| reader["properties"].get(name).is_none())
+            .map(|(name, own)| (name.as_str(), own))
+            .chain((*entry != false).then_some((UNKNOWN, entry)));
+        if let Some(known) = self.other_keys(reader) {
+            for (_, own) in unlisted {
+                dropped.extend(self.read_as(known, own, references).dropped_behind(&Step::Each));
+            }
+        } else if let Some((name, _)) = unlisted.next() {
+            let kept = properties(reader).map(|(name, _)| name.clone()).collect();
+            dropped.push(FieldPath { kept, ..field(name) });
+        }
+        Reading::Taken(dropped)
+    }
+
     /// What `object` makes of the keys that it does not list. It is `None` if it may ignore them.
     fn other_keys<'v>(&self, object: &'v Value) -> Option<&'v Value> {
         let others = object.get("additionalProperties").or(object.get("unevaluatedProperties"));
-        others.filter(|others| !(self.is_exact && **others == false))
+        // In the exact form every struct is closed, whether or not serde refuses unknown keys there.
+        others.filter(|others| self.sought == Sought::Shadowed || **others != false)
     }
 }
 
+/// schemars lists a `Patch` as required, but serde reads a struct without it.
+fn with_optional_patches(mut object: Value) -> Value {
+    if properties(&object).any(|(_, field)| is_patch(field)) {
+        let needed = strings(&object["required"]).filter(|name| !is_patch(&object["properties"][name]));
+        object["required"] = needed.collect();
+    }
+    object
+}
+
 fn field(name: &str) -> FieldPath {
-    FieldPath { steps: Vec::new(), name: name.to_owned() }
+    FieldPath { steps: Vec::new(), name: name.to_owned(), kept: Vec::new() }
 }

@@ -9,6 +9,7 @@ mod losses;
 mod probes;
 mod variants;
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use serde_json::{Value, json};
@@ -33,6 +34,18 @@ const SPARE_VALUES: &[&str] = &[
     r#""192.0.2.1:80""#,
     r#""2030-12-31T23:59:00Z""#,
     "null",
+];
+
+/// What is tried as a map's key, before the strings among the spare values. schemars does not show a key's format.
+const SPARE_KEYS: &[&str] = &[
+    "a",
+    "7",
+    "00000000-0000-4000-8000-000000000000",
+    "2030-12-31",
+    "2030-12-31T23:59:00",
+    "23:59:00",
+    "192.0.2.1",
+    "2001:db8::1",
 ];
 
 /// What the trials of one parameter showed.
@@ -69,7 +82,7 @@ impl Findings {
 
     pub(super) fn apply(mut self, root: &mut Value) {
         // Inner schemas first, since listing a map's keys moves them.
-        self.edits.sort_by_cached_key(|(pointer, _)| usize::MAX - pointer.len());
+        self.edits.sort_by_key(|(pointer, _)| Reverse(pointer.len()));
         for (pointer, edit) in self.edits {
             if let Some(own) = root.pointer_mut(&pointer) {
                 edit.apply(own);
@@ -130,6 +143,11 @@ impl Spot {
             has_rival: false,
             may_be_blocked: self.may_be_blocked,
         }
+    }
+
+    /// The place of a map's value under `key`, whose schema `path` leads to.
+    fn entry(&self, path: &str, key: &str) -> Self {
+        self.inner(path, &["{", &member(key, "")].concat(), "}")
     }
 
     /// The place of the property `name`. It comes before `others`, so that it is read whatever they hold.
@@ -233,7 +251,7 @@ impl<'a> Trial<'a> {
         if let Some((pattern, entry)) = own["patternProperties"].as_object().and_then(|all| all.iter().next())
         {
             let path = enforced::member("patternProperties", pattern);
-            let inner = spot.inner(&path, r#"{"7":"#, "}");
+            let inner = spot.entry(&path, "7");
             let trace = self.read(&inner, &self.sample(entry));
             if !trace.is_read && trace.has(&Refusal::Text("7".to_owned())) {
                 self.findings.problems.push(
@@ -242,10 +260,13 @@ impl<'a> Trial<'a> {
                         .to_owned(),
                 );
             }
-            self.visit(&inner);
+            self.visit_entry(spot, own, &path, entry);
         } else if own.get("additionalProperties").is_some_and(|entry| *entry != false) {
-            let key = self.try_enum_keys(spot, &own["additionalProperties"]).unwrap_or("a");
-            self.visit(&spot.inner("additionalProperties", &format!("{{{}", member(key, "")), "}"));
+            let (path, entry) = ("additionalProperties", &own["additionalProperties"]);
+            match self.try_enum_keys(spot, entry) {
+                Some(key) => self.visit(&spot.entry(path, key)),
+                None => self.visit_entry(spot, own, path, entry),
+            }
         } else if schema::says_only(own, &["type"]) {
             // Either a struct variant with no fields, or a hand-written schema for any object.
             let empty = self.read(spot, "{}");
@@ -254,6 +275,18 @@ impl<'a> Trial<'a> {
                 self.edit(spot, Edit::Set("additionalProperties", false.into()));
             }
         }
+    }
+
+    /// Visits `entry`, the values of `map`, under a key that the type takes.
+    fn visit_entry(&mut self, spot: &Spot, map: &Value, path: &str, entry: &Value) {
+        if is_plain_scalar(entry) {
+            return;
+        }
+        let shown = json::items(&map["examples"]).iter().flat_map(json::entries).map(|(key, _)| key.as_str());
+        let spare = SPARE_VALUES.iter().filter_map(|value| value.strip_prefix('"')?.strip_suffix('"'));
+        let keys = shown.chain(SPARE_KEYS.iter().copied()).chain(spare);
+        let taken = keys.map(|key| spot.entry(path, key)).find(|inner| self.is_reached(inner));
+        self.visit(&taken.unwrap_or_else(|| Spot { may_be_blocked: true, ..spot.entry(path, "a") }));
     }
 
     fn read(&mut self, spot: &Spot, value: &str) -> Trace {

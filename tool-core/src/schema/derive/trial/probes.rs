@@ -16,7 +16,7 @@ use crate::schema::derive::hidden::{self, FieldPath, LossProbe};
 use crate::schema::derive::shadow;
 
 impl<'a> Trial<'a> {
-    /// Gives a probe to each variant of the union at `spot` that has fields which a later one lacks.
+    /// Gives a probe to each variant of the union at `spot` that has fields which another one lacks.
     pub(super) fn probe_variants(&mut self, spot: &Spot) {
         let mut variants = Vec::new();
         self.collect_variants(spot.pointer.clone(), &mut Vec::new(), &mut variants);
@@ -24,14 +24,24 @@ impl<'a> Trial<'a> {
             // Each field, with the later variants that lack it.
             let mut lost: Vec<(FieldPath, Vec<usize>)> = Vec::new();
             for (rival, (_, later)) in variants.iter().enumerate().skip(position + 1) {
-                for path in shadow::fields_lost_to(later, variant, self.root) {
+                for path in shadow::fields_lost_to_later(later, variant, self.root) {
                     match lost.iter_mut().find(|(known, _)| *known == path) {
                         Some((_, rivals)) => rivals.push(rival),
                         None => lost.push((path, vec![rival])),
                     }
                 }
             }
-            let Some((first, _)) = lost.first() else { continue };
+            let mut shadowed_fields: Vec<FieldPath> = Vec::new();
+            for (_, earlier) in &variants[..position] {
+                for path in shadow::fields_lost_to_earlier(earlier, variant, self.root) {
+                    if !shadowed_fields.contains(&path) {
+                        shadowed_fields.push(path);
+                    }
+                }
+            }
+            let Some(first) = lost.first().map(|(path, _)| path).or(shadowed_fields.first()) else {
+                continue;
+            };
             let spot = Spot { pointer: pointer.clone(), ..spot.clone() };
             if !self.can_probe(&spot, &first.name) {
                 return;
@@ -40,13 +50,16 @@ impl<'a> Trial<'a> {
             for (path, rivals) in lost {
                 groups.entry(rivals).or_default().push(path);
             }
-            let probe =
-                LossProbe { variant_fields: groups.into_values().collect(), ..self.probe(&spot, variant) };
+            let probe = LossProbe {
+                variant_fields: groups.into_values().collect(),
+                shadowed_fields,
+                ..self.probe(&spot, variant)
+            };
             self.edit(&spot, Edit::Add(hidden::LOSS_PROBES, json!(probe)));
         }
     }
 
-    /// The lists and objects among the branches at `pointer`, each with its own pointer, in serde's order.
+    /// The branches at `pointer` that take a list or an object, each with its own pointer, in serde's order.
     fn collect_variants(
         &self,
         pointer: String,
@@ -63,7 +76,7 @@ impl<'a> Trial<'a> {
         for position in 0..json::items(&own["anyOf"]).len() {
             self.collect_variants(format!("{pointer}/anyOf/{position}"), entered, found);
         }
-        if schema::has_type(own, "object") || schema::has_type(own, "array") {
+        if schema::has_type(own, "object") || schema::has_type(own, "array") || schema::says_only(own, &[]) {
             found.push((pointer, own));
         }
     }
@@ -113,16 +126,21 @@ impl<'a> Trial<'a> {
     /// Whether the type reads what is at `spot`. If a refused value keeps it from that, the loss of `field` would go
     /// unnoticed, which is a problem.
     fn can_probe(&mut self, spot: &Spot, field: &str) -> bool {
-        let text = self.read(spot, &json!(UNKNOWN).to_string());
-        let is_reached = ["true", "{}", "[]"].iter().any(|value| self.read(spot, value) != text);
+        let is_reached = self.is_reached(spot);
         if !is_reached && spot.may_be_blocked {
             self.findings.problems.push(format!(
                 "serde could drop {} unnoticed, as a required value that it reads first refuses every made-up one; \
-                 give that field or its type a `#[schemars(example = ..)]`",
-                code(field)
+                 give that field or its type a `#[schemars(example = ..)]`, or for a key, the field that holds the map",
+                if field == UNKNOWN { "a key".to_owned() } else { code(field) }
             ));
         }
         is_reached
+    }
+
+    /// Whether what is at `spot` makes any difference to the type.
+    pub(super) fn is_reached(&mut self, spot: &Spot) -> bool {
+        let text = self.read(spot, &json!(UNKNOWN).to_string());
+        ["true", "{}", "[]"].iter().any(|value| self.read(spot, value) != text)
     }
 
     /// A probe for the value at `spot`, whose schema is `own`, with no fields to check yet.
@@ -140,6 +158,7 @@ impl<'a> Trial<'a> {
             own_keys: None,
             patches,
             variant_fields: Vec::new(),
+            shadowed_fields: Vec::new(),
             optional_fields: Vec::new(),
         }
     }

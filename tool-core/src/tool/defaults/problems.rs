@@ -1,0 +1,106 @@
+//! Finds, as a tool is built, the defaults that an approval could not show truly.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::{DefaultSource, field_defaults, is_writable, placed, stable_default};
+use crate::codec::{Layout, Place};
+use crate::schema::derive::unshown::Unshown;
+use crate::tool::generated::Spec;
+use crate::{json, schema};
+
+/// The defaults that nobody could approve: those that cannot be shown, and those that can be neither written nor
+/// evaluated to the same value again.
+pub(in crate::tool) fn approval_problems(
+    spec: &'static Spec,
+    layout: &Layout,
+    source: Option<&DefaultSource>,
+) -> Vec<String> {
+    let Unshown { certain, possible, .. } =
+        spec.describe(|slots, _| Unshown::of(spec.parameters, slots, &Value::Null));
+    let possible = possible.difference(&certain).map(|name| {
+        format!(
+            "an approval cannot tell whether `{name}` has a default, as serde hides that in untagged and flattened \
+             types; derive `Serialize` for the field's type, and give the field a `#[serde(default)]` if it has none"
+        )
+    });
+    let unshown = certain.iter().map(|name| {
+        format!(
+            "an approval cannot show the `#[serde(default)]` of `{name}`; derive `Serialize` for the field's type, \
+             or make the field an `Option` with no default"
+        )
+    });
+    let is_writable_parameter = |name: &str| matches!(source, Some(DefaultSource::Function { first, .. }) if first.parameter(name).is_some());
+    let evaluate = |root: &Value| {
+        let mut values = Vec::new();
+        for parameter in placed(spec, layout, |place| *place == Place::ComputedUnwritten) {
+            if !parameter.name.is_some_and(is_writable_parameter) {
+                values.push((
+                    parameter.ident.to_owned(),
+                    parameter.default().and_then(|given| given.text().ok()),
+                ));
+            }
+        }
+        schema::walk::visit(root, &mut |object| {
+            let fields = schema::properties(object).filter(|(_, field)| !is_writable(field));
+            values.extend(fields.map(|(name, field)| (name.clone(), Some(stable_default(field)))));
+        });
+        values
+    };
+    let root = field_defaults(spec);
+    let changing = evaluate(&root)
+        .into_iter()
+        .zip(evaluate(&field_defaults(spec)))
+        .filter(|(first, second)| first != second);
+    let changing = changing.map(|((name, _), _)| {
+        format!(
+            "the default of `{name}` differs each time, and could be read back from an approval as another value; \
+             make it an `Option`, and fill it in the function"
+        )
+    });
+    let ambiguous = ambiguous_defaults(&root).into_iter().map(|name| {
+        format!(
+            "an approval cannot tell which default of `{name}` applies, as one value may fit two untagged variants; \
+             give them the same defaults, or add `#[serde(tag = \"..\")]`"
+        )
+    });
+    unshown.chain(possible).chain(changing).chain(ambiguous).collect()
+}
+
+/// The fields whose defaults differ between two variants that only serde can tell apart.
+fn ambiguous_defaults(root: &Value) -> BTreeSet<&str> {
+    let mut names = BTreeSet::new();
+    for union in schema::follow(root, root, |_, _| true) {
+        let variants = json::items(&union["anyOf"]);
+        for (position, later) in variants.iter().enumerate() {
+            for earlier in variants[..position].iter().filter(|earlier| share_an_object(earlier, later, root))
+            {
+                let (ours, theirs) = (defaults_in(earlier, root), defaults_in(later, root));
+                names.extend(ours.symmetric_difference(&theirs).map(|(name, _)| *name));
+            }
+        }
+    }
+    names
+}
+
+/// Whether one object may fit both, or one list of objects.
+fn share_an_object(first: &Value, second: &Value, root: &Value) -> bool {
+    if first["items"].is_object() && second["items"].is_object() {
+        return share_an_object(&first["items"], &second["items"], root);
+    }
+    let [first, second] = [first, second].map(|own| schema::target(own, root).unwrap_or(own));
+    // A variant that takes any value has no defaults to mistake.
+    let has_parts = |own: &Value| own["properties"].is_object() || own["additionalProperties"].is_object();
+    has_parts(first)
+        && has_parts(second)
+        && schema::may_overlap(first, second)
+        && schema::may_overlap(second, first)
+}
+
+/// The name and default of each field in `variant`, at any depth.
+fn defaults_in<'s>(variant: &'s Value, root: &'s Value) -> BTreeSet<(&'s str, String)> {
+    let fields = schema::follow(variant, root, |_, _| true).flat_map(schema::properties);
+    let defaulted = fields.filter(|(_, field)| !field["default"].is_null());
+    defaulted.map(|(name, field)| (name.as_str(), stable_default(field))).collect()
+}
