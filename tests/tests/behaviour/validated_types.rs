@@ -211,6 +211,7 @@ fn an_option_that_may_hide_a_default_fails_the_build_under_approval() {
 fn a_map_with_typed_keys_is_checked_for_dropped_fields() {
     types! {
         #[derive(PartialEq, Eq, PartialOrd, Ord)] #[serde(try_from = "String")] struct Shelf(String);
+        #[serde(untagged)] enum Either { ById(BTreeMap<uuid::Uuid, Target>), Notes(BTreeMap<String, String>) }
         struct Shown { #[schemars(example = json!({"SKU-1": {}}))] by_shelf: BTreeMap<Shelf, Target> }
     }
     impl TryFrom<String> for Shelf {
@@ -221,6 +222,7 @@ fn a_map_with_typed_keys_is_checked_for_dropped_fields() {
     }
     for (subject, key) in [
         (subject!(BTreeMap<uuid::Uuid, Target>), "67e55044-10b1-426f-9247-bb680e5fe0c8"),
+        (subject!(Either), "67e55044-10b1-426f-9247-bb680e5fe0c8"),
         (subject!(BTreeMap<std::net::IpAddr, Target>), "192.0.2.9"),
         (subject!(BTreeMap<u8, Target>), "3"),
     ] {

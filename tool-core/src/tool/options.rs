@@ -78,6 +78,7 @@ impl Tool {
     }
 
     /// Decides for each call, from its validated arguments, whether to allow it, ask about it or refuse it.
+    /// An integer of over 64 bits, which a `Value` would round, comes as a string of its digits.
     pub fn confirm_with<F, Fut>(mut self, decide: F) -> Self
     where
         F: Fn(Value, Context) -> Fut + Send + Sync + 'static,

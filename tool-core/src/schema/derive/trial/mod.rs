@@ -285,7 +285,13 @@ impl<'a> Trial<'a> {
         let shown = json::items(&map["examples"]).iter().flat_map(json::entries).map(|(key, _)| key.as_str());
         let spare = SPARE_VALUES.iter().filter_map(|value| value.strip_prefix('"')?.strip_suffix('"'));
         let keys = shown.chain(SPARE_KEYS.iter().copied()).chain(spare);
-        let taken = keys.map(|key| spot.entry(path, key)).find(|inner| self.is_reached(inner));
+        let mut places: Vec<Spot> = keys.map(|key| spot.entry(path, key)).collect();
+        // Another variant may read the value under a key that this one refuses, which then makes one more refusal.
+        if spot.has_rival {
+            let value = self.sample(entry);
+            places.sort_by_cached_key(|inner| self.read(inner, &value).refusals().count());
+        }
+        let taken = places.into_iter().find(|inner| self.is_reached(inner));
         self.visit(&taken.unwrap_or_else(|| Spot { may_be_blocked: true, ..spot.entry(path, "a") }));
     }
 
