@@ -37,5 +37,6 @@ mod snapshots;
 mod support;
 mod transcript;
 mod trimming;
+mod validated_parts;
 mod validated_types;
 mod wrapping;

@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use serde_json::Value;
-
 use super::Rules;
 use super::read::{Mismatch, Reader};
 use crate::json;
@@ -87,9 +85,6 @@ impl Share<'_> {
     #[cold]
     pub(super) fn of_text(&self, arguments: &str, rules: &Rules) -> String {
         let is_own = |name: &str| self.layout.slot_for(name, rules.position_of(name)) == Some(self.slot);
-        let own = json::members(arguments).filter(|member| is_own(&member.name));
-        let own: Vec<String> =
-            own.map(|member| format!("{}:{}", Value::from(member.name), member.text)).collect();
-        format!("{{{}}}", own.join(","))
+        json::with_members(arguments, is_own)
     }
 }

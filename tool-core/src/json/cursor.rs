@@ -46,3 +46,11 @@ fn next_value<'a>(json: &mut Jiter<'_>, text: &'a str) -> Option<&'a str> {
     json.known_skip(peek).ok()?;
     Some(&text[start..json.current_index()])
 }
+
+/// The text of `object` with only the members whose names `keep` accepts.
+pub(crate) fn with_members(object: &str, keep: impl Fn(&str) -> bool) -> String {
+    let kept = members(object).filter(|member| keep(&member.name));
+    let kept: Vec<String> =
+        kept.map(|member| format!("{}:{}", serde_json::Value::from(member.name), member.text)).collect();
+    format!("{{{}}}", kept.join(","))
+}

@@ -19,6 +19,7 @@ pub(crate) mod serializer;
 pub mod text;
 mod value;
 
+pub(crate) use cursor::with_members;
 pub use cursor::{Member, elements, members};
 pub(crate) use equality::is_set;
 pub use equality::{digest, same};

@@ -242,13 +242,7 @@ impl Handler {
 
     pub(crate) fn without_fixed(&self, arguments: &str) -> String {
         let Some(wrapping) = &self.wrapping else { return arguments.to_owned() };
-        let mut shown = "{}".to_owned();
-        for member in json::members(arguments) {
-            if wrapping.fixed().all(|(name, _)| name != member.name) {
-                append_member(&mut shown, &member.name, member.text);
-            }
-        }
-        shown
+        json::with_members(arguments, |key| wrapping.fixed().all(|(name, _)| name != key))
     }
 
     /// All of the arguments of `pending`, unless a fixed value has changed since it was made.

@@ -79,6 +79,15 @@ async fn an_integer_that_a_value_would_round_is_refused() {
             assert!(issues(&outcome)[0].starts_with("any: "), "{name}: {outcome}");
         }
     }
+    let paid = |amount| call_now(&registry, "pay", &format!(r#"{{"any": {amount}}}"#));
+    for amount in ["1234567890.123456789", "100000000000000000001.0"] {
+        assert!(issues(&paid(amount))[0].contains("send it in quotes"), "{}", paid(amount));
+    }
+    for (amount, read) in
+        [("0.10", "0.1"), ("-125e-2", "-1.25"), (r#""1234567890.123456789""#, "1234567890.123456789")]
+    {
+        assert_eq!(paid(amount).parse::<String>().unwrap(), read);
+    }
     assert_refused(
         r#"{"any":[{"id":100000000000000000001}]}"#,
         &[

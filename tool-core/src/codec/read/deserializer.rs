@@ -13,6 +13,7 @@ use super::members::Members;
 use super::trace::{self, Event};
 use super::visit::{methods, visit_number, visit_text, visit_wide_number};
 use super::{Mismatch, Reader, conversion};
+use crate::codec::rules::Kinds;
 use crate::codec::rules::number::Number;
 
 /// The name by which a `serde_json::value::RawValue` asks for its text.
@@ -50,11 +51,17 @@ impl<'de> Reader<'de> {
     fn unrounded_number(&mut self, peek: Peek) -> Result<Number, Mismatch> {
         let start = self.position();
         let number = self.number(peek)?;
-        if number.is_rounded(|| self.json.since(start)) {
-            self.refused = true;
-            return Err(serde::de::Error::custom("an integer this long would be rounded"));
-        }
-        Ok(number)
+        // A decimal is told by its schema, which takes a number or a string of digits.
+        let is_decimal = self.rule.delegated.is_some() && self.rule.kinds.admits(Kinds::STRING);
+        let why = if number.is_rounded(|| self.json.since(start)) {
+            "an integer this long would be rounded"
+        } else if is_decimal && number.has_lost_digits(self.json.since(start)) {
+            "a decimal this long would be rounded, so send it in quotes"
+        } else {
+            return Ok(number);
+        };
+        self.refused = true;
+        Err(serde::de::Error::custom(why))
     }
 
     #[inline]

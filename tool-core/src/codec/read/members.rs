@@ -119,7 +119,12 @@ impl<'a> Members<'_, 'a> {
     fn rule_of_other(&mut self, key: &str) -> Option<RuleId> {
         let other = self.rule.other(key, &mut self.reader.scratch)?;
         // An open object would take an alias for one more key, which the field's own rule never sees.
-        self.rule.find_alias(key, || None, self.reader.rules).is_none().then_some(other)
+        let at_value = self.reader.json;
+        let value = || {
+            let mut ahead = at_value;
+            ahead.skip_value().ok().map(|()| ahead.since(at_value.position).trim_start())
+        };
+        self.rule.find_alias(key, value, self.reader.rules).is_none().then_some(other)
     }
 
     /// Has the value of `key` read if it is not in `share`, and says whether that is so.

@@ -9,28 +9,40 @@ use serde_json::Value;
 use super::aliases::Types;
 use crate::codec::{Refusal, Trace};
 use crate::json::{self, Lookup};
+use crate::schema;
 use crate::schema::derive::hidden::{self, LossProbe, Step};
 
 /// The ways in which a list or an object may lose a field.
 #[derive(Debug)]
-pub(crate) struct Losses(Vec<LossProbe>);
+pub(crate) struct Losses {
+    probes: Vec<LossProbe>,
+    /// The names that the object lists, whichever parameter's they are.
+    properties: Vec<String>,
+}
 
 impl Losses {
     /// Those that `schema` has notes of.
     pub(super) fn of(schema: &Value) -> Option<Box<Self>> {
-        Some(Box::new(Self(Deserialize::deserialize(schema.lookup(hidden::LOSS_PROBES)?).ok()?)))
+        let probes = Deserialize::deserialize(schema.lookup(hidden::LOSS_PROBES)?).ok()?;
+        let properties = schema::properties(schema).map(|(name, _)| name.clone()).collect();
+        Some(Box::new(Self { probes, properties }))
     }
 
     /// Whether serde would read `value`, which fits its schema, as something with fewer fields.
     #[cold]
     pub(in crate::codec) fn happen_to(&self, value: &str, types: Option<&Types>) -> bool {
-        types.is_some_and(|types| self.0.iter().any(|probe| loses_a_field(probe, value.trim(), types)))
+        let Some(types) = types else { return false };
+        self.probes.iter().any(|probe| {
+            let Some(own_keys) = &probe.own_keys else { return loses_a_field(probe, value.trim(), types) };
+            let is_among = |names: &[String], key: &str| names.iter().any(|name| name == key);
+            let is_own =
+                |key: &str| is_among(own_keys, key) || probe.is_open && !is_among(&self.properties, key);
+            loses_a_field(probe, &json::with_members(value, is_own), types)
+        })
     }
 }
 
 fn loses_a_field(probe: &LossProbe, value: &str, Types(read): &Types) -> bool {
-    let own_part = probe.own_keys.as_ref().map(|keys| with_only(value, keys));
-    let value = own_part.as_deref().unwrap_or(value);
     let read = |text: &str| read(probe.slot, &format!("{}{text}{}", probe.before, probe.after));
     let refusals = |trace: &Trace| {
         let is_patch = |why: &Refusal| matches!(why, Refusal::MissingField(name) if probe.patches.iter().any(|patch| patch == name));
@@ -55,20 +67,13 @@ fn loses_a_field(probe: &LossProbe, value: &str, Types(read): &Types) -> bool {
     });
     loses_an_option
         || probe.variant_fields.iter().any(|group| {
-            let mut places = group
-                .iter()
-                .filter_map(|path| Some((last_object(value, &path.steps)?, &path.name)))
-                .peekable();
-            places.peek().is_some() && !places.any(|(object, name)| is_read(object, name))
+            let places = group.iter().filter_map(|path| Some((last_object(value, &path.steps)?, &path.name)));
+            // Spoiling a field that was sent makes exactly one refusal. Another may make several, and so seem read.
+            let (sent, unsent): (Vec<_>, Vec<_>) =
+                places.partition(|(object, name)| json::members(object).any(|member| member.name == **name));
+            let places = if sent.is_empty() { unsent } else { sent };
+            !places.is_empty() && !places.into_iter().any(|(object, name)| is_read(object, name))
         })
-}
-
-/// `object` without its other keys.
-fn with_only(object: &str, keys: &[String]) -> String {
-    let own = json::members(object).filter(|member| keys.iter().any(|key| *key == member.name));
-    let members: Vec<String> =
-        own.map(|member| format!("{}:{}", Value::from(&*member.name), member.text)).collect();
-    format!("{{{}}}", members.join(","))
 }
 
 /// The last object in `value` that `steps` lead to.

@@ -52,6 +52,15 @@ impl Number {
         !written.contains(['.', 'e', 'E']) && !crate::json::same(written, &self.to_value().to_string())
     }
 
+    /// Whether it has other digits, in its shortest form, than it was `written` with.
+    pub(crate) fn has_lost_digits(self, written: &str) -> bool {
+        let significant = |text: &str| {
+            let mantissa = text.chars().take_while(|c| !matches!(c, 'e' | 'E'));
+            mantissa.filter(char::is_ascii_digit).collect::<String>().trim_matches('0').to_owned()
+        };
+        matches!(self, Self::Float(float) if significant(written) != significant(&format!("{float:e}")))
+    }
+
     pub(crate) fn to_value(self) -> Value {
         match self {
             Self::Int(int) => int.into(),

@@ -55,6 +55,8 @@ pub(crate) struct LossProbe {
     pub(crate) after: String,
     /// The keys that are this parameter's, if it is flattened among others.
     pub(crate) own_keys: Option<Vec<String>>,
+    /// Whether every key that no parameter lists is this one's too.
+    pub(crate) is_open: bool,
     /// The fields that may be a `Patch`. One that is left out makes a refusal, which loses nothing.
     pub(crate) patches: Vec<String>,
     /// The fields that some later variants lack. In one group, either all are read or none.

@@ -138,6 +138,7 @@ impl<'a> Trial<'a> {
             before: spot.before.clone(),
             after: spot.after.clone(),
             own_keys: None,
+            is_open: own["additionalProperties"] != false,
             patches,
             variant_fields: Vec::new(),
             optional_fields: Vec::new(),
