@@ -1,7 +1,8 @@
 //! The `tool-core` program, run as a CI job would run it.
 #![cfg(unix)]
 
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -123,6 +124,79 @@ fn a_call_prints_its_result_and_exits_1_if_it_failed() {
     // The first tool has this name in the import, and must not run in place of the second.
     let taken = job.live(&["call", "people_greet"]);
     assert!(taken.code == 2 && taken.stderr.contains("another tool has this name"), "{taken:?}");
+}
+
+#[test]
+fn a_missing_or_repeated_name_exits_2_from_a_server_and_from_a_file() {
+    let other = |name: &str| json!({"name": name, "inputSchema": {}});
+    for (second, said) in [(other(""), "tool 2: it has no name"), (other("greet"), "two tools named `greet`")]
+    {
+        let job = Job::new(json!([greet("greet"), second]));
+        for run in [job.live(&["lint"]), job.run(&["lint", LIST])] {
+            assert!(run.code == 2 && run.stderr.contains(said), "{run:?}");
+        }
+    }
+}
+
+#[test]
+fn a_tool_that_comes_to_need_a_task_is_a_breaking_change() {
+    let with_tasks = |support: &str| {
+        let mut tool = greet("greet");
+        tool["execution"] = json!({"taskSupport": support});
+        json!([tool])
+    };
+    let job = Job::new(with_tasks("optional"));
+    job.write("plain.json", &json!([greet("greet")]).to_string());
+    assert!(job.live(&["diff", "plain.json"]).stdout.contains("no changes"));
+    job.serve(with_tasks("required"));
+    let broken = job.live(&["diff", "plain.json"]);
+    assert!(broken.code == 1 && broken.stdout.contains("only be called as a task"), "{broken:?}");
+    for format in ["json", "mcp"] {
+        job.write("saved.json", &job.live(&["list", "--format", format]).stdout);
+        assert_eq!(job.live(&["diff", "saved.json"]).code, 0, "{format}");
+        assert_eq!(job.run(&["diff", "saved.json", "plain.json"]).code, 0, "{format}");
+    }
+}
+
+#[test]
+fn json_output_has_no_character_that_steers_a_terminal() {
+    let description = "Grüßt \u{9b}2J \u{202e}\u{e0041}\t\\";
+    let job = Job::new(json!([{"name": "greet", "description": description, "inputSchema": {}}]));
+    let listed = job.live(&["list", "--format", "json"]).stdout;
+    assert!(listed.contains("Grüßt") && !listed.contains(['\u{9b}', '\u{202e}', '\u{e0041}']), "{listed:?}");
+    assert_eq!(serde_json::from_str::<Value>(&listed).unwrap()[0]["description"], description);
+}
+
+/// Fails unless `is_done` within a minute.
+fn wait_until(mut is_done: impl FnMut() -> bool) {
+    let beginning = Instant::now();
+    while !is_done() {
+        assert!(beginning.elapsed() < Duration::from_secs(60));
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+#[test]
+fn ctrl_c_ends_the_program_and_its_child() {
+    let succeeds = |line: &str| Command::new("sh").args(["-c", line]).output().unwrap().status.success();
+    // The first server never answers. The second outlives its input, while the program waits for its own.
+    let noting_pid = SERVER.replace("result=$(cat", "echo $$ >pid; result=$(cat");
+    for server in ["echo $$ >pid".to_owned(), noting_pid] {
+        let job = Job::new(json!([greet("greet")]));
+        job.write("server.sh", &format!("{server}\nexec sleep 100"));
+        let mut program = Command::new(env!("CARGO_BIN_EXE_tool-core"));
+        program.args(["call", "greet", "-", "--server", "sh server.sh", "--server-arg", LIST]);
+        let mut program = program.current_dir(&job.0).stdin(Stdio::piped()).spawn().unwrap();
+        let _open_input = program.stdin.take();
+        let pid = || std::fs::read_to_string(job.0.path().join("pid")).unwrap_or_default().trim().to_owned();
+        wait_until(|| !pid().is_empty());
+        std::thread::sleep(Duration::from_millis(300));
+        assert!(succeeds(&format!("kill -INT {}", program.id())));
+        wait_until(|| program.try_wait().unwrap().is_some());
+        assert_eq!(program.wait().unwrap().code(), Some(130));
+        // A process that has ended stays a zombie where nothing reaps orphans.
+        wait_until(|| !succeeds(&format!("kill -0 {0} && ! grep -q zombie /proc/{0}/status", pid())));
+    }
 }
 
 #[test]

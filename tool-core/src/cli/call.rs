@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Read};
 use clap::Args;
 use serde_json::{Map, Value};
 
-use super::output::{CommandError, CommandResult, failure_if, print};
+use super::output::{CommandError, CommandResult, failure_if, print, printable_json_lines};
 use crate::json::text::{chain, printable};
 use crate::{Context, Decision, Registry, json, schema};
 
@@ -82,8 +82,7 @@ impl Call {
                 eprintln!("{}", printable(message));
             }
         }
-        // The escapes that this adds are JSON's own, so the value stays the same.
-        print(outcome.json().lines().map(|line| printable(&line.replace('\t', " "))).collect::<String>())?;
+        print(printable_json_lines(outcome.json()).concat())?;
         Ok(failure_if(!outcome.is_ok()))
     }
 }

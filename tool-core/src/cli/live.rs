@@ -1,16 +1,26 @@
 //! `--server`: the commands, on the tools of a live MCP server.
 
-use std::collections::HashSet;
+use std::pin::pin;
 use std::process;
 
 use clap::Args;
-use serde_json::Value;
+use futures_util::future::{Either, select};
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
 
 use super::Command;
 use super::output::{CommandError, CommandResult};
+use crate::Registry;
 use crate::json::text::{chain, code, printable};
+use crate::mcp::signal::signal;
 use crate::mcp::{Import, Imported};
-use crate::{Definition, Registry};
+use crate::review::load::load_listed;
+
+/// The exit code that shells give a program that Ctrl-C ends.
+const INTERRUPTED: u8 = 130;
+/// The exit code of a Rust program that panics.
+const PANICKED: u8 = 101;
+const MAIN_STACK_BYTES: usize = 8 << 20;
 
 #[derive(Debug, Args)]
 pub(super) struct Live {
@@ -46,9 +56,22 @@ impl Live {
             let imported_name = import.tool_name(&call.name);
             called = Some(std::mem::replace(&mut call.name, imported_name));
         }
-        let imported = import.connect().await.map_err(|error| CommandError::Usage(chain(&error)))?;
+        // A child leads its own process group, so Ctrl-C does not reach it. It ends when its import does.
+        let mut interrupted = pin!(signal());
+        let imported = match select(&mut interrupted, pin!(import.connect())).await {
+            Either::Left(_) => return Ok(INTERRUPTED.into()),
+            Either::Right((imported, _)) => imported.map_err(|error| CommandError::Usage(chain(&error)))?,
+        };
         let connection = imported.connection.clone();
-        let ended = run_on(imported, command, called).await;
+        let ended = match command {
+            // A server waits for the signal itself, and lets its calls end first.
+            #[cfg(feature = "mcp")]
+            Command::Serve(_) => run_on(imported, command, called).await,
+            _ => match select(interrupted, pin!(run_on_thread(imported, command, called))).await {
+                Either::Left(_) => Ok(INTERRUPTED.into()),
+                Either::Right((ended, _)) => ended,
+            },
+        };
         connection.close().await;
         ended
     }
@@ -84,6 +107,18 @@ impl Live {
     }
 }
 
+/// A command that waits at a prompt blocks its thread, which must not be the one that hears Ctrl-C. A runtime would
+/// wait for one of its own blocking threads before it ends.
+async fn run_on_thread(imported: Imported, command: Command, called: Option<String>) -> CommandResult {
+    let (runtime, (sender, ended)) = (Handle::current(), oneshot::channel());
+    let thread = std::thread::Builder::new().stack_size(MAIN_STACK_BYTES).spawn(move || {
+        // Nobody listens after Ctrl-C.
+        let _ = sender.send(runtime.block_on(run_on(imported, command, called)));
+    });
+    thread.map_err(CommandError::cannot("start a thread"))?;
+    ended.await.unwrap_or(Ok(PANICKED.into()))
+}
+
 /// `called` is the tool of a `call`, by the name that the command line gave.
 async fn run_on(imported: Imported, command: Command, called: Option<String>) -> CommandResult {
     if let Some(reason) = &imported.incomplete {
@@ -91,7 +126,7 @@ async fn run_on(imported: Imported, command: Command, called: Option<String>) ->
     }
     if let Command::Review(command) = command {
         // An import renames, repairs and skips tools, which would hide their faults and changes from a review.
-        return command.run_on(|| Ok(as_listed(&imported.listed)));
+        return command.run_on(|| Ok(load_listed(&imported.listed)?));
     }
     for tool in &imported.skipped {
         let left_out = format!("{} is left out: {}", code(&tool.name), tool.reason);
@@ -103,19 +138,4 @@ async fn run_on(imported: Imported, command: Command, called: Option<String>) ->
     }
     let registry = Registry::builder().tools(imported.tools).build();
     Ok(command.run(registry.map_err(|error| CommandError::Usage(error.to_string()))?).await)
-}
-
-/// The tools as a file of the server's list would give them, but for those that a review cannot tell apart.
-fn as_listed(entries: &[Value]) -> Vec<Definition> {
-    let (mut tools, mut names) = (Vec::new(), HashSet::new());
-    for tool in entries.iter().map(Definition::from_mcp) {
-        if tool.name().is_empty() {
-            eprintln!("warning: a tool without a name is left out");
-        } else if !names.insert(tool.name().to_owned()) {
-            eprintln!("warning: a second tool named {} is left out", code(tool.name()));
-        } else {
-            tools.push(tool);
-        }
-    }
-    tools
 }

@@ -81,5 +81,10 @@ pub(super) fn print(data: impl Display) -> Result<(), CommandError> {
 }
 
 pub(super) fn print_json(data: &impl serde::Serialize) -> Result<(), CommandError> {
-    print(format!("{:#}", serde_json::json!(data)))
+    print(printable_json_lines(&format!("{:#}", serde_json::json!(data))).join("\n"))
+}
+
+/// The lines of `json`, safe for a terminal. The escapes that this adds are JSON's own, so the value stays the same.
+pub(super) fn printable_json_lines(json: &str) -> Vec<String> {
+    json.lines().map(|line| printable(&line.replace(['\t', '\r'], " "))).collect()
 }

@@ -23,5 +23,5 @@ pub use equality::{digest, same};
 pub(crate) use locate::locate;
 pub(crate) use path::Path;
 pub use path::Segment;
-pub(crate) use value::{discard, extent, parse_unrounded};
-pub use value::{items, parse, strings, take, take_list, type_of};
+pub(crate) use value::{discard, extent};
+pub use value::{items, parse, parse_unrounded, strings, take, take_list, type_of};

@@ -10,7 +10,13 @@ pub fn parse(text: &str) -> Result<Value, Error> {
 }
 
 /// As [`parse`], but an integer of over 64 bits becomes a string of its digits.
-pub(crate) fn parse_unrounded(text: &str) -> Result<Value, Error> {
+///
+/// ```
+/// let ids = tool_core::json::parse_unrounded("[7, 18446744073709551617]")?;
+/// assert_eq!(ids, serde_json::json!([7, "18446744073709551617"]));
+/// # Ok::<(), serde_json::Error>(())
+/// ```
+pub fn parse_unrounded(text: &str) -> Result<Value, Error> {
     parse_as(text, LongIntegers::Quoted)
 }
 

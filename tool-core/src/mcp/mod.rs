@@ -12,6 +12,8 @@ mod import;
 mod results;
 #[cfg(feature = "mcp")]
 mod server;
+#[cfg(any(feature = "mcp", feature = "cli"))]
+pub(crate) mod signal;
 mod trace;
 
 #[cfg(feature = "mcp-client")]

@@ -66,15 +66,21 @@ fn texts(content: &Content) -> impl Iterator<Item = &str> {
 
 /// The text of an `isError` result is written for the model. One of our own keeps its code.
 fn reported(content: &Content) -> ToolError {
-    let mut text = texts(content).collect::<Vec<_>>().join("\n");
+    let text = texts(content).collect::<Vec<_>>().join("\n");
     let ours = serde_json::from_str::<Value>(&text)
         .ok()
         .and_then(|result| ToolError::deserialize(result.get("error")?).ok());
     if let Some(error) = ours {
         return error;
     }
+    ToolError::new(codes::TOOL_ERROR, as_message(content, "The tool failed."))
+}
+
+/// `content` as the message of an error. `if_silent` stands for its text if it has none.
+pub(super) fn as_message(content: &Content, if_silent: &str) -> String {
+    let mut text = texts(content).collect::<Vec<_>>().join("\n");
     if text.is_empty() {
-        text.push_str("The tool failed.");
+        text.push_str(if_silent);
     }
     // An error is text alone, so the model is told what else came with it.
     for block in content.blocks_for_model() {
@@ -84,7 +90,7 @@ fn reported(content: &Content) -> ToolError {
             text.push_str(&format!("\n[Left out: {media:?}]"));
         }
     }
-    ToolError::new(codes::TOOL_ERROR, text)
+    text
 }
 
 fn from_mcp(block: ContentBlock) -> Block {

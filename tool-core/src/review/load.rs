@@ -173,7 +173,25 @@ fn parse(bytes: Vec<u8>) -> Result<Vec<Definition>, Problem> {
     if !entries.is_empty() && entries.iter().all(|entry| parameters(entry).is_none()) {
         return Err(Problem::NotTools);
     }
-    entries.into_iter().zip(1..).map(|(entry, number)| definition(entry.clone(), number)).collect()
+    definitions(entries)
+}
+
+/// Reads the entries of a live server's list, by the rules for a file.
+#[cfg(all(feature = "cli", feature = "mcp-client"))]
+pub(crate) fn load_listed(entries: &[Value]) -> Result<Vec<Definition>, LoadError> {
+    definitions(entries).map_err(|problem| problem.at(Path::new("the server")))
+}
+
+fn definitions<'a>(entries: impl IntoIterator<Item = &'a Value>) -> Result<Vec<Definition>, Problem> {
+    let (mut tools, mut names) = (Vec::new(), HashSet::new());
+    for (entry, number) in entries.into_iter().zip(1..) {
+        let tool = definition(entry.clone(), number)?;
+        if !names.insert(tool.name().to_owned()) {
+            return Err(Problem::RepeatedName(tool.name().to_owned()));
+        }
+        tools.push(tool);
+    }
+    Ok(tools)
 }
 
 /// The tools inside whatever a protocol or provider wraps them in.

@@ -30,6 +30,8 @@ impl Definition {
             ("outputSchema", self.output_schema().map(portable)),
             ("annotations", Some(annotations)),
             ("icons", self.mcp.get("icons").cloned()),
+            // A tool that runs here takes plain calls, whatever it was made from.
+            ("execution", self.mcp.get("execution").filter(|_| self.enforced.is_none()).cloned()),
             ("_meta", options.meta.clone()),
         ];
         fields.into_iter().filter_map(|(field, value)| Some((field, value?))).collect()
@@ -61,6 +63,10 @@ impl Definition {
         let read_only = hints["readOnlyHint"] == true;
         let mut mcp = Keywords::new();
         mcp.extend(tool.get("icons").map(|icons| ("icons".to_owned(), icons.clone())));
+        // The other values leave a plain call possible, and so say nothing to a caller.
+        if tool["execution"]["taskSupport"] == "required" {
+            mcp.insert("execution".to_owned(), json!({"taskSupport": "required"}));
+        }
         let additive = !read_only && hints["destructiveHint"] == false;
         let (name, description) = (text(&tool["name"]), text(&tool["description"]));
         Self {

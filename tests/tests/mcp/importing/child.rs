@@ -106,7 +106,7 @@ async fn until_exists(folder: &TempDir, file: &str) {
 }
 
 /// Lets an hour pass, in which no child gets any time.
-async fn pass_an_hour() {
+pub(super) async fn pass_an_hour() {
     tokio::time::pause();
     tokio::time::sleep(Duration::from_secs(3600)).await;
     tokio::time::resume();
@@ -167,6 +167,34 @@ async fn a_silent_child_is_replaced_but_may_finish_its_work() {
 }
 
 #[tokio::test]
+async fn a_child_that_is_too_busy_to_list_its_tools_may_finish_its_work() {
+    let folder = tempdir().unwrap();
+    let imported = Import::command("far", command(&folder)).connect().await.unwrap();
+    std::fs::write(folder.path().join("slow-list"), "").unwrap();
+    let (checked, ()) = tokio::join!(imported.connection.check(), async {
+        until_exists(&folder, "begun").await;
+        pass_an_hour().await;
+    });
+    assert!(checked.is_err());
+    let registry = build(imported.tools);
+    assert_eq!(call(&registry, "far_write", json!({})).await.code(), None);
+    pass_an_hour().await;
+    std::fs::write(folder.path().join("may-finish"), "").unwrap();
+    until_exists(&folder, "finished").await;
+}
+
+#[tokio::test]
+async fn a_child_that_hangs_while_a_pin_is_checked_is_replaced() {
+    let folder = tempdir().unwrap();
+    let reviewed = Import::command("far", command(&folder)).connect().await.unwrap().tools.definitions();
+    let registry = registry(Import::command("far", command(&folder)).pin(reviewed)).await;
+    assert_eq!(call(&registry, "far_write", json!({"then": "announce"})).await.code(), None);
+    std::fs::write(folder.path().join("slow-list"), "").unwrap();
+    abandon_work(&registry, &folder).await;
+    assert_eq!(call(&registry, "far_write", json!({})).await.code(), None);
+}
+
+#[tokio::test]
 async fn silent_children_do_not_pile_up_or_outlive_the_connection() {
     let folder = tempdir().unwrap();
     let imported = Import::command("far", command(&folder)).connect().await.unwrap();
@@ -208,12 +236,15 @@ async fn closing_ends_a_child_whose_input_is_full() {
 async fn through_deaths_and_stalls_no_write_repeats_and_service_resumes() {
     let folder = tempdir().unwrap();
     let registry = registry(Import::command("far", command(&folder)).timeout(Duration::from_secs(3))).await;
-    let write = async |number: usize, then: &str, patience: Duration| {
-        let context = Context::new().deadline(Instant::now() + patience);
+    let write = async |number: usize, then: &str, patience: Option<Duration>| {
+        let mut context = Context::new();
+        if let Some(patience) = patience {
+            context = context.deadline(Instant::now() + patience);
+        }
         soon(registry.call("far_write", &json!({"number": number, "then": then}).to_string(), &context)).await
     };
     let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[17; 32]);
-    let mut outcomes = Vec::new();
+    let (mut outcomes, mut is_hung) = (Vec::new(), false);
     for round in 0..250 {
         let fault = match random.random_range(0..30) {
             _ if round == 100 => "hang",
@@ -222,16 +253,24 @@ async fn through_deaths_and_stalls_no_write_repeats_and_service_resumes() {
             3 => "be killed",
             _ => "answer",
         };
-        let patience = Duration::from_millis(if ["hang", "ignore"].contains(&fault) { 200 } else { 4000 });
+        // Only a call that the server may never answer has a deadline, so `soon` fails for any other that hangs.
+        let patience = |then: &str| {
+            if fault == "hang" || then == "ignore" {
+                Some(Duration::from_millis(200))
+            } else {
+                is_hung.then_some(Duration::from_secs(4))
+            }
+        };
         let kill = async {
             if fault == "be killed" {
                 let kill = format!("kill -KILL {}", lines(&folder, "starts").last().unwrap());
                 tokio::process::Command::new("sh").args(["-c", &kill]).output().await.unwrap();
             }
         };
-        let nth = |n: usize, then| write(round * 4 + n, then, patience);
+        let nth = |n: usize, then| write(round * 4 + n, then, patience(then));
         let (a, b, c, d, ()) =
             tokio::join!(nth(0, "answer"), nth(1, fault), nth(2, "answer"), nth(3, "answer"), kill);
+        is_hung = fault == "hang" || is_hung && !a.is_ok();
         outcomes.extend([a, b, c, d]);
     }
     let writes = lines(&folder, "writes");

@@ -37,18 +37,29 @@ async fn a_lost_session_is_replaced_and_the_call_runs_once() {
 
 #[tokio::test]
 async fn a_call_that_fails_with_status_400_after_it_ran_is_not_sent_again() {
-    let runs = Shared::<u32>::default();
-    let counted = runs.clone();
-    let url = serve(move |request, _| {
-        if !is_call(request) {
-            return ([("mcp-session-id", "1")], plain(request, &json!([tool("write")]))).into_response();
+    for body in [
+        r#"{"jsonrpc":"2.0","id":ID,"error":{"code":-32603,"message":"Could not save the session."}}"#,
+        r#"{"jsonrpc":"2.0","id":"ID","error":"It broke."}"#,
+        r#"{"jsonrpc":"2.0","error":{"code":-32603,"mess"#,
+    ] {
+        let methods = Shared::<Vec<_>>::default();
+        let seen = methods.clone();
+        let url = serve(move |request, _| {
+            seen.lock().unwrap().push(request["method"].clone());
+            if !is_call(request) {
+                return ([("mcp-session-id", "1")], plain(request, &json!([tool("write")]))).into_response();
+            }
+            (StatusCode::BAD_REQUEST, body.replace("ID", &request["id"].to_string())).into_response()
+        });
+        let registry = registry(Import::url("far", url.await)).await;
+        let count = |method: &str| methods.lock().unwrap().iter().filter(|seen| **seen == method).count();
+        // The session may be lost, so each call has a new one.
+        for calls in 1..=2 {
+            let outcome = call(&registry, "far_write", json!({})).await;
+            assert_eq!(outcome.code(), Some("OUTCOME_UNKNOWN"), "{body}");
+            assert_eq!([count("tools/call"), count("initialize")], [calls; 2], "{body}");
         }
-        *counted.lock().unwrap() += 1;
-        let error = json!({"error": {"code": -32603, "message": "The receipt failed."}});
-        (StatusCode::BAD_REQUEST, reply(request, error)).into_response()
-    });
-    let outcome = call(&registry(Import::url("far", url.await)).await, "far_write", json!({})).await;
-    assert_eq!((outcome.error().unwrap().is_retryable(), *runs.lock().unwrap()), (false, 1));
+    }
 }
 
 #[tokio::test]

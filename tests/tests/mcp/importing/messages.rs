@@ -67,6 +67,21 @@ async fn half_of_a_surrogate_pair_becomes_the_replacement_character() {
 }
 
 #[tokio::test]
+async fn an_integer_of_over_64_bits_keeps_its_digits() {
+    let servers = Servers::start().await;
+    for digits in ["18446744073709551617", "-9223372036854775809"] {
+        for members in [
+            r#""result":{"structuredContent":{"ids":[N],"cut":"\ud83d"}}"#,
+            r#""error":{"code":1,"message":"Taken","data":{"id":N}}"#,
+        ] {
+            for outcome in servers.answer(&members.replace('N', digits)).await {
+                assert!(outcome.json().contains(digits), "{outcome:?}");
+            }
+        }
+    }
+}
+
+#[tokio::test]
 async fn an_answer_that_cannot_be_read_ends_its_call_and_no_other() {
     let servers = Servers::start().await;
     let structured = |value: &str| format!(r#""result":{{"structuredContent":{value}}}"#);

@@ -91,6 +91,19 @@ async fn a_large_image_or_text_that_is_repeated_arrives() {
 }
 
 #[tokio::test]
+async fn blocks_that_come_in_place_of_a_promised_result_are_told_of() {
+    let registry = mirror().await;
+    for (block, expected) in [
+        (json!({"type": "image", "mimeType": "image/png", "data": "AAAA"}), "image/png"),
+        (json!({"type": "text", "text": "Sold out", "annotations": {"audience": ["assistant"]}}), "Sold out"),
+        (json!({"type": "resource_link", "uri": "file:///report", "name": "report"}), "file:///report"),
+    ] {
+        let outcome = call(&registry, "far_typed", json!({"result": {"content": [block]}})).await;
+        assert!(outcome.error().unwrap().message().contains(expected), "{outcome:?}");
+    }
+}
+
+#[tokio::test]
 async fn a_bad_block_costs_only_itself() {
     let registry = mirror().await;
     let labelled =

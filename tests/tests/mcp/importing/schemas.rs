@@ -49,6 +49,30 @@ async fn an_object_that_lists_properties_takes_no_other_name() {
 }
 
 #[tokio::test]
+async fn a_property_is_closed_with_the_names_that_every_part_gives_it() {
+    let (a, b) = (json!({"properties": {"a": {}}}), json!({"properties": {"b": {}}}));
+    let with_o = |o: &Value| json!({"properties": {"o": o}});
+    let (to_a, to_outer) = (json!({"$ref": "#/$defs/A"}), json!({"$ref": "#/$defs/Outer"}));
+    let (both, misspelt) = (json!({"o": {"a": 1, "b": 2}}), json!({"o": {"a": 1, "b": 2, "x": 3}}));
+    check(json!([
+        [{"allOf": [with_o(&a), b]}, {"o": {"a": 1}, "b": 2}, {"o": {"x": 1}}],
+        [{"properties": {"o": a}, "allOf": [with_o(&json!({"required": ["b"]}))]}, both, misspelt],
+        [{"allOf": [with_o(&a), with_o(&b)]}, both, misspelt],
+        [{"allOf": [with_o(&to_a), with_o(&b)], "$defs": {"A": a}}, both, misspelt],
+        [{"allOf": [with_o(&with_o(&a)), with_o(&with_o(&b))]}, {"o": both}, {"o": misspelt}],
+        [{"allOf": [with_o(&json!({"items": a})), with_o(&json!({"items": b}))]},
+         {"o": [both["o"]]}, {"o": [misspelt["o"]]}],
+        [{"properties": {"one": to_outer, "two": {"allOf": [to_outer, with_o(&b)]}}, "$defs": {"Outer": with_o(&a)}},
+         {"two": both}, {"one": misspelt}],
+        [{"properties": {"o": a}, "if": with_o(&b), "then": {"required": ["z"]}}, {"o": both["o"], "z": 1}, both],
+        [{"allOf": [with_o(&a), {"additionalProperties": b}]}, both, misspelt],
+        [{"allOf": [with_o(&a), with_o(&json!({"additionalProperties": true}))]}, misspelt],
+        [{"allOf": [with_o(&json!({"$ref": "#"})), a]}, {"o": {"o": {"a": 1}}}, {"o": {"o": {"x": 1}}}],
+    ]))
+    .await;
+}
+
+#[tokio::test]
 async fn a_misspelt_dry_run_never_reaches_the_server_unless_objects_are_kept_open() {
     let schema = json!({"type": "object", "properties": {"dryRun": {"type": "boolean"}}});
     let closed =
@@ -90,6 +114,21 @@ async fn a_bad_page_costs_only_the_pages_from_it_on() {
         let reason = imported.incomplete.unwrap();
         assert!(reason.contains(if is_stuck { "do not end" } else { "502" }), "{reason}");
     }
+}
+
+#[tokio::test]
+async fn a_page_that_never_comes_costs_only_the_pages_from_it_on() {
+    let url = serve(|request, _| match request["method"].as_str() {
+        Some("tools/list") if request["params"]["cursor"].is_null() => {
+            reply(request, json!({"result": {"tools": [tool("one")], "nextCursor": "2"}}))
+        }
+        Some("tools/list") => StatusCode::ACCEPTED.into_response(),
+        _ => plain(request, &json!([])),
+    });
+    let import = Import::url("far", url.await).timeout(std::time::Duration::from_secs(3));
+    let imported = import.connect().await.unwrap();
+    assert_eq!(names(&imported.tools), ["far_one"]);
+    assert_eq!(imported.incomplete.unwrap(), "page 2: the server did not answer in time");
 }
 
 #[tokio::test]

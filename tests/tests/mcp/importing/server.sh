@@ -5,6 +5,12 @@ echo $$ >>"$folder/starts"
 [ -e "$folder/broken" ] && exit 1
 env >"$folder/env"
 answer() { printf '{"jsonrpc":"2.0","id":%s,"result":%s}\n' "$id" "$1"; }
+work() {
+    touch "$folder/begun"
+    until [ -e "$folder/may-finish" ]; do sleep 0.05; done
+    echo "Nearly done"
+    touch "$folder/finished"
+}
 while read -r line; do
     id=${line#*\"id\":}
     id=${id%%,*}
@@ -27,7 +33,10 @@ while read -r line; do
         [ "$2" = dawdles ] && exit 1
         answer '{"protocolVersion":"2024-11-05","capabilities":{},"serverInfo":{"name":"s","version":"1"}}'
         ;;
-    *'"tools/list"'*) answer '{"tools":[{"name":"write","inputSchema":{"type":"object"}}]}' ;;
+    *'"tools/list"'*)
+        [ -e "$folder/slow-list" ] && rm "$folder/slow-list" && work
+        answer '{"tools":[{"name":"write","inputSchema":{"type":"object"}}]}'
+        ;;
     *'"ping"'*) answer '{}' ;;
     *'"tools/call"'*)
         number=${line#*\"number\":}
@@ -37,12 +46,8 @@ while read -r line; do
         *'"ignore"'*) continue ;;
         *'"hang"'*) while read -r line; do :; done; exit ;;
         *'"quote"'*) printf '{'; cat "$folder/members"; printf ',"jsonrpc":"2.0","id":%s}\n' "$id"; continue ;;
-        *'"work"'*)
-            touch "$folder/begun"
-            until [ -e "$folder/may-finish" ]; do sleep 0.05; done
-            echo "Nearly done"
-            touch "$folder/finished"
-            ;;
+        *'"work"'*) work ;;
+        *'"announce"'*) echo '{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}' ;;
         *'"linger"'*) sleep 1000 & echo $! >"$folder/lingering" ;;
         esac
         answer '{"content":[]}'

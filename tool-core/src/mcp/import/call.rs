@@ -20,9 +20,10 @@ use super::body::StreamedResult;
 use super::error::{Failure, RemoteError};
 use super::http::HttpError;
 use super::link::Link;
-use super::result;
+use super::listing::Listing;
 use super::session::{Host, Session};
 use super::watch::Caller;
+use super::{remote, result};
 use crate::json::{self, text::clip};
 use crate::mcp::TraceContext;
 use crate::{Context, ToolError, codes};
@@ -36,7 +37,7 @@ const REQUEST_TIMEOUT: ErrorCode = ErrorCode(-32001);
 pub(super) struct Remote {
     pub(super) link: Arc<Link>,
     pub(super) name: String,
-    /// If the import is pinned, the entry that the server must still list.
+    /// If the import is pinned, the entry whose tool the server must still list.
     pub(super) pinned_entry: Option<Value>,
 }
 
@@ -92,14 +93,26 @@ impl Remote {
         arguments: &mut Arguments,
         context: &Arc<Context>,
     ) -> Result<ServerResult, ToolError> {
+        let mut cause = "the server lost a session that it had just opened";
         for _ in 0..2 {
             let session = self.link.session().await.map_err(not_connected)?;
             if let Some(pinned) = &self.pinned_entry {
-                session.subscribe().await;
-                let listing = session.listing().await.map_err(not_connected)?;
-                if listing.get(&self.name) != Some(pinned) {
-                    let message = "The tool has changed on its server and is held back, so it did not run.";
-                    return Err(ToolError::new(codes::FORBIDDEN, message).without_effect());
+                let listing = match current_listing(&session).await {
+                    Err(Failure::Http(HttpError::SessionLost)) => continue,
+                    listing => listing.map_err(not_connected)?,
+                };
+                match listing.get(&self.name) {
+                    Some(entry) if remote::keeps_pin(&self.link, pinned, entry) => {}
+                    None if listing.incomplete.is_some() => {
+                        session.forget_listing();
+                        cause = "the page that lists the pinned tool could not be read";
+                        continue;
+                    }
+                    _ => {
+                        let message =
+                            "The tool has changed on its server and is held back, so it did not run.";
+                        return Err(ToolError::new(codes::FORBIDDEN, message).without_effect());
+                    }
                 }
             }
             let mut call = call.clone();
@@ -116,14 +129,35 @@ impl Remote {
                     Pending { session: &session, number: session.begin_wait(), handle: Some(handle) };
                 match pending.answer().await {
                     Err(error) if found_no_session(&error) => {}
-                    Err(error) => return Err(failure(error)),
+                    Err(error) => return Err(failure(error, &session)),
                     Ok(answer) => return Ok(streamed.take().unwrap_or(answer)),
                 }
             }
             session.retire();
         }
-        Err(unavailable().with_source("the server lost a session that it had just opened"))
+        Err(unavailable().with_source(cause))
     }
+}
+
+/// The tools that the server has now. If the caller gives up on them, the server is probed.
+async fn current_listing(session: &Session) -> Result<Arc<Listing>, Failure> {
+    struct ProbeOnDrop<'a>(Option<&'a Session>);
+
+    impl Drop for ProbeOnDrop<'_> {
+        fn drop(&mut self) {
+            if let Some(session) = self.0
+                && let Ok(runtime) = tokio::runtime::Handle::try_current()
+            {
+                session.probe(&runtime);
+            }
+        }
+    }
+
+    let mut unanswered = ProbeOnDrop(Some(session));
+    session.subscribe().await;
+    let listing = session.listing().await;
+    unanswered.0.take();
+    listing
 }
 
 /// A call's arguments. Few calls are sent twice, and their text costs far less to keep than a copy of their tree.
@@ -186,10 +220,19 @@ fn found_no_session(error: &ServiceError) -> bool {
             .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
-fn failure(error: ServiceError) -> ToolError {
+/// Also notes what `error` says of the `session`.
+fn failure(error: ServiceError, session: &Session) -> ToolError {
+    if !matches!(error, ServiceError::McpError(_)) {
+        // The server may be restarting, and come back with other tools.
+        session.forget_listing();
+    }
     match error {
         ServiceError::McpError(error) => reported(error),
         ServiceError::TransportSend(error) => match HttpError::inside(&error) {
+            Some(HttpError::SessionInDoubt(error)) => {
+                session.retire();
+                reported(ErrorData::clone(error))
+            }
             Some(http) => refusal(http).unwrap_or_else(|| ToolError::no_answer(http.clone())),
             None => ToolError::no_answer(RemoteError::new(&error)),
         },
@@ -234,7 +277,7 @@ fn refusal(error: &HttpError) -> Option<ToolError> {
             ToolError::new(codes::INTERNAL_ERROR, message).without_effect()
         }
         HttpError::NotSent(_) | HttpError::SessionLost => unavailable(),
-        HttpError::Status { .. } | HttpError::Broken(_) => return None,
+        HttpError::Status { .. } | HttpError::SessionInDoubt(_) | HttpError::Broken(_) => return None,
     };
     Some(refusal.with_source(error.clone()))
 }

@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use reqwest::Response;
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientRequest, ErrorCode, ErrorData, GetExtensions, ServerJsonRpcMessage,
+    ClientJsonRpcMessage, ClientRequest, ErrorCode, ErrorData, GetExtensions, RequestId, ServerJsonRpcMessage,
 };
 use rmcp::transport::streamable_http_client::{
     StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpError,
@@ -41,6 +41,8 @@ pub(super) enum HttpError {
     NoToken(RemoteError),
     /// The server does not know the session.
     SessionLost,
+    /// A call got the status of a lost session, but may have run.
+    SessionInDoubt(Box<ErrorData>),
     Status {
         status: StatusCode,
         retry_after: Option<Duration>,
@@ -82,6 +84,7 @@ impl fmt::Display for HttpError {
             Self::NotSent(_) => f.write_str("the server cannot be reached"),
             Self::NoToken(_) => f.write_str("no token could be fetched"),
             Self::SessionLost => f.write_str("the server does not know the session"),
+            Self::SessionInDoubt(_) => f.write_str("the server may have lost the session"),
             Self::Status { status, .. } => write!(f, "HTTP {status}"),
             Self::Broken(_) => f.write_str("the server's answer could not be read"),
         }
@@ -92,7 +95,7 @@ impl Error for HttpError {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
         match self {
             Self::NotSent(cause) | Self::NoToken(cause) | Self::Broken(cause) => Some(cause),
-            Self::SessionLost | Self::Status { .. } => None,
+            Self::SessionLost | Self::SessionInDoubt(_) | Self::Status { .. } => None,
         }
     }
 }
@@ -194,7 +197,7 @@ impl Endpoint {
             };
         };
         if !response.status().is_success() {
-            let error = rpc_error(response, &request.request, session.is_some()).await?;
+            let error = rpc_error(response, &request.request, &request.id, session.is_some()).await?;
             return Ok(StreamableHttpPostResponse::Json(
                 ServerJsonRpcMessage::error(error, Some(request.id)),
                 None,
@@ -271,22 +274,37 @@ impl StreamableHttpClient for Endpoint {
 async fn rpc_error(
     response: Response,
     request: &ClientRequest,
+    id: &RequestId,
     has_session: bool,
 ) -> Result<ErrorData, HttpError> {
     let (status, by_status) = (response.status(), HttpError::of_status(&response));
     if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::TOO_MANY_REQUESTS) {
         return Err(by_status);
     }
-    let body: Value =
-        serde_json::from_str(&body::text(response).await.unwrap_or_default()).unwrap_or_default();
+    let text = body::text(response).await;
+    let body: Value = serde_json::from_str(text.as_deref().unwrap_or_default()).unwrap_or_default();
+    let is_unreadable = match &text {
+        Ok(text) => body.is_null() && text.trim_start().starts_with('{'),
+        Err(_) => true,
+    };
+    // A server that names a call has read it, and may have run it, so it must not be sent again.
+    let names_request = body["id"].is_number() || body["id"] == id.to_string();
+    let may_have_run =
+        matches!(request, ClientRequest::CallToolRequest(_)) && (names_request || is_unreadable);
+    // The specification says 404, but many servers answer a session from before their restart with 400.
+    let may_be_lost = has_session && matches!(status, StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND);
     match ErrorData::deserialize(&body["error"]) {
         Ok(error) if error.code == ErrorCode::INVALID_PARAMS => Ok(error),
-        // A server that names the request has read it, and may have run it, so it must not be sent again.
-        Ok(error) if body["id"].is_number() && !error.message.to_lowercase().contains("session") => Ok(error),
-        // The specification says 404, but many servers answer a session from before their restart with 400.
-        _ if has_session && matches!(status, StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND) => {
-            Err(HttpError::SessionLost)
+        error if may_have_run => {
+            let error = error.unwrap_or_else(|_| {
+                ErrorData::internal_error(
+                    format!("the server's answer, with {by_status}, cannot be read"),
+                    None,
+                )
+            });
+            if may_be_lost { Err(HttpError::SessionInDoubt(Box::new(error))) } else { Ok(error) }
         }
+        _ if may_be_lost => Err(HttpError::SessionLost),
         Ok(error) => Ok(error),
         // An error makes rmcp go on to `initialize`, which an older server knows.
         Err(_) if matches!(request, ClientRequest::DiscoverRequest(_)) => {

@@ -138,14 +138,10 @@ impl Link {
     }
 
     async fn open(&self, state: &mut State) -> Result<Arc<Session>, Failure> {
-        let opening = async {
-            let session = self.start_somehow(state).await?;
-            // From the list, rmcp learns which arguments go in headers.
-            session.listing().await?;
-            Ok(Arc::new(session))
-        };
-        let session =
-            tokio::time::timeout(self.settings.timeout, opening).await.unwrap_or(Err(Failure::Timeout))?;
+        let started = tokio::time::timeout(self.settings.timeout, self.start_somehow(state)).await;
+        let session = Arc::new(started.unwrap_or(Err(Failure::Timeout))?);
+        // From the list, rmcp learns which arguments go in headers.
+        session.listing().await?;
         state.session = Some(Arc::clone(&session));
         Ok(session)
     }

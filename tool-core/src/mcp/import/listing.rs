@@ -1,10 +1,12 @@
 //! Reads a server's pages of tools.
 
 use std::collections::{HashMap, HashSet};
+use std::time::Duration;
 
 use rmcp::model::{ClientRequest, CustomRequest};
 use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
 use super::error::{Failure, RemoteError};
 use super::http::HttpError;
@@ -43,10 +45,11 @@ fn has_headers(tool: &Value) -> bool {
 }
 
 impl Listing {
-    /// Reads every page. Only the first must succeed.
-    pub(super) async fn read(peer: &Peer<RoleClient>) -> Result<Self, Failure> {
+    /// Reads every page that comes within `timeout`. Only the first must succeed.
+    pub(super) async fn read(peer: &Peer<RoleClient>, timeout: Duration) -> Result<Self, Failure> {
+        let beginning = Instant::now();
         let (mut listing, mut cursors) = (Self::default(), HashSet::new());
-        let mut next = listing.add_page(peer, json!({})).await?;
+        let mut next = listing.add_page(peer, json!({}), timeout).await?;
         while let Some(cursor) = next {
             if !cursors.insert(cursor.to_string())
                 || cursors.len() > MAX_PAGES
@@ -55,10 +58,13 @@ impl Listing {
                 listing.incomplete = Some("its pages of tools do not end".to_owned());
                 break;
             }
-            next = listing.add_page(peer, json!({"cursor": cursor})).await.unwrap_or_else(|failure| {
-                listing.incomplete = Some(format!("page {}: {}", cursors.len() + 1, chain(&failure)));
-                None
-            });
+            let time_left = timeout.saturating_sub(beginning.elapsed());
+            next = listing.add_page(peer, json!({"cursor": cursor}), time_left).await.unwrap_or_else(
+                |failure| {
+                    listing.incomplete = Some(format!("page {}: {}", cursors.len() + 1, chain(&failure)));
+                    None
+                },
+            );
         }
         Ok(listing)
     }
@@ -72,9 +78,11 @@ impl Listing {
         &mut self,
         peer: &Peer<RoleClient>,
         parameters: Value,
+        timeout: Duration,
     ) -> Result<Option<Value>, Failure> {
         let request = ClientRequest::CustomRequest(CustomRequest::new("tools/list", Some(parameters)));
-        let mut seen = json!(peer.send_request(request).await.map_err(failure)?);
+        let answer = tokio::time::timeout(timeout, peer.send_request(request)).await;
+        let mut seen = json!(answer.map_err(|_| Failure::Timeout)?.map_err(failure)?);
         let page = seen.get_mut("_meta").and_then(|meta| json::take(meta, PRESERVED));
         let mut page = page.ok_or(Failure::NoTools)?;
         let routed: HashSet<_> =

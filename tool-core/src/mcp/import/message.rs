@@ -42,6 +42,14 @@ pub(super) fn read(text: &str) -> Option<ServerJsonRpcMessage> {
         return serde_json::from_value(message).ok();
     }
     let id = RequestId::deserialize(&message["id"]).ok();
+    // The numbers in the schemas of tools and forms must stay numbers.
+    let has_schemas = ["tools", "inputRequests"].iter().any(|key| message["result"][key] != Value::Null);
+    if (result::is_complete_call(&message["result"]) || !has_schemas)
+        && may_be_rounded(&message)
+        && let Ok(exact) = json::parse_unrounded(&without_lone_surrogates(text))
+    {
+        message = exact;
+    }
     // Some servers write `"error": null` beside a result.
     if let Some(error) = json::take(&mut message, "error").filter(|error| !error.is_null()) {
         let error = ErrorData::deserialize(&error)
@@ -57,6 +65,18 @@ pub(super) fn read(text: &str) -> Option<ServerJsonRpcMessage> {
         Ok(result) => ServerJsonRpcMessage::response(result, id),
         Err(error) => unreadable(id, error),
     })
+}
+
+/// Whether `value` has a number that may have been written as an integer of over 64 bits.
+fn may_be_rounded(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => {
+            number.is_f64() && number.as_f64().is_some_and(|float| float.abs() >= i64::MAX as f64)
+        }
+        Value::Array(items) => items.iter().any(may_be_rounded),
+        Value::Object(members) => members.values().any(may_be_rounded),
+        _ => false,
+    }
 }
 
 /// Stands for the response to the request `id`. An internal error says nothing of how far the request got.

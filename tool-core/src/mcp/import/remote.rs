@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::call::Remote;
 use super::link::Link;
 use super::listing::Listing;
-use super::{Skipped, result, schema};
+use super::{Skipped, closing, result, schema};
 use crate::json::text::{listed, printable};
 use crate::{Definition, Tool, Tools};
 
@@ -57,7 +57,7 @@ fn tool(link: &Arc<Link>, entry: &Value) -> Result<Tool, String> {
     }
     let mut parameters = schema::repaired(&entry["inputSchema"]);
     if !settings.keeps_objects_open {
-        schema::close_objects(&mut parameters);
+        closing::close_objects(&mut parameters).map_err(|error| error.to_string())?;
     }
     let mut fitted = entry.clone();
     fitted["inputSchema"] = parameters;
@@ -97,6 +97,15 @@ fn tool(link: &Arc<Link>, entry: &Value) -> Result<Tool, String> {
 /// `name`, in the characters that every provider takes.
 pub(super) fn portable(name: &str) -> String {
     name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect()
+}
+
+/// Whether the tool of `entry` would pass a pin on the tool of `pinned_entry`.
+pub(super) fn keeps_pin(link: &Arc<Link>, pinned_entry: &Value, entry: &Value) -> bool {
+    if entry == pinned_entry {
+        return true;
+    }
+    let (Ok(old), Ok(new)) = (tool(link, pinned_entry), tool(link, entry)) else { return false };
+    check_pin(new.definition(), std::slice::from_ref(old.definition())).is_ok()
 }
 
 /// Compares only what the server decides, so that the host's own guards in a snapshot do not count.

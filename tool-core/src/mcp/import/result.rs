@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::json::{self, text::clip};
+use crate::mcp::results::as_message;
 use crate::{Clipped, Content, IntoContent, Structured, ToolError, codes};
 
 /// A shorter text in a structured result may equal a block's base64 by chance, and costs little.
@@ -100,9 +101,10 @@ pub(super) fn structured(mut result: CallToolResult) -> Result<Clipped, ToolErro
     drop_repeated_media(&mut result);
     let texts = || result.content.iter().filter_map(plain_text);
     let value = result.structured_content.take().filter(|value| !value.is_null());
-    let value = value.or_else(|| texts().filter_map(|text| json::parse(text).ok()).find(Value::is_object));
+    let value =
+        value.or_else(|| texts().filter_map(|text| json::parse_unrounded(text).ok()).find(Value::is_object));
     let Some(value) = value else {
-        let said = texts().collect::<Vec<_>>().join("\n");
+        let said = as_message(&result.into_content()?, "nothing");
         let message =
             format!("The tool ran, but its server sent no result of the promised form. It said: {said}");
         return Err(ToolError::new(codes::INTERNAL_ERROR, message));

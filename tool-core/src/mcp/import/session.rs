@@ -18,6 +18,7 @@ use rmcp::transport::Transport;
 use rmcp::{ClientHandler, Peer, RoleClient};
 use serde_json::json;
 use tokio::sync::{Mutex, watch};
+use tokio::time::Instant;
 use tokio_util::sync::DropGuard;
 
 use super::child::Child;
@@ -29,12 +30,16 @@ use super::watch::{Signs, Watched};
 use super::{Answerer, Question};
 use crate::{Context, schema};
 
+/// An HTTP server without sessions can restart unseen, so what it has listed is believed only this long.
+const HTTP_LISTING_LIFE: Duration = Duration::from_secs(10);
+
 /// It ends when it is dropped, so one that has been replaced lasts until its calls are over.
 pub(super) struct Session {
     pub(super) peer: Peer<RoleClient>,
     signs: Arc<Signs>,
     timeout: Duration,
     listed: Mutex<Option<Listed>>,
+    listing_life: Duration,
     is_probed: Arc<AtomicBool>,
     is_subscribed: Arc<AtomicBool>,
     awaited: watch::Sender<AwaitedCalls>,
@@ -54,6 +59,7 @@ struct Listed {
     listing: Arc<Listing>,
     /// The number of announced changes that it includes.
     list_changes: u64,
+    read_at: Instant,
 }
 
 impl Session {
@@ -71,6 +77,7 @@ impl Session {
         let peer = service.peer().clone();
         let (reprieve, last_signs) = (link.closed.child_token(), Arc::clone(&signs));
         let reprieve_guard = Arc::new(reprieve.clone().drop_guard());
+        let listing_life = if child.is_some() { Duration::MAX } else { HTTP_LISTING_LIFE };
         link.tasks.spawn(async move {
             if let Err(error) = service.waiting().await {
                 tracing::error!(%error, "the session with an imported server panicked");
@@ -88,6 +95,7 @@ impl Session {
             signs,
             timeout: link.settings.timeout,
             listed: Mutex::default(),
+            listing_life,
             is_probed: Arc::default(),
             is_subscribed: Arc::default(),
             awaited: watch::Sender::default(),
@@ -125,20 +133,24 @@ impl Session {
         self.awaited.send_if_modified(|awaited| awaited.numbers.remove(&number));
     }
 
-    /// The tools, which are read again if the server has announced a change.
+    /// The tools, which are read again if the server has announced a change, or they are too old.
     pub(super) async fn listing(&self) -> Result<Arc<Listing>, Failure> {
         let mut listed = self.listed.lock().await;
         let list_changes = self.signs.list_changes.load(Ordering::SeqCst);
-        if let Some(listed) = listed.as_ref().filter(|listed| listed.list_changes == list_changes) {
+        if let Some(listed) = listed.as_ref()
+            && listed.list_changes == list_changes
+            && listed.read_at.elapsed() < self.listing_life
+        {
             return Ok(Arc::clone(&listed.listing));
         }
-        let read = tokio::time::timeout(self.timeout, Listing::read(&self.peer)).await;
-        let read = read.unwrap_or(Err(Failure::Timeout));
-        if matches!(read, Err(Failure::Timeout | Failure::Http(HttpError::SessionLost))) {
-            self.retire();
+        let read = Listing::read(&self.peer, self.timeout).await;
+        match read {
+            Err(Failure::Timeout) => self.signs.note_silence(),
+            Err(Failure::Http(HttpError::SessionLost)) => self.retire(),
+            _ => {}
         }
         let listing = Arc::new(read?);
-        *listed = Some(Listed { listing: Arc::clone(&listing), list_changes });
+        *listed = Some(Listed { listing: Arc::clone(&listing), list_changes, read_at: Instant::now() });
         Ok(listing)
     }
 
@@ -196,8 +208,7 @@ impl Session {
                 tokio::time::sleep(timeout).await;
             };
             if let Either::Right(_) = select(pin!(ping), pin!(patience)).await {
-                signs.is_silent.store(true, Ordering::SeqCst);
-                signs.is_over.store(true, Ordering::SeqCst);
+                signs.note_silence();
             }
             is_probed.store(false, Ordering::SeqCst);
         });

@@ -23,12 +23,19 @@ pub(super) struct Caller(pub(super) Weak<Context>);
 pub(super) struct Signs {
     /// Whether the session takes no more calls.
     pub(super) is_over: AtomicBool,
-    /// Whether it is over because the server did not answer a ping.
+    /// Whether it is over because the server did not answer a ping, or list its tools, in time.
     pub(super) is_silent: AtomicBool,
     /// How often the server has said that its tools have changed.
     pub(super) list_changes: AtomicU64,
     /// Wakes those who wait for the tools to change. All sessions of a link share it.
     pub(super) changed: Arc<Notify>,
+}
+
+impl Signs {
+    pub(super) fn note_silence(&self) {
+        self.is_silent.store(true, Ordering::SeqCst);
+        self.is_over.store(true, Ordering::SeqCst);
+    }
 }
 
 pub(super) struct Watched<T> {

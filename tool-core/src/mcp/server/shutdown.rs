@@ -6,6 +6,8 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+pub(super) use crate::mcp::signal::signal;
+
 #[derive(Clone, Default)]
 pub(super) struct Shutdown {
     pub(super) begun: CancellationToken,
@@ -38,19 +40,4 @@ fn exit_after_second_signal() {
     if let Err(error) = std::thread::Builder::new().name("mcp-signals".to_owned()).spawn(watch) {
         tracing::warn!(%error, "a second signal will not end a stuck tool");
     }
-}
-
-/// Waits for Ctrl-C or `SIGTERM`.
-pub(super) async fn signal() {
-    let interrupt = async {
-        if tokio::signal::ctrl_c().await.is_err() {
-            std::future::pending().await
-        }
-    };
-    #[cfg(unix)]
-    if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
-        futures_util::future::select(std::pin::pin!(interrupt), std::pin::pin!(terminate.recv())).await;
-        return;
-    }
-    interrupt.await;
 }

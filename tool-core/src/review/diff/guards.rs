@@ -15,6 +15,14 @@ pub(super) fn changes(old: &Definition, new: &Definition) -> Vec<Change> {
     for name in super::pairs::keys(&before, &after)
         .filter(|name| !wording::is_same(name, &before[name], &after[name]))
     {
+        if name == "execution" {
+            changes.push(if after[name]["taskSupport"] == "required" {
+                Change::new(Severity::Breaking, "it can now only be called as a task")
+            } else {
+                Change::new(Severity::Compatible, "it no longer has to be called as a task")
+            });
+            continue;
+        }
         let weakens_guard = weakens(name, &before, &after, old.options(), new.options());
         let what = wording::change(name, before.get(name), after.get(name));
         let severity = match name {
