@@ -28,9 +28,19 @@ pub(crate) fn but_got(requirement: &str, written: &str) -> String {
 /// Joins as a sentence does: "a, b or c". A long list ends in a count.
 pub fn listed(items: impl IntoIterator<Item: Display>, conjunction: &str) -> String {
     const SHOWN: usize = 30;
-    let mut items = items.into_iter();
-    let mut shown: Vec<String> = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect();
-    if let more @ 1.. = items.count() {
+    let (mut shown, mut more) = (Vec::new(), 0);
+    for item in items {
+        if shown.len() < SHOWN {
+            shown.push(item.to_string());
+        } else {
+            more += 1;
+        }
+    }
+    joined(shown, more, conjunction)
+}
+
+fn joined(mut shown: Vec<String>, more: usize, conjunction: &str) -> String {
+    if more > 0 {
         shown.push(format!("{more} more"));
     }
     match shown.split_last() {
@@ -46,6 +56,11 @@ pub fn counted(count: usize, noun: &str) -> String {
 
 /// The names that `wanted` may be a misspelling or a decorated form of, likeliest first.
 pub fn nearest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    nearest_of(wanted, &mut names.into_iter())
+}
+
+/// It is not generic, so that it is compiled once.
+fn nearest_of<'a>(wanted: &str, names: &mut dyn Iterator<Item = &'a str>) -> Vec<&'a str> {
     fn letters(name: &str) -> String {
         name.chars().take(2 * ECHO).filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
     }
@@ -56,7 +71,6 @@ pub fn nearest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> Ve
     wanted.chars().for_each(|c| wanted_counts[bucket(c)] += 1);
     let contains = |whole: &str, part: &str| part.len() >= 3 && whole.contains(part);
     let mut near: Vec<(f64, &str)> = names
-        .into_iter()
         .filter_map(|name| {
             let known = letters(name);
             let length = known.chars().count();

@@ -1,8 +1,12 @@
 //! Reading and taking apart a `Value` whose shape is not certain.
 
 use jiter::JsonValue;
+use serde::Serialize;
 use serde::de::Error as _;
 use serde_json::{Error, Number, Value};
+
+use super::Lookup;
+use super::serializer::{Writer, into_string};
 
 /// Parses text of up to 200 levels, which is as deep as arguments may be. serde_json stops at 128.
 pub fn parse(text: &str) -> Result<Value, Error> {
@@ -55,6 +59,19 @@ fn parse_as(text: &str, long: LongIntegers) -> Result<Value, Error> {
     convert(&JsonValue::parse(text.as_bytes(), false).map_err(Error::custom)?, long)
 }
 
+/// The same text as `value.to_string()`, written faster. It suits arguments that arrive as a `Value`.
+///
+/// ```
+/// assert_eq!(tool_core::json::to_text(&serde_json::json!({"city": "Oslo"})), r#"{"city":"Oslo"}"#);
+/// ```
+pub fn to_text(value: &Value) -> String {
+    let mut json = Vec::with_capacity(128);
+    let mut writer = Writer::new(&mut json, usize::MAX);
+    value.serialize(&mut writer).expect("a `Value` is JSON, and its text fits in memory");
+    writer.finish();
+    into_string(json)
+}
+
 /// The items of `list`, or none if it is not one.
 pub fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
@@ -62,11 +79,32 @@ pub fn items(list: &Value) -> &[Value] {
 
 /// The strings in `list`.
 pub fn strings(list: &Value) -> impl Iterator<Item = &str> {
-    items(list).iter().filter_map(Value::as_str)
+    strings_among(items(list))
+}
+
+pub(crate) fn strings_among(values: &[Value]) -> impl Iterator<Item = &str> {
+    // Each of the many callers compiles less for this than for a `filter_map`.
+    let mut values = values.iter();
+    std::iter::from_fn(move || values.find_map(Value::as_str))
+}
+
+/// An object of these members. It takes them as they are, where `json!` would copy them.
+pub(crate) fn object<const N: usize>(members: [(&str, Value); N]) -> Value {
+    let mut object = serde_json::Map::with_capacity(N);
+    for (key, member) in members {
+        object.insert(key.to_owned(), member);
+    }
+    Value::Object(object)
+}
+
+/// `text` as a JSON string.
+pub(crate) fn encoded(text: &str) -> String {
+    serde_json::to_string(text).expect("any text is a JSON string")
 }
 
 /// Removes `key` and keeps the others in order.
 pub fn take(object: &mut Value, key: &str) -> Option<Value> {
+    object.lookup(key)?;
     object.as_object_mut()?.shift_remove(key)
 }
 

@@ -13,7 +13,8 @@ impl IntoContent for CallToolResult {
         let mut content = self.content.into_content()?;
         if let Some(structured) = self.structured_content {
             let is_repeat = |text| serde_json::from_str::<Value>(text).is_ok_and(|own| own == structured);
-            if !texts(&content).any(is_repeat) {
+            // An error has it as its details.
+            if self.is_error != Some(true) && !texts(&content).any(is_repeat) {
                 content = content.and(Block::text(structured.to_string()));
             }
             content = content.structured(structured);
@@ -73,7 +74,11 @@ fn reported(content: &Content) -> ToolError {
     if let Some(error) = ours {
         return error;
     }
-    ToolError::new(codes::TOOL_ERROR, as_message(content, "The tool failed."))
+    let error = ToolError::new(codes::TOOL_ERROR, as_message(content, "The tool failed."));
+    match content.get_structured() {
+        Some(structured) => error.details(structured),
+        None => error,
+    }
 }
 
 /// `content` as the message of an error. `if_silent` stands for its text if it has none.

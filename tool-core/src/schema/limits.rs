@@ -5,6 +5,7 @@ use std::fmt;
 use serde_json::Value;
 
 use super::graph::{Edge, Graph, Node, REFERENCES};
+use super::walk;
 use crate::json;
 
 const MOST_VALUES: usize = 250_000;
@@ -49,7 +50,7 @@ impl fmt::Display for LimitError {
 
 impl std::error::Error for LimitError {}
 
-/// Checks that `schema` is within the limits on size and depth, in linear time and without recursion. Call it on
+/// Checks that `schema` is within the limits on size and depth, in linear time and on little stack. Call it on
 /// someone else's schema before anything else in this module.
 ///
 /// ```
@@ -61,7 +62,23 @@ impl std::error::Error for LimitError {}
 /// assert_eq!(check_limits(&json!({"items": {"$ref": "#"}})), Ok(()));
 /// ```
 pub fn check_limits(schema: &Value) -> Result<(), LimitError> {
-    depth(schema).map(drop)
+    check_extent(schema)?;
+    // Without these keywords a schema is a tree, in which no chain is longer than its JSON is deep.
+    let links = |inner: &Value| {
+        json::entries(inner).any(|(keyword, _)| {
+            REFERENCES.contains(&keyword.as_str())
+                || matches!(keyword.as_str(), "dependencies" | "unevaluatedProperties" | "unevaluatedItems")
+        })
+    };
+    if walk::any(schema, links) { depth(schema).map(drop) } else { Ok(()) }
+}
+
+fn check_extent(schema: &Value) -> Result<(), LimitError> {
+    let extent = json::extent(schema);
+    if extent.values > MOST_VALUES {
+        return Err(LimitError::Size);
+    }
+    if extent.levels > MOST_LEVELS { Err(LimitError::Nesting) } else { Ok(()) }
 }
 
 /// How deep a pass that follows references goes.
@@ -74,13 +91,7 @@ pub(super) struct Depth {
 }
 
 pub(super) fn depth(schema: &Value) -> Result<Depth, LimitError> {
-    let extent = json::extent(schema);
-    if extent.values > MOST_VALUES {
-        return Err(LimitError::Size);
-    }
-    if extent.levels > MOST_LEVELS {
-        return Err(LimitError::Nesting);
-    }
+    check_extent(schema)?;
     let graph = Graph::new(schema).ok_or(LimitError::SharedNames)?;
     let depth = Depth {
         chain: longest_chain(&graph, |edge| !edge.is_definition()),
@@ -174,9 +185,16 @@ pub fn with_stack<T: Send>(bytes: usize, work: impl FnOnce() -> T + Send) -> T {
     if bytes <= AT_HAND {
         return work();
     }
+    let mut result = None;
+    on_own_thread(AT_HAND + bytes, Box::new(|| result = Some(work())));
+    result.expect("the thread ran to its end")
+}
+
+/// It is not generic, so that the code for a thread is compiled once.
+fn on_own_thread(stack: usize, work: Box<dyn FnOnce() + Send + '_>) {
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(AT_HAND + bytes).spawn_scoped(scope, work);
+        let thread = std::thread::Builder::new().stack_size(stack).spawn_scoped(scope, work);
         let result = thread.expect("the system starts a thread").join();
-        result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+        result.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    });
 }

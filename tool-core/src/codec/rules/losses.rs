@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::aliases::Types;
 use crate::codec::{Refusal, Trace};
-use crate::json;
+use crate::json::{self, Lookup};
 use crate::schema::derive::hidden::{self, LossProbe, Step};
 
 /// The ways in which a list or an object may lose a field.
@@ -18,7 +18,7 @@ pub(crate) struct Losses(Vec<LossProbe>);
 impl Losses {
     /// Those that `schema` has notes of.
     pub(super) fn of(schema: &Value) -> Option<Box<Self>> {
-        Some(Box::new(Self(Deserialize::deserialize(schema.get(hidden::LOSS_PROBES)?).ok()?)))
+        Some(Box::new(Self(Deserialize::deserialize(schema.lookup(hidden::LOSS_PROBES)?).ok()?)))
     }
 
     /// Whether serde would read `value`, which fits its schema, as something with fewer fields.

@@ -9,9 +9,9 @@ use rmcp::service::SubscriptionContext;
 use rmcp::{ErrorData, ServerHandler};
 
 use super::hosted::{Hosted, NO_HANDLER, Notice, Page, Request, forwarded_methods};
-use super::listing::Listing;
-use super::text::Arguments;
-use super::{Server, approval, served};
+use super::listing::Entry;
+use super::text::{Arguments, extension};
+use super::{Server, approval};
 
 /// Earlier versions lack structured results and questions, and one of them demands batches, which rmcp refuses.
 const VERSIONS: &[ProtocolVersion] =
@@ -96,6 +96,8 @@ impl Server {
     }
 }
 
+// rmcp's task for any request is as large as the largest of these futures, and is copied several times. So the
+// large ones are boxed.
 impl ServerHandler for Server {
     forwarded_methods!(forward);
 
@@ -111,32 +113,39 @@ impl ServerHandler for Server {
         VERSIONS.iter().filter(|version| hosted.contains(version)).cloned().collect()
     }
 
-    async fn initialize(
+    fn initialize(
         &self,
         mut params: InitializeRequestParams,
         request: Request,
-    ) -> Result<InitializeResult, ErrorData> {
-        let version = self.negotiate_initialize(&params)?.protocol_version;
-        params.protocol_version = version.clone();
-        let peer = request.peer.clone();
-        peer.set_peer_info(params.clone());
-        let mut greeting = self.joined(self.hosted().initialize(params, request).await?);
-        greeting.protocol_version = version;
-        self.connection.announce(self.registry.subscribe(), peer);
-        Ok(greeting)
+    ) -> impl Future<Output = Result<InitializeResult, ErrorData>> + Send + '_ {
+        Box::pin(async move {
+            let version = self.negotiate_initialize(&params)?.protocol_version;
+            params.protocol_version = version.clone();
+            let peer = request.peer.clone();
+            peer.set_peer_info(params.clone());
+            let mut greeting = self.joined(self.hosted().initialize(params, request).await?);
+            greeting.protocol_version = version;
+            self.connection.announce(self.registry.subscribe(), peer);
+            Ok(greeting)
+        })
     }
 
-    async fn discover(&self, request: Request) -> Result<DiscoverResult, ErrorData> {
-        let mut found = self.hosted().discover(request).await?;
-        self.add_own(&mut found.capabilities, &mut found.instructions);
-        found.supported_versions = self.supported_protocol_versions().into_owned();
-        Ok(found.with_server_info(self.identity().clone()))
+    fn discover(
+        &self,
+        request: Request,
+    ) -> impl Future<Output = Result<DiscoverResult, ErrorData>> + Send + '_ {
+        Box::pin(async move {
+            let mut found = self.hosted().discover(request).await?;
+            self.add_own(&mut found.capabilities, &mut found.instructions);
+            found.supported_versions = self.supported_protocol_versions().into_owned();
+            Ok(found.with_server_info(self.identity().clone()))
+        })
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
         let registry = self.registry();
-        match served(&registry, name) {
-            Some(tool) => Some(Listing::of(&registry).entry(tool)),
+        match Entry::named(&registry, name) {
+            Some(entry) => Some(entry.tool.clone()),
             None => self.hosted().get_tool(name),
         }
     }
@@ -147,7 +156,7 @@ impl ServerHandler for Server {
         let is_newer = approval::takes_input_requests(&request);
         // A new result, since the hosted handler's cache hints do not hold for a list that depends on the caller.
         let mut listed =
-            ListToolsResult::with_all_items(if is_first_page { self.tools(&request) } else { Vec::new() });
+            ListToolsResult::with_all_items(if is_first_page { self.listed(&request) } else { Vec::new() });
         match self.hosted().list_tools(page, request.with_caller(self)).await {
             Ok(hosted) => {
                 listed.tools.extend(hosted.tools.into_iter().filter(|tool| !self.has_tool(&tool.name)));
@@ -173,12 +182,13 @@ impl ServerHandler for Server {
         request: Request,
     ) -> Result<CallToolResponse, ErrorData> {
         let is_newer = approval::takes_input_requests(&request);
-        // A call whose arguments came as text was for the registry, even if that has been replaced since.
-        let mut response = if Arguments::of(&request).is_none() && self.is_for_hosted(&call.name) {
+        // A call whose arguments were cut out was for the registry, even if that has been replaced since.
+        let is_ours = extension::<Arguments>(&request).is_some_and(|arguments| arguments.are_cut_out);
+        let mut response = if !is_ours && self.is_for_hosted(&call.name) {
             let _running = self.shutdown.calls.token();
             self.hosted().call_tool(call, request.with_caller(self)).await?
         } else {
-            self.call(&call, &request).await?
+            Box::pin(self.call(&call, &request)).await?
         };
         if is_newer && let CallToolResponse::Complete(result) = &mut response {
             self.identify(&mut result.meta);
@@ -201,20 +211,25 @@ impl ServerHandler for Server {
         Some(accepted)
     }
 
-    async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
-        let mut changes = self.connection.changes().clone().unwrap_or_else(|| self.registry.subscribe());
-        let sink = subscription.sink().clone();
-        let announcing = async {
-            while changes.changed().await.is_ok() {
-                // The sink refuses this if the client did not ask for it.
-                drop(sink.notify_tool_list_changed().await);
-            }
-            Ok(())
-        };
-        let is_accepted = self.hosted().accepted_subscription_filter(subscription.requested()).is_some();
-        let listening = if is_accepted { self.hosted() } else { NO_HANDLER }.listen(subscription);
-        let either = async { select(listening, pin!(announcing)).await.factor_first().0 };
-        // The stream has no end of its own, and would hold up a shutdown for ever.
-        self.shutdown.begun.run_until_cancelled(either).await.unwrap_or(Ok(()))
+    fn listen(
+        &self,
+        subscription: SubscriptionContext,
+    ) -> impl Future<Output = Result<(), ErrorData>> + Send + '_ {
+        Box::pin(async move {
+            let mut changes = self.connection.changes().clone().unwrap_or_else(|| self.registry.subscribe());
+            let sink = subscription.sink().clone();
+            let announcing = async {
+                while changes.changed().await.is_ok() {
+                    // The sink refuses this if the client did not ask for it.
+                    drop(sink.notify_tool_list_changed().await);
+                }
+                Ok(())
+            };
+            let is_accepted = self.hosted().accepted_subscription_filter(subscription.requested()).is_some();
+            let listening = if is_accepted { self.hosted() } else { NO_HANDLER }.listen(subscription);
+            let either = async { select(listening, pin!(announcing)).await.factor_first().0 };
+            // The stream has no end of its own, and would hold up a shutdown for ever.
+            self.shutdown.begun.run_until_cancelled(either).await.unwrap_or(Ok(()))
+        })
     }
 }

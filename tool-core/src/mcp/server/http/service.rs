@@ -1,30 +1,31 @@
 //! The path of every HTTP request: who sent it, whether there is room for it, and then rmcp.
 
 use std::convert::Infallible;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::task::Poll;
 use std::{fmt, io};
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::response::{IntoResponse, Response};
+use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
-use futures_util::{StreamExt, TryStreamExt};
 use http::request::Parts;
-use http::{Method, Request, StatusCode, header};
+use http::{HeaderValue, Method, Request, StatusCode, header};
 use rmcp::ServerHandler;
 use rmcp::transport::StreamableHttpService;
-use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 
 use super::activity::{Activity, InUse};
 use super::quota::{Quota, Share};
+use super::results::{ASIDE, Aside};
 use super::sessions::Sessions;
 use super::signer::SessionSigner;
+use super::streams::Streams;
 use super::{Hook, Http, ProtectedResource};
 use crate::Context;
 use crate::mcp::Server;
 use crate::mcp::server::limits::TOO_MANY_REQUESTS;
 use crate::mcp::server::served;
-use crate::mcp::server::text::{Incoming, restore_result};
+use crate::mcp::server::text::Incoming;
 
 const SESSION: &str = "mcp-session-id";
 
@@ -37,7 +38,7 @@ pub struct HttpService<H = Server>(Arc<Shared<H>>);
 
 struct Shared<H> {
     server: Server,
-    protocol: StreamableHttpService<H, LocalSessionManager>,
+    protocol: StreamableHttpService<H, Streams>,
     hook: Option<Arc<Hook>>,
     resource: Option<ProtectedResource>,
     signer: SessionSigner,
@@ -45,7 +46,8 @@ struct Shared<H> {
     requests: Arc<Quota>,
     streams: Arc<Quota>,
     body_bytes: Arc<Quota>,
-    max_body: usize,
+    /// The `Host` and `Origin` that last passed rmcp's check.
+    last_allowed: Mutex<[Option<HeaderValue>; 2]>,
 }
 
 /// The response to a request that goes no further.
@@ -70,14 +72,14 @@ impl<H: ServerHandler + Clone> HttpService<H> {
         let sessions = Sessions::new(&limits);
         // The body has been read, within its limit, by the time that rmcp gets it.
         let config = config.with_max_request_body_bytes(usize::MAX);
-        let manager = Arc::clone(&sessions.manager);
+        let manager = Arc::new(Streams::new(Arc::clone(&sessions.manager)));
         Ok(Self(Arc::new(Shared {
             protocol: StreamableHttpService::new(move || Ok(handler.clone()), manager, config),
             signer: SessionSigner::new()?,
             requests: Quota::new(limits.requests, limits.total_requests),
             streams: Quota::new(limits.requests, limits.total_requests),
             body_bytes: Quota::new(limits.body_bytes / 4, limits.body_bytes),
-            max_body: server.max_message(),
+            last_allowed: Mutex::default(),
             server,
             hook,
             resource,
@@ -137,8 +139,11 @@ impl<H: ServerHandler> Shared<H> {
         let connection = connection.filter(|_| !is_stream);
         let held = Held { _shares: shares, _connection: connection, _session: session };
 
+        let aside = Aside::default();
+        parts.extensions.insert(aside.clone());
         let request = Request::from_parts(parts, Body::from(incoming.message));
-        let mut response = self.protocol.handle(request).await.into_response();
+        let mut response =
+            ASIDE.scope(aside.clone(), Box::pin(self.protocol.handle(request))).await.into_response();
         self.admit_session(&mut response, principal).await?;
         if is_stream {
             // This stream has no end of its own, and would hold up a graceful shutdown for ever.
@@ -146,7 +151,7 @@ impl<H: ServerHandler> Shared<H> {
             response =
                 response.map(|events| Body::from_stream(events.into_data_stream().take_until(finished)));
         }
-        Ok(with_results_restored(response, held).await)
+        Ok(aside.complete(response, held).await)
     }
 
     fn described_at(&self, path: &str) -> Option<&ProtectedResource> {
@@ -155,6 +160,11 @@ impl<H: ServerHandler> Shared<H> {
 
     /// rmcp checks both before it looks at the method. So a method that it does not serve runs only that check.
     async fn check_host_and_origin(&self, parts: &Parts) -> Result<(), Refusal> {
+        let last_allowed = || self.last_allowed.lock().unwrap_or_else(PoisonError::into_inner);
+        let sent = [header::HOST, header::ORIGIN].map(|name| parts.headers.get(name).cloned());
+        if parts.headers.contains_key(header::HOST) && *last_allowed() == sent {
+            return Ok(());
+        }
         let mut probe = Request::new(Body::empty());
         *probe.method_mut() = Method::OPTIONS;
         *probe.uri_mut() = parts.uri.clone();
@@ -163,8 +173,9 @@ impl<H: ServerHandler> Shared<H> {
                 probe.headers_mut().insert(name, value.clone());
             }
         }
-        let response = self.protocol.handle(probe).await;
+        let response = Box::pin(self.protocol.handle(probe)).await;
         if response.status() == StatusCode::METHOD_NOT_ALLOWED {
+            *last_allowed() = sent;
             return Ok(());
         }
         Err(Box::new(response.into_response()))
@@ -191,15 +202,16 @@ impl<H: ServerHandler> Shared<H> {
     }
 
     async fn read(&self, body: Body, principal: Option<&str>) -> Result<(Incoming, Option<Share>), Refusal> {
+        let max_body = self.server.max_message();
         // A body that does not give its length is taken for one of the largest size.
-        let most = body.size_hint().upper().map_or(self.max_body, |size| self.max_body.min(size as usize));
+        let most = body.size_hint().upper().map_or(max_body, |size| max_body.min(size as usize));
         let mut share = None;
         let reading = async {
             let (mut chunks, mut message) = (body.into_data_stream(), Vec::new());
             while let Some(chunk) = chunks.next().await {
                 let chunk = chunk.map_err(|_| refusal(StatusCode::BAD_REQUEST, "The body cannot be read"))?;
-                if message.len() + chunk.len() > self.max_body {
-                    let why = format!("The body is longer than {} bytes", self.max_body);
+                if message.len() + chunk.len() > max_body {
+                    let why = format!("The body is longer than {max_body} bytes");
                     return Err(refusal(StatusCode::PAYLOAD_TOO_LARGE, why));
                 }
                 if message.len() + chunk.len() > SMALL_BODY && share.is_none() {
@@ -258,23 +270,6 @@ fn refusal(status: StatusCode, why: impl Into<String>) -> Refusal {
 
 fn too_many() -> Refusal {
     Box::new((StatusCode::TOO_MANY_REQUESTS, [(header::RETRY_AFTER, "1")], TOO_MANY_REQUESTS).into_response())
-}
-
-/// rmcp writes each message, or each event, as one chunk.
-async fn with_results_restored(response: Response, held: Held) -> Response {
-    let restore = |chunk: Bytes| restore_result(&chunk).map_or(chunk, Bytes::from);
-    let (parts, body) = response.into_parts();
-    if body.size_hint().exact().is_some() {
-        return match axum::body::to_bytes(body, usize::MAX).await {
-            Ok(whole) => Response::from_parts(parts, restore(whole).into()),
-            Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
-        };
-    }
-    let events = body.into_data_stream().map_ok(move |event| {
-        let _until_the_stream_ends = &held;
-        restore(event)
-    });
-    Response::from_parts(parts, Body::from_stream(events))
 }
 
 impl<H: ServerHandler, B> tower_service::Service<Request<B>> for HttpService<H>
