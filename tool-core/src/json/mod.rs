@@ -27,5 +27,5 @@ pub(crate) use locate::{locate, paths_at};
 pub(crate) use lookup::{Lookup, entries, pointer};
 pub(crate) use path::Path;
 pub use path::Segment;
-pub(crate) use value::{discard, encoded, extent, object, parse_unrounded, strings_among};
-pub use value::{items, parse, strings, take, take_list, to_text, type_of};
+pub(crate) use value::{discard, encoded, extent, object, strings_among};
+pub use value::{items, parse, parse_unrounded, strings, take, take_list, to_text, type_of};
