@@ -10,5 +10,6 @@ pub mod repricing;
 pub mod served;
 #[cfg(unix)]
 pub mod servers;
+pub mod slow;
 pub mod streams;
 pub mod zoo;

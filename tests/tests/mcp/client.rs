@@ -219,6 +219,13 @@ impl Client {
         success(&self.call("books", json!({})).await)
     }
 
+    /// Makes a call in a session, reads only its first event, and gives that event's id.
+    pub async fn call_and_hang_up(&mut self, call: Value) -> String {
+        let message = self.message("tools/call", call);
+        let mut events = self.post(&message).send().await.unwrap();
+        event_id(str::from_utf8(&events.chunk().await.unwrap().unwrap()).unwrap())
+    }
+
     /// Calls `wait`, and gives the call's id once the tool is running.
     pub async fn begin_waiting(&mut self, seconds: u32) -> Value {
         let call =
@@ -249,6 +256,11 @@ async fn forward(mut response: reqwest::Response, sender: UnboundedSender<String
             }
         }
     }
+}
+
+/// The id of the first of `events`.
+pub fn event_id(events: &str) -> String {
+    events.lines().find_map(|line| line.strip_prefix("id:")).unwrap().trim().to_owned()
 }
 
 fn text_of(result: &Value) -> Value {

@@ -254,3 +254,30 @@ async fn only_the_three_versions_are_offered_and_the_newest_results_name_the_ser
         assert_eq!(response["result"]["_meta"]["io.modelcontextprotocol/serverInfo"]["name"], "shop");
     }
 }
+
+#[tokio::test]
+async fn a_handler_knows_the_caller_whom_it_greets() {
+    struct Greeter;
+    fn principal(request: &Request) -> Option<String> {
+        Some(request.extensions.get::<tool_core::Context>()?.get_principal()?.to_owned())
+    }
+    impl ServerHandler for Greeter {
+        async fn initialize(
+            &self,
+            _: InitializeRequestParams,
+            request: Request,
+        ) -> Result<InitializeResult, ErrorData> {
+            Ok(self.get_info().with_instructions(principal(&request).unwrap_or_default()))
+        }
+
+        async fn discover(&self, request: Request) -> Result<DiscoverResult, ErrorData> {
+            let mut found = Library::default().discover(request.clone()).await?;
+            found.instructions = principal(&request);
+            Ok(found)
+        }
+    }
+    let url = start(library().with(Greeter).http().authenticate(crate::servers::bearer)).await;
+    for version in [OLDER, NEWEST] {
+        assert_eq!(Client::http(version, &url).principal("ann").open().await.greeting["instructions"], "ann");
+    }
+}

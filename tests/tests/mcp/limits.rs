@@ -7,6 +7,8 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tool_core::mcp::Limits;
+use tool_core_tests::slow::Slow;
+use tower::ServiceExt;
 
 use crate::client::{Client, NEWEST, OLDER, success};
 use crate::servers::{OVER_HTTP, bearer, fixture, server, soon, spawn_http, start};
@@ -246,4 +248,47 @@ async fn subscriptions_make_room_for_a_call() {
         assert_eq!(client.next().await["method"], "notifications/subscriptions/acknowledged");
     }
     assert_eq!(Client::http(NEWEST, &url).status().await, 200);
+}
+
+#[tokio::test]
+async fn a_hosted_tool_counts_as_a_request_on_stdio() {
+    let mut client = Client::stdio(OLDER, &mut fixture(&["slow"])).open().await;
+    client.begin("tools/call", json!({"name": "ping_twice"})).await;
+    assert_eq!(client.next().await["method"], "ping");
+    let refused = client.call("whoami", json!({})).await;
+    assert!(refused["error"]["message"].to_string().contains("did not run"), "{refused}");
+}
+
+#[tokio::test]
+async fn a_hosted_tool_counts_as_a_request_after_its_client_hangs_up() {
+    let url = start(server().with(Slow).limits(Limits { requests: 1, ..Limits::default() }).http()).await;
+    let mut client = Client::http(OLDER, &url).open().await;
+    let event = client.call_and_hang_up(json!({"name": "ping_twice"})).await;
+    // Resuming ends the first stream, and works although the principal is at its limit.
+    let mut client = client.header("last-event-id", &event);
+    client.listen().await;
+    assert_eq!(client.next().await["method"], "ping");
+    assert_eq!(Client::http(NEWEST, &url).status().await, 429);
+}
+
+#[tokio::test]
+async fn a_large_response_counts_as_a_request_until_it_is_written() {
+    let http = server().limits(Limits { requests: 1, ..Limits::default() }).http().stateless();
+    let service = http.authenticate(bearer).into_service().unwrap();
+    let call = async || {
+        // A response repeats its request's id.
+        let message = json!({"jsonrpc": "2.0", "id": "x".repeat(100_000), "method": "tools/call", "params": {"name": "whoami"}});
+        let request = axum::http::Request::post("/mcp")
+            .header("host", "localhost")
+            .header("authorization", "Bearer ann")
+            .header("accept", "application/json, text/event-stream")
+            .header("content-type", "application/json");
+        service.clone().oneshot(request.body(message.to_string()).unwrap()).await.unwrap()
+    };
+    let response = call().await;
+    assert_eq!(response.headers()["content-type"], "application/json");
+    let unwritten = axum::body::to_bytes(response.into_body(), usize::MAX).await.unwrap();
+    assert_eq!(call().await.status(), 429);
+    drop(unwritten);
+    assert_eq!(call().await.status(), 200);
 }

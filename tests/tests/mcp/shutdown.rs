@@ -1,9 +1,11 @@
 use serde_json::json;
 use tokio::process::Child;
+use tool_core::CancellationToken;
+use tool_core_tests::slow::Slow;
 
 use crate::approval::payment;
 use crate::client::{Client, NEWEST, OLDER, failure, success};
-use crate::servers::{OVER_HTTP, fixture, soon, spawn_http, terminate};
+use crate::servers::{OVER_HTTP, fixture, listen, server, soon, spawn_http, start, terminate};
 
 /// Longer than the five seconds that rmcp waits, and than those that a slow reader gets.
 const LONG: u32 = 7;
@@ -121,4 +123,52 @@ async fn a_second_signal_ends_a_process_whose_tool_is_stuck() {
     };
     let (stdio, http) = (over_stdio(NEWEST).await, Client::http(NEWEST, &url));
     soon(async { tokio::join!(insist(stdio, None), insist(http, Some(child))) }).await;
+}
+
+#[tokio::test]
+async fn a_hosted_call_that_comes_right_before_the_end_of_input_is_answered() {
+    let mut client = Client::stdio(NEWEST, &mut fixture(&["slow"]));
+    client.begin("tools/call", json!({"name": "nap"})).await;
+    close_input(&mut client);
+    assert_eq!(client.next().await["result"]["content"][0]["text"], "rested");
+    exits_cleanly(client.child.unwrap()).await;
+}
+
+#[tokio::test]
+async fn the_end_of_input_fails_a_hosted_tools_open_and_later_requests() {
+    let mut client = Client::stdio(OLDER, &mut fixture(&["slow"])).open().await;
+    client.begin("tools/call", json!({"name": "ping_twice"})).await;
+    assert_eq!(client.next().await["method"], "ping");
+    close_input(&mut client);
+    assert_eq!(client.next().await["method"], "ping");
+    assert_eq!(client.next().await["result"]["content"][0]["text"], "0");
+    exits_cleanly(client.child.unwrap()).await;
+}
+
+#[tokio::test]
+async fn a_stopping_http_server_takes_answers_and_refuses_requests() {
+    let ((listener, url), stop) = (listen().await, CancellationToken::new());
+    let serving =
+        tokio::spawn(server().with(Slow).http().serve_until(listener, stop.clone().cancelled_owned()));
+    let mut client = Client::http(OLDER, &url).open().await;
+    client.begin("tools/call", json!({"name": "ping_twice"})).await;
+    for _ in 0..2 {
+        let ping = client.next().await;
+        stop.cancel();
+        soon(async { while client.status().await != 503 {} }).await;
+        client.send(json!({"jsonrpc": "2.0", "id": ping["id"], "result": {}})).await;
+    }
+    assert_eq!(client.next().await["result"]["content"][0]["text"], "2");
+    soon(serving).await.unwrap().unwrap();
+}
+
+#[tokio::test]
+async fn a_server_that_has_finished_does_not_cut_off_a_resumed_call() {
+    let server = server();
+    let mut client = Client::http(OLDER, &start(server.clone().http()).await).open().await;
+    let event = client.call_and_hang_up(json!({"name": "wait", "arguments": {"seconds": 1}})).await;
+    server.finish_running().await;
+    let mut client = client.header("last-event-id", &event);
+    client.listen().await;
+    assert_eq!(success(&client.next().await)["result"], 1);
 }

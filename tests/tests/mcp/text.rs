@@ -9,7 +9,7 @@ use tool_core::mcp::rmcp::transport::StreamableHttpService;
 use tool_core::mcp::rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use tool_core::{Registry, agent_tool, tools};
 
-use crate::client::{Client, NEWEST, OLDER, VERSIONS, failure, success};
+use crate::client::{Client, NEWEST, OLDER, VERSIONS, event_id, failure, success};
 use crate::servers::{OVER_HTTP, fixture, listen, server, server_with, spawn_http, start};
 
 const WIDEST: &str = "340282366920938463463374607431768211455";
@@ -173,8 +173,7 @@ async fn a_session_replays_its_recent_responses_and_forgets_older_ones() {
     for _ in 0..40 {
         let message = client.message("tools/list", json!({}));
         let events = client.post(&message).send().await.unwrap().text().await.unwrap();
-        first_events
-            .push(events.lines().find_map(|line| line.strip_prefix("id:")).unwrap().trim().to_owned());
+        first_events.push(event_id(&events));
     }
     let replay = async |event: &str| {
         let request = client.http_request(reqwest::Method::GET).header("last-event-id", event);
@@ -182,6 +181,26 @@ async fn a_session_replays_its_recent_responses_and_forgets_older_ones() {
     };
     assert!(replay(&first_events[8]).await.contains(r#"{"name":"whoami","#));
     assert!(!replay(&first_events[0]).await.contains("whoami"));
+}
+
+#[tokio::test]
+async fn a_session_forgets_the_result_of_a_read_early_and_keeps_that_of_a_write() {
+    let mut client = Client::http(OLDER, &start(server().http()).await).open().await;
+    let mut first_event_of = async |call| {
+        let message = client.message("tools/call", call);
+        let events = client.post(&message).send().await.unwrap().text().await.unwrap();
+        event_id(&events)
+    };
+    let write = first_event_of(json!({"name": "wait", "arguments": {"seconds": 0}})).await;
+    let read = first_event_of(json!({"name": "whoami"})).await;
+    for _ in 0..40 {
+        client.books().await;
+    }
+    for (event, is_kept) in [(write, true), (read, false)] {
+        let request = client.http_request(reqwest::Method::GET).header("last-event-id", event);
+        let replayed = request.send().await.unwrap().text().await.unwrap();
+        assert_eq!(replayed.contains("structuredContent"), is_kept, "{replayed}");
+    }
 }
 
 #[tokio::test]
@@ -230,12 +249,8 @@ async fn an_argument_is_still_compared_with_its_header() {
 async fn a_replayed_event_has_its_result() {
     let (_child, url) = spawn_http(OVER_HTTP).await;
     let mut client = Client::http(OLDER, &url).open().await;
-    let message = client.message("tools/call", json!({"name": "wait", "arguments": {"seconds": 1}}));
-    let mut events = client.post(&message).send().await.unwrap();
-    let first = String::from_utf8(events.chunk().await.unwrap().unwrap().into()).unwrap();
-    let id = first.lines().find_map(|line| line.strip_prefix("id:")).unwrap().trim();
-    drop(events);
-    let mut client = client.header("last-event-id", id);
+    let event = client.call_and_hang_up(json!({"name": "wait", "arguments": {"seconds": 1}})).await;
+    let mut client = client.header("last-event-id", &event);
     client.listen().await;
     assert_eq!(success(&client.next().await)["result"], 1);
 }

@@ -1,7 +1,8 @@
 //! The MCP server that the tests start.
 //!
 //! It has tool-core's command line, and these commands besides: `mixed` and `mixed-http` serve the tools as part of
-//! an rmcp handler, `foreign` plays somebody else's server, and `client URL` imports a server and calls its tools.
+//! an rmcp handler, `slow` hosts slow tools and takes one request at a time, `foreign` plays somebody else's server,
+//! and `client URL` imports a server and calls its tools.
 
 mod client;
 mod conformance;
@@ -10,9 +11,9 @@ mod mixed;
 
 use std::process::ExitCode;
 
-use tool_core::mcp::Server;
+use tool_core::mcp::{Limits, Server};
 use tool_core::{Context, Progress, agent_tool, tools};
-use tool_core_tests::{foreign, repricing, served};
+use tool_core_tests::{foreign, repricing, served, slow};
 
 /// Ends the server in the middle of this call.
 #[agent_tool]
@@ -65,6 +66,9 @@ async fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
                 .http_with(mixed::Mixed(server.clone()))
                 .serve_until(listener, std::future::pending())
                 .await?;
+        }
+        Some("slow") => {
+            server.with(slow::Slow).limits(Limits { requests: 1, ..Limits::default() }).serve_stdio().await?
         }
         Some("client") => client::run(&std::env::args().nth(2).ok_or("the URL is missing")?).await?,
         Some("foreign") => {

@@ -7,9 +7,9 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 use tracing::Instrument;
 
+use super::arguments::Arguments;
 use super::progress::with_progress;
-use super::text::{Arguments, extension};
-use super::{Server, TraceContext, approval, blocks, carried, served, trace};
+use super::{Server, TraceContext, approval, blocks, carried, extension, served, trace};
 use crate::{Content, Definition, Outcome, ToolError, View, codes, json};
 
 /// How often one request asks an older client. A question is asked anew if it changed while the person read it,
@@ -62,7 +62,7 @@ impl Server {
             view = view.defer_approvals();
         }
         let respond = |outcome| self.response(&view, &call.name, outcome, request);
-        if extension::<Arguments>(request).is_none()
+        if extension::<Arguments>(&request.extensions).is_none()
             && let Some(refusal) = Box::pin(super::rounding::refusal(&view, call)).await
         {
             return respond(refusal);

@@ -76,7 +76,7 @@ fn tools_stand_in(entries: String) -> Tool {
 #[cfg_attr(not(feature = "mcp-http"), expect(unused_variables))]
 fn unless_set_aside(text: String, request: &Request) -> String {
     #[cfg(feature = "mcp-http")]
-    if let Some(aside) = super::text::extension::<super::http::Aside>(request) {
+    if let Some(aside) = super::extension::<super::http::Aside>(&request.extensions) {
         aside.put(text);
         return String::new();
     }

@@ -1,6 +1,6 @@
 //! What a server holds for one client.
 
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use foldhash::HashMap;
 use rmcp::model::RequestId;
@@ -9,6 +9,7 @@ use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::hosted::{Hosted, Request};
+use super::lock;
 use crate::{CancellationToken, Registry, Session};
 
 /// rmcp takes a clone of the server for each session, and drops it when the session ends. So this part of the
@@ -23,7 +24,7 @@ pub(super) struct Connection {
     /// The task that tells a client of the older generation when the tools change.
     announcer: OnceLock<AbortOnDropHandle<()>>,
     /// The changes since the client last asked to listen.
-    changes: Mutex<Option<watch::Receiver<Registry>>>,
+    pub(super) changes: Mutex<Option<watch::Receiver<Registry>>>,
     /// The running writes, each with the token that only `notifications/cancelled` cancels.
     writes: Mutex<HashMap<RequestId, CancellationToken>>,
 }
@@ -65,25 +66,17 @@ impl Connection {
         self.announcer.get_or_init(|| AbortOnDropHandle::new(tokio::spawn(announcing)));
     }
 
-    pub(super) fn changes(&self) -> MutexGuard<'_, Option<watch::Receiver<Registry>>> {
-        self.changes.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Notes a write, until what this gives is dropped.
     pub(super) fn begin_write<'a>(&'a self, id: &'a RequestId) -> RunningWrite<'a> {
         let cancellation = CancellationToken::new();
-        self.writes().insert(id.clone(), cancellation.clone());
+        lock(&self.writes).insert(id.clone(), cancellation.clone());
         RunningWrite { connection: self, id, cancellation }
     }
 
     pub(super) fn cancel_write(&self, id: &RequestId) {
-        if let Some(cancellation) = self.writes().get(id) {
+        if let Some(cancellation) = lock(&self.writes).get(id) {
             cancellation.cancel();
         }
-    }
-
-    fn writes(&self) -> MutexGuard<'_, HashMap<RequestId, CancellationToken>> {
-        self.writes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -95,6 +88,6 @@ pub(super) struct RunningWrite<'a> {
 
 impl Drop for RunningWrite<'_> {
     fn drop(&mut self) {
-        self.connection.writes().remove(self.id);
+        lock(&self.connection.writes).remove(self.id);
     }
 }

@@ -3,15 +3,18 @@
 use std::borrow::Cow;
 use std::pin::pin;
 
+use futures_util::FutureExt;
 use futures_util::future::select;
 use rmcp::model::*;
 use rmcp::service::SubscriptionContext;
 use rmcp::{ErrorData, ServerHandler};
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
+use super::arguments::Arguments;
 use super::hosted::{Hosted, NO_HANDLER, Notice, Page, Request, forwarded_methods};
+use super::limits::InFlight;
 use super::listing::Entry;
-use super::text::{Arguments, extension};
-use super::{Server, approval};
+use super::{Server, approval, extension, lock};
 
 /// Earlier versions lack structured results and questions, and one of them demands batches, which rmcp refuses.
 const VERSIONS: &[ProtocolVersion] =
@@ -23,22 +26,28 @@ macro_rules! forward {
     ($($method:ident($($name:ident: $type:ty)?; $context:ident: $kind:ty) -> $output:ty;)*) => {$(
         #[allow(deprecated, reason = "older clients still use logging and `resources/subscribe`")]
         fn $method(&self, $($name: $type,)? $context: $kind) -> impl Future<Output = $output> + Send + '_ {
-            self.hosted().$method($($name,)? $context.with_caller(self))
+            let place = place_of(&$context.extensions);
+            self.hosted().$method($($name,)? $context.with_caller(self)).inspect(|_| drop(place))
         }
     )*};
 }
 
+/// To be held while the hosted handler works, since rmcp's macros drop a request before they run its tool or prompt.
+fn place_of(extensions: &Extensions) -> Option<InFlight> {
+    extension(extensions).cloned()
+}
+
 /// What comes with a message, on its way to the hosted handler.
-trait Incoming: Sized {
+trait WithCaller: Sized {
     /// Adds the caller's `Context`, so that a prompt or a resource has the principal and the session that tools have.
     fn with_caller(self, _: &Server) -> Self {
         self
     }
 }
 
-impl Incoming for Notice {}
+impl WithCaller for Notice {}
 
-impl Incoming for Request {
+impl WithCaller for Request {
     fn with_caller(mut self, server: &Server) -> Self {
         let caller = server.caller(&self);
         self.extensions.insert(caller);
@@ -123,7 +132,8 @@ impl ServerHandler for Server {
             params.protocol_version = version.clone();
             let peer = request.peer.clone();
             peer.set_peer_info(params.clone());
-            let mut greeting = self.joined(self.hosted().initialize(params, request).await?);
+            let mut greeting =
+                self.joined(self.hosted().initialize(params, request.with_caller(self)).await?);
             greeting.protocol_version = version;
             self.connection.announce(self.registry.subscribe(), peer);
             Ok(greeting)
@@ -135,7 +145,7 @@ impl ServerHandler for Server {
         request: Request,
     ) -> impl Future<Output = Result<DiscoverResult, ErrorData>> + Send + '_ {
         Box::pin(async move {
-            let mut found = self.hosted().discover(request).await?;
+            let mut found = self.hosted().discover(request.with_caller(self)).await?;
             self.add_own(&mut found.capabilities, &mut found.instructions);
             found.supported_versions = self.supported_protocol_versions().into_owned();
             Ok(found.with_server_info(self.identity().clone()))
@@ -179,13 +189,17 @@ impl ServerHandler for Server {
     async fn call_tool(
         &self,
         call: CallToolRequestParams,
-        request: Request,
+        mut request: Request,
     ) -> Result<CallToolResponse, ErrorData> {
         let is_newer = approval::takes_input_requests(&request);
         // A call whose arguments were cut out was for the registry, even if that has been replaced since.
-        let is_ours = extension::<Arguments>(&request).is_some_and(|arguments| arguments.are_cut_out);
+        let is_ours =
+            extension::<Arguments>(&request.extensions).is_some_and(|arguments| arguments.are_cut_out);
         let mut response = if !is_ours && self.is_for_hosted(&call.name) {
             let _running = self.shutdown.calls.token();
+            let _place = place_of(&request.extensions);
+            // The tool may keep its request after the call, and with the transport's token would hold up a shutdown.
+            request.extensions.remove::<TaskTrackerToken>();
             self.hosted().call_tool(call, request.with_caller(self)).await?
         } else {
             Box::pin(self.call(&call, &request)).await?
@@ -205,7 +219,7 @@ impl ServerHandler for Server {
 
     fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
         // rmcp acknowledges the subscription before it calls `listen`, and no change in between may be lost.
-        *self.connection.changes() = Some(self.registry.subscribe());
+        *lock(&self.connection.changes) = Some(self.registry.subscribe());
         let mut accepted = self.hosted().accepted_subscription_filter(requested).unwrap_or_default();
         accepted.tools_list_changed = Some(true);
         Some(accepted)
@@ -216,7 +230,8 @@ impl ServerHandler for Server {
         subscription: SubscriptionContext,
     ) -> impl Future<Output = Result<(), ErrorData>> + Send + '_ {
         Box::pin(async move {
-            let mut changes = self.connection.changes().clone().unwrap_or_else(|| self.registry.subscribe());
+            let mut changes =
+                lock(&self.connection.changes).clone().unwrap_or_else(|| self.registry.subscribe());
             let sink = subscription.sink().clone();
             let announcing = async {
                 while changes.changed().await.is_ok() {

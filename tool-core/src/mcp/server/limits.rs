@@ -1,5 +1,6 @@
 //! The bounds on what clients can make a server hold.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 /// The bounds on what clients can make a [`Server`](super::Server) hold.
@@ -59,6 +60,18 @@ impl Default for Limits {
             write_timeout: Duration::from_secs(30),
             session_timeout: Duration::from_secs(300),
         }
+    }
+}
+
+/// A request's place among [`Limits::requests`], until the last clone is dropped. It travels in the request's extensions.
+#[derive(Clone)]
+pub(super) struct InFlight {
+    _place: Arc<dyn Send + Sync>,
+}
+
+impl InFlight {
+    pub(super) fn new(place: Arc<impl Send + Sync + 'static>) -> Self {
+        Self { _place: place }
     }
 }
 

@@ -6,8 +6,8 @@ use foldhash::HashMap;
 use rmcp::model::Tool;
 use serde_json::Value;
 
+use super::headers::names_a_header;
 use super::served;
-use super::text::names_a_header;
 use crate::{Definition, Registry, json};
 
 pub(super) struct Listing {

@@ -1,28 +1,30 @@
 //! Serving a registry: the server and its settings. `handler.rs` answers the requests.
 
 mod approval;
+mod arguments;
 mod blocks;
 mod call;
 mod carried;
 mod connection;
 mod definitions;
 mod handler;
+mod headers;
 mod hosted;
 #[cfg(feature = "mcp-http")]
 pub(super) mod http;
+mod incoming;
 mod limits;
 mod listing;
 mod progress;
 mod rounding;
 mod shutdown;
 mod stdio;
-mod text;
 mod trace;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use rmcp::model::{Implementation, Tool};
+use rmcp::model::{Extensions, Implementation, Tool};
 use rmcp::service::RequestContext;
 use rmcp::{RoleServer, ServerHandler};
 use tokio::sync::watch;
@@ -215,8 +217,10 @@ impl Server {
     /// Stops this server and its clones, and waits for the calls that are running.
     ///
     /// New HTTP requests get 503, calls that wait for a person's approval end unapproved, and then the event streams
-    /// that clients hold open end. The `serve` methods do this themselves. An application that mounts this server
-    /// awaits it in its shutdown signal, or those streams keep it from ending.
+    /// that clients hold open end. Answers and cancellations still get through.
+    ///
+    /// The `serve` methods do this themselves. An application that mounts this server awaits it in its shutdown
+    /// signal, or those streams keep it from ending.
     pub async fn finish_running(&self) {
         self.shutdown.begun.cancel();
         self.shutdown.calls.close();
@@ -270,6 +274,19 @@ impl Server {
 /// The tool `name`, unless it is external: only the application can give that one's result.
 fn served<'a>(registry: &'a Registry, name: &str) -> Option<&'a Definition> {
     registry.definition(name).filter(|tool| !tool.options().external)
+}
+
+/// What one of our transports has added to a request.
+fn extension<T: Send + Sync + 'static>(extensions: &Extensions) -> Option<&T> {
+    let found = extensions.get();
+    #[cfg(feature = "mcp-http")]
+    let found = found.or_else(|| extensions.get::<::http::request::Parts>()?.extensions.get());
+    found
+}
+
+/// Ignores poison, so that one request's panic does not fail all later ones.
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl fmt::Debug for Server {

@@ -1,8 +1,10 @@
 //! Tells whether a connection or a session is in use, and since when it has not been.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use tokio::time::Instant;
+
+use crate::mcp::server::lock;
 
 #[derive(Clone)]
 pub(super) struct Activity(Arc<Mutex<State>>);
@@ -21,24 +23,20 @@ impl Activity {
     }
 
     pub(super) fn begin(&self) -> InUse {
-        self.state().users += 1;
+        lock(&self.0).users += 1;
         InUse(self.clone())
     }
 
     /// `None` while it is in use.
     pub(super) fn idle_since(&self) -> Option<Instant> {
-        let state = self.state();
+        let state = lock(&self.0);
         (state.users == 0).then_some(state.last_used)
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Drop for InUse {
     fn drop(&mut self) {
-        let mut state = self.0.state();
+        let mut state = lock(&self.0.0);
         state.users -= 1;
         state.last_used = Instant::now();
     }

@@ -166,6 +166,8 @@ impl<H: ServerHandler + Clone> Http<H> {
         let serving = listener::serve(listener, service, server.limits, stopped.clone());
         let mut serving = tokio_util::task::AbortOnDropHandle::new(tokio::spawn(serving));
         stop.await;
+        // The listener stays open meanwhile, for the answer or the cancellation that a running call may wait for.
+        server.finish_running().await;
         stopped.cancel();
         loop {
             server.finish_running().await;

@@ -1,7 +1,9 @@
 //! Counts what each principal has in flight, so that none can crowd out the others, nor all of them fill the memory.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
+
+use crate::mcp::server::lock;
 
 /// A limited number of requests, or of bytes.
 pub(super) struct Quota {
@@ -30,7 +32,7 @@ impl Quota {
 
     pub(super) fn take(self: &Arc<Self>, principal: Option<&str>, amount: usize) -> Option<Share> {
         let principal = principal.map(str::to_owned);
-        let mut taken = self.taken();
+        let mut taken = lock(&self.taken);
         let own = taken.by_each.get(&principal).copied().unwrap_or(0);
         if amount > self.for_each - own || amount > self.for_all - taken.by_all {
             return None;
@@ -39,15 +41,11 @@ impl Quota {
         taken.by_all += amount;
         Some(Share { quota: Arc::clone(self), principal, amount })
     }
-
-    fn taken(&self) -> MutexGuard<'_, Taken> {
-        self.taken.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Drop for Share {
     fn drop(&mut self) {
-        let mut taken = self.quota.taken();
+        let mut taken = lock(&self.quota.taken);
         taken.by_all -= self.amount;
         match taken.by_each.get_mut(&self.principal) {
             Some(own) if *own > self.amount => *own -= self.amount,

@@ -1,6 +1,6 @@
 //! Puts the text that a response [carries](carried) back in, once rmcp has written the response.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::body::{Body, Bytes, HttpBody};
@@ -8,10 +8,13 @@ use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http::StatusCode;
 
-use crate::mcp::server::carried;
+use crate::mcp::server::{carried, lock};
 
 /// How long the start of an event stream waits for its response. If that comes in time, all goes out in one write.
 const GATHERING: Duration = Duration::from_millis(2);
+
+/// A body of up to this size goes straight into the socket's buffer.
+const SMALL_RESPONSE: usize = 16 << 10;
 
 /// Holds a response's text while rmcp writes the rest. Each HTTP request has its own.
 #[derive(Clone, Default)]
@@ -24,7 +27,7 @@ tokio::task_local! {
 
 impl Aside {
     pub(in crate::mcp::server) fn put(&self, text: String) {
-        *self.text() = Some(text);
+        *lock(&self.0) = Some(text);
     }
 
     /// `response` with its text. `held` is kept until that has ended.
@@ -32,7 +35,7 @@ impl Aside {
         let (parts, body) = response.into_parts();
         if body.size_hint().exact().is_some() {
             return match axum::body::to_bytes(body, usize::MAX).await {
-                Ok(whole) => Response::from_parts(parts, self.fill(whole).into()),
+                Ok(whole) => Response::from_parts(parts, holding(self.fill(whole), held).into()),
                 Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
             };
         }
@@ -55,13 +58,23 @@ impl Aside {
 
     /// Completes `chunk`, if it is the one that the text belongs to. rmcp writes each message or event as one chunk.
     fn fill(&self, chunk: Bytes) -> Bytes {
-        let mut text = self.text();
+        let mut text = lock(&self.0);
         let Some(filled) = text.as_deref().and_then(|text| carried::fill(&chunk, text)) else { return chunk };
         *text = None;
         filled.into()
     }
+}
 
-    fn text(&self) -> MutexGuard<'_, Option<String>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+/// `body`, which keeps `held` until the connection has written it and lets go of it.
+fn holding(body: Bytes, held: impl Send + 'static) -> Bytes {
+    struct Holding<T> {
+        body: Bytes,
+        _held: T,
     }
+    impl<T> AsRef<[u8]> for Holding<T> {
+        fn as_ref(&self) -> &[u8] {
+            &self.body
+        }
+    }
+    if body.len() <= SMALL_RESPONSE { body } else { Bytes::from_owner(Holding { body, _held: held }) }
 }

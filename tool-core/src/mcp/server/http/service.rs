@@ -1,7 +1,7 @@
 //! The path of every HTTP request: who sent it, whether there is room for it, and then rmcp.
 
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::Poll;
 use std::{fmt, io};
 
@@ -23,9 +23,9 @@ use super::streams::Streams;
 use super::{Hook, Http, ProtectedResource};
 use crate::Context;
 use crate::mcp::Server;
-use crate::mcp::server::limits::TOO_MANY_REQUESTS;
-use crate::mcp::server::served;
-use crate::mcp::server::text::Incoming;
+use crate::mcp::server::incoming::Incoming;
+use crate::mcp::server::limits::{InFlight, TOO_MANY_REQUESTS};
+use crate::mcp::server::{lock, served};
 
 const SESSION: &str = "mcp-session-id";
 
@@ -72,7 +72,7 @@ impl<H: ServerHandler + Clone> HttpService<H> {
         let sessions = Sessions::new(&limits);
         // The body has been read, within its limit, by the time that rmcp gets it.
         let config = config.with_max_request_body_bytes(usize::MAX);
-        let manager = Arc::new(Streams::new(Arc::clone(&sessions.manager)));
+        let manager = Arc::new(Streams::new(server.clone(), Arc::clone(&sessions.manager)));
         Ok(Self(Arc::new(Shared {
             protocol: StreamableHttpService::new(move || Ok(handler.clone()), manager, config),
             signer: SessionSigner::new()?,
@@ -104,9 +104,6 @@ impl<H: ServerHandler> HttpService<H> {
 
 impl<H: ServerHandler> Shared<H> {
     async fn handle(&self, request: Request<Body>) -> Result<Response, Refusal> {
-        if self.server.shutdown.begun.is_cancelled() {
-            return Err(refusal(StatusCode::SERVICE_UNAVAILABLE, "The server is shutting down"));
-        }
         let (mut parts, body) = request.into_parts();
         if let Some(resource) = self.described_at(parts.uri.path()) {
             return Ok(match parts.method {
@@ -122,21 +119,26 @@ impl<H: ServerHandler> Shared<H> {
         let (incoming, body_share) = self.read(body, principal).await?;
         self.check_scopes(&incoming, &caller)?;
         let is_stream = parts.method == Method::GET || incoming.is_subscription;
+        let is_endless = is_stream && !resumes_a_request(&parts);
         // An answer or a cancellation always gets through, since it is what ends a request.
+        if (incoming.is_request || is_endless) && self.server.shutdown.begun.is_cancelled() {
+            return Err(refusal(StatusCode::SERVICE_UNAVAILABLE, "The server is shutting down"));
+        }
+        // A request that is resumed counts as a stream, since its call may still hold a share of the requests.
         let quota =
             if is_stream { Some(&self.streams) } else { incoming.is_request.then_some(&self.requests) };
         let request_share = quota.map(|quota| quota.take(principal, 1).ok_or_else(too_many)).transpose()?;
         let shares = Arc::new(Shares { _request: request_share, _body: body_share });
         if incoming.tool.is_some() {
             // A call can outlive its connection.
-            parts.extensions.insert(Arc::clone(&shares));
+            parts.extensions.insert(InFlight::new(Arc::clone(&shares)));
         }
         if let Some(arguments) = incoming.arguments {
             parts.extensions.insert(arguments);
         }
         let connection = parts.extensions.remove::<Activity>().map(|connection| connection.begin());
         // A client opens its event stream again, so the listener may close one to make room for a call.
-        let connection = connection.filter(|_| !is_stream);
+        let connection = connection.filter(|_| !is_endless);
         let held = Held { _shares: shares, _connection: connection, _session: session };
 
         let aside = Aside::default();
@@ -145,7 +147,7 @@ impl<H: ServerHandler> Shared<H> {
         let mut response =
             ASIDE.scope(aside.clone(), Box::pin(self.protocol.handle(request))).await.into_response();
         self.admit_session(&mut response, principal).await?;
-        if is_stream {
+        if is_endless {
             // This stream has no end of its own, and would hold up a graceful shutdown for ever.
             let finished = self.server.shutdown.finished.clone().cancelled_owned();
             response =
@@ -160,9 +162,8 @@ impl<H: ServerHandler> Shared<H> {
 
     /// rmcp checks both before it looks at the method. So a method that it does not serve runs only that check.
     async fn check_host_and_origin(&self, parts: &Parts) -> Result<(), Refusal> {
-        let last_allowed = || self.last_allowed.lock().unwrap_or_else(PoisonError::into_inner);
         let sent = [header::HOST, header::ORIGIN].map(|name| parts.headers.get(name).cloned());
-        if parts.headers.contains_key(header::HOST) && *last_allowed() == sent {
+        if parts.headers.contains_key(header::HOST) && *lock(&self.last_allowed) == sent {
             return Ok(());
         }
         let mut probe = Request::new(Body::empty());
@@ -175,7 +176,7 @@ impl<H: ServerHandler> Shared<H> {
         }
         let response = Box::pin(self.protocol.handle(probe)).await;
         if response.status() == StatusCode::METHOD_NOT_ALLOWED {
-            *last_allowed() = sent;
+            *lock(&self.last_allowed) = sent;
             return Ok(());
         }
         Err(Box::new(response.into_response()))
@@ -262,6 +263,12 @@ impl<H: ServerHandler> Shared<H> {
         }
         Ok(())
     }
+}
+
+/// rmcp's ids for the events of a request's stream are `INDEX/REQUEST`, and those of a session's own are `INDEX`.
+fn resumes_a_request(parts: &Parts) -> bool {
+    parts.method == Method::GET
+        && parts.headers.get("last-event-id").is_some_and(|id| id.as_bytes().contains(&b'/'))
 }
 
 fn refusal(status: StatusCode, why: impl Into<String>) -> Refusal {

@@ -2,13 +2,14 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::session::{SessionId, SessionManager};
 
 use super::activity::{Activity, InUse};
 use crate::mcp::Limits;
+use crate::mcp::server::lock;
 
 pub(super) struct Sessions {
     pub(super) manager: Arc<LocalSessionManager>,
@@ -30,14 +31,14 @@ impl Sessions {
     }
 
     pub(super) fn begin_use(&self, id: &str) -> Option<InUse> {
-        Some(self.known().get(id)?.activity.begin())
+        Some(lock(&self.known).get(id)?.activity.begin())
     }
 
     /// Notes a new session, and ends one if there are now too many. Gives `false` if that had to be the new one.
     pub(super) async fn admit(&self, id: &str, principal: Option<&str>) -> bool {
         let surplus = {
             let live = self.manager.sessions.read().await;
-            let mut known = self.known();
+            let mut known = lock(&self.known);
             known.insert(
                 id.into(),
                 Known { principal: principal.map(str::to_owned), activity: Activity::new() },
@@ -56,10 +57,6 @@ impl Sessions {
             tracing::warn!(%error, "cannot end an MCP session");
         }
         *surplus != *id
-    }
-
-    fn known(&self) -> MutexGuard<'_, HashMap<SessionId, Known>> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -1,36 +1,54 @@
 //! rmcp's sessions, with two changes to their event streams: the text of a response is set aside before rmcp writes
-//! it, and responses that have been sent do not pile up.
+//! it, and responses that a client can safely ask for again do not pile up.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use futures_util::future::join;
 use futures_util::stream::{self, Stream, StreamExt};
 use http::request::Parts;
-use rmcp::model::{ClientJsonRpcMessage, GetExtensions, JsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::model::{ClientJsonRpcMessage, ClientRequest, GetExtensions, JsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::streamable_http_server::session::local::{
     LocalSessionManager, LocalSessionManagerError as Error,
 };
 use rmcp::transport::streamable_http_server::session::{ServerSseMessage, SessionId, SessionManager};
 
 use super::results::{ASIDE, Aside};
-use crate::mcp::server::carried;
+use crate::mcp::Server;
+use crate::mcp::server::{carried, lock, served};
 
-/// How many responses that have been sent a session keeps for a replay, at the least. By itself, rmcp keeps all of the
+/// How many sent responses to reads a session keeps for a replay, at the least. By itself, rmcp keeps all of the
 /// last minute and walks through them for every message, so a busy session would get slower and slower.
 const KEPT_RESPONSES: usize = 32;
 
 pub(super) struct Streams {
+    server: Server,
     manager: Arc<LocalSessionManager>,
     sent: Mutex<HashMap<SessionId, Sent>>,
 }
 
-/// rmcp's numbers for the streams of one session that have given their response, oldest first.
+/// rmcp's numbers for the streams of one session that have given the response to a read, oldest first.
 type Sent = Arc<Mutex<VecDeque<u64>>>;
 
 impl Streams {
-    pub(super) fn new(manager: Arc<LocalSessionManager>) -> Self {
-        Self { manager, sent: Mutex::default() }
+    pub(super) fn new(server: Server, manager: Arc<LocalSessionManager>) -> Self {
+        Self { server, manager, sent: Mutex::default() }
+    }
+
+    /// Whether `message` only reads. A response that was sent may not have arrived, and a client that cannot have it
+    /// replayed may repeat its request.
+    fn is_read(&self, message: &ClientJsonRpcMessage) -> bool {
+        let JsonRpcMessage::Request(request) = message else { return false };
+        match &request.request {
+            ClientRequest::CallToolRequest(call) => served(&self.server.registry.borrow(), &call.params.name)
+                .is_some_and(|tool| tool.options().read_only),
+            ClientRequest::ListToolsRequest(_)
+            | ClientRequest::ListPromptsRequest(_)
+            | ClientRequest::ListResourcesRequest(_)
+            | ClientRequest::ListResourceTemplatesRequest(_)
+            | ClientRequest::PingRequest(_) => true,
+            _ => false,
+        }
     }
 }
 
@@ -71,11 +89,12 @@ impl SessionManager for Streams {
             }
         };
         let mut events = join(session.establish_request_wise_channel(), forget_oldest).await.0?;
+        let is_read = self.is_read(&message);
         session.push_message(message, events.http_request_id).await?;
         Ok(with_text_aside(stream::poll_fn(move |task| {
             let event = std::task::ready!(events.inner.poll_recv(task));
             // A stream also ends when another resumes it, and then its call may still be running.
-            if event.as_ref().is_some_and(is_response) {
+            if is_read && event.as_ref().is_some_and(is_response) {
                 lock(&sent).extend(events.http_request_id.take());
             }
             event.into()
@@ -138,8 +157,4 @@ fn with_text_aside(events: impl Stream<Item = ServerSseMessage>) -> impl Stream<
         }
         event
     })
-}
-
-fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }

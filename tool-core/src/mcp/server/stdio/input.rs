@@ -16,8 +16,8 @@ use super::output::Output;
 use super::{Reader, plain};
 use crate::json;
 use crate::mcp::Server;
-use crate::mcp::server::limits::TOO_MANY_REQUESTS;
-use crate::mcp::server::text::Incoming;
+use crate::mcp::server::incoming::Incoming;
+use crate::mcp::server::limits::{InFlight, TOO_MANY_REQUESTS};
 
 /// How long reading pauses for a request to end. It cannot pause for good: the answer or the cancellation that would
 /// end one may be further down the input.
@@ -119,7 +119,7 @@ impl Input {
                 return None;
             };
             let extensions = request.request.extensions_mut();
-            extensions.insert(Arc::new(place));
+            extensions.insert(InFlight::new(Arc::new(place)));
             if let Some(arguments) = incoming.arguments {
                 extensions.insert(arguments);
             }

@@ -4,6 +4,7 @@ mod input;
 mod output;
 mod plain;
 
+use std::collections::HashSet;
 use std::io::{self, IsTerminal};
 use std::pin::pin;
 use std::time::Duration;
@@ -11,10 +12,12 @@ use std::time::Duration;
 use futures_util::future::{BoxFuture, select};
 use futures_util::stream::BoxStream;
 use futures_util::{FutureExt, StreamExt};
-use rmcp::model::{ClientRequest, JsonRpcMessage, JsonRpcRequest};
+use rmcp::model::{
+    ClientRequest, JsonRpcError, JsonRpcMessage, JsonRpcRequest, RequestId, ServerNotification,
+};
 use rmcp::service::{RxJsonRpcMessage, ServerInitializeError, TxJsonRpcMessage};
 use rmcp::transport::Transport;
-use rmcp::{RoleServer, ServerHandler, ServiceExt};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::oneshot;
 
@@ -62,6 +65,7 @@ impl Server {
             output: output.clone(),
             server: self.clone(),
             has_asked: false,
+            unanswered: HashSet::new(),
             finished: Some(Box::pin(finished)),
         };
         let serving = async {
@@ -85,6 +89,8 @@ struct GracefulTransport {
     server: Server,
     /// Whether the client has been sent anything to respond to.
     has_asked: bool,
+    /// The requests that the client has been sent, and has yet to respond to.
+    unanswered: HashSet<RequestId>,
     finished: Option<BoxFuture<'static, ()>>,
 }
 
@@ -95,7 +101,20 @@ impl Transport<RoleServer> for GracefulTransport {
         &mut self,
         message: TxJsonRpcMessage<RoleServer>,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        self.has_asked |= matches!(message, JsonRpcMessage::Request(_));
+        match &message {
+            JsonRpcMessage::Request(request) => {
+                self.has_asked = true;
+                self.unanswered.insert(request.id.clone());
+            }
+            JsonRpcMessage::Notification(sent) => {
+                if let ServerNotification::CancelledNotification(cancelled) = &sent.notification
+                    && let Some(id) = &cancelled.params.request_id
+                {
+                    self.unanswered.remove(id);
+                }
+            }
+            _ => {}
+        }
         self.output.send(message).map(|written| Ok(written.map_err(io::Error::other)??))
     }
 
@@ -104,16 +123,25 @@ impl Transport<RoleServer> for GracefulTransport {
             match &mut message {
                 // Before the first request, rmcp would end the server over it.
                 JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_) if !self.has_asked => continue,
+                JsonRpcMessage::Response(response) => _ = self.unanswered.remove(&response.id),
+                JsonRpcMessage::Error(JsonRpcError { id: Some(id), .. }) => _ = self.unanswered.remove(id),
                 JsonRpcMessage::Request(JsonRpcRequest {
                     request: ClientRequest::CallToolRequest(call),
                     ..
-                }) if self.server.has_tool(&call.params.name) => {
+                }) if self.server.handlers.is_some() || self.server.has_tool(&call.params.name) => {
                     // Input may end before the task that handles this call has started.
                     call.extensions.insert(self.server.shutdown.calls.token());
                 }
                 _ => {}
             }
             return Some(message);
+        }
+        // No response can come now, and a call that awaits one would never finish. rmcp calls this anew after each
+        // `send`, so a later request fails too.
+        if let Some(id) = self.unanswered.iter().next().cloned() {
+            self.unanswered.remove(&id);
+            let error = ErrorData::internal_error("The server no longer reads from its client.", None);
+            return Some(JsonRpcMessage::error(error, Some(id)));
         }
         self.finished.as_mut()?.await;
         self.finished = None;

@@ -9,7 +9,7 @@ use rmcp::model::{
 };
 use serde::{Deserialize, Deserializer};
 
-use crate::mcp::server::text::Incoming;
+use crate::mcp::server::incoming::Incoming;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -1,64 +1,13 @@
-//! Carries arguments past rmcp as text.
-//!
-//! rmcp holds them as a `Value`, which rounds large integers, hides a repeated key and takes a hundred times the
-//! memory. So a transport cuts them out of a message before rmcp reads it, and they travel in the request's
-//! extensions.
+//! Looks over a client's message before rmcp reads it, and cuts a call's [`Arguments`] out.
 
-use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::Arc;
 
 use jiter::{Jiter, Peek};
-use rmcp::model::{CallToolRequestParams, JsonObject};
+use rmcp::model::JsonObject;
 use serde_json::Value;
 
 use super::Server;
-use super::hosted::Request;
-use super::listing::Entry;
-use crate::{ToolError, codes, json};
-
-/// A call's arguments, as the client wrote them.
-#[derive(Clone)]
-pub(super) struct Arguments {
-    text: Arc<str>,
-    /// Whether rmcp read the message without them. If not, a handler in between may have changed rmcp's copy.
-    pub(super) are_cut_out: bool,
-}
-
-impl Arguments {
-    /// The arguments of `call`, on any transport.
-    pub(super) fn text<'a>(
-        call: &CallToolRequestParams,
-        request: &'a Request,
-    ) -> Result<Cow<'a, str>, ToolError> {
-        let parsed = || match &call.arguments {
-            Some(parsed) => serde_json::to_string(parsed).expect("an object can be written"),
-            None => "{}".to_owned(),
-        };
-        let Some(Self { text, are_cut_out }) = extension(request) else { return Ok(parsed().into()) };
-        if *are_cut_out {
-            return Ok(Cow::Borrowed(text));
-        }
-        let as_received: Value = serde_json::from_str(text).unwrap_or_default();
-        if as_received.as_object() == call.arguments.as_ref() {
-            return Ok(Cow::Borrowed(text));
-        }
-        if json::same(text, &as_received.to_string()) {
-            return Ok(parsed().into());
-        }
-        let why = "The arguments repeat a key or hold an integer beyond 64 bits, which this server cannot pass on \
-                   exactly, so the tool did not run. Send each key once, and such a number as a string of its digits.";
-        Err(ToolError::new(codes::MALFORMED_ARGUMENTS, why))
-    }
-}
-
-/// What one of our transports has added to `request`.
-pub(super) fn extension<T: Send + Sync + 'static>(request: &Request) -> Option<&T> {
-    let found = request.extensions.get();
-    #[cfg(feature = "mcp-http")]
-    let found = found.or_else(|| request.extensions.get::<http::request::Parts>()?.extensions.get());
-    found
-}
+use super::arguments::Arguments;
 
 /// A client's message, made ready for rmcp.
 #[cfg_attr(not(feature = "mcp-http"), expect(dead_code))]
@@ -127,17 +76,6 @@ impl Server {
     fn takes_text(&self, tool: &str) -> bool {
         self.carries_text && (self.handlers.is_none() || self.has_tool(tool))
     }
-
-    /// The arguments that an HTTP client repeats in headers. rmcp compares the two, so it must still see these.
-    fn arguments_in_headers(&self, tool: &str, arguments: &str) -> JsonObject {
-        let registry = self.registry.borrow();
-        match Entry::named(&registry, tool) {
-            Some(entry) if entry.names_a_header => {
-                in_headers(entry.tool.input_schema.get("properties"), arguments)
-            }
-            _ => JsonObject::new(),
-        }
-    }
 }
 
 /// What a transport needs to know of a message, found in one pass.
@@ -193,28 +131,6 @@ impl Outline {
         }
         Some(())
     }
-}
-
-fn in_headers(properties: Option<&Value>, object: &str) -> JsonObject {
-    let mut kept = JsonObject::new();
-    let Some(properties) = properties.filter(|properties| names_a_header(properties)) else { return kept };
-    for member in json::members(object) {
-        let Some(schema) = properties.get(&*member.name) else { continue };
-        if member.text.starts_with('{') {
-            kept.insert(member.name.into(), in_headers(schema.get("properties"), member.text).into());
-        } else if schema.get("x-mcp-header").is_some() && !member.text.starts_with('[') {
-            kept.insert(member.name.into(), serde_json::from_str(member.text).unwrap_or_default());
-        }
-    }
-    kept
-}
-
-/// Whether one of `properties` is to be repeated in a header.
-pub(super) fn names_a_header(properties: &Value) -> bool {
-    let mut schemas = properties.as_object().into_iter().flat_map(JsonObject::values);
-    schemas.any(|schema| {
-        schema.get("x-mcp-header").is_some() || schema.get("properties").is_some_and(names_a_header)
-    })
 }
 
 /// Counts without parsing, since rmcp also builds the values of a message that turns out to be malformed.
