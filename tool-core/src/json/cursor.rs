@@ -59,3 +59,11 @@ pub(crate) fn append_member(object: &mut String, name: &str, value: &str) {
     object.truncate(members.len());
     object.push_str(&format!("{comma}{}:{value}}}", super::encoded(name)));
 }
+
+/// The text of `object` with only the members whose names `keep` accepts.
+pub(crate) fn with_members(object: &str, keep: impl Fn(&str) -> bool) -> String {
+    let kept = members(object).filter(|member| keep(&member.name));
+    let kept: Vec<String> =
+        kept.map(|member| format!("{}:{}", serde_json::Value::from(member.name), member.text)).collect();
+    format!("{{{}}}", kept.join(","))
+}
