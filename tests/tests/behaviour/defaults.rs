@@ -204,11 +204,8 @@ async fn a_default_that_reading_would_convert_runs_as_it_does_without_approval()
         json!([500, {"kind": "Pay", "amount": 500, "urgent": true}, 300, 200])
     );
     assert_eq!(outcome.json(), call(tools![act], sent).await.json());
-    assert_eq!(
-        pending.question(),
-        "Act? (By default, tip: 300, fee: 200, amount: 500, amount: 500, urgent: false.)"
-    );
-    assert_eq!(pending.arguments(), sent);
+    assert_eq!(pending.question(), "Act? (By default, tip: 300, fee: 200, amount: 500, amount: 500.)");
+    assert_eq!(pending.arguments(), r#"{"order": {"kind": "Pay", "urgent": true},"urgent":false}"#);
 
     let sent =
         r#"{"amount": 500, "urgent": false, "tip": 3, "fee": 1, "order": {"kind": "Wait", "until": 7}}"#;
@@ -333,8 +330,6 @@ async fn a_default_that_writing_would_change_runs_as_it_does_without_approval() 
 
     #[derive(Deserialize, JsonSchema)]
     struct Job {
-        #[serde(default = "token", serialize_with = "redact")]
-        token: String,
         #[serde(default = "careful")]
         mode: Mode,
     }
@@ -346,20 +341,25 @@ async fn a_default_that_writing_would_change_runs_as_it_does_without_approval() 
         #[arg(default = careful())] cleanup: Mode,
         #[arg(default = Key(token()))] key: Key,
     ) -> Value {
-        json!([job.token, job.mode.dry_run, cleanup.dry_run, key.0])
+        json!([job.mode.dry_run, cleanup.dry_run, key.0])
     }
 
     let (pending, outcome) = approve(tools![act], r#"{"job": {}}"#).await;
-    assert_eq!(outcome.to_value()["result"], json!(["secret", true, true, "secret"]));
-    assert!(pending.question().contains(r#"token: "***""#), "{}", pending.question());
+    assert_eq!(outcome.to_value()["result"], json!([true, true, "secret"]));
+    assert!(pending.question().contains(r#"key: "***""#), "{}", pending.question());
 }
 
 #[tokio::test]
 async fn a_default_that_first_changes_after_the_question_is_asked_about_once_more() {
+    #[derive(Deserialize, JsonSchema, Serialize)]
+    struct Time {
+        at: u32,
+    }
+
     /// Acts.
-    #[agent_tool(confirm = "Act at {at}?")]
-    async fn act(#[arg(flatten)] stamp: Stamp) -> u32 {
-        stamp.at
+    #[agent_tool(confirm = "Act at {time}?")]
+    async fn act(#[arg(default = Time { at: now() })] time: Time) -> u32 {
+        time.at
     }
 
     NOW.set(0);

@@ -1,6 +1,6 @@
 //! Writes defaults into a call's text, so that what a person approves is what runs.
 //!
-//! A default that is written out and read back may become another value, as by `serialize_with` or `skip`. So where
+//! A default that is written out and read back may become another value, as a struct with a `skip` field does. So where
 //! that could happen, it is left for serde to evaluate, and the question shows it. Only one that changes must be written.
 
 mod filler;
@@ -33,7 +33,7 @@ pub(super) enum DefaultSource {
 /// value later is known to change.
 pub(super) struct FirstDefaults {
     parameters: Vec<(&'static str, Value)>,
-    /// Each field's name and [`stable_default`].
+    /// The name and [`stable_default`] of each field that holds a struct. Other fields' defaults are always written.
     fields: HashSet<(String, String)>,
 }
 
@@ -45,7 +45,8 @@ impl FirstDefaults {
         if described.has_field_defaults {
             schema::walk::visit(described.union.as_ref().unwrap_or(&described.merged), &mut |object| {
                 let writable = schema::properties(object).filter(|(_, field)| is_writable(field));
-                fields.extend(writable.map(|(name, field)| (name.clone(), stable_default(field))));
+                let structs = writable.filter(|(_, field)| holds_an_object(&field["default"]));
+                fields.extend(structs.map(|(name, field)| (name.clone(), stable_default(field))));
             });
         }
         Self { parameters, fields }
@@ -86,6 +87,11 @@ impl FirstDefaults {
         });
         root
     }
+}
+
+fn holds_an_object(value: &Value) -> bool {
+    value.as_object().is_some_and(|members| !members.is_empty())
+        || json::items(value).iter().any(holds_an_object)
 }
 
 impl DefaultSource {
