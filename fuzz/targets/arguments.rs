@@ -41,6 +41,8 @@ libfuzzer_sys::fuzz_target!(init: seed("arguments", seeds()), |input: &str| {
     }
     if let Ok(echoed) = typed.parse::<Box<RawValue>>()
         && typed.repairs().is_empty()
+        // serde_json takes `-0` for a float, and so refuses it as an integer.
+        && !arguments.contains("-0")
         && let Some(expected) = zoo::echoed_by_serde(name, arguments)
     {
         assert!(json::same(echoed.get(), &expected.unwrap()), "{typed}");

@@ -115,7 +115,7 @@ pub async fn open_sql(url: &str) -> SqlStore {
 pub struct Sqlite(TempDir);
 
 impl Sqlite {
-    #[expect(clippy::new_without_default, reason = "it makes a folder")]
+    #[allow(clippy::new_without_default, reason = "it makes a folder")]
     pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
     }
@@ -250,7 +250,7 @@ impl Drop for Postgres {
 pub struct Certificates(TempDir);
 
 impl Certificates {
-    #[expect(clippy::new_without_default, reason = "it runs a program")]
+    #[allow(clippy::new_without_default, reason = "it runs a program")]
     pub fn new() -> Self {
         let certificates = Self(tempfile::tempdir().unwrap());
         for options in [

@@ -55,6 +55,7 @@ macro_rules! workload {
             }
         }
 
+        #[allow(clippy::too_many_arguments, reason = "a tool has as many as its workload")]
         #[turbomcp::server(name = "bench", version = "1.0.0")]
         impl $workload {
             #[tool(description = "Does the work.")]

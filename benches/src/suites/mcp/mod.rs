@@ -66,15 +66,16 @@ pub fn run(bench: &Bench) -> Result<()> {
                 clients = start(transport)?;
             }
             if cpu::is_available() && bench.repeat.is_none() {
-                let runners = clients.iter_mut().filter(|(name, _)| *name != "fastmcp").map(|(name, client)| {
-                    let run = move |count| {
-                        let work = |client: &mut Client| {
-                            (0..count).try_for_each(|_| client.exchange(method, params, *in_flight))
+                let runners =
+                    clients.iter_mut().filter(|(name, _)| *name != "fastmcp").map(|(name, client)| {
+                        let run = move |count| {
+                            let work = |client: &mut Client| {
+                                (0..count).try_for_each(|_| client.exchange(method, params, *in_flight))
+                            };
+                            client.server_time(work).unwrap()
                         };
-                        client.server_time(work).unwrap()
-                    };
-                    Runner::self_timed(*name, run).per(*in_flight).at_least(CPU_SAMPLE)
-                });
+                        Runner::self_timed(*name, run).per(*in_flight).at_least(CPU_SAMPLE)
+                    });
                 if let Some(race) = bench.race(row, runners.collect()) {
                     let [ours, theirs] = ["tool-core", "rmcp"].map(|name| time(race.seconds(name)));
                     cpu_table.row(row, [ours, theirs, times(race.ratio("rmcp", "tool-core"))]);

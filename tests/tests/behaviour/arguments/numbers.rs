@@ -3,6 +3,17 @@
 use super::*;
 
 #[test]
+fn minus_zero_is_an_integer() {
+    /// Gives its argument back.
+    #[agent_tool]
+    async fn count(n: u16) -> u16 {
+        n
+    }
+    let outcome = call_now(&registry(tools![count]), "count", r#"{"n": -0}"#);
+    assert_eq!((outcome.parse::<u16>().unwrap(), outcome.repairs()), (0, &[][..]));
+}
+
+#[test]
 fn whole_floats_become_integers_from_their_digits() {
     for (sent, arrives) in [
         ("750.0", 750),
