@@ -306,70 +306,129 @@ fn a_default_that_nobody_could_approve_fails_the_build() {
     assert!(problems[2].starts_with("the default of `ticket` differs each time"), "{problems:?}");
 }
 
-#[tokio::test]
-async fn a_default_that_writing_would_change_runs_as_it_does_without_approval() {
-    fn redact<S: serde::Serializer>(_: &str, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str("***")
-    }
-    fn token() -> String {
-        "secret".to_owned()
-    }
-    fn careful() -> Mode {
-        Mode { level: 1, dry_run: true }
-    }
+fn redact<S: serde::Serializer>(_: &str, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str("***")
+}
 
-    #[derive(Deserialize, JsonSchema, Serialize)]
-    struct Mode {
-        level: u8,
-        #[serde(skip)]
-        dry_run: bool,
-    }
+fn token() -> String {
+    "secret".to_owned()
+}
 
-    #[derive(Deserialize, JsonSchema, Serialize)]
-    struct Key(#[serde(serialize_with = "redact")] String);
+fn careful() -> Mode {
+    Mode { level: 1, dry_run: true }
+}
 
-    #[derive(Deserialize, JsonSchema)]
-    struct Job {
-        #[serde(default = "careful")]
-        mode: Mode,
-    }
+#[derive(Deserialize, JsonSchema, Serialize)]
+struct Mode {
+    level: u8,
+    #[serde(skip)]
+    dry_run: bool,
+}
 
-    /// Acts.
-    #[agent_tool]
-    async fn act(
-        job: Job,
-        #[arg(default = careful())] cleanup: Mode,
-        #[arg(default = Key(token()))] key: Key,
-    ) -> Value {
-        json!([job.mode.dry_run, cleanup.dry_run, key.0])
-    }
+#[derive(Deserialize, JsonSchema, Serialize)]
+struct Key(#[serde(serialize_with = "redact")] String);
 
-    let (pending, outcome) = approve(tools![act], r#"{"job": {}}"#).await;
-    assert_eq!(outcome.to_value()["result"], json!([true, true, "secret"]));
-    assert!(pending.question().contains(r#"key: "***""#), "{}", pending.question());
+#[derive(Deserialize, JsonSchema, Serialize)]
+struct Job {
+    #[serde(default = "careful")]
+    mode: Mode,
+    #[serde(default = "token", serialize_with = "redact", rename = "to/ken")]
+    token: String,
+    #[serde(default = "now")]
+    at: u32,
+}
+
+/// Runs jobs.
+#[agent_tool(confirm = "Run?")]
+async fn run_jobs(
+    jobs: Vec<Job>,
+    #[arg(default = careful())] cleanup: Mode,
+    #[arg(default = Key(token()))] key: Key,
+) -> Value {
+    let jobs: Vec<Value> = jobs.iter().map(|job| json!([job.mode.dry_run, job.token, job.at])).collect();
+    json!([jobs, cleanup.dry_run, key.0])
 }
 
 #[tokio::test]
-async fn a_default_that_first_changes_after_the_question_is_asked_about_once_more() {
+async fn a_default_that_writing_would_change_runs_as_its_rust_value_and_a_sent_one_as_it_was_sent() {
+    let sent = r#"{"jobs": [{}, {"to/ken": "***", "mode": {"level": 1}}]}"#;
+    let (pending, outcome) = approve(tools![run_jobs], sent).await;
+    let jobs = json!([[true, "secret", 1], [false, "***", 1]]);
+    assert_eq!(outcome.to_value()["result"], json!([jobs, true, "secret"]));
+    let job = json!({"mode": {"level": 1}, "to/ken": "***", "at": 1});
+    let shown = json!({"jobs": [job, job], "cleanup": {"level": 1}, "key": "***"});
+    assert_eq!(serde_json::from_str::<Value>(pending.arguments()).unwrap(), shown);
+    assert!(!serde_json::to_string(&pending).unwrap().contains("secret"));
+}
+
+#[tokio::test]
+async fn a_default_that_an_edit_leaves_alone_still_runs_as_its_rust_value() {
+    let registry =
+        Registry::builder().tools(tools![run_jobs]).approver(|_| async { Decision::Defer }).build().unwrap();
+    let context = Context::new();
+    let pending = registry.call("run_jobs", r#"{"jobs": [{}]}"#, &context).await.pending().unwrap().clone();
+    let pending: PendingApproval = serde_json::from_str(&serde_json::to_string(&pending).unwrap()).unwrap();
+    let mut edit: Value = serde_json::from_str(pending.arguments()).unwrap();
+    (edit["key"], edit["jobs"][0]["at"]) = (json!("mine"), json!(9));
+    let outcome = registry.resume(pending, Decision::ApproveWith(edit), &context).await;
+    assert_eq!(outcome.to_value()["result"], json!([[[true, "secret", 9]], true, "mine"]));
+}
+
+#[tokio::test]
+async fn a_confirm_with_function_gets_the_defaults_that_the_tool_will() {
+    fn unless_dry(mode: &Mode) -> Confirm {
+        if mode.dry_run { Confirm::Allow } else { Confirm::ask("Clean for real?") }
+    }
+
+    /// Cleans.
+    #[agent_tool(confirm_with = unless_dry)]
+    async fn clean(#[arg(default = careful())] mode: Mode) -> bool {
+        mode.dry_run
+    }
+
+    let registry =
+        Registry::builder().tools(tools![clean]).approver(|_| async { Decision::Defer }).build().unwrap();
+    assert_eq!(registry.call("clean", "{}", &Context::new()).await.to_value()["result"], true);
+}
+
+#[tokio::test]
+async fn what_was_shown_runs_at_whichever_evaluation_a_default_changes() {
+    thread_local!(static VALUE_AT: Cell<fn(u32) -> u32> = const { Cell::new(|_| 0) });
+    thread_local!(static TURNING_POINT: Cell<u32> = const { Cell::new(0) });
+
+    fn next() -> u32 {
+        VALUE_AT.get()(NOW.replace(now() + 1))
+    }
+
     #[derive(Deserialize, JsonSchema, Serialize)]
-    struct Time {
-        at: u32,
+    struct Region {
+        #[serde(default = "next")]
+        number: u32,
     }
 
     /// Acts.
-    #[agent_tool(confirm = "Act at {time}?")]
-    async fn act(#[arg(default = Time { at: now() })] time: Time) -> u32 {
-        time.at
+    #[agent_tool(confirm = "Act?")]
+    async fn act(from: Region, #[arg(default = Region { number: next() })] to: Region) -> Value {
+        json!({"from": from, "to": to})
     }
 
-    NOW.set(0);
-    let slow = |_| async {
-        NOW.set(now() + 1);
-        Decision::Approve
-    };
-    let registry = Registry::builder().tools(tools![act]).approver(slow).build().unwrap();
-    assert_eq!(registry.call("act", "{}", &Context::new()).await.to_value()["result"], 1);
-    assert_eq!(now(), 2);
+    let changes_once: fn(u32) -> u32 = |count| u32::from(count >= TURNING_POINT.get());
+    let goes_round: fn(u32) -> u32 = |count| count / (1 + TURNING_POINT.get() % 8) % 2;
+    for (value_at, turning_point) in
+        (0..400).map(|point| (changes_once, point)).chain((0..8).map(|point| (goes_round, point)))
+    {
+        NOW.set(0);
+        VALUE_AT.set(value_at);
+        TURNING_POINT.set(turning_point);
+        let registry =
+            Registry::builder().tools(tools![act]).approver(|_| async { Decision::Defer }).build().unwrap();
+        let pending =
+            registry.call("act", r#"{"from": {}}"#, &Context::new()).await.pending().unwrap().clone();
+        let shown: Value = serde_json::from_str(pending.arguments()).unwrap();
+        let outcome = registry.resume(pending, Decision::Approve, &Context::new()).await;
+        assert_eq!(outcome.to_value()["result"], shown, "turning at {turning_point}");
+        assert!(now() < 400, "some evaluations are never the turning point");
+    }
 }
 
 #[tokio::test]

@@ -6,7 +6,7 @@ use super::defer::Awaited;
 use super::question::Question;
 use super::retry::Run;
 use super::{Approval, Call, Halt, Holds};
-use crate::tool::Defaults;
+use crate::tool::FixedArguments;
 use crate::vocabulary::approval::unmentioned;
 use crate::{ApprovalRequest, Decision, PendingApproval, ToolError, codes, json};
 
@@ -18,8 +18,7 @@ impl Call<'_> {
     pub(super) async fn get_approval(&mut self, mut sent: String, holds: &mut Holds) -> Result<Run, Halt> {
         let mut run = Run {
             tool: Arc::clone(self.tool),
-            arguments: sent.as_str().into(),
-            defaults: Defaults::Evaluate,
+            arguments: FixedArguments::of(&sent),
             is_approved: self.answered().is_some(),
             provided: None,
             effect: self.record.effect.share(),
@@ -27,41 +26,38 @@ impl Call<'_> {
         if !self.tool.options().may_pause() {
             return Ok(run);
         }
-        run.defaults = Defaults::Fixed;
+        if let Some(terms) = self.answered().and_then(|pending| pending.terms.as_ref()) {
+            run.arguments.restorable.clone_from(&terms.restorable);
+        }
         let mut approved_question = self.answered().map(|pending| pending.question.clone());
         match self.approval {
             Approval::Answered(pending, _) if pending.awaits_result() => return Ok(run),
             Approval::Answered(pending, _) if pending.has_form() => {
-                run.arguments = self.tool.handler().fix_defaults(&sent)?.into();
+                run.arguments = self.tool.handler().fix_defaults(&sent)?;
                 approved_question = None;
             }
             Approval::Approver | Approval::ApproverOrDefer if let Some(form) = self.form_question() => {
-                run.arguments = self.tool.handler().fix_defaults(&self.ask_form(form, &sent).await?)?.into();
+                run.arguments = self.tool.handler().fix_defaults(&self.ask_form(form, &sent).await?)?;
                 run.is_approved = true;
             }
             Approval::Answered(pending, Decision::ApproveWith(_)) => {
-                run.arguments = self.tool.handler().with_fixed(pending)?.into();
+                run.arguments.text = self.tool.handler().with_fixed(pending)?.into();
                 approved_question = self.follow_edit(&mut run, &sent, pending.question()).await?;
             }
             // An approval with terms holds its defaults already.
             Approval::Answered(PendingApproval { terms: Some(_), .. }, _) => {}
-            _ => run.arguments = self.tool.handler().fix_defaults(&sent)?.into(),
+            _ => run.arguments = self.tool.handler().fix_defaults(&sent)?,
         }
         // What the question rests on can change while the person thinks, so each yes is followed by another look.
         let mut asked = 0;
         while let Some(question) = self.question(&run.arguments).await?
             && approved_question.as_ref() != Some(&question.text)
         {
-            // A default that was only shown, and has changed since, is written out so that it cannot change again.
-            if approved_question.take().is_some() {
-                run.arguments = self.tool.handler().fix_defaults(&run.arguments)?.into();
-                continue;
-            }
             if asked == MOST_QUESTIONS {
                 return Err(unapproved("Its question changed after each answer").into());
             }
             self.check_rate_limits().await?;
-            approved_question = match self.ask(&question, &run.arguments).await? {
+            approved_question = match self.ask(&question, &run.arguments.text).await? {
                 Decision::Defer => {
                     return Err(Halt::Deferred(
                         self.defer(Awaited::Approval(question), &sent, &run.arguments).await?,
@@ -71,7 +67,7 @@ impl Call<'_> {
                     return Err(ToolError::internal("an approver cannot provide a result").into());
                 }
                 Decision::ApproveWith(edit) => {
-                    sent = self.validate_edit(&edit, &run.arguments)?;
+                    sent = self.validate_edit(&edit, &run.arguments.text)?;
                     self.claim_key(&sent, holds).await?;
                     self.follow_edit(&mut run, &sent, &question.text).await?
                 }

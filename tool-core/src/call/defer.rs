@@ -5,6 +5,7 @@ use super::question::Question;
 use super::signature::Signer;
 use super::{Call, Halt};
 use crate::store::{Id, LONGEST};
+use crate::tool::FixedArguments;
 use crate::vocabulary::approval::Terms;
 use crate::{Decision, PendingApproval, ToolError};
 
@@ -22,7 +23,7 @@ impl Call<'_> {
         &self,
         awaited: Awaited,
         sent: &str,
-        arguments: &str,
+        arguments: &FixedArguments,
     ) -> Result<Box<PendingApproval>, ToolError> {
         let signer = Signer::of(self.runtime).await?;
         let awaits_result = matches!(awaited, Awaited::Result);
@@ -44,9 +45,9 @@ impl Call<'_> {
             id: Id::random().to_string(),
             tool: self.tool.name().to_owned(),
             arguments: if fixed.is_some() {
-                self.tool.handler().without_fixed(arguments)
+                self.tool.handler().without_fixed(&arguments.text)
             } else {
-                arguments.to_owned()
+                arguments.text.to_string()
             },
             question: question.text,
             principal: self.context.get_principal().map(str::to_owned),
@@ -55,6 +56,7 @@ impl Call<'_> {
             terms: Some(Terms {
                 fingerprint: self.fingerprint(sent)?.0,
                 mentioned: question.mentioned,
+                restorable: arguments.restorable.clone(),
                 fixed,
                 edited: self.record.report.edited_arguments.as_deref().map(Into::into),
                 awaits_result,
@@ -73,7 +75,7 @@ impl Call<'_> {
             self.check_caller()?;
             let sent = self.validate()?;
             let (arguments, question) = match self.form_question() {
-                Some(form) => (sent.clone(), Some(form)),
+                Some(form) => (FixedArguments::of(&sent), Some(form)),
                 None => {
                     let arguments = self.tool.handler().fix_defaults(&sent)?;
                     let question = self.question(&arguments).await?;
@@ -83,7 +85,7 @@ impl Call<'_> {
             let (awaited, decision) = match question {
                 Some(question) => {
                     self.check_rate_limits().await?;
-                    let decision = self.ask(&question, &arguments).await?;
+                    let decision = self.ask(&question, &arguments.text).await?;
                     (Awaited::Approval(question), decision)
                 }
                 None if self.tool.options().external => (Awaited::Result, Decision::Defer),

@@ -43,12 +43,14 @@ impl Call<'_> {
         asked: &str,
     ) -> Result<Option<String>, ToolError> {
         let completed = self.tool.handler().fix_defaults(edited)?;
-        let shown = std::mem::replace(&mut run.arguments, completed.into());
-        let seen: HashMap<_, _> = json::members(&shown)
+        let shown = std::mem::replace(&mut run.arguments, completed);
+        // A default that the person left as it was is still a default.
+        run.arguments.restorable.extend_from_slice(&shown.restorable);
+        let seen: HashMap<_, _> = json::members(&shown.text)
             .chain(json::members(edited))
             .map(|member| (member.name, member.text))
             .collect();
-        let is_all_seen = json::members(&run.arguments)
+        let is_all_seen = json::members(&run.arguments.text)
             .all(|member| seen.get(&member.name).is_some_and(|seen| json::same(seen, member.text)));
         let question_now =
             async |arguments| self.question(arguments).await.ok().flatten().map(|question| question.text);

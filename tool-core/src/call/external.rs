@@ -24,7 +24,7 @@ impl Call<'_> {
             }
             (_, true) => {
                 return Err(Halt::Deferred(
-                    self.defer(Awaited::Result, &run.arguments, &run.arguments).await?,
+                    self.defer(Awaited::Result, &run.arguments.text, &run.arguments).await?,
                 ));
             }
             (_, false) => {}

@@ -6,6 +6,7 @@ use super::approval::refuse_if_declined;
 use super::defer::Awaited;
 use super::question::Question;
 use super::{Call, Halt};
+use crate::tool::FixedArguments;
 use crate::{Decision, ToolError};
 
 impl Call<'_> {
@@ -19,9 +20,9 @@ impl Call<'_> {
     pub(super) async fn ask_form(&self, question: Question, sent: &str) -> Result<String, Halt> {
         self.check_rate_limits().await?;
         match self.ask(&question, sent).await? {
-            Decision::Defer => {
-                Err(Halt::Deferred(self.defer(Awaited::Approval(question), sent, sent).await?))
-            }
+            Decision::Defer => Err(Halt::Deferred(
+                self.defer(Awaited::Approval(question), sent, &FixedArguments::of(sent)).await?,
+            )),
             Decision::Provide(_) => Err(ToolError::internal("an approver cannot provide a result").into()),
             decision => {
                 refuse_if_declined(&decision)?;

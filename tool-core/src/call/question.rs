@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::{Call, Halt};
 use crate::json::text::printable;
-use crate::tool::Handler;
 use crate::tool::question::fill;
+use crate::tool::{FixedArguments, Handler};
 use crate::vocabulary::approval::written_for_person;
 use crate::{Confirm, Interruption, ToolError, json};
 
@@ -20,18 +20,18 @@ pub(super) struct Question {
 
 impl Call<'_> {
     /// The question about `arguments` as things stand now, or `None` if they need no approval.
-    pub(super) async fn question(&self, arguments: &str) -> Result<Option<Question>, Halt> {
+    pub(super) async fn question(&self, arguments: &FixedArguments) -> Result<Option<Question>, Halt> {
         let template = match (self.confirm_with(arguments).await?, &self.tool.options().confirm) {
             (Confirm::Refuse(error), _) => return Err(error.into()),
             (Confirm::Ask(text), _) => printable(&text).replace('{', "{{").replace('}', "}}"),
             (Confirm::Allow, Some(template)) => template.clone(),
             (Confirm::Allow, None) => return Ok(None),
         };
-        Ok(Some(filled(&template, arguments, self.tool.handler())?))
+        Ok(Some(filled(&template, &arguments.text, self.tool.handler())?))
     }
 
     /// What the tool's `confirm_with` function decides. It has as long as an attempt has.
-    async fn confirm_with(&self, arguments: &str) -> Result<Confirm, Halt> {
+    async fn confirm_with(&self, arguments: &FixedArguments) -> Result<Confirm, Halt> {
         if self.tool.options().confirm_with.is_none() {
             return Ok(Confirm::Allow);
         }

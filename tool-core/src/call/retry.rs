@@ -8,7 +8,7 @@ use super::effect::{EffectCell, EffectState, OnDrop};
 use super::panic::contained;
 use crate::codec::write::Reply;
 use crate::json::text::chain;
-use crate::tool::{BoundTool, Defaults, Next, ProvidedResult};
+use crate::tool::{BoundTool, FixedArguments, Next, ProvidedResult};
 use crate::{Context, ToolError};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
@@ -16,8 +16,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// What is cleared to run.
 pub(super) struct Run {
     pub(super) tool: Arc<BoundTool>,
-    pub(super) arguments: Arc<str>,
-    pub(super) defaults: Defaults,
+    pub(super) arguments: FixedArguments,
     /// Whether a person said yes to it.
     pub(super) is_approved: bool,
     /// The host's result, for an external tool.
@@ -36,7 +35,7 @@ impl Run {
             return contained(self.with_retries(context)).await;
         }
         let (tool, arguments, mut effect) =
-            (Arc::clone(&self.tool), Arc::clone(&self.arguments), self.effect.clone());
+            (Arc::clone(&self.tool), Arc::clone(&self.arguments.text), self.effect.clone());
         let innermost = |context: Context| async move {
             self.tool.check_context(&context)?;
             contained(self.with_retries(&context)).await
@@ -56,7 +55,11 @@ impl Run {
         let mut retried = 0;
         loop {
             let attempt = Attempt::begin(&self.tool, context);
-            let work = self.tool.handler().prepare(&self.arguments, self.defaults, attempt.env())?;
+            let work = if self.tool.options().may_pause() {
+                self.tool.handler().prepare_fixed(&self.arguments, attempt.env())?
+            } else {
+                self.tool.handler().prepare(&self.arguments.text, attempt.env())?
+            };
             let error = match attempt.run(work, &mut self.effect).await {
                 Err(error) if error.is_retryable() && retried < self.tool.options().retries => error,
                 reply => return reply,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::defaults::{DefaultSource, FirstDefaults};
+use super::defaults::{DefaultSource, FunctionDefaults};
 use super::generated::{Spec, ToolOption};
 use super::handler::{Decider, Handler};
 use super::{Definition, Tool};
@@ -123,13 +123,10 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: ResultTyp
         parameters::check_values(&described, rules, slots, &mut problems);
     }
 
-    let in_fields = described.has_field_defaults;
-    let has_defaults = in_fields || spec.parameters.iter().any(|parameter| parameter.default().is_some());
-    let defaults = has_defaults.then(|| DefaultSource::Function {
-        spec,
-        in_fields,
-        first: FirstDefaults::of(&described),
-    });
+    let has_defaults =
+        described.has_field_defaults || spec.parameters.iter().any(|parameter| parameter.default().is_some());
+    let defaults =
+        has_defaults.then(|| DefaultSource::Function(Box::new(FunctionDefaults::new(spec, &described))));
     let handler = Handler {
         body: Arc::new(spec.start),
         rules: Arc::new(rules.unwrap_or_else(super::no_rules)),

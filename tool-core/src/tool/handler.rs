@@ -6,12 +6,12 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::ask::Asked;
-use super::defaults::{DefaultSource, UnwrittenDefault};
+use super::defaults::{DefaultSource, FixedArguments, UnwrittenDefault};
 use super::generated::{Env, Purpose, Request, Spec, Work};
 use super::wrap::Wrapping;
 use crate::codec::{Arguments, Defaults, Layout, Repaired, Rules, Settings, repair};
 use crate::vocabulary::repairs::Repairs;
-use crate::{Confirm, Context, Repair, ToolError};
+use crate::{Confirm, Context, Repair, ToolError, json};
 
 /// The one closure that names a tool's Rust types. The [`Purpose`] in its request says how far it goes.
 pub(super) type Body = dyn for<'a> Fn(Request<'_, '_, 'a>, Env<'a>) -> Option<Work<'a>> + Send + Sync;
@@ -56,7 +56,7 @@ impl Handler {
     ) -> Result<(Work<'a>, Repairs), ToolError> {
         if self.wrapping.is_some() {
             let Checked { text, repairs } = self.check(text, settings, env)?;
-            return Ok((self.prepare(&text, Defaults::Evaluate, env)?, repairs.into()));
+            return Ok((self.prepare(&text, env)?, repairs.into()));
         }
         let mut arguments = Arguments::unchecked(text, &self.rules, &self.layout, settings.max_depth);
         arguments.drop_nulls();
@@ -64,7 +64,7 @@ impl Handler {
             return Ok((work, arguments.take_repairs()));
         }
         let Repaired { text, repairs } = repair(text, &self.rules, settings)?;
-        Ok((self.prepare(&text, Defaults::Evaluate, env)?, repairs.into()))
+        Ok((self.prepare(&text, env)?, repairs.into()))
     }
 
     /// Validates a caller's `text`, and gives it back repaired if need be, with the fixed arguments added. It
@@ -132,10 +132,10 @@ impl Handler {
     }
 
     /// `valid`, with the present default of each omitted argument written out. A null default is left out.
-    pub(crate) fn fix_defaults(&self, valid: &str) -> Result<String, ToolError> {
+    pub(crate) fn fix_defaults(&self, valid: &str) -> Result<FixedArguments, ToolError> {
         match &self.defaults {
-            Some(defaults) => defaults.write_into(valid, &self.rules, &self.layout),
-            None => Ok(valid.to_owned()),
+            Some(defaults) => defaults.fix(valid, &self.rules, &self.layout),
+            None => Ok(FixedArguments::of(valid)),
         }
     }
 
@@ -153,41 +153,77 @@ impl Handler {
         self.layout.unshown_defaults.iter().any(|unshown| unshown == name)
     }
 
-    /// Deserialises arguments that [`check`](Self::check) or [`fix_defaults`](Self::fix_defaults) gave.
-    pub(crate) fn prepare<'a>(
+    /// Deserialises arguments that [`check`](Self::check) gave.
+    pub(crate) fn prepare<'a>(&self, valid: &str, env: Env<'a>) -> Result<Work<'a>, ToolError> {
+        self.read_valid(valid, Defaults::Evaluate, |arguments| {
+            (self.body)(Request(Purpose::Run(arguments)), env)
+        })
+    }
+
+    /// Deserialises arguments that [`fix_defaults`](Self::fix_defaults) gave.
+    pub(crate) fn prepare_fixed<'a>(
         &self,
-        valid: &str,
-        defaults: Defaults,
+        fixed: &FixedArguments,
         env: Env<'a>,
     ) -> Result<Work<'a>, ToolError> {
-        if let (Defaults::Fixed, Some(source)) = (defaults, &self.defaults) {
-            source.check_still_null(valid, &self.layout)?;
+        let work = self.read_fixed(fixed, |arguments| (self.body)(Request(Purpose::Run(arguments)), env))?;
+        if let Some(source) = &self.defaults {
+            source.check_still_null(&fixed.text, &self.layout)?;
         }
-        let mut arguments = Arguments::valid(valid, &self.rules, &self.layout, defaults);
-        (self.body)(Request(Purpose::Run(&mut arguments)), env).ok_or_else(|| arguments.into_refusal())
+        Ok(work)
     }
 
     /// Calls the `confirm_with` function, if the tool has one. It only applies while `Options::confirm_with` is set.
     pub(crate) fn decide<'a>(
         &self,
-        valid: &str,
+        fixed: &FixedArguments,
         env: Env<'a>,
     ) -> Result<Option<BoxFuture<'a, Confirm>>, ToolError> {
         match &self.decider {
             None => Ok(None),
             Some(Decider::Given(decide)) => {
                 let whole = match &self.defaults {
-                    Some(defaults) => &defaults.with_unwritten(valid, &self.layout)?,
-                    None => valid,
+                    Some(defaults) => &defaults.with_unwritten(&fixed.text, &self.layout)?,
+                    None => &*fixed.text,
                 };
-                Ok(Some(decide(crate::json::parse_unrounded(whole)?, env.context.clone())))
+                Ok(Some(decide(json::parse_unrounded(whole)?, env.context.clone())))
             }
             Some(Decider::Generated) => {
-                let mut arguments = Arguments::valid(valid, &self.rules, &self.layout, Defaults::Fixed);
-                let mut decision = None;
-                (self.body)(Request(Purpose::Decide(&mut arguments, &mut decision)), env);
-                decision.map(Some).ok_or_else(|| arguments.into_refusal())
+                let read = |arguments: &mut Arguments<'_>| {
+                    let mut decision = None;
+                    (self.body)(Request(Purpose::Decide(arguments, &mut decision)), env);
+                    decision
+                };
+                self.read_fixed(fixed, read).map(Some)
             }
         }
+    }
+
+    /// Has `read` take the arguments, with the Rust value of each default that has not changed.
+    fn read_fixed<T>(
+        &self,
+        fixed: &FixedArguments,
+        read: impl Fn(&mut Arguments<'_>) -> Option<T>,
+    ) -> Result<T, ToolError> {
+        let write_defaults =
+            |text: &str| self.defaults.as_ref()?.write_into(text, &self.rules, &self.layout).ok();
+        if let Some(bare) = fixed.without_unchanged(write_defaults)
+            && let Ok(restored) = self.read_valid(&bare, Defaults::Evaluate, &read)
+            // A default may have changed just before the read.
+            && write_defaults(&bare).is_some_and(|text| json::same(&text, &fixed.text))
+        {
+            return Ok(restored);
+        }
+        self.read_valid(&fixed.text, Defaults::Fixed, read)
+    }
+
+    fn read_valid<T>(
+        &self,
+        valid: &str,
+        defaults: Defaults,
+        read: impl Fn(&mut Arguments<'_>) -> Option<T>,
+    ) -> Result<T, ToolError> {
+        let mut arguments = Arguments::valid(valid, &self.rules, &self.layout, defaults);
+        read(&mut arguments).ok_or_else(|| arguments.into_refusal())
     }
 }

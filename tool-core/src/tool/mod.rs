@@ -18,12 +18,12 @@ use std::fmt;
 
 use serde_json::Value;
 
-pub(crate) use crate::codec::Defaults;
 use crate::codec::Rules;
 use crate::codec::write::Envelope;
 use crate::vocabulary::rules::Claims;
 use crate::{Definition, schema};
 pub(crate) use bound::{BoundTool, Provided};
+pub(crate) use defaults::FixedArguments;
 pub(crate) use external::ProvidedResult;
 pub(crate) use generated::{Binding, NeedKind, Shared};
 pub(crate) use generated::{Env, Need, Spec, Work};
@@ -108,11 +108,7 @@ impl Tool {
             problems.push(format!("its `confirm` question {problem}"));
         }
         if let Some(spec) = self.handler.spec.filter(|_| options.may_ask()) {
-            problems.extend(defaults::approval_problems(
-                spec,
-                &self.handler.layout,
-                self.handler.defaults.as_deref(),
-            ));
+            problems.extend(defaults::approval_problems(spec, &self.handler.layout));
         }
         problems
     }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::root::Root;
 use super::trial::{self, Findings};
 use super::{docs, hidden};
-use crate::codec::{Event, Fill, Layout, Place, Rules, Trace, is_double_option, is_read_unconverted};
+use crate::codec::{Fill, Layout, Place, Rules, is_double_option, is_read_unconverted};
 use crate::json::text::nearest;
 use crate::json::{self, Lookup};
 use crate::schema::{self, validator};
@@ -26,9 +26,9 @@ pub(crate) struct Parameters {
     pub(crate) layout: Layout,
     /// Whether a field of one of the types has `#[serde(default)]`.
     pub(crate) has_field_defaults: bool,
-    /// The parameters with [`Place::ComputedUnwritten`] that can read their default back, though their type's
-    /// `Serialize` may leave out or change a part of it.
-    pub(crate) writable_parameters: Vec<&'static str>,
+    /// The parameters with [`Place::Computed`] that hold a type of the user's own, whose `Serialize` may leave out or
+    /// change a part of the default.
+    pub(crate) own_typed_defaults: Vec<&'static str>,
     /// For each parameter, the text of a default that the schema cannot hold.
     wide_defaults: Vec<Option<String>>,
 }
@@ -40,23 +40,28 @@ pub(crate) fn describe(
     documented: &[(String, String)],
     problems: &mut Vec<String>,
 ) -> Parameters {
-    assemble(parameters, slots, Some(documented), problems)
+    assemble(inlined(slots, Contract::Deserialize), parameters, slots, Some(documented), problems)
 }
 
 /// The exact schema of the arguments by their types and limits alone. It evaluates no `#[arg(default)]`.
 pub(crate) fn of_types(parameters: &'static [Parameter], slots: &mut [&mut dyn Fill]) -> Value {
-    let Parameters { merged, union, .. } = assemble(parameters, slots, None, &mut Vec::new());
+    of_raw(inlined(slots, Contract::Deserialize), parameters, slots)
+}
+
+/// As [`of_types`], from what [`inlined`] gave.
+pub(crate) fn of_raw(inlined: Value, parameters: &'static [Parameter], slots: &mut [&mut dyn Fill]) -> Value {
+    let Parameters { merged, union, .. } = assemble(inlined, parameters, slots, None, &mut Vec::new());
     union.unwrap_or(merged)
 }
 
 /// With no `documented`, it leaves out the descriptions, examples and defaults of the parameters themselves.
 fn assemble(
+    inlined: Value,
     parameters: &'static [Parameter],
     slots: &mut [&mut dyn Fill],
     documented: Option<&[(String, String)]>,
     problems: &mut Vec<String>,
 ) -> Parameters {
-    let inlined = inlined(slots, Contract::Deserialize);
     let shows_defaults = schema::walk::any(&inlined, |inner| inner.has("default"));
     let is_patch: Vec<bool> = json::items(&inlined["prefixItems"]).iter().map(is_patch).collect();
     let mut types = agree_with_serde(inlined, parameters, slots, problems);
@@ -65,7 +70,7 @@ fn assemble(
 
     let mut root = Root::new();
     let mut wide_defaults = vec![None; parameters.len()];
-    let mut writable_parameters = Vec::new();
+    let mut own_typed_defaults = Vec::new();
     let owns = json::take_list(&mut types, "prefixItems");
     for (position, (parameter, mut own)) in parameters.iter().zip(owns).enumerate() {
         let mut report =
@@ -96,12 +101,8 @@ fn assemble(
             Some(Given::Json(json)) => Place::Defaulted(json),
             Some(Given::Lazy(_)) if keeps_null => Place::ComputedPatch,
             Some(Given::Lazy(_)) if reads_default_back(slots[position], &own, &types) => {
-                if has_fields(slots[position], &own) {
-                    writable_parameters.push(name);
-                    Place::ComputedUnwritten
-                } else {
-                    Place::Computed
-                }
+                own_typed_defaults.extend(holds_own_type(slots[position]).then_some(name));
+                Place::Computed
             }
             Some(Given::Lazy(_)) => Place::ComputedUnwritten,
             None => Place::Named,
@@ -114,11 +115,11 @@ fn assemble(
         problems.extend(refused.map(|problem| format!("argument `{}`: {problem}", parameter.ident)));
     }
     let (merged, union, layout) = root.finish(json::take(&mut types, "$defs"));
-    Parameters { merged, union, layout, has_field_defaults, writable_parameters, wide_defaults }
+    Parameters { merged, union, layout, has_field_defaults, own_typed_defaults, wide_defaults }
 }
 
 /// The parameters' types in schemars' words. They are one document, so that they share their `$defs`.
-pub(super) fn inlined(slots: &[&mut dyn Fill], contract: Contract) -> Value {
+pub(crate) fn inlined(slots: &[&mut dyn Fill], contract: Contract) -> Value {
     let mut generator = schema::generator(contract);
     let raw: Vec<Value> = slots.iter().map(|slot| slot.schema(&mut generator)).collect();
     schema::inlined(json::object([("prefixItems", raw.into())]), generator)
@@ -133,10 +134,11 @@ fn reads_default_back(slot: &mut dyn Fill, own: &Value, types: &Value) -> bool {
     trial::has_one_meaning(own) || values.all(|value| is_read_unconverted(slot, "", &value.to_string(), ""))
 }
 
-/// Whether a parameter holds a struct or a newtype, whose fields may have a `skip` or a `serialize_with`.
-fn has_fields(slot: &mut dyn Fill, own: &Value) -> bool {
-    schema::walk::any(own, |inner| inner.has("properties") || inner.has("$ref"))
-        || Trace::of(slot, &own.at("default").to_string()).events.contains(&Event::Newtype)
+/// schemars gives a definition to each type with a name of its own, and none to numbers, strings, dates and lists.
+fn holds_own_type(slot: &dyn Fill) -> bool {
+    let mut generator = schema::generator(Contract::Deserialize);
+    let own = slot.schema(&mut generator);
+    !generator.definitions().is_empty() || schema::walk::any(&own, |inner| inner.has("properties"))
 }
 
 /// Whether `own` is the schema of a `Patch`, or of an `Option` of one.

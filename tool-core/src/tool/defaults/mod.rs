@@ -1,18 +1,22 @@
 //! Writes defaults into a call's text, so that what a person approves is what runs.
 //!
-//! A default that is written out and read back may become another value, as a struct with a `skip` field does. So where
-//! that could happen, it is left for serde to evaluate, and the question shows it. Only one that changes must be written.
+//! A default that reading would convert, as `deserialize_with` does, cannot be written. It is left for serde to
+//! evaluate, and the question shows it.
 
 mod filler;
 mod problems;
+mod restore;
 
-use std::collections::HashSet;
+use std::borrow::Cow;
 use std::ptr;
+use std::sync::{Arc, OnceLock};
 
+use schemars::generate::Contract;
 use serde_json::Value;
 
 use self::filler::Filler;
 pub(super) use self::problems::approval_problems;
+use self::restore::Steady;
 use super::generated::{Parameter, Spec};
 use crate::codec::{Layout, Place, Rules, Settings, repair};
 use crate::json::{append_member, member};
@@ -21,80 +25,96 @@ use crate::schema::derive::parameters::{self, Parameters};
 use crate::schema::derive::unshown::Unshown;
 use crate::{RepairKind, ToolError, json, schema};
 
+/// A call's arguments, with its defaults written in.
+#[derive(Clone)]
+pub(crate) struct FixedArguments {
+    pub(crate) text: Arc<str>,
+    /// JSON pointers to the written defaults that are [restored](restore) if they do not change.
+    pub(crate) restorable: Vec<String>,
+}
+
+impl FixedArguments {
+    /// `text`, to run just as it is.
+    pub(crate) fn of(text: &str) -> Self {
+        Self { text: text.into(), restorable: Vec::new() }
+    }
+}
+
 /// Where a tool's defaults come from.
 pub(super) enum DefaultSource {
-    /// `#[arg(default)]`, and `#[serde(default)]` if `in_fields` is set.
-    Function { spec: &'static Spec, in_fields: bool, first: FirstDefaults },
+    Function(Box<FunctionDefaults>),
     /// The `default` keywords of a run-time schema.
     Schema(Value),
 }
 
-/// The defaults that can be written into a call, as they were when the tool was described. One that has another
-/// value later is known to change.
-pub(super) struct FirstDefaults {
-    parameters: Vec<(&'static str, Value)>,
-    /// The name and [`stable_default`] of each field that holds a struct. Other fields' defaults are always written.
-    fields: HashSet<(String, String)>,
+/// A function's `#[arg(default)]`s, and the `#[serde(default)]`s in its types.
+pub(super) struct FunctionDefaults {
+    spec: &'static Spec,
+    in_fields: bool,
+    /// As in [`Parameters`].
+    own_typed: Vec<&'static str>,
+    first: OnceLock<Derived>,
+    steady: OnceLock<Steady>,
 }
 
-impl FirstDefaults {
-    pub(super) fn of(described: &Parameters) -> Self {
-        let default = |name: &str| described.merged["properties"][name]["default"].clone();
-        let parameters = described.writable_parameters.iter().map(|name| (*name, default(name))).collect();
-        let mut fields = HashSet::new();
-        if described.has_field_defaults {
-            schema::walk::visit(described.union.as_ref().unwrap_or(&described.merged), &mut |object| {
-                let writable = schema::properties(object).filter(|(_, field)| is_writable(field));
-                let structs = writable.filter(|(_, field)| holds_an_object(&field["default"]));
-                fields.extend(structs.map(|(name, field)| (name.clone(), stable_default(field))));
-            });
+/// The parameters' schema as schemars wrote it, and in the exact form, which takes far longer to work out.
+struct Derived {
+    raw: Value,
+    exact: Value,
+}
+
+impl FunctionDefaults {
+    pub(super) fn new(spec: &'static Spec, described: &Parameters) -> Self {
+        let (in_fields, own_typed) = (described.has_field_defaults, described.own_typed_defaults.clone());
+        Self { spec, in_fields, own_typed, first: OnceLock::new(), steady: OnceLock::new() }
+    }
+
+    /// The exact schema with today's defaults, if any field has one. schemars calls each `#[serde(default)]` function
+    /// as it writes a schema.
+    fn field_defaults(&self) -> Option<Cow<'_, Value>> {
+        if !self.in_fields {
+            return None;
         }
-        Self { parameters, fields }
+        let raw = self.spec.describe(|slots, _| parameters::inlined(slots, Contract::Deserialize));
+        let first =
+            self.first.get_or_init(|| Derived { raw: raw.clone(), exact: exact(self.spec, raw.clone()) });
+        Some(if raw == first.raw { Cow::Borrowed(&first.exact) } else { Cow::Owned(exact(self.spec, raw)) })
     }
 
-    fn parameter(&self, name: &str) -> Option<&Value> {
-        self.parameters.iter().find(|(own, _)| *own == name).map(|(_, first)| first)
-    }
-
-    /// `valid`, with the default of each omitted parameter that has changed.
-    fn write_changed_parameters(&self, spec: &Spec, valid: &str) -> Result<String, ToolError> {
+    /// `valid`, with the defaults of the parameters whose places `picks` takes, and of the fields that `wants` takes.
+    fn filled(
+        &self,
+        valid: &str,
+        layout: &Layout,
+        picks: fn(&Place) -> bool,
+        wants: fn(&Value) -> bool,
+    ) -> Result<String, ToolError> {
         let mut text = valid.to_owned();
-        for parameter in spec.parameters {
-            if let (Some(name), Some(default)) = (parameter.name, parameter.default())
-                && let Some(first) = self.parameter(name)
-                && member(valid, name).is_none()
-            {
-                let value = default.text()?;
-                if value != "null" && json::parse(&value)? != *first {
-                    append_member(&mut text, name, &value);
-                }
-            }
+        for (name, value) in omitted(self.spec, valid, layout, picks)? {
+            append_member(&mut text, name, &value);
         }
-        Ok(text)
+        Ok(match self.field_defaults() {
+            Some(root) => Filler::new(&root, &wants).run(&text),
+            None => text,
+        })
     }
-
-    /// As [`field_defaults`], where only those that have changed are writable.
-    fn changed_fields(&self, spec: &'static Spec) -> Value {
-        let mut root = field_defaults(spec);
-        schema::walk::rewrite(&mut root, &mut |object| {
-            for (name, field) in
-                object.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten()
-            {
-                if is_writable(field) && self.fields.contains(&(name.clone(), stable_default(field))) {
-                    json::take(field, hidden::WRITABLE_DEFAULT);
-                }
-            }
-        });
-        root
-    }
-}
-
-fn holds_an_object(value: &Value) -> bool {
-    value.as_object().is_some_and(|members| !members.is_empty())
-        || json::items(value).iter().any(holds_an_object)
 }
 
 impl DefaultSource {
+    pub(super) fn fix(
+        &self,
+        valid: &str,
+        rules: &Rules,
+        layout: &Layout,
+    ) -> Result<FixedArguments, ToolError> {
+        let text = self.write_into(valid, rules, layout)?;
+        let Self::Function(function) = self else { return Ok(FixedArguments::of(&text)) };
+        if let Some(root) = function.field_defaults() {
+            check_untried(function.spec, &root, &text)?;
+        }
+        Ok(FixedArguments { restorable: function.restorable(valid, &text), text: text.into() })
+    }
+
     pub(super) fn write_into(
         &self,
         valid: &str,
@@ -102,15 +122,13 @@ impl DefaultSource {
         layout: &Layout,
     ) -> Result<String, ToolError> {
         match self {
-            Self::Function { spec, in_fields, first } => {
-                let written = placed(spec, layout, |place| *place != Place::ComputedUnwritten);
-                let mut text =
-                    first.write_changed_parameters(spec, &with_parameter_defaults(valid, written)?)?;
-                if *in_fields {
-                    let root = first.changed_fields(spec);
-                    text = Filler::new(&root, &is_writable).run(&text);
-                    check_untried(spec, root, &text)?;
-                }
+            Self::Function(function) => {
+                let text = function.filled(
+                    valid,
+                    layout,
+                    |place| *place != Place::ComputedUnwritten,
+                    is_writable,
+                )?;
                 // A struct writes `null` for its `None`s, and only the repairer takes that.
                 let repaired = repair(&text, rules, &any_depth()).map_err(ToolError::internal)?;
                 Ok(if repaired.repairs.is_empty() { text } else { repaired.text })
@@ -120,15 +138,10 @@ impl DefaultSource {
     }
 
     /// An omitted `Patch` parameter or struct field evaluates its default again as it is read. So a default that
-    /// was null, hidden or unchanged when the others were written must still be.
+    /// was null or hidden when the others were written must still be.
     pub(super) fn check_still_null(&self, fixed: &str, layout: &Layout) -> Result<(), ToolError> {
-        let Self::Function { spec, in_fields, first } = self else { return Ok(()) };
-        let patches = placed(spec, layout, |place| *place == Place::ComputedPatch);
-        let mut text = first.write_changed_parameters(spec, &with_parameter_defaults(fixed, patches)?)?;
-        if *in_fields {
-            text = Filler::new(&first.changed_fields(spec), &is_writable).run(&text);
-        }
-        if text == fixed {
+        let Self::Function(function) = self else { return Ok(()) };
+        if function.filled(fixed, layout, |place| *place == Place::ComputedPatch, is_writable)? == fixed {
             return Ok(());
         }
         let message = "A default changed after the call was checked, so it did not run. Call it again.";
@@ -137,30 +150,20 @@ impl DefaultSource {
 
     /// `fixed`, with the defaults that are not written into it too. It is to be looked at, and not to run.
     pub(super) fn with_unwritten(&self, fixed: &str, layout: &Layout) -> Result<String, ToolError> {
-        let Self::Function { spec, in_fields, .. } = self else { return Ok(fixed.to_owned()) };
-        let text =
-            with_parameter_defaults(fixed, placed(spec, layout, |place| *place == Place::ComputedUnwritten))?;
-        Ok(if *in_fields { Filler::new(&field_defaults(spec), &|_| true).run(&text) } else { text })
+        let Self::Function(function) = self else { return Ok(fixed.to_owned()) };
+        function.filled(fixed, layout, |place| *place == Place::ComputedUnwritten, |_| true)
     }
 
     /// The present values of the defaults that the call `fixed` will get, and that are not written into it.
     pub(super) fn unwritten(&self, fixed: &str, layout: &Layout) -> Result<Vec<UnwrittenDefault>, ToolError> {
-        let Self::Function { spec, in_fields, first } = self else { return Ok(Vec::new()) };
+        let Self::Function(function) = self else { return Ok(Vec::new()) };
         let mut found = Vec::new();
-        for parameter in placed(spec, layout, |place| *place == Place::ComputedUnwritten) {
-            if let (Some(name), Some(default)) = (parameter.name, parameter.default())
-                && member(fixed, name).is_none()
-            {
-                found.push(UnwrittenDefault {
-                    name: name.to_owned(),
-                    text: default.text()?,
-                    is_argument: true,
-                });
-            }
+        for (name, text) in omitted(function.spec, fixed, layout, |place| *place == Place::ComputedUnwritten)?
+        {
+            found.push(UnwrittenDefault { name: name.to_owned(), text, is_argument: true });
         }
-        found.retain(|default| default.text != "null");
-        if *in_fields {
-            let (root, wants) = (first.changed_fields(spec), |field: &Value| !is_writable(field));
+        if let Some(root) = function.field_defaults() {
+            let wants = |field: &Value| !is_writable(field);
             let mut filler = Filler::new(&root, &wants);
             let filled = filler.run(fixed);
             for (name, field) in filler.used {
@@ -185,14 +188,15 @@ pub(crate) struct UnwrittenDefault {
 }
 
 /// Refuses a call that leaves out a field whose default cannot be shown, where only a real value lets that be found.
-fn check_untried(spec: &'static Spec, mut root: Value, valid: &str) -> Result<(), ToolError> {
+fn check_untried(spec: &'static Spec, root: &Value, valid: &str) -> Result<(), ToolError> {
     let is_untried = |field: &Value| field.get(hidden::UNTRIED).is_some();
-    if !schema::walk::any(&root, is_untried) {
+    if !schema::walk::any(root, is_untried) {
         return Ok(());
     }
     let call = json::parse(valid)?;
     let unshown = spec.describe(|slots, _| Unshown::of(spec.parameters, slots, &call));
     // With any default in its place, the filler finds where such a field is left out.
+    let mut root = root.clone();
     schema::walk::rewrite(&mut root, &mut |object| {
         for (name, field) in object.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten()
         {
@@ -228,27 +232,29 @@ fn placed(spec: &Spec, layout: &Layout, picks: fn(&Place) -> bool) -> Vec<&'stat
     places.filter(|(_, place)| picks(place)).map(|(parameter, _)| parameter).collect()
 }
 
-/// schemars calls each `#[serde(default)]` function as it writes a schema, so a new one has today's values.
-fn field_defaults(spec: &'static Spec) -> Value {
-    spec.describe(|slots, _| parameters::of_types(spec.parameters, slots))
+/// The exact form of `raw`, which is what schemars wrote for the function's parameters.
+fn exact(spec: &'static Spec, raw: Value) -> Value {
+    spec.describe(|slots, _| parameters::of_raw(raw.clone(), spec.parameters, slots))
 }
 
-fn with_parameter_defaults<'p>(
+/// The name and present default of each parameter that `valid` leaves out, and whose place `picks` takes. A null
+/// default is left out.
+fn omitted(
+    spec: &Spec,
     valid: &str,
-    parameters: impl IntoIterator<Item = &'p Parameter>,
-) -> Result<String, ToolError> {
-    let mut text = valid.to_owned();
-    for parameter in parameters {
+    layout: &Layout,
+    picks: fn(&Place) -> bool,
+) -> Result<Vec<(&'static str, String)>, ToolError> {
+    let mut defaults = Vec::new();
+    for parameter in placed(spec, layout, picks) {
         if let (Some(name), Some(default)) = (parameter.name, parameter.default())
             && member(valid, name).is_none()
         {
-            let value = default.text()?;
-            if value != "null" {
-                append_member(&mut text, name, &value);
-            }
+            defaults.push((name, default.text()?));
         }
     }
-    Ok(text)
+    defaults.retain(|(_, text)| text != "null");
+    Ok(defaults)
 }
 
 /// JSON Schema does not require a default to be valid, so one that spoils the call is left out.

@@ -4,19 +4,16 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{DefaultSource, field_defaults, is_writable, placed, stable_default};
+use super::{is_writable, placed, stable_default};
 use crate::codec::{Layout, Place};
+use crate::schema::derive::parameters;
 use crate::schema::derive::unshown::Unshown;
 use crate::tool::generated::Spec;
 use crate::{json, schema};
 
 /// The defaults that nobody could approve: those that cannot be shown, and those that can be neither written nor
 /// evaluated to the same value again.
-pub(in crate::tool) fn approval_problems(
-    spec: &'static Spec,
-    layout: &Layout,
-    source: Option<&DefaultSource>,
-) -> Vec<String> {
+pub(in crate::tool) fn approval_problems(spec: &'static Spec, layout: &Layout) -> Vec<String> {
     let Unshown { certain, possible, .. } =
         spec.describe(|slots, _| Unshown::of(spec.parameters, slots, &Value::Null));
     let possible = possible.difference(&certain).map(|name| {
@@ -31,16 +28,11 @@ pub(in crate::tool) fn approval_problems(
              or make the field an `Option` with no default"
         )
     });
-    let is_writable_parameter = |name: &str| matches!(source, Some(DefaultSource::Function { first, .. }) if first.parameter(name).is_some());
     let evaluate = |root: &Value| {
         let mut values = Vec::new();
         for parameter in placed(spec, layout, |place| *place == Place::ComputedUnwritten) {
-            if !parameter.name.is_some_and(is_writable_parameter) {
-                values.push((
-                    parameter.ident.to_owned(),
-                    parameter.default().and_then(|given| given.text().ok()),
-                ));
-            }
+            let text = parameter.default().and_then(|given| given.text().ok());
+            values.push((parameter.ident.to_owned(), text));
         }
         schema::walk::visit(root, &mut |object| {
             let fields = schema::properties(object).filter(|(_, field)| !is_writable(field));
@@ -48,10 +40,11 @@ pub(in crate::tool) fn approval_problems(
         });
         values
     };
-    let root = field_defaults(spec);
+    let field_defaults = || spec.describe(|slots, _| parameters::of_types(spec.parameters, slots));
+    let root = field_defaults();
     let changing = evaluate(&root)
         .into_iter()
-        .zip(evaluate(&field_defaults(spec)))
+        .zip(evaluate(&field_defaults()))
         .filter(|(first, second)| first != second);
     let changing = changing.map(|((name, _), _)| {
         format!(
