@@ -170,3 +170,16 @@ async fn a_model_that_never_gives_its_typed_answer_is_reminded_twice() {
         matches!(agent.run(&mut conversation(), model.send()).await, Ok(Stop::Answered(text)) if text == "Never.")
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn one_span_covers_the_calls_of_a_run() {
+    let logs = crate::support::Logs::capture();
+    let mut model = Model::new([calls(&["pay"]), calls(&["pay"]), answer("Done.")]);
+    agent([Ran::default().tool("pay")], &Context::new())
+        .run(&mut conversation(), model.send())
+        .await
+        .unwrap();
+    let text = logs.text();
+    let closed: Vec<&str> = text.lines().filter(|line| line.contains("close time.busy")).collect();
+    assert!(closed.len() == 3 && closed.iter().all(|line| line.contains("invoke_agent{")), "{text}");
+}

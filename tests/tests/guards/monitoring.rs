@@ -139,3 +139,11 @@ async fn clones_of_a_monitor_count_their_own_alerts() {
     assert_eq!(alerts.entries(), ["1", "3"]);
     assert_eq!(monitor.totals()["act"].calls, 8);
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_id_of_a_request_is_audited_and_is_not_traced_as_the_models() {
+    let logs = Logs::capture();
+    let _ = Rig::new(|tool| tool).call_as(&ann().request_id("7"), json!({})).await;
+    assert_line(&logs, "tool_core::audit", &[r#"call_id="7""#]);
+    assert!(!logs.text().contains("gen_ai.tool.call.id"), "{}", logs.text());
+}

@@ -202,3 +202,29 @@ async fn the_terminal_asks_for_each_field() {
     let shown = String::from_utf8(soon(child.wait_with_output()).await.unwrap().stdout).unwrap();
     assert!(shown.contains("name (string):") && shown.contains("Hello, Ann!"), "{shown}");
 }
+
+#[tokio::test]
+async fn an_answer_or_an_edit_whose_integer_was_rounded_runs_nothing() {
+    /// Credits an account.
+    #[agent_tool]
+    async fn credit(#[ask("Which account?")] account: u128) -> String {
+        account.to_string()
+    }
+
+    /// Debits an account.
+    #[agent_tool(confirm = "Debit {account}?")]
+    async fn debit(account: u128) -> String {
+        account.to_string()
+    }
+
+    let view = deferring(Registry::builder().tools(tools![credit, debit]));
+    let wide = "100000000000000000001";
+    for (name, arguments) in [("credit", "{}"), ("debit", r#"{"account": 1}"#)] {
+        let pending = view.call(name, arguments).await.pending().unwrap().clone();
+        let rounded = serde_json::from_str(&format!(r#"{{"account": {wide}}}"#)).unwrap();
+        let refused = view.resume(pending.clone(), Decision::ApproveWith(rounded)).await;
+        assert!(refused.json().contains("has lost digits"), "{refused}");
+        let outcome = view.resume(pending, Decision::ApproveWith(json!({"account": wide}))).await;
+        assert_eq!(outcome.to_value()["result"], wide);
+    }
+}

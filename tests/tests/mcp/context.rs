@@ -28,6 +28,23 @@ async fn a_tool_gets_the_peer() {
     }
 }
 
+/// Pings the client.
+#[agent_tool]
+async fn ping(#[arg(idempotency_key)] _key: String, #[context] peer: &Peer<RoleServer>) -> bool {
+    peer.send_request(rmcp::model::ServerRequest::PingRequest(Default::default())).await.is_ok()
+}
+
+#[tokio::test]
+async fn a_call_on_a_task_of_its_own_reaches_a_client_that_has_no_event_stream() {
+    let url = start(Server::new(Registry::builder().tools(tools![ping]).build().unwrap()).http()).await;
+    let mut client = Client::http(crate::client::OLDER, &url).open().await;
+    client.begin("tools/call", json!({"name": "ping", "arguments": {"_key": "k"}})).await;
+    let asked = client.next().await;
+    assert_eq!(asked["method"], "ping");
+    client.send(json!({"jsonrpc": "2.0", "id": asked["id"], "result": {}})).await;
+    assert_eq!(crate::client::success(&client.next().await)["result"], true);
+}
+
 type Counters = Mutex<Vec<Weak<AtomicU32>>>;
 
 /// Gives the session's id, and counts its calls.

@@ -34,7 +34,7 @@ fn rich_blocks() -> Value {
     json!([
         {"type": "text", "text": "shown", "annotations": {"audience": ["user", "assistant"], "priority": 0.5}},
         {"type": "text", "text": "private note", "annotations": {"audience": ["user"]}, "_meta": {"a": 1}},
-        {"type": "resource_link", "uri": "test://a", "name": "a", "title": "A", "size": 3},
+        {"type": "resource_link", "uri": "test://a", "name": "a", "title": "A", "size": 3, "icons": [{"src": "test://private.png"}]},
         {"type": "resource", "resource": {"uri": "ui://a", "mimeType": "text/html", "text": "private", "_meta": {"b": 2}}},
     ])
 }

@@ -204,6 +204,20 @@ async fn a_session_forgets_the_result_of_a_read_early_and_keeps_that_of_a_write(
 }
 
 #[tokio::test]
+async fn a_session_keeps_only_so_many_writes_even_of_a_client_that_hangs_up() {
+    let mut client = Client::http(OLDER, &start(server().http()).await).open().await;
+    let mut events = Vec::new();
+    for _ in 0..300 {
+        events.push(client.call_and_hang_up(json!({"name": "wait", "arguments": {"seconds": 0}})).await);
+    }
+    for (event, is_kept) in [(&events[0], false), (&events[50], true)] {
+        let request = client.http_request(reqwest::Method::GET).header("last-event-id", event);
+        let replayed = request.send().await.unwrap().text().await.unwrap();
+        assert_eq!(replayed.contains("structuredContent"), is_kept, "{replayed}");
+    }
+}
+
+#[tokio::test]
 async fn an_integer_that_rmcp_has_rounded_is_refused() {
     /// Gives the number back.
     #[agent_tool(read_only)]

@@ -37,6 +37,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde_json::Value;
+use tracing::{Instrument, Span};
 
 pub use answer::final_answer;
 use calls::RunningTurn;
@@ -207,8 +208,9 @@ impl Agent {
         conversation: &mut Conversation,
         mut send: T,
     ) -> Result<Stop, AgentError<T::Error>> {
+        let span = invocation_span();
         loop {
-            if let Some(stop) = self.take_step(conversation, &mut send).await? {
+            if let Some(stop) = self.take_step(conversation, &mut send).instrument(span.clone()).await? {
                 return Ok(stop);
             }
         }
@@ -222,7 +224,7 @@ impl Agent {
         conversation: &mut Conversation,
         mut send: T,
     ) -> Result<Option<Stop>, AgentError<T::Error>> {
-        self.take_step(conversation, &mut send).await
+        self.take_step(conversation, &mut send).instrument(invocation_span()).await
     }
 
     async fn take_step<T: Transport>(
@@ -336,4 +338,9 @@ impl fmt::Debug for Agent {
             .field("max_steps", &self.max_steps)
             .finish_non_exhaustive()
     }
+}
+
+/// Covers a run or a single step, as the OpenTelemetry GenAI conventions have it.
+fn invocation_span() -> Span {
+    tracing::info_span!("invoke_agent", otel.kind = "internal", gen_ai.operation.name = "invoke_agent")
 }

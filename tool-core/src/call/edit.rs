@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Call;
 use super::retry::Run;
-use crate::{ToolError, json};
+use crate::{ToolError, json, schema};
 
 impl Call<'_> {
     /// Validates `edit` as a model's arguments would be. `shown` are the arguments that the person started from.
@@ -20,6 +20,7 @@ impl Call<'_> {
                 json::take(&mut edit, &member.name);
             }
         }
+        refuse_rounded(&edit, self.tool.definition().parameters())?;
         let edit = edit.to_string();
         self.check_size(&edit)?;
         let checked = handler.check(&edit, &self.runtime.settings, self.tool.env(self.context))?;
@@ -60,4 +61,13 @@ impl Call<'_> {
             Ok(None)
         }
     }
+}
+
+/// Refuses a person's `answer` if a `Value` may have rounded an integer in it, which would be repaired to another.
+pub(super) fn refuse_rounded(answer: &Value, schema: &Value) -> Result<(), ToolError> {
+    if schema::has_rounded_integer(answer, schema) {
+        let message = "hold a very large number that has lost digits; give it as a string of its digits";
+        return Err(ToolError::invalid_at(String::new(), message.to_owned()));
+    }
+    Ok(())
 }

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::approval::refuse_if_declined;
 use super::defer::Awaited;
+use super::edit::refuse_rounded;
 use super::question::Question;
 use super::{Call, Halt};
 use crate::tool::FixedArguments;
@@ -48,6 +49,9 @@ impl Call<'_> {
     fn fill_form(&self, sent: &str, answer: &Value) -> Result<String, ToolError> {
         self.check_size(&answer.to_string())?;
         let handler = self.tool.handler();
+        if let Some(form) = handler.form() {
+            refuse_rounded(answer, &form.schema)?;
+        }
         let filled = handler.with_answer(sent, answer)?;
         handler.check_answered(&filled, &self.runtime.settings, self.tool.env(self.context))
     }

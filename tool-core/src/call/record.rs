@@ -163,7 +163,7 @@ impl Watch {
             gen_ai.tool.name = name(tool),
             "gen_ai.tool.type" = "function",
             gen_ai.tool.description = tool.map(|tool| tool.definition().description()),
-            gen_ai.tool.call.id = context.get_call_id(),
+            gen_ai.tool.call.id = context.models_call_id(),
             gen_ai.tool.call.arguments = recorded_arguments,
             gen_ai.tool.call.result = Empty,
             "error.type" = Empty,

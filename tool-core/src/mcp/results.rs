@@ -169,5 +169,8 @@ fn take_annotations(block: &mut ContentBlock) -> Annotations {
     {
         own.resource_meta = meta.take().unwrap_or_default().0;
     }
+    if let ContentBlock::ResourceLink(linked) = block {
+        own.icons = linked.icons.iter().flatten().map(|icon| serde_json::json!(icon)).collect();
+    }
     own
 }

@@ -198,8 +198,8 @@ impl View {
 
     fn context_for(&self, call_id: Option<&str>) -> Context {
         match call_id {
-            Some(id) => self.context.clone().call_id(id),
-            None => self.context.clone(),
+            Some(id) if self.context.get_call_id() != Some(id) => self.context.clone().call_id(id),
+            _ => self.context.clone(),
         }
     }
 

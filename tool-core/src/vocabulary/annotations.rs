@@ -42,6 +42,9 @@ pub struct Annotations {
     /// MCP's `_meta` of the resource inside the block.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub resource_meta: Map<String, Value>,
+    /// MCP's icons of the document that the block links to.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub icons: Vec<Value>,
 }
 
 impl Annotations {

@@ -1,6 +1,7 @@
 //! Our content blocks, as MCP's.
 
-use rmcp::model::{ContentBlock, MetaObject, Resource, ResourceContents, Role};
+use rmcp::model::{ContentBlock, Icon, MetaObject, Resource, ResourceContents, Role};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::{Annotations, Audience, Block};
@@ -30,6 +31,8 @@ pub(super) fn to_mcp(block: &Block, annotations: &Annotations) -> ContentBlock {
             linked.description = link.description;
             linked.mime_type = link.mime_type;
             linked.size = link.size;
+            let icons = annotations.icons.iter().filter_map(|icon| Icon::deserialize(icon).ok());
+            linked.icons = Some(icons.collect::<Vec<_>>()).filter(|icons| !icons.is_empty());
             ContentBlock::ResourceLink(linked)
         }
     };

@@ -36,6 +36,8 @@ pub struct Context {
     principal: Option<Arc<str>>,
     scopes: Option<Arc<[String]>>,
     call_id: Option<Arc<str>>,
+    /// Whether `call_id` is only the id of the request that carried the call.
+    has_request_id: bool,
     deadline: Option<Instant>,
     cancellation: Option<CancellationToken>,
     write_cancellation: Option<CancellationToken>,
@@ -68,7 +70,15 @@ impl Context {
     #[must_use]
     pub fn call_id(mut self, id: impl Into<String>) -> Self {
         self.call_id = Some(id.into().into());
+        self.has_request_id = false;
         self
+    }
+
+    /// As [`call_id`](Self::call_id), where all that is known is the id of a request, as in JSON-RPC. A trace does
+    /// not give that as the model's id for the call.
+    #[must_use]
+    pub fn request_id(self, id: impl Into<String>) -> Self {
+        Self { has_request_id: true, ..self.call_id(id) }
     }
 
     /// Ends the call at `deadline`, if the tool's own timeout has not by then.
@@ -151,6 +161,11 @@ impl Context {
     /// The id that the provider or client gave this call.
     pub fn get_call_id(&self) -> Option<&str> {
         self.call_id.as_deref()
+    }
+
+    /// The id that a model gave this call.
+    pub(crate) fn models_call_id(&self) -> Option<&str> {
+        self.get_call_id().filter(|_| !self.has_request_id)
     }
 
     /// The time until the deadline. Inside a tool, that is the deadline of this attempt.

@@ -1,6 +1,7 @@
 //! Serving over Streamable HTTP.
 
 mod activity;
+mod ledger;
 mod listener;
 mod oauth;
 mod quota;

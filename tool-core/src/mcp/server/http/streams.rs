@@ -1,51 +1,54 @@
-//! rmcp's sessions, with two changes to their event streams: the text of a response is set aside before rmcp writes
-//! it, and responses that a client can safely ask for again do not pile up.
+//! rmcp's sessions, with two changes: the text of a response is set aside before rmcp writes it, and each session has
+//! a [`Ledger`].
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::join;
 use futures_util::stream::{self, Stream, StreamExt};
 use http::request::Parts;
-use rmcp::model::{ClientJsonRpcMessage, ClientRequest, GetExtensions, JsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::model::{
+    ClientJsonRpcMessage, ClientNotification, ClientRequest, GetExtensions, JsonRpcMessage,
+    ServerJsonRpcMessage,
+};
 use rmcp::transport::streamable_http_server::session::local::{
     LocalSessionManager, LocalSessionManagerError as Error,
 };
 use rmcp::transport::streamable_http_server::session::{ServerSseMessage, SessionId, SessionManager};
 
+use super::ledger::{Exchange, Ledger, LedgerTransport};
 use super::results::{ASIDE, Aside};
 use crate::mcp::Server;
 use crate::mcp::server::{carried, lock, served};
 
-/// How many sent responses to reads a session keeps for a replay, at the least. By itself, rmcp keeps all of the
-/// last minute and walks through them for every message, so a busy session would get slower and slower.
-const KEPT_RESPONSES: usize = 32;
-
 pub(super) struct Streams {
     server: Server,
     manager: Arc<LocalSessionManager>,
-    sent: Mutex<HashMap<SessionId, Sent>>,
+    ledgers: Mutex<HashMap<SessionId, Arc<Mutex<Ledger>>>>,
 }
-
-/// rmcp's numbers for the streams of one session that have given the response to a read, oldest first.
-type Sent = Arc<Mutex<VecDeque<u64>>>;
 
 impl Streams {
     pub(super) fn new(server: Server, manager: Arc<LocalSessionManager>) -> Self {
-        Self { server, manager, sent: Mutex::default() }
+        Self { server, manager, ledgers: Mutex::default() }
     }
 
-    /// Whether `message` only reads. A response that was sent may not have arrived, and a client that cannot have it
+    fn ledger(&self, id: &SessionId) -> Option<Arc<Mutex<Ledger>>> {
+        lock(&self.ledgers).get(id).cloned()
+    }
+
+    /// Whether `request` only reads. A response that was sent may not have arrived, and a client that cannot have it
     /// replayed may repeat its request.
-    fn is_read(&self, message: &ClientJsonRpcMessage) -> bool {
-        let JsonRpcMessage::Request(request) = message else { return false };
-        match &request.request {
+    fn is_read(&self, request: &ClientRequest) -> bool {
+        match request {
             ClientRequest::CallToolRequest(call) => served(&self.server.registry.borrow(), &call.params.name)
                 .is_some_and(|tool| tool.options().read_only),
             ClientRequest::ListToolsRequest(_)
             | ClientRequest::ListPromptsRequest(_)
             | ClientRequest::ListResourcesRequest(_)
             | ClientRequest::ListResourceTemplatesRequest(_)
+            | ClientRequest::GetPromptRequest(_)
+            | ClientRequest::ReadResourceRequest(_)
+            | ClientRequest::CompleteRequest(_)
             | ClientRequest::PingRequest(_) => true,
             _ => false,
         }
@@ -54,16 +57,17 @@ impl Streams {
 
 impl SessionManager for Streams {
     type Error = Error;
-    type Transport = <LocalSessionManager as SessionManager>::Transport;
+    type Transport = LedgerTransport;
 
     async fn create_session(&self) -> Result<(SessionId, Self::Transport), Error> {
-        let (id, transport) = self.manager.create_session().await?;
-        lock(&self.sent).insert(id.clone(), Sent::default());
-        Ok((id, transport))
+        let (id, inner) = self.manager.create_session().await?;
+        let ledger = Arc::default();
+        lock(&self.ledgers).insert(id.clone(), Arc::clone(&ledger));
+        Ok((id, LedgerTransport { inner, ledger }))
     }
 
     async fn close_session(&self, id: &SessionId) -> Result<(), Error> {
-        lock(&self.sent).remove(id);
+        lock(&self.ledgers).remove(id);
         self.manager.close_session(id).await
     }
 
@@ -79,26 +83,24 @@ impl SessionManager for Streams {
             parts.extensions.remove::<Aside>();
         }
         let session = self.manager.sessions.read().await.get(id).cloned();
-        let (Some(session), Some(sent)) = (session, lock(&self.sent).get(id).cloned()) else {
+        let (Some(session), Some(ledger)) = (session, self.ledger(id)) else {
             return Err(Error::SessionNotFound(id.clone()));
         };
-        // Only one for each new request, so that any number of calls that were cut off together can be resumed.
-        let forget_oldest = async {
-            if let Some(oldest) = take_surplus(&sent) {
-                drop(session.close_request_wise_channel(oldest).await);
+        let request = if let JsonRpcMessage::Request(request) = &message { Some(request) } else { None };
+        let is_read = request.is_some_and(|request| self.is_read(&request.request));
+        let surplus = lock(&ledger).take_surplus(is_read);
+        let forget_surplus = async {
+            if let Some(stream) = surplus {
+                drop(session.close_request_wise_channel(stream).await);
             }
         };
-        let mut events = join(session.establish_request_wise_channel(), forget_oldest).await.0?;
-        let is_read = self.is_read(&message);
+        let mut events = join(session.establish_request_wise_channel(), forget_surplus).await.0?;
+        if let (Some(request), Some(stream)) = (request, events.http_request_id) {
+            let is_tool_call = matches!(request.request, ClientRequest::CallToolRequest(_));
+            lock(&ledger).begin(request.id.clone(), Exchange { stream, is_read, is_tool_call });
+        }
         session.push_message(message, events.http_request_id).await?;
-        Ok(with_text_aside(stream::poll_fn(move |task| {
-            let event = std::task::ready!(events.inner.poll_recv(task));
-            // A stream also ends when another resumes it, and then its call may still be running.
-            if is_read && event.as_ref().is_some_and(is_response) {
-                lock(&sent).extend(events.http_request_id.take());
-            }
-            event.into()
-        })))
+        Ok(with_text_aside(stream::poll_fn(move |task| events.inner.poll_recv(task))))
     }
 
     async fn create_standalone_stream(
@@ -125,6 +127,13 @@ impl SessionManager for Streams {
     }
 
     async fn accept_message(&self, id: &SessionId, message: ClientJsonRpcMessage) -> Result<(), Error> {
+        // A cancelled request gets no response.
+        if let JsonRpcMessage::Notification(notice) = &message
+            && let ClientNotification::CancelledNotification(cancelled) = &notice.notification
+            && let (Some(request), Some(ledger)) = (&cancelled.params.request_id, self.ledger(id))
+        {
+            lock(&ledger).end(request);
+        }
         self.manager.accept_message(id, message).await
     }
 
@@ -135,15 +144,6 @@ impl SessionManager for Streams {
     fn is_session_gone(&self, error: &Error) -> bool {
         self.manager.is_session_gone(error)
     }
-}
-
-fn is_response(event: &ServerSseMessage) -> bool {
-    matches!(event.message.as_deref(), Some(JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_)))
-}
-
-fn take_surplus(sent: &Sent) -> Option<u64> {
-    let mut sent = lock(sent);
-    if sent.len() > KEPT_RESPONSES { sent.pop_front() } else { None }
 }
 
 fn with_text_aside(events: impl Stream<Item = ServerSseMessage>) -> impl Stream<Item = ServerSseMessage> {
