@@ -1,5 +1,6 @@
 //! Fixtures that the tests share.
 
+pub mod contextless;
 #[cfg(doctest)]
 mod docs;
 pub mod durable;

@@ -23,5 +23,7 @@ mod refusals;
 mod results;
 mod sdk;
 mod servers;
+mod shortcut_answers;
+mod shortcut_calls;
 mod shutdown;
 mod text;

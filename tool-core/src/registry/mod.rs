@@ -171,6 +171,33 @@ impl Registry {
         self.0.catalog.find(name, None).map(|tool| tool.definition())
     }
 
+    /// Whether a call of the tool `name` may hand its [`Context`] to your code: to the tool, to middleware or to
+    /// whatever decides on approval. If not, a host need not [add](Context::with) values that are costly to make.
+    ///
+    /// ```
+    /// use tool_core::{Context, Registry, agent_tool, tools};
+    ///
+    /// /// Adds two numbers.
+    /// #[agent_tool]
+    /// async fn add(a: f64, b: f64) -> f64 {
+    ///     a + b
+    /// }
+    ///
+    /// /// Names the caller.
+    /// #[agent_tool]
+    /// async fn whoami(#[context] context: &Context) -> Option<String> {
+    ///     context.get_principal().map(str::to_owned)
+    /// }
+    ///
+    /// let registry = Registry::builder().tools(tools![add, whoami]).build()?;
+    /// assert!(registry.exposes_context("whoami") && !registry.exposes_context("add"));
+    /// # Ok::<(), tool_core::BuildError>(())
+    /// ```
+    pub fn exposes_context(&self, name: &str) -> bool {
+        let tool = self.0.catalog.find(name, None);
+        tool.is_some_and(|tool| tool.takes_context() || !tool.layers.is_empty() || tool.options().may_pause())
+    }
+
     /// The longest arguments accepted, in bytes.
     pub fn max_input(&self) -> usize {
         self.0.runtime.max_input

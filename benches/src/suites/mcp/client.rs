@@ -11,13 +11,44 @@ use serde_json::{Value, json};
 use super::cpu;
 use crate::process::{Running, await_line};
 
-const VERSION: &str = "2025-11-25";
+pub const OLDER: &str = "2025-11-25";
+/// It has no handshake and no sessions. Each request says who sends it, and repeats its method and tool in headers.
+pub const NEWEST: &str = "2026-07-28";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Transport {
     Stdio,
     Http,
     StatelessHttp,
+}
+
+/// A request, written once so that it can be sent many times.
+pub struct Request {
+    method: &'static str,
+    params: String,
+    headers: String,
+}
+
+impl Request {
+    pub fn new(version: &str, method: &'static str, mut params: Value) -> Self {
+        let mut headers = String::new();
+        if version == NEWEST {
+            params["_meta"] = json!({
+                "io.modelcontextprotocol/protocolVersion": version,
+                "io.modelcontextprotocol/clientInfo": client_info(),
+                "io.modelcontextprotocol/clientCapabilities": {},
+            });
+            headers += &format!("Mcp-Method: {method}\r\n");
+            if let Some(name) = params["name"].as_str() {
+                headers += &format!("Mcp-Name: {name}\r\n");
+            }
+        }
+        Self { method, params: params.to_string(), headers }
+    }
+}
+
+fn client_info() -> Value {
+    json!({"name": "bench", "version": "1.0.0"})
 }
 
 pub struct Client {
@@ -35,7 +66,7 @@ enum Wire {
 
 impl Client {
     /// Starts `server`, and shakes hands with it.
-    pub fn start(mut server: Command, transport: Transport) -> Result<Self> {
+    pub fn start(mut server: Command, transport: Transport, version: &str) -> Result<Self> {
         let (wire, server) = if transport == Transport::Stdio {
             let mut server = Running::start(server.stdin(Stdio::piped()).stdout(Stdio::piped()))?;
             let (input, output) = (server.0.stdin.take().unwrap(), server.0.stdout.take().unwrap());
@@ -51,15 +82,17 @@ impl Client {
             stream.set_read_timeout(Some(Duration::from_secs(60)))?;
             let head = format!(
                 "POST /mcp HTTP/1.1\r\nHost: {address}\r\nContent-Type: application/json\r\n\
-                Accept: application/json, text/event-stream\r\nMCP-Protocol-Version: {VERSION}\r\n"
+                Accept: application/json, text/event-stream\r\nMCP-Protocol-Version: {version}\r\n"
             );
             (Wire::Http(BufReader::with_capacity(64 << 10, stream), head), server)
         };
         let mut client = Self { wire, last_id: 0, reply: Vec::new(), server };
-        let info = json!({"name": "bench", "version": "1.0.0"});
-        let hello = json!({"protocolVersion": VERSION, "capabilities": {}, "clientInfo": info});
-        client.result("initialize", &hello.to_string())?;
-        client.send("{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}\n")?;
+        if version == NEWEST {
+            return Ok(client);
+        }
+        let hello = json!({"protocolVersion": version, "capabilities": {}, "clientInfo": client_info()});
+        client.result(&Request::new(version, "initialize", hello))?;
+        client.send("", "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}\n")?;
         if transport != Transport::Stdio {
             client.receive()?;
         }
@@ -67,7 +100,8 @@ impl Client {
     }
 
     /// Sends `count` requests at once, and reads their replies without parsing them.
-    pub fn exchange(&mut self, method: &str, params: &str, count: usize) -> Result<()> {
+    pub fn exchange(&mut self, request: &Request, count: usize) -> Result<()> {
+        let Request { method, params, headers } = request;
         let mut requests = String::new();
         for _ in 0..count {
             self.last_id += 1;
@@ -75,7 +109,7 @@ impl Client {
             requests +=
                 &format!("{{\"jsonrpc\":\"2.0\",\"id\":{id},\"method\":\"{method}\",\"params\":{params}}}\n");
         }
-        self.send(&requests)?;
+        self.send(headers, &requests)?;
         for _ in 0..count {
             self.receive()?;
             let is_result = self.reply.windows(8).take(200).any(|window| window == b"\"result\"");
@@ -92,19 +126,19 @@ impl Client {
     }
 
     /// One request's result, and its size on the wire.
-    pub fn result(&mut self, method: &str, params: &str) -> Result<(Value, usize)> {
-        self.exchange(method, params, 1)?;
+    pub fn result(&mut self, request: &Request) -> Result<(Value, usize)> {
+        self.exchange(request, 1)?;
         let mut lines = str::from_utf8(&self.reply)?.lines().map(|line| line.trim_start_matches("data: "));
         let message = lines.rfind(|line| line.starts_with('{')).context("the reply has no message")?;
         Ok((serde_json::from_str::<Value>(message)?["result"].take(), message.len()))
     }
 
-    fn send(&mut self, body: &str) -> Result<()> {
+    fn send(&mut self, headers: &str, body: &str) -> Result<()> {
         Ok(match &mut self.wire {
             Wire::Stdio(input, _) => input.write_all(body.as_bytes()),
             Wire::Http(stream, head) => stream
                 .get_mut()
-                .write_all(format!("{head}Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes()),
+                .write_all(format!("{head}{headers}Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes()),
         }?)
     }
 

@@ -14,12 +14,36 @@ use crate::measure::{Bench, Runner};
 use crate::process::{ROOT, sibling};
 use crate::table::{Table, bytes, time, times};
 use crate::workloads::shop;
-use client::{Client, Transport};
+use client::{Client, NEWEST, OLDER, Request, Transport};
 
 const TOOLS: usize = 20;
 
 /// The fewest requests between two readings of a server's CPU time.
 const CPU_SAMPLE: u64 = 8;
+
+struct Setup {
+    label: &'static str,
+    transport: Transport,
+    version: &'static str,
+    /// What tool-core's tools are, as `BENCH_KIND` tells the shop. rmcp treats them all alike.
+    kind: &'static str,
+}
+
+const SETUPS: &[Setup] = &[
+    Setup { label: "stdio", transport: Transport::Stdio, version: OLDER, kind: "read" },
+    Setup { label: "stdio 2026", transport: Transport::Stdio, version: NEWEST, kind: "read" },
+    Setup { label: "stdio with context", transport: Transport::Stdio, version: OLDER, kind: "context" },
+    Setup { label: "HTTP session", transport: Transport::Http, version: OLDER, kind: "read" },
+    Setup { label: "HTTP session of writes", transport: Transport::Http, version: OLDER, kind: "write" },
+    Setup { label: "HTTP stateless", transport: Transport::StatelessHttp, version: OLDER, kind: "read" },
+    Setup { label: "HTTP 2026", transport: Transport::Http, version: NEWEST, kind: "read" },
+    Setup {
+        label: "HTTP stateless with context",
+        transport: Transport::StatelessHttp,
+        version: OLDER,
+        kind: "context",
+    },
+];
 
 pub fn run(bench: &Bench) -> Result<()> {
     let note = format!(
@@ -42,35 +66,33 @@ pub fn run(bench: &Bench) -> Result<()> {
         "For the same requests, in user space and in the kernel. It is measured on Linux only.",
         &["Request", "tool-core", "rmcp", "Speed-up on rmcp"],
     );
-    let call = |name: &str, arguments: Value| json!({"name": name, "arguments": arguments}).to_string();
+    let call = |name: &str, arguments: Value| json!({"name": name, "arguments": arguments});
     let requests = [
         ("call, 100 B", "tools/call", call("search_products", shop::search()), 1),
         ("call, 2 KB", "tools/call", call("quote_order", shop::order(shop::MEDIUM)), 1),
         ("call, 90 KB", "tools/call", call("quote_order", shop::order(shop::LARGE)), 1),
         ("call, 32 in flight", "tools/call", call("search_products", shop::search()), 32),
-        ("list", "tools/list", "{}".into(), 1),
+        ("list", "tools/list", json!({}), 1),
     ];
-    let transports = [
-        ("stdio", Transport::Stdio),
-        ("HTTP session", Transport::Http),
-        ("HTTP stateless", Transport::StatelessHttp),
-    ];
-    for (label, transport) in transports {
+    for setup in SETUPS {
         let mut clients = Vec::new();
-        for (request, method, params, in_flight) in &requests {
-            let row = &format!("{label}, {request}");
-            if (*in_flight > 1 && transport != Transport::Stdio) || !bench.wants(row) {
+        for (label, method, params, in_flight) in &requests {
+            let row = &format!("{}, {label}", setup.label);
+            // A list is the same for every kind of tool.
+            let is_repeat = *method == "tools/list" && setup.kind != "read";
+            if (*in_flight > 1 && setup.transport != Transport::Stdio) || is_repeat || !bench.wants(row) {
                 continue;
             }
             if clients.is_empty() {
-                clients = start(transport)?;
+                clients = start(setup)?;
             }
+            let request = &Request::new(setup.version, method, params.clone());
             if cpu::is_available() && bench.repeat.is_none() {
                 let runners =
                     clients.iter_mut().filter(|(name, _)| *name != "fastmcp").map(|(name, client)| {
                         let run = move |count| {
                             let work = |client: &mut Client| {
-                                (0..count).try_for_each(|_| client.exchange(method, params, *in_flight))
+                                (0..count).try_for_each(|_| client.exchange(request, *in_flight))
                             };
                             client.server_time(work).unwrap()
                         };
@@ -83,11 +105,11 @@ pub fn run(bench: &Bench) -> Result<()> {
             }
             let (mut answers, mut sizes, mut runners) = (Vec::new(), Vec::new(), Vec::new());
             for (name, client) in &mut clients {
-                let (result, size) = client.result(method, params)?;
+                let (result, size) = client.result(request)?;
                 answers.push(essence(name, result));
                 assert!(answers.last() == answers.first(), "`{row}`: {name} disagrees with tool-core");
                 sizes.push(bytes(size));
-                let work = async move || client.exchange(method, params, *in_flight).unwrap();
+                let work = async move || client.exchange(request, *in_flight).unwrap();
                 runners.push(Runner::new(*name, work).per(*in_flight));
             }
             let Some(race) = bench.race(row, runners) else { continue };
@@ -102,17 +124,19 @@ pub fn run(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-fn start(transport: Transport) -> Result<Vec<(&'static str, Client)>> {
+fn start(setup: &Setup) -> Result<Vec<(&'static str, Client)>> {
     let mut servers =
         vec![("tool-core", Command::new(sibling("shop")?)), ("rmcp", Command::new(sibling("shop-rmcp")?))];
-    if let Some(python) = std::env::var_os("BENCH_PYTHON") {
+    if let Some(python) =
+        std::env::var_os("BENCH_PYTHON").filter(|_| setup.version == OLDER && setup.kind == "read")
+    {
         let mut server = Command::new(python);
         server.arg(Path::new(ROOT).join("shop_fastmcp.py")).env("FASTMCP_CHECK_FOR_UPDATES", "off");
         servers.push(("fastmcp", server));
     }
     let start = |(name, mut server): (&'static str, Command)| {
-        server.arg("serve").env("BENCH_TOOLS", TOOLS.to_string());
-        Ok((name, Client::start(server, transport)?))
+        server.arg("serve").env("BENCH_TOOLS", TOOLS.to_string()).env("BENCH_KIND", setup.kind);
+        Ok((name, Client::start(server, setup.transport, setup.version)?))
     };
     servers.into_iter().map(start).collect()
 }

@@ -9,6 +9,7 @@ use tracing::Instrument;
 
 use super::arguments::Arguments;
 use super::progress::with_progress;
+use super::shortcut::Vetted;
 use super::{Server, TraceContext, approval, blocks, carried, extension, served, trace};
 use crate::{Content, Definition, Outcome, ToolError, View, codes, json};
 
@@ -23,10 +24,17 @@ impl Server {
         request: &RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let _running = self.shutdown.calls.token();
-        let registry = self.registry();
+        let registry = match request.extensions.get() {
+            Some(Vetted(registry)) => registry.clone(),
+            None => self.registry(),
+        };
         let tool = served(&registry, &call.name);
         let span = trace::span(tool.map(Definition::name), request);
-        let mut context = self.caller(request).call_id(request.id.to_string()).with(request.peer.clone());
+        let mut context = self.caller(request).call_id(request.id.to_string());
+        let is_exposed = registry.exposes_context(&call.name);
+        if is_exposed || self.narrow.is_some() {
+            context = context.with(request.peer.clone());
+        }
         if let Some(trace) = TraceContext::of(request) {
             if let Some(link) = &self.link_trace {
                 link(&span, &trace);
@@ -40,7 +48,7 @@ impl Server {
         if let Some(write) = &write {
             context = context.write_cancellation(write.cancellation.clone());
         }
-        if request.meta.get_progress_token().is_none() {
+        if !is_exposed || request.meta.get_progress_token().is_none() {
             return self.run(self.view_for(&registry, &context), call, request).instrument(span).await;
         }
         // A tool that reports faster than the client reads loses reports, and is never held up.

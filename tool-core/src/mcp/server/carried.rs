@@ -83,6 +83,14 @@ fn unless_set_aside(text: String, request: &Request) -> String {
     text
 }
 
+/// `message` as JSON on one line, with the text that it carries.
+pub(super) fn write(mut message: ServerJsonRpcMessage) -> serde_json::Result<Vec<u8>> {
+    let text = take(&mut message);
+    let mut written = Vec::with_capacity(512);
+    serde_json::to_writer(&mut written, &message)?;
+    Ok(text.and_then(|text| fill(&written, &text)).unwrap_or(written))
+}
+
 /// Takes the text out of `message`, if it carries any.
 pub(super) fn take(message: &mut ServerJsonRpcMessage) -> Option<String> {
     let JsonRpcMessage::Response(response) = message else { return None };
@@ -116,11 +124,15 @@ pub(super) fn fill(written: &[u8], text: &str) -> Option<Vec<u8>> {
         copied = start + gap.finder.needle().len();
         match gap.form {
             Form::Json => push_as_one_line(&mut filled, text),
-            Form::Quoted => serde_json::to_writer(&mut filled, text).expect("a string can be written"),
+            Form::Quoted => push_quoted(&mut filled, text),
         }
     }
     filled.extend_from_slice(&written[copied..]);
     Some(filled)
+}
+
+fn push_quoted(out: &mut Vec<u8>, text: &str) {
+    serde_json::to_writer(out, text).expect("a string can be written");
 }
 
 /// In JSON a line break is only white space, but it would end a line or an event.

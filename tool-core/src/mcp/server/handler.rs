@@ -14,6 +14,7 @@ use super::arguments::Arguments;
 use super::hosted::{Hosted, NO_HANDLER, Notice, Page, Request, forwarded_methods};
 use super::limits::InFlight;
 use super::listing::Entry;
+use super::shortcut::Vetted;
 use super::{Server, approval, extension, lock};
 
 /// Earlier versions lack structured results and questions, and one of them demands batches, which rmcp refuses.
@@ -35,6 +36,15 @@ macro_rules! forward {
 /// To be held while the hosted handler works, since rmcp's macros drop a request before they run its tool or prompt.
 fn place_of(extensions: &Extensions) -> Option<InFlight> {
     extension(extensions).cloned()
+}
+
+/// Tells the HTTP service that `request` has passed rmcp's checks.
+#[cfg_attr(not(feature = "mcp-http"), expect(unused_variables))]
+fn note_arrival(request: &Request) {
+    #[cfg(feature = "mcp-http")]
+    if let Some(candidate) = extension::<super::http::Candidate>(&request.extensions) {
+        candidate.accept(&request.peer);
+    }
 }
 
 /// What comes with a message, on its way to the hosted handler.
@@ -162,6 +172,7 @@ impl ServerHandler for Server {
 
     /// The registry's tools head the first page. Any further page is the hosted handler's.
     async fn list_tools(&self, page: Page, request: Request) -> Result<ListToolsResult, ErrorData> {
+        note_arrival(&request);
         let is_first_page = page.as_ref().is_none_or(|page| page.cursor.is_none());
         let is_newer = approval::takes_input_requests(&request);
         // A new result, since the hosted handler's cache hints do not hold for a list that depends on the caller.
@@ -191,10 +202,11 @@ impl ServerHandler for Server {
         call: CallToolRequestParams,
         mut request: Request,
     ) -> Result<CallToolResponse, ErrorData> {
+        note_arrival(&request);
         let is_newer = approval::takes_input_requests(&request);
         // A call whose arguments were cut out was for the registry, even if that has been replaced since.
-        let is_ours =
-            extension::<Arguments>(&request.extensions).is_some_and(|arguments| arguments.are_cut_out);
+        let is_ours = request.extensions.get::<Vetted>().is_some()
+            || extension::<Arguments>(&request.extensions).is_some_and(|arguments| arguments.are_cut_out);
         let mut response = if !is_ours && self.is_for_hosted(&call.name) {
             let _running = self.shutdown.calls.token();
             let _place = place_of(&request.extensions);

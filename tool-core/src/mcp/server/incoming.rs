@@ -1,72 +1,60 @@
 //! Looks over a client's message before rmcp reads it, and cuts a call's [`Arguments`] out.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use jiter::{Jiter, Peek};
-use rmcp::model::JsonObject;
-use serde_json::Value;
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, ClientRequest, JsonObject, ListToolsRequest,
+    PaginatedRequestParams, RequestId, RequestMetaObject,
+};
+use serde::de::DeserializeOwned;
 
 use super::Server;
 use super::arguments::Arguments;
 
-/// A client's message, made ready for rmcp.
-#[cfg_attr(not(feature = "mcp-http"), expect(dead_code))]
+/// A client's message.
 pub(super) struct Incoming {
-    /// What rmcp is to read.
-    pub(super) message: Vec<u8>,
+    /// As it was sent.
+    message: Vec<u8>,
+    outline: Outline,
     pub(super) arguments: Option<Arguments>,
-    /// Whether it demands a response.
-    pub(super) is_request: bool,
-    /// Whether it opens a stream of notifications, which has no end of its own.
-    pub(super) is_subscription: bool,
-    /// Whether its parameters are anything but an object.
-    pub(super) has_odd_params: bool,
-    /// The tool that it calls.
-    pub(super) tool: Option<String>,
+    /// What rmcp is to see in place of the arguments.
+    stand_in: Option<JsonObject>,
+}
+
+/// A first call of a tool or a request for the first page of tools, with nothing else in it.
+pub(super) struct PlainRequest {
+    pub(super) id: RequestId,
+    pub(super) request: ClientRequest,
+    pub(super) meta: Option<RequestMetaObject>,
 }
 
 impl Server {
-    /// Cuts a call's arguments out of `message`. All else is left for rmcp to judge, malformed messages too.
+    /// Finds a call's arguments in `message`. All else is left for rmcp to judge, malformed messages too.
     pub(super) fn prepare(&self, message: Vec<u8>) -> Incoming {
         let text = simdutf8::basic::from_utf8(&message).unwrap_or_default();
         let outline = Outline::of(text).unwrap_or_default();
-        let is_call = outline.method.as_deref() == Some("tools/call");
-        let mut incoming = Incoming {
-            message: Vec::new(),
-            arguments: None,
-            is_request: outline.has_id && outline.method.is_some(),
-            is_subscription: outline.method.as_deref() == Some("subscriptions/listen"),
-            has_odd_params: outline.has_odd_params,
-            tool: outline.name.filter(|_| is_call),
-        };
-        let (Some(tool), Some(place)) = (&incoming.tool, outline.arguments) else {
-            return Incoming { message, ..incoming };
-        };
-        let stand_in = match &text[place.clone()] {
-            // Clients in Go, Java and C# write this for no arguments, and rmcp refuses it.
-            "null" => Some(JsonObject::new()),
-            object if object.starts_with('{') => {
-                let are_cut_out = self.takes_text(tool);
-                incoming.arguments = Some(Arguments { text: object.into(), are_cut_out });
-                are_cut_out.then(|| self.arguments_in_headers(tool, object))
+        let (mut arguments, mut stand_in) = (None, None);
+        if let (Some(tool), Some(place)) = (outline.tool(), &outline.arguments) {
+            match &text[place.clone()] {
+                // Clients in Go, Java and C# write this for no arguments, and rmcp refuses it.
+                "null" => stand_in = Some(JsonObject::new()),
+                object if object.starts_with('{') => {
+                    let are_cut_out = self.takes_text(tool);
+                    arguments = Some(Arguments { text: object.into(), are_cut_out });
+                    stand_in = are_cut_out.then(|| self.arguments_in_headers(tool, object));
+                }
+                _ => {}
             }
-            _ => None,
-        };
-        incoming.message = match stand_in {
-            Some(stand_in) => {
-                [&text[..place.start], &Value::Object(stand_in).to_string(), &text[place.end..]]
-                    .concat()
-                    .into()
-            }
-            None => message,
-        };
-        incoming
+        }
+        Incoming { message, outline, arguments, stand_in }
     }
 
-    /// Why `message` is too large for rmcp to read, if it is.
-    pub(super) fn check_values(&self, message: &[u8]) -> Result<(), String> {
+    /// Why `incoming` is too large for rmcp to read, if it is.
+    pub(super) fn check_values(&self, incoming: &Incoming) -> Result<(), String> {
         let limit = self.limits.values;
-        if message.len() > limit && count_values(message) > limit {
+        if incoming.message.len() > limit && count_values(&incoming.for_rmcp()) > limit {
             return Err(format!("The message has more than {limit} JSON values."));
         }
         Ok(())
@@ -78,15 +66,95 @@ impl Server {
     }
 }
 
-/// What a transport needs to know of a message, found in one pass.
+impl Incoming {
+    /// Whether it demands a response.
+    #[cfg(feature = "mcp-http")]
+    pub(super) fn is_request(&self) -> bool {
+        self.outline.id.is_some() && self.outline.method.is_some()
+    }
+
+    /// Whether it opens a stream of notifications, which has no end of its own.
+    #[cfg(feature = "mcp-http")]
+    pub(super) fn is_subscription(&self) -> bool {
+        self.outline.method == Some(Method::Listen)
+    }
+
+    /// The tool that it calls.
+    #[cfg(feature = "mcp-http")]
+    pub(super) fn tool(&self) -> Option<&str> {
+        self.outline.tool()
+    }
+
+    /// The text of its `_meta`.
+    #[cfg(feature = "mcp-http")]
+    pub(super) fn meta(&self) -> Option<&str> {
+        str::from_utf8(&self.message[self.outline.meta.clone()?]).ok()
+    }
+
+    /// The message for rmcp to read, with its arguments cut out.
+    pub(super) fn for_rmcp(&self) -> Cow<'_, [u8]> {
+        let (Some(stand_in), Some(place)) = (&self.stand_in, &self.outline.arguments) else {
+            return Cow::Borrowed(&self.message);
+        };
+        let stand_in = serde_json::to_vec(stand_in).expect("an object can be written");
+        [&self.message[..place.start], &stand_in, &self.message[place.end..]].concat().into()
+    }
+
+    /// What rmcp would make of it, if it is plain. rmcp reads a message by trying each kind in turn, which takes
+    /// longer than a small call.
+    pub(super) fn plain(&self) -> Option<PlainRequest> {
+        let outline = &self.outline;
+        if outline.is_unusual || !outline.has_version {
+            return None;
+        }
+        let request = match (outline.method?, &outline.name, &outline.arguments) {
+            (Method::CallTool, Some(name), arguments) => {
+                let mut call = CallToolRequestParams::new(name.clone());
+                call.arguments = match (&self.stand_in, arguments) {
+                    (None, Some(place)) => Some(self.read(place)?),
+                    (stand_in, _) => stand_in.clone(),
+                };
+                CallToolRequest::new(call).into()
+            }
+            (Method::ListTools, None, None) if outline.has_params => {
+                ListToolsRequest::with_param(PaginatedRequestParams::default()).into()
+            }
+            (Method::ListTools, None, None) => ListToolsRequest::default().into(),
+            _ => return None,
+        };
+        let meta = match &outline.meta {
+            Some(place) => Some(self.read(place)?),
+            None => None,
+        };
+        Some(PlainRequest { id: self.read(outline.id.as_ref()?)?, request, meta })
+    }
+
+    fn read<T: DeserializeOwned>(&self, place: &Range<usize>) -> Option<T> {
+        serde_json::from_slice(&self.message[place.clone()]).ok()
+    }
+}
+
+/// What a transport needs to know of a message, found in one pass. A range is where that member's value is.
 #[derive(Default)]
 struct Outline {
-    has_id: bool,
-    method: Option<String>,
-    has_odd_params: bool,
+    /// Whether it says that it is JSON-RPC 2.0.
+    has_version: bool,
+    id: Option<Range<usize>>,
+    method: Option<Method>,
+    has_params: bool,
     name: Option<String>,
-    /// Where they are in the message.
     arguments: Option<Range<usize>>,
+    meta: Option<Range<usize>>,
+    /// Whether it has any other member, one of these twice or of the wrong type, or text after its end.
+    is_unusual: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Method {
+    CallTool,
+    ListTools,
+    Listen,
+    Other,
 }
 
 impl Outline {
@@ -95,42 +163,76 @@ impl Outline {
         let (mut outline, mut json) = (Self::default(), Jiter::new(message.as_bytes()));
         let mut key = json.next_object().ok()?;
         while let Some(name) = key {
-            match name {
-                "id" => {
-                    outline.has_id = true;
-                    json.next_skip().ok()?;
+            let is_unusual = match name {
+                "jsonrpc" => {
+                    let is_known = &message[skip(&mut json)?] == r#""2.0""#;
+                    std::mem::replace(&mut outline.has_version, true) || !is_known
                 }
-                "method" => outline.method = Some(json.next_str().ok()?.to_owned()),
-                "params" => outline.read_params(&mut json)?,
-                _ => json.next_skip().ok()?,
-            }
+                "id" => outline.id.replace(skip(&mut json)?).is_some(),
+                "method" => outline.method.replace(Method::named(json.next_str().ok()?)).is_some(),
+                "params" => {
+                    outline.read_params(&mut json)?;
+                    std::mem::replace(&mut outline.has_params, true)
+                }
+                _ => {
+                    skip(&mut json)?;
+                    true
+                }
+            };
+            outline.is_unusual |= is_unusual;
             key = json.next_key().ok()?;
         }
+        outline.is_unusual |= json.finish().is_err();
         Some(outline)
     }
 
     fn read_params(&mut self, json: &mut Jiter<'_>) -> Option<()> {
         if json.peek().ok()? != Peek::Object {
-            self.has_odd_params = true;
+            self.is_unusual = true;
             return json.next_skip().ok();
         }
         let mut key = json.known_object().ok()?;
         while let Some(name) = key {
-            let (is_name, is_arguments) = (name == "name", name == "arguments");
-            let kind = json.peek().ok()?;
-            let start = json.current_index();
-            if is_name && kind == Peek::String {
-                self.name = Some(json.known_str().ok()?.to_owned());
-            } else {
-                json.known_skip(kind).ok()?;
-            }
-            if is_arguments {
-                self.arguments = Some(start..json.current_index());
-            }
+            let is_name = name == "name";
+            self.is_unusual |= match name {
+                "arguments" => self.arguments.replace(skip(json)?).is_some(),
+                "_meta" => self.meta.replace(skip(json)?).is_some(),
+                _ => {
+                    if is_name && json.peek().ok()? == Peek::String {
+                        self.name.replace(json.known_str().ok()?.to_owned()).is_some()
+                    } else {
+                        skip(json)?;
+                        true
+                    }
+                }
+            };
             key = json.next_key().ok()?;
         }
         Some(())
     }
+
+    fn tool(&self) -> Option<&str> {
+        self.name.as_deref().filter(|_| self.method == Some(Method::CallTool))
+    }
+}
+
+impl Method {
+    fn named(name: &str) -> Self {
+        match name {
+            "tools/call" => Self::CallTool,
+            "tools/list" => Self::ListTools,
+            "subscriptions/listen" => Self::Listen,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// Passes over the next value, and gives its place.
+fn skip(json: &mut Jiter<'_>) -> Option<Range<usize>> {
+    let kind = json.peek().ok()?;
+    let start = json.current_index();
+    json.known_skip(kind).ok()?;
+    Some(start..json.current_index())
 }
 
 /// Counts without parsing, since rmcp also builds the values of a message that turns out to be malformed.

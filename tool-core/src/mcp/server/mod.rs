@@ -17,6 +17,7 @@ mod limits;
 mod listing;
 mod progress;
 mod rounding;
+mod shortcut;
 mod shutdown;
 mod stdio;
 mod trace;

@@ -7,6 +7,7 @@ mod quota;
 mod results;
 mod service;
 mod sessions;
+mod shortcuts;
 mod signer;
 mod streams;
 
@@ -29,6 +30,7 @@ use crate::{CancellationToken, Context};
 pub use oauth::ProtectedResource;
 pub(super) use results::Aside;
 pub use service::HttpService;
+pub(super) use shortcuts::Candidate;
 
 /// Stands in for a longer timeout, which would overflow when it is added to the time.
 const FOR_EVER: Duration = Duration::from_secs(365 * 24 * 3600);

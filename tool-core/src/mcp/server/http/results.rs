@@ -66,7 +66,7 @@ impl Aside {
 }
 
 /// `body`, which keeps `held` until the connection has written it and lets go of it.
-fn holding(body: Bytes, held: impl Send + 'static) -> Bytes {
+pub(super) fn holding(body: Bytes, held: impl Send + 'static) -> Bytes {
     struct Holding<T> {
         body: Bytes,
         _held: T,

@@ -18,6 +18,7 @@ use super::activity::{Activity, InUse};
 use super::quota::{Quota, Share};
 use super::results::{ASIDE, Aside};
 use super::sessions::Sessions;
+use super::shortcuts::Shortcuts;
 use super::signer::SessionSigner;
 use super::streams::Streams;
 use super::{Hook, Http, ProtectedResource};
@@ -27,7 +28,7 @@ use crate::mcp::server::incoming::Incoming;
 use crate::mcp::server::limits::{InFlight, TOO_MANY_REQUESTS};
 use crate::mcp::server::{lock, served};
 
-const SESSION: &str = "mcp-session-id";
+pub(super) const SESSION: &str = "mcp-session-id";
 
 /// A body of up to this size takes no share of [`Limits::body_bytes`](crate::mcp::Limits::body_bytes), so that a
 /// cancellation, an answer or a small call gets past any number of large ones.
@@ -39,6 +40,7 @@ pub struct HttpService<H = Server>(Arc<Shared<H>>);
 struct Shared<H> {
     server: Server,
     protocol: StreamableHttpService<H, Streams>,
+    shortcuts: Shortcuts,
     hook: Option<Arc<Hook>>,
     resource: Option<ProtectedResource>,
     signer: SessionSigner,
@@ -75,6 +77,7 @@ impl<H: ServerHandler + Clone> HttpService<H> {
         let manager = Arc::new(Streams::new(server.clone(), Arc::clone(&sessions.manager)));
         Ok(Self(Arc::new(Shared {
             protocol: StreamableHttpService::new(move || Ok(handler.clone()), manager, config),
+            shortcuts: Shortcuts::new(server.clone()),
             signer: SessionSigner::new()?,
             requests: Quota::new(limits.requests, limits.total_requests),
             streams: Quota::new(limits.requests, limits.total_requests),
@@ -116,24 +119,24 @@ impl<H: ServerHandler> Shared<H> {
         let principal = caller.get_principal();
         let session = parts.headers.get(SESSION).and_then(|id| self.sessions.begin_use(id.to_str().ok()?));
 
-        let (incoming, body_share) = self.read(body, principal).await?;
+        let (mut incoming, body_share) = self.read(body, principal).await?;
         self.check_scopes(&incoming, &caller)?;
-        let is_stream = parts.method == Method::GET || incoming.is_subscription;
+        let is_stream = parts.method == Method::GET || incoming.is_subscription();
         let is_endless = is_stream && !resumes_a_request(&parts);
         // An answer or a cancellation always gets through, since it is what ends a request.
-        if (incoming.is_request || is_endless) && self.server.shutdown.begun.is_cancelled() {
+        if (incoming.is_request() || is_endless) && self.server.shutdown.begun.is_cancelled() {
             return Err(refusal(StatusCode::SERVICE_UNAVAILABLE, "The server is shutting down"));
         }
         // A request that is resumed counts as a stream, since its call may still hold a share of the requests.
         let quota =
-            if is_stream { Some(&self.streams) } else { incoming.is_request.then_some(&self.requests) };
+            if is_stream { Some(&self.streams) } else { incoming.is_request().then_some(&self.requests) };
         let request_share = quota.map(|quota| quota.take(principal, 1).ok_or_else(too_many)).transpose()?;
         let shares = Arc::new(Shares { _request: request_share, _body: body_share });
-        if incoming.tool.is_some() {
+        if incoming.tool().is_some() {
             // A call can outlive its connection.
             parts.extensions.insert(InFlight::new(Arc::clone(&shares)));
         }
-        if let Some(arguments) = incoming.arguments {
+        if let Some(arguments) = incoming.arguments.take() {
             parts.extensions.insert(arguments);
         }
         let connection = parts.extensions.remove::<Activity>().map(|connection| connection.begin());
@@ -141,9 +144,15 @@ impl<H: ServerHandler> Shared<H> {
         let connection = connection.filter(|_| !is_endless);
         let held = Held { _shares: shares, _connection: connection, _session: session };
 
+        if let Some(mut shortcut) = self.shortcuts.find(&mut parts, &incoming) {
+            shortcut.context.extensions.insert(parts);
+            drop(incoming);
+            return Ok(self.shortcuts.respond(shortcut, held).await);
+        }
         let aside = Aside::default();
         parts.extensions.insert(aside.clone());
-        let request = Request::from_parts(parts, Body::from(incoming.message));
+        let request = Request::from_parts(parts, Body::from(incoming.for_rmcp().into_owned()));
+        drop(incoming);
         let mut response =
             ASIDE.scope(aside.clone(), Box::pin(self.protocol.handle(request))).await.into_response();
         self.admit_session(&mut response, principal).await?;
@@ -227,15 +236,13 @@ impl<H: ServerHandler> Shared<H> {
             return Err(refusal(StatusCode::REQUEST_TIMEOUT, "The body did not arrive in time"));
         };
         let incoming = self.server.prepare(message?);
-        self.server
-            .check_values(&incoming.message)
-            .map_err(|why| refusal(StatusCode::PAYLOAD_TOO_LARGE, why))?;
+        self.server.check_values(&incoming).map_err(|why| refusal(StatusCode::PAYLOAD_TOO_LARGE, why))?;
         Ok((incoming, share))
     }
 
     /// Tells an OAuth client which scopes to come back with, if they are all that it lacks for this call.
     fn check_scopes(&self, incoming: &Incoming, caller: &Context) -> Result<(), Refusal> {
-        let (Some(resource), Some(name)) = (&self.resource, &incoming.tool) else { return Ok(()) };
+        let (Some(resource), Some(name)) = (&self.resource, incoming.tool()) else { return Ok(()) };
         let registry = self.server.registry();
         let Some(tool) = served(&registry, name) else { return Ok(()) };
         let missing: Vec<_> = tool.options().scopes.iter().filter(|scope| !caller.has_scope(scope)).collect();

@@ -12,12 +12,14 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::bytes::BytesMut;
 use tokio_util::codec::Decoder;
 
+use super::Reader;
 use super::output::Output;
-use super::{Reader, plain};
+use super::shortcuts::Shortcuts;
 use crate::json;
 use crate::mcp::Server;
-use crate::mcp::server::incoming::Incoming;
+use crate::mcp::server::incoming::{Incoming, PlainRequest};
 use crate::mcp::server::limits::{InFlight, TOO_MANY_REQUESTS};
+use crate::mcp::server::shortcut::Shortcut;
 
 /// How long reading pauses for a request to end. It cannot pause for good: the answer or the cancellation that would
 /// end one may be further down the input.
@@ -28,7 +30,8 @@ const END_BYTES: usize = 8 << 10;
 
 pub(super) struct Input {
     reader: BufReader<Reader>,
-    server: Server,
+    server: Arc<Server>,
+    shortcuts: Arc<Shortcuts>,
     output: Output,
     in_flight: Arc<Semaphore>,
     /// Whether the last pause ran out, and no request has ended since.
@@ -39,14 +42,16 @@ impl Input {
     /// A stream, because rmcp drops its wait for the next message whenever it has something else to do.
     pub(super) fn messages(
         reader: Reader,
-        server: Server,
+        shortcuts: Arc<Shortcuts>,
         output: Output,
     ) -> BoxStream<'static, ClientJsonRpcMessage> {
+        let server = Arc::clone(&shortcuts.server);
         let input = Self {
             reader: BufReader::with_capacity(64 << 10, reader),
             in_flight: Arc::new(Semaphore::new(server.limits.requests.min(Semaphore::MAX_PERMITS))),
             is_stalled: false,
             server,
+            shortcuts,
             output,
         };
         stream::unfold(input, |mut input| async move { Some((input.next().await?, input)) }).fuse().boxed()
@@ -95,29 +100,26 @@ impl Input {
             line.drain(..BYTE_ORDER_MARK.len());
         }
         let incoming = self.server.prepare(line);
-        if let Err(why) = self.server.check_values(&incoming.message) {
-            return self.refuse(&incoming.message, why);
+        if let Err(why) = self.server.check_values(&incoming) {
+            return self.refuse(&incoming.for_rmcp(), why);
         }
-        let mut message = match decode(&incoming) {
-            Ok(message) => message?,
-            Err(JsonRpcMessageCodecError::Serde(error)) if error.is_data() => {
-                self.send_error(ErrorData::invalid_request("Invalid request", None), None);
-                return None;
-            }
-            // JSON allows half of a surrogate pair, and Rust's strings do not. Its sender waits for an answer.
-            Err(error) if serde_json::from_slice::<serde::de::IgnoredAny>(&incoming.message).is_ok() => {
-                return self.refuse(&incoming.message, format!("The message cannot be read: {error}"));
-            }
-            Err(error) => {
-                tracing::debug!(%error, "ignoring a line that is not JSON");
-                return None;
-            }
+        let mut message = match incoming.plain() {
+            Some(plain) => match self.shortcuts.peer.get().zip(self.server.vet(&plain)) {
+                Some((peer, vetted)) => {
+                    let mut shortcut = Shortcut::new(plain, vetted, peer.clone());
+                    if let Some(arguments) = incoming.arguments {
+                        shortcut.context.extensions.insert(arguments);
+                    }
+                    let place = self.place_in_flight(&shortcut.context.id).await?;
+                    self.shortcuts.start(shortcut, place);
+                    return None;
+                }
+                None => as_message(plain),
+            },
+            None => self.decode(&incoming)?,
         };
         if let JsonRpcMessage::Request(request) = &mut message {
-            let Some(place) = self.place_in_flight().await else {
-                self.send_error(ErrorData::internal_error(TOO_MANY_REQUESTS, None), Some(request.id.clone()));
-                return None;
-            };
+            let place = self.place_in_flight(&request.id).await?;
             let extensions = request.request.extensions_mut();
             extensions.insert(InFlight::new(Arc::new(place)));
             if let Some(arguments) = incoming.arguments {
@@ -127,13 +129,37 @@ impl Input {
         Some(message)
     }
 
-    async fn place_in_flight(&mut self) -> Option<OwnedSemaphorePermit> {
+    /// Lets rmcp read the message, and answers one that it cannot read.
+    fn decode(&self, incoming: &Incoming) -> Option<ClientJsonRpcMessage> {
+        let line = incoming.for_rmcp();
+        match JsonRpcMessageCodec::new().decode_eof(&mut BytesMut::from(&line[..])) {
+            Ok(message) => message,
+            Err(JsonRpcMessageCodecError::Serde(error)) if error.is_data() => {
+                self.send_error(ErrorData::invalid_request("Invalid request", None), None);
+                None
+            }
+            // JSON allows half of a surrogate pair, and Rust's strings do not. Its sender waits for an answer.
+            Err(error) if serde_json::from_slice::<serde::de::IgnoredAny>(&line).is_ok() => {
+                self.refuse(&line, format!("The message cannot be read: {error}"))
+            }
+            Err(error) => {
+                tracing::debug!(%error, "ignoring a line that is not JSON");
+                None
+            }
+        }
+    }
+
+    /// A place for the request `id`. If there is none, it answers the request.
+    async fn place_in_flight(&mut self, id: &RequestId) -> Option<OwnedSemaphorePermit> {
         let mut place = Arc::clone(&self.in_flight).try_acquire_owned().ok();
         if place.is_none() && !self.is_stalled {
             let waiting = tokio::time::timeout(LONGEST_PAUSE, Arc::clone(&self.in_flight).acquire_owned());
             place = waiting.await.ok().and_then(Result::ok);
         }
         self.is_stalled = place.is_none();
+        if self.is_stalled {
+            self.send_error(ErrorData::internal_error(TOO_MANY_REQUESTS, None), Some(id.clone()));
+        }
         place
     }
 
@@ -152,7 +178,7 @@ impl Input {
     }
 
     fn send_error(&self, error: ErrorData, id: Option<RequestId>) {
-        drop(self.output.send(JsonRpcMessage::error(error, id)));
+        self.output.send(JsonRpcMessage::error(error, id));
     }
 }
 
@@ -160,11 +186,11 @@ fn log_failure(error: &std::io::Error) {
     tracing::error!(%error, "cannot read from the MCP client");
 }
 
-fn decode(incoming: &Incoming) -> Result<Option<ClientJsonRpcMessage>, JsonRpcMessageCodecError> {
-    match plain::read(incoming) {
-        Some(request) => Ok(Some(request)),
-        None => JsonRpcMessageCodec::new().decode_eof(&mut BytesMut::from(&incoming.message[..])),
+fn as_message(PlainRequest { id, mut request, meta }: PlainRequest) -> ClientJsonRpcMessage {
+    if let Some(meta) = meta {
+        request.extensions_mut().insert(meta);
     }
+    ClientJsonRpcMessage::request(request, id)
 }
 
 /// Whether the message that begins with `start` has a result or an error.

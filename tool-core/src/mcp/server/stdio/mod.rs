@@ -2,32 +2,39 @@
 
 mod input;
 mod output;
-mod plain;
+mod shortcuts;
 
 use std::collections::HashSet;
 use std::io::{self, IsTerminal};
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::{BoxFuture, select};
 use futures_util::stream::BoxStream;
 use futures_util::{FutureExt, StreamExt};
 use rmcp::model::{
-    ClientRequest, JsonRpcError, JsonRpcMessage, JsonRpcRequest, RequestId, ServerNotification,
+    ClientNotification, ClientRequest, JsonRpcError, JsonRpcMessage, JsonRpcRequest, RequestId,
+    ServerNotification,
 };
 use rmcp::service::{RxJsonRpcMessage, ServerInitializeError, TxJsonRpcMessage};
 use rmcp::transport::Transport;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::oneshot;
+use tokio::time::Instant;
 
 use super::Server;
 use super::shutdown::{first_signal, signal};
 use input::Input;
 use output::Output;
+use shortcuts::Shortcuts;
 
 type Reader = Box<dyn AsyncRead + Send + Unpin>;
 type Writer = Box<dyn AsyncWrite + Send + Unpin>;
+
+/// How long the last responses wait for the client to read them. rmcp gives its own as long.
+const LAST_RESPONSES: Duration = Duration::from_secs(5);
 
 impl Server {
     /// Serves over stdio until the client closes it or a signal comes, then lets running calls finish.
@@ -35,12 +42,16 @@ impl Server {
     /// On Unix the protocol gets private handles, and from then on the process's stdout goes to stderr and its
     /// stdin is empty. So neither a tool's `println!` nor its child process can corrupt the stream.
     pub async fn serve_stdio(self) -> io::Result<()> {
-        let server = Self { carries_text: true, ..self };
-        server.serve_stdio_with(server.clone()).await
+        let server = Arc::new(Self { carries_text: true, ..self });
+        Arc::clone(&server).serve_lines(server).await
     }
 
     /// As [`serve_stdio`](Self::serve_stdio), for a `handler` of your own that holds a clone of this server.
     pub async fn serve_stdio_with(&self, handler: impl ServerHandler) -> io::Result<()> {
+        Arc::new(self.clone()).serve_lines(handler).await
+    }
+
+    async fn serve_lines(self: Arc<Self>, handler: impl ServerHandler) -> io::Result<()> {
         // At a terminal, Ctrl-C should simply end the process.
         let stop: BoxFuture<'static, ()> = if io::stdin().is_terminal() {
             Box::pin(std::future::pending())
@@ -56,21 +67,29 @@ impl Server {
             signal().await;
             Ok(())
         };
-        let server = self.clone();
+        let server = Arc::clone(&self);
         let finished = async move { server.finish_running().await };
         let (reader, writer) = take_stdio()?;
         let output = Output::new(writer);
+        let shortcuts = Shortcuts::new(Arc::clone(&self), output.clone());
         let transport = GracefulTransport {
-            input: Input::messages(reader, self.clone(), output.clone()).take_until(input_ended).boxed(),
+            input: Input::messages(reader, Arc::clone(&shortcuts), output.clone())
+                .take_until(input_ended)
+                .boxed(),
             output: output.clone(),
-            server: self.clone(),
+            server: self,
+            shortcuts: Arc::clone(&shortcuts),
             has_asked: false,
             unanswered: HashSet::new(),
             finished: Some(Box::pin(finished)),
+            finished_at: None,
         };
         let serving = async {
             match handler.serve(transport).await {
-                Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
+                Ok(service) => {
+                    shortcuts.peer.get_or_init(|| service.peer().clone());
+                    service.waiting().await.map(drop).map_err(io::Error::other)
+                }
                 Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
                 Err(error) => Err(io::Error::other(error)),
             }
@@ -86,12 +105,14 @@ impl Server {
 struct GracefulTransport {
     input: BoxStream<'static, RxJsonRpcMessage<RoleServer>>,
     output: Output,
-    server: Server,
+    server: Arc<Server>,
+    shortcuts: Arc<Shortcuts>,
     /// Whether the client has been sent anything to respond to.
     has_asked: bool,
     /// The requests that the client has been sent, and has yet to respond to.
     unanswered: HashSet<RequestId>,
     finished: Option<BoxFuture<'static, ()>>,
+    finished_at: Option<Instant>,
 }
 
 impl Transport<RoleServer> for GracefulTransport {
@@ -115,7 +136,7 @@ impl Transport<RoleServer> for GracefulTransport {
             }
             _ => {}
         }
-        self.output.send(message).map(|written| Ok(written.map_err(io::Error::other)??))
+        self.output.send_with_receipt(message).map(|written| Ok(written.map_err(io::Error::other)??))
     }
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleServer>> {
@@ -132,6 +153,13 @@ impl Transport<RoleServer> for GracefulTransport {
                     // Input may end before the task that handles this call has started.
                     call.extensions.insert(self.server.shutdown.calls.token());
                 }
+                JsonRpcMessage::Notification(received) => {
+                    if let ClientNotification::CancelledNotification(cancelled) = &received.notification
+                        && let Some(id) = &cancelled.params.request_id
+                    {
+                        self.shortcuts.cancel(id);
+                    }
+                }
                 _ => {}
             }
             return Some(message);
@@ -145,10 +173,15 @@ impl Transport<RoleServer> for GracefulTransport {
         }
         self.finished.as_mut()?.await;
         self.finished = None;
+        self.finished_at = Some(Instant::now());
         None
     }
 
     async fn close(&mut self) -> io::Result<()> {
+        self.shortcuts.cancel_all();
+        if let Some(finished_at) = self.finished_at {
+            _ = tokio::time::timeout_at(finished_at + LAST_RESPONSES, self.output.drain_to(0)).await;
+        }
         Ok(())
     }
 }

@@ -2,10 +2,11 @@
 
 use std::io::{self, ErrorKind};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rmcp::model::ServerJsonRpcMessage;
 use tokio::io::{AsyncWriteExt, BufWriter};
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{Notify, mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Writer;
@@ -21,52 +22,78 @@ const LINES_PER_WRITE: usize = 64;
 #[derive(Clone)]
 pub(super) struct Output {
     lines: mpsc::UnboundedSender<Line>,
-    unread: watch::Sender<usize>,
+    unread: Arc<Unread>,
     _writing: Arc<AbortOnDropHandle<()>>,
+}
+
+#[derive(Default)]
+struct Unread {
+    bytes: AtomicUsize,
+    shrunk: Notify,
 }
 
 struct Line {
     bytes: Vec<u8>,
-    written: oneshot::Sender<Result<(), ErrorKind>>,
+    written: Option<oneshot::Sender<Result<(), ErrorKind>>>,
 }
 
 impl Output {
     pub(super) fn new(writer: Writer) -> Self {
         let (lines, mut queue) = mpsc::unbounded_channel::<Line>();
-        let unread = watch::Sender::new(0);
-        let remaining = unread.clone();
+        let unread = Arc::<Unread>::default();
+        let remaining = Arc::clone(&unread);
         let writing = tokio::spawn(async move {
             let (mut writer, mut batch) = (BufWriter::with_capacity(32 << 10, writer), Vec::new());
             while queue.recv_many(&mut batch, LINES_PER_WRITE).await > 0 {
                 let result = write(&mut writer, &batch).await.map_err(|error| error.kind());
                 for line in batch.drain(..) {
-                    remaining.send_modify(|bytes| *bytes -= line.bytes.len() + BYTES_PER_MESSAGE);
-                    _ = line.written.send(result);
+                    remaining.bytes.fetch_sub(line.bytes.len() + BYTES_PER_MESSAGE, Ordering::SeqCst);
+                    if let Some(written) = line.written {
+                        _ = written.send(result);
+                    }
                 }
+                remaining.shrunk.notify_waiters();
             }
         });
         Self { lines, unread, _writing: Arc::new(AbortOnDropHandle::new(writing)) }
     }
 
-    /// Queues `message` at once. What this gives is told when it has been written.
-    pub(super) fn send(&self, mut message: ServerJsonRpcMessage) -> oneshot::Receiver<Result<(), ErrorKind>> {
+    /// Queues `message` at once.
+    pub(super) fn send(&self, message: ServerJsonRpcMessage) {
+        self.queue(message, None);
+    }
+
+    /// As [`send`](Self::send). What this gives is told when the message has been written.
+    pub(super) fn send_with_receipt(
+        &self,
+        message: ServerJsonRpcMessage,
+    ) -> oneshot::Receiver<Result<(), ErrorKind>> {
         let (written, receipt) = oneshot::channel();
-        let text = carried::take(&mut message);
-        match serde_json::to_vec(&message) {
-            Ok(bytes) => {
-                let mut bytes = text.and_then(|text| carried::fill(&bytes, &text)).unwrap_or(bytes);
+        self.queue(message, Some(written));
+        receipt
+    }
+
+    fn queue(&self, message: ServerJsonRpcMessage, written: Option<oneshot::Sender<Result<(), ErrorKind>>>) {
+        match carried::write(message) {
+            Ok(mut bytes) => {
                 bytes.push(b'\n');
-                self.unread.send_modify(|unread| *unread += bytes.len() + BYTES_PER_MESSAGE);
+                self.unread.bytes.fetch_add(bytes.len() + BYTES_PER_MESSAGE, Ordering::SeqCst);
                 drop(self.lines.send(Line { bytes, written }));
             }
-            Err(_) => _ = written.send(Err(ErrorKind::InvalidData)),
+            Err(error) => tracing::error!(%error, "cannot write a message to the MCP client"),
         }
-        receipt
     }
 
     /// Waits until at most `bytes` are still to be written.
     pub(super) async fn drain_to(&self, bytes: usize) {
-        drop(self.unread.subscribe().wait_for(|unread| *unread <= bytes).await);
+        let is_over = || self.unread.bytes.load(Ordering::SeqCst) > bytes;
+        while is_over() {
+            let shrunk = self.unread.shrunk.notified();
+            // It may have shrunk before the wait began.
+            if is_over() {
+                shrunk.await;
+            }
+        }
     }
 }
 
