@@ -168,3 +168,19 @@ async fn hanging_up_stops_a_read_and_lets_a_write_finish() {
         soon(bank.credited.notified()).await;
     }
 }
+
+#[tokio::test]
+async fn sessions_that_share_one_server_cannot_cancel_each_others_writes() {
+    let bank = Arc::new(Bank::default());
+    let server =
+        Server::new(Registry::builder().state(bank.clone()).tools(tools![transfer]).build().unwrap());
+    let url = start(server.http_with(Arc::new(server.clone()))).await;
+    let mut ann = Client::http(crate::client::OLDER, &url).open().await;
+    let id = ann.begin("tools/call", json!({"name": "transfer", "_meta": {"progressToken": "t"}})).await;
+    assert_eq!(ann.next().await["method"], "notifications/progress");
+    let mut bob = Client::http(crate::client::OLDER, &url).open().await;
+    bob.notify("notifications/cancelled", json!({"requestId": id})).await;
+    bob.tools().await;
+    bank.may_credit.notify_one();
+    assert_eq!(crate::client::success(&ann.next().await)["ok"], true);
+}

@@ -281,3 +281,29 @@ async fn a_handler_knows_the_caller_whom_it_greets() {
         assert_eq!(Client::http(version, &url).principal("ann").open().await.greeting["instructions"], "ann");
     }
 }
+
+#[tokio::test]
+async fn a_handler_that_prefers_an_old_version_does_not_get_it_offered() {
+    struct Old;
+    impl ServerHandler for Old {
+        fn get_info(&self) -> ServerConfig {
+            ServerConfig::default().with_protocol_version(ProtocolVersion::V_2024_11_05)
+        }
+    }
+
+    let url = start(server().with(Old).http()).await;
+    assert_eq!(Client::http("2025-03-26", &url).open().await.greeting["protocolVersion"], OLDER);
+}
+
+#[test]
+fn a_handler_for_each_session_is_not_served_from_a_shared_server() {
+    let serve = |server: Server| {
+        server
+            .http_with(std::sync::Arc::new(server.clone()))
+            .authenticate(crate::servers::bearer)
+            .into_service()
+    };
+    assert!(serve(server().with(Library::default())).is_ok());
+    let refused = serve(server().with_each_session(Library::default)).unwrap_err();
+    assert!(refused.to_string().contains("not in an `Arc`"), "{refused}");
+}

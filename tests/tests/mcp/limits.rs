@@ -1,16 +1,22 @@
 //! Clients that stall, flood or never read leave the others served.
 
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use rmcp::model::{ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
+use tokio::sync::Notify;
 use tokio::time::timeout;
-use tool_core::mcp::Limits;
+use tool_core::mcp::{Limits, Server};
+use tool_core::{Context, Progress, Registry, agent_tool, tools};
 use tool_core_tests::slow::Slow;
 use tower::ServiceExt;
 
-use crate::client::{Client, NEWEST, OLDER, success};
+use crate::client::{Client, NEWEST, OLDER, event_id, success};
 use crate::servers::{OVER_HTTP, bearer, fixture, server, soon, spawn_http, start};
 
 const HOUR: Duration = Duration::from_secs(3600);
@@ -291,4 +297,82 @@ async fn a_large_response_counts_as_a_request_until_it_is_written() {
     assert_eq!(call().await.status(), 429);
     drop(unwritten);
     assert_eq!(call().await.status(), 200);
+}
+
+#[tokio::test]
+async fn a_resource_counts_as_a_request_while_it_is_read_and_not_while_its_request_is_kept() {
+    type Request = RequestContext<RoleServer>;
+    #[derive(Default)]
+    struct Archive {
+        kept: Mutex<Vec<Request>>,
+        may_end: Notify,
+    }
+    impl ServerHandler for Archive {
+        async fn read_resource(
+            &self,
+            _: ReadResourceRequestParams,
+            request: Request,
+        ) -> Result<ReadResourceResponse, ErrorData> {
+            self.kept.lock().unwrap().push(request);
+            self.may_end.notified().await;
+            Ok(ReadResourceResult::new(Vec::new()).into())
+        }
+    }
+
+    let archive = Arc::new(Archive::default());
+    let url =
+        start(server().with(Arc::clone(&archive)).limits(Limits { requests: 1, ..Limits::default() }).http())
+            .await;
+    let mut client = Client::http(OLDER, &url).open().await;
+    let message = client.message("resources/read", json!({"uri": "test://a"}));
+    let first = client.post(&message).send().await.unwrap().chunk().await.unwrap().unwrap();
+    // Resuming ends the first stream.
+    let client = client.header("last-event-id", &event_id(str::from_utf8(&first).unwrap()));
+    client.listen().await;
+    let mut other = Client::http(NEWEST, &url);
+    assert_eq!(other.status().await, 429);
+    archive.may_end.notify_one();
+    soon(async { while other.status().await != 200 {} }).await;
+    assert_eq!(archive.kept.lock().unwrap().len(), 1);
+}
+
+#[tokio::test]
+async fn a_cancelled_call_that_runs_on_still_counts_as_a_request() {
+    /// Waits for leave to end.
+    #[agent_tool]
+    async fn hold(
+        #[arg(idempotency_key)] _key: String,
+        #[state] may_end: &Notify,
+        #[context] context: &Context,
+    ) {
+        context.report(Progress::new(1));
+        may_end.notified().await;
+    }
+
+    let may_end = Arc::new(Notify::new());
+    let registry = Registry::builder().state(Arc::clone(&may_end)).tools(tools![hold]).build().unwrap();
+    let url = start(Server::new(registry).limits(Limits { requests: 1, ..Limits::default() }).http()).await;
+    let (mut client, mut other) = (Client::http(OLDER, &url).open().await, Client::http(NEWEST, &url));
+    let call = json!({"name": "hold", "arguments": {"_key": "k"}, "_meta": {"progressToken": "h"}});
+    let id = client.begin("tools/call", call).await;
+    assert_eq!(client.next().await["method"], "notifications/progress");
+    client.notify("notifications/cancelled", json!({"requestId": id})).await;
+    for _ in 0..20 {
+        assert_eq!(other.status().await, 429);
+    }
+    may_end.notify_one();
+    soon(async { while other.status().await != 200 {} }).await;
+}
+
+#[tokio::test]
+async fn short_requests_with_many_values_count_as_large_bodies() {
+    let url = start(server().limits(Limits { body_bytes: 4 << 20, ..Limits::default() }).http()).await;
+    let mut client = Client::http(NEWEST, &url);
+    let meta = json!({"progressToken": "w", "example.com/list": vec![0; 5000]});
+    let call = json!({"name": "wait", "arguments": {"seconds": 3600}, "_meta": meta});
+    client.begin("tools/call", call.clone()).await;
+    assert_eq!(client.next().await["method"], "notifications/progress");
+    let second = client.message("tools/call", call);
+    assert_eq!(client.post(&second).send().await.unwrap().status(), 429);
+    assert_eq!(client.status().await, 200);
 }

@@ -25,11 +25,21 @@ pub fn from_json<T: DeserializeOwned>(json: Value) -> T {
 #[derive(Clone, Copy, Debug)]
 pub struct Way {
     pub version: &'static str,
-    pub is_http: bool,
+    pub transport: Transport,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Transport {
+    /// The one that stdio has.
+    Lines,
+    Http,
+    /// One of rmcp's own.
+    Foreign,
 }
 
 pub fn ways() -> impl Iterator<Item = Way> {
-    VERSIONS.into_iter().flat_map(|version| [false, true].map(|is_http| Way { version, is_http }))
+    let transports = [Transport::Lines, Transport::Http, Transport::Foreign];
+    VERSIONS.into_iter().flat_map(move |version| transports.map(|transport| Way { version, transport }))
 }
 
 /// What the client has been sent, and how its user answers.
@@ -90,7 +100,7 @@ pub type Sdk = RunningService<RoleClient, Host>;
 
 impl Way {
     pub fn has_sessions(self) -> bool {
-        !self.is_http || self.version != NEWEST
+        self.transport != Transport::Http || self.version != NEWEST
     }
 
     /// `N` clients of one server.
@@ -107,7 +117,7 @@ impl Way {
                 }
                 _ => ClientLifecycleMode::Initialize,
             };
-            let client = if self.is_http {
+            let client = if self.transport == Transport::Http {
                 let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
                 let config =
                     rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig::with_uri(
@@ -120,7 +130,12 @@ impl Way {
                 .await
             } else {
                 let ((near, far), server) = (tokio::io::duplex(1 << 16), server.clone());
-                tokio::spawn(async move { server.serve(far).await.unwrap().waiting().await });
+                if self.transport == Transport::Lines {
+                    let (reader, writer) = tokio::io::split(far);
+                    tokio::spawn(server.serve_on(reader, writer));
+                } else {
+                    tokio::spawn(async move { server.serve(far).await.unwrap().waiting().await });
+                }
                 soon(host.serve_with_lifecycle(near, lifecycle)).await
             };
             clients.push(client.unwrap());

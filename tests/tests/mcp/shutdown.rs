@@ -172,3 +172,20 @@ async fn a_server_that_has_finished_does_not_cut_off_a_resumed_call() {
     client.listen().await;
     assert_eq!(success(&client.next().await)["result"], 1);
 }
+
+#[tokio::test]
+async fn a_stream_ends_alone_and_a_shutdown_ends_every_stream() {
+    let server = server();
+    let connect = || {
+        let (near, far) = tokio::io::duplex(1024);
+        let (reader, writer) = tokio::io::split(far);
+        (near, tokio::spawn(server.clone().serve_on(reader, writer)))
+    };
+    let [(first, first_served), (_second, second_served)] = [connect(), connect()];
+    drop(first);
+    soon(first_served).await.unwrap().unwrap();
+    assert_eq!(Client::http(NEWEST, &start(server.clone().http()).await).status().await, 200);
+    assert!(!second_served.is_finished());
+    soon(server.finish_running()).await;
+    soon(second_served).await.unwrap().unwrap();
+}

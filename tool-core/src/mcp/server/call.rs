@@ -30,7 +30,7 @@ impl Server {
         };
         let tool = served(&registry, &call.name);
         let span = trace::span(tool.map(Definition::name), request);
-        let mut context = self.caller(request).call_id(request.id.to_string());
+        let mut context = self.caller(request).request_id(request.id.to_string());
         let is_exposed = registry.exposes_context(&call.name);
         if is_exposed || self.narrow.is_some() {
             context = context.with(request.peer.clone());
@@ -43,8 +43,9 @@ impl Server {
         }
         // rmcp also cancels this token when the client hangs up, which must not leave a write half done.
         context = context.cancellation(request.ct.clone());
-        let is_write = tool.is_some_and(|tool| !tool.options().read_only);
-        let write = is_write.then(|| self.connection.begin_write(&request.id));
+        let write = tool
+            .filter(|tool| !tool.options().read_only)
+            .map(|tool| self.connection.begin_write(tool, request));
         if let Some(write) = &write {
             context = context.write_cancellation(write.cancellation.clone());
         }

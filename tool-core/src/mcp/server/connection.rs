@@ -1,16 +1,17 @@
 //! What a server holds for one client.
 
+use std::cell::Cell;
 use std::sync::{Mutex, OnceLock};
 
 use foldhash::HashMap;
-use rmcp::model::RequestId;
+use rmcp::model::{Extensions, RequestId};
 use rmcp::{Peer, RoleServer};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::hosted::{Hosted, Request};
+use super::hosted::{Hosted, Notice, Request};
 use super::lock;
-use crate::{CancellationToken, Registry, Session};
+use crate::{CancellationToken, Definition, Registry, Session};
 
 /// rmcp takes a clone of the server for each session, and drops it when the session ends. So this part of the
 /// server starts empty in every clone.
@@ -29,30 +30,49 @@ pub(super) struct Connection {
     writes: Mutex<HashMap<RequestId, CancellationToken>>,
 }
 
+thread_local! {
+    /// How many times this thread has cloned a server.
+    pub(super) static CLONES: Cell<u64> = const { Cell::new(0) };
+}
+
 impl Clone for Connection {
     fn clone(&self) -> Self {
+        CLONES.set(CLONES.get() + 1);
         Self::default()
     }
 }
 
 impl Connection {
-    /// The session that `request` is part of. Over HTTP, a request without `Mcp-Session-Id` stands alone.
-    #[cfg_attr(not(feature = "mcp-http"), expect(unused_variables))]
+    /// The session that `request` is part of.
     pub(super) fn session(&self, request: &Request) -> Option<&Session> {
+        self.is_in_session(request).then(|| self.session.get_or_init(Session::new))
+    }
+
+    /// Over HTTP, a request of the newer generation stands alone, whatever its headers say.
+    fn is_in_session(&self, request: &Request) -> bool {
         #[cfg(feature = "mcp-http")]
-        if let Some(parts) = request.extensions.get::<http::request::Parts>() {
-            let id = parts.headers.get("mcp-session-id")?;
-            if super::approval::takes_input_requests(request) {
-                return None;
-            }
+        if request.extensions.get::<http::request::Parts>().is_some()
+            && super::approval::takes_input_requests(request)
+        {
+            return false;
+        }
+        self.is_from_client(&request.extensions)
+    }
+
+    /// Whether a message with these `extensions` is from the one client that this is the connection of.
+    #[cfg_attr(not(feature = "mcp-http"), expect(unused_variables))]
+    fn is_from_client(&self, extensions: &Extensions) -> bool {
+        #[cfg(feature = "mcp-http")]
+        if let Some(parts) = extensions.get::<http::request::Parts>() {
+            let Some(id) = parts.headers.get("mcp-session-id") else { return false };
             if self.http_session.get_or_init(|| id.clone()) != id {
                 tracing::warn!(
                     "several MCP sessions share one `Server`, so they get no state; clone it for each"
                 );
-                return None;
+                return false;
             }
         }
-        Some(self.session.get_or_init(Session::new))
+        true
     }
 
     /// Tells `peer` of each of the `changes`, for as long as its session lasts.
@@ -66,15 +86,22 @@ impl Connection {
         self.announcer.get_or_init(|| AbortOnDropHandle::new(tokio::spawn(announcing)));
     }
 
-    /// Notes a write, until what this gives is dropped.
-    pub(super) fn begin_write<'a>(&'a self, id: &'a RequestId) -> RunningWrite<'a> {
+    /// Lets the client cancel a write by notification, until what this gives is dropped.
+    pub(super) fn begin_write<'a>(&'a self, tool: &Definition, request: &'a Request) -> RunningWrite<'a> {
         let cancellation = CancellationToken::new();
-        lock(&self.writes).insert(id.clone(), cancellation.clone());
+        // A keyed or approved call would run on, and only stop counting among the requests in flight.
+        let runs_to_end = tool.options().idempotency_key.is_some() || tool.options().may_ask();
+        let id = (!runs_to_end && self.is_in_session(request)).then_some(&request.id);
+        if let Some(id) = id {
+            lock(&self.writes).insert(id.clone(), cancellation.clone());
+        }
         RunningWrite { connection: self, id, cancellation }
     }
 
-    pub(super) fn cancel_write(&self, id: &RequestId) {
-        if let Some(cancellation) = lock(&self.writes).get(id) {
+    pub(super) fn cancel_write(&self, id: &RequestId, notice: &Notice) {
+        if self.is_from_client(&notice.extensions)
+            && let Some(cancellation) = lock(&self.writes).get(id)
+        {
             cancellation.cancel();
         }
     }
@@ -82,12 +109,15 @@ impl Connection {
 
 pub(super) struct RunningWrite<'a> {
     connection: &'a Connection,
-    id: &'a RequestId,
+    /// `None` if it cannot be cancelled.
+    id: Option<&'a RequestId>,
     pub(super) cancellation: CancellationToken,
 }
 
 impl Drop for RunningWrite<'_> {
     fn drop(&mut self) {
-        lock(&self.connection.writes).remove(self.id);
+        if let Some(id) = self.id {
+            lock(&self.connection.writes).remove(id);
+        }
     }
 }

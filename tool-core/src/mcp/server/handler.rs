@@ -26,16 +26,20 @@ const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 macro_rules! forward {
     ($($method:ident($($name:ident: $type:ty)?; $context:ident: $kind:ty) -> $output:ty;)*) => {$(
         #[allow(deprecated, reason = "older clients still use logging and `resources/subscribe`")]
-        fn $method(&self, $($name: $type,)? $context: $kind) -> impl Future<Output = $output> + Send + '_ {
-            let place = place_of(&$context.extensions);
+        fn $method(&self, $($name: $type,)? mut $context: $kind) -> impl Future<Output = $output> + Send + '_ {
+            let place = take_place(&mut $context.extensions);
             self.hosted().$method($($name,)? $context.with_caller(self)).inspect(|_| drop(place))
         }
     )*};
 }
 
-/// To be held while the hosted handler works, since rmcp's macros drop a request before they run its tool or prompt.
-fn place_of(extensions: &Extensions) -> Option<InFlight> {
-    extension(extensions).cloned()
+/// To be held while the hosted handler works. Left in the request, it would go too early where rmcp's macros drop that
+/// before they run a tool or a prompt, and too late where the handler keeps it.
+fn take_place(extensions: &mut Extensions) -> Option<InFlight> {
+    let place = extensions.remove();
+    #[cfg(feature = "mcp-http")]
+    let place = place.or_else(|| extensions.get_mut::<http::request::Parts>()?.extensions.remove());
+    place
 }
 
 /// Tells the HTTP service that `request` has passed rmcp's checks.
@@ -98,6 +102,10 @@ impl Server {
     fn joined(&self, mut hosted: ServerConfig) -> ServerConfig {
         self.add_own(&mut hosted.capabilities, &mut hosted.instructions);
         hosted.server_info = self.identity().clone();
+        // rmcp offers this version to a client that asks for an unknown one, whether or not it is supported.
+        if !VERSIONS.contains(&hosted.protocol_version) {
+            hosted.protocol_version = ProtocolVersion::V_2025_11_25;
+        }
         hosted
     }
 
@@ -135,9 +143,10 @@ impl ServerHandler for Server {
     fn initialize(
         &self,
         mut params: InitializeRequestParams,
-        request: Request,
+        mut request: Request,
     ) -> impl Future<Output = Result<InitializeResult, ErrorData>> + Send + '_ {
         Box::pin(async move {
+            let _place = take_place(&mut request.extensions);
             let version = self.negotiate_initialize(&params)?.protocol_version;
             params.protocol_version = version.clone();
             let peer = request.peer.clone();
@@ -152,9 +161,10 @@ impl ServerHandler for Server {
 
     fn discover(
         &self,
-        request: Request,
+        mut request: Request,
     ) -> impl Future<Output = Result<DiscoverResult, ErrorData>> + Send + '_ {
         Box::pin(async move {
+            let _place = take_place(&mut request.extensions);
             let mut found = self.hosted().discover(request.with_caller(self)).await?;
             self.add_own(&mut found.capabilities, &mut found.instructions);
             found.supported_versions = self.supported_protocol_versions().into_owned();
@@ -171,7 +181,8 @@ impl ServerHandler for Server {
     }
 
     /// The registry's tools head the first page. Any further page is the hosted handler's.
-    async fn list_tools(&self, page: Page, request: Request) -> Result<ListToolsResult, ErrorData> {
+    async fn list_tools(&self, page: Page, mut request: Request) -> Result<ListToolsResult, ErrorData> {
+        let _place = take_place(&mut request.extensions);
         note_arrival(&request);
         let is_first_page = page.as_ref().is_none_or(|page| page.cursor.is_none());
         let is_newer = approval::takes_input_requests(&request);
@@ -209,7 +220,7 @@ impl ServerHandler for Server {
             || extension::<Arguments>(&request.extensions).is_some_and(|arguments| arguments.are_cut_out);
         let mut response = if !is_ours && self.is_for_hosted(&call.name) {
             let _running = self.shutdown.calls.token();
-            let _place = place_of(&request.extensions);
+            let _place = take_place(&mut request.extensions);
             // The tool may keep its request after the call, and with the transport's token would hold up a shutdown.
             request.extensions.remove::<TaskTrackerToken>();
             self.hosted().call_tool(call, request.with_caller(self)).await?
@@ -224,7 +235,7 @@ impl ServerHandler for Server {
 
     async fn on_cancelled(&self, params: CancelledNotificationParam, notice: Notice) {
         if let Some(id) = &params.request_id {
-            self.connection.cancel_write(id);
+            self.connection.cancel_write(id, &notice);
         }
         self.hosted().on_cancelled(params, notice).await;
     }

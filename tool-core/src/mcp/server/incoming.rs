@@ -54,7 +54,7 @@ impl Server {
     /// Why `incoming` is too large for rmcp to read, if it is.
     pub(super) fn check_values(&self, incoming: &Incoming) -> Result<(), String> {
         let limit = self.limits.values;
-        if incoming.message.len() > limit && count_values(&incoming.for_rmcp()) > limit {
+        if incoming.count_values_over(limit).is_some() {
             return Err(format!("The message has more than {limit} JSON values."));
         }
         Ok(())
@@ -89,6 +89,15 @@ impl Incoming {
     #[cfg(feature = "mcp-http")]
     pub(super) fn meta(&self) -> Option<&str> {
         str::from_utf8(&self.message[self.outline.meta.clone()?]).ok()
+    }
+
+    /// How many values rmcp has to read, if that is over `limit`.
+    pub(super) fn count_values_over(&self, limit: usize) -> Option<usize> {
+        let cut_out =
+            self.outline.arguments.as_ref().filter(|_| self.stand_in.is_some()).map_or(0, Range::len);
+        // Each value takes a byte at least, so a short message needs no count.
+        let may_be_over = self.message.len() - cut_out > limit;
+        may_be_over.then(|| count_values(&self.for_rmcp())).filter(|count| *count > limit)
     }
 
     /// The message for rmcp to read, with its arguments cut out.

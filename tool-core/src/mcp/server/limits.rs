@@ -20,8 +20,8 @@ pub struct Limits {
     /// Over HTTP, the requests that all principals together can have in flight, and as many event streams besides. The
     /// default is 4,096.
     pub total_requests: usize,
-    /// Over HTTP, the bytes of the bodies over 64 KiB that are arriving or in flight. One principal can have a quarter
-    /// of them, and a larger body counts as that quarter. The default is 256 MiB.
+    /// Over HTTP, the bytes of the bodies over 64 KiB that are arriving or in flight, and of rmcp's trees of that
+    /// size. One principal can have a quarter of them, and a larger body counts as that quarter. The default is 256 MiB.
     pub body_bytes: usize,
     /// The JSON values in one message, not counting arguments that stay text. rmcp takes a few hundred bytes for
     /// each. The default is 131,072.

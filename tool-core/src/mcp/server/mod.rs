@@ -64,6 +64,8 @@ pub struct Server {
     is_named: bool,
     instructions: Option<Arc<str>>,
     handlers: Option<Arc<HandlerSource>>,
+    /// Whether each session must have a handler of its own.
+    has_session_handlers: bool,
     connection: Connection,
     link_trace: Option<Arc<LinkTrace>>,
     context: Context,
@@ -87,6 +89,7 @@ impl Server {
             is_named: false,
             instructions: None,
             handlers: None,
+            has_session_handlers: false,
             connection: Connection::default(),
             link_trace: None,
             context: Context::new().principal("local"),
@@ -137,7 +140,7 @@ impl Server {
     #[track_caller]
     pub fn with(self, handler: impl ServerHandler) -> Self {
         let shared = Arc::new(handler);
-        self.with_each_session(move || Arc::clone(&shared))
+        Self { has_session_handlers: false, ..self.with_each_session(move || Arc::clone(&shared)) }
     }
 
     /// As [`with`](Self::with), with a new handler for each session, as rmcp's HTTP service has.
@@ -150,7 +153,7 @@ impl Server {
     #[track_caller]
     pub fn with_each_session<H: ServerHandler>(self, make: impl Fn() -> H + Send + Sync + 'static) -> Self {
         assert!(self.handlers.is_none(), "a server takes one rmcp handler; join their routers in that one");
-        Self { handlers: Some(HandlerSource::new(make)), ..self }
+        Self { handlers: Some(HandlerSource::new(make)), has_session_handlers: true, ..self }
     }
 
     /// Serves `registry` from now on, here and in every clone, and tells the clients that the tools have changed.

@@ -26,6 +26,7 @@ use rmcp::transport::StreamableHttpServerConfig;
 use tokio::net::{TcpListener, ToSocketAddrs};
 
 use super::Server;
+use super::connection::CLONES;
 use super::shutdown::{first_signal, signal};
 use crate::{CancellationToken, Context};
 pub use oauth::ProtectedResource;
@@ -200,7 +201,19 @@ impl<H: ServerHandler + Clone> Http<H> {
 
     fn service(self, is_exposed: bool) -> io::Result<HttpService<H>> {
         self.require_hook(is_exposed)?;
+        self.require_clones()?;
         HttpService::new(self)
+    }
+
+    /// rmcp clones the handler for each session, and only a new clone of the server makes a new hosted handler.
+    fn require_clones(&self) -> io::Result<()> {
+        let before = CLONES.get();
+        drop(self.handler.clone());
+        if self.server.has_session_handlers && CLONES.get() == before {
+            let why = "all sessions would share the handler of `with_each_session`; hold the `Server` by value, and not in an `Arc`";
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, why));
+        }
+        Ok(())
     }
 }
 

@@ -34,6 +34,9 @@ pub(super) const SESSION: &str = "mcp-session-id";
 /// cancellation, an answer or a small call gets past any number of large ones.
 const SMALL_BODY: usize = 64 << 10;
 
+/// About what one value takes in rmcp's tree of a message.
+const BYTES_PER_VALUE: usize = 128;
+
 /// What [`Http::into_service`] gives.
 pub struct HttpService<H = Server>(Arc<Shared<H>>);
 
@@ -65,6 +68,7 @@ struct Held {
 struct Shares {
     _request: Option<Share>,
     _body: Option<Share>,
+    _values: Option<Share>,
 }
 
 impl<H: ServerHandler + Clone> HttpService<H> {
@@ -131,9 +135,13 @@ impl<H: ServerHandler> Shared<H> {
         let quota =
             if is_stream { Some(&self.streams) } else { incoming.is_request().then_some(&self.requests) };
         let request_share = quota.map(|quota| quota.take(principal, 1).ok_or_else(too_many)).transpose()?;
-        let shares = Arc::new(Shares { _request: request_share, _body: body_share });
-        if incoming.tool().is_some() {
-            // A call can outlive its connection.
+        let shares = Arc::new(Shares {
+            _request: request_share,
+            _body: body_share,
+            _values: self.share_for_values(&incoming, principal)?,
+        });
+        // A request can outlive its connection. But a handler of the application's may keep one for good, as a subscription.
+        if incoming.tool().is_some() || incoming.is_request() && self.server.carries_text {
             parts.extensions.insert(InFlight::new(Arc::clone(&shares)));
         }
         if let Some(arguments) = incoming.arguments.take() {
@@ -238,6 +246,19 @@ impl<H: ServerHandler> Shared<H> {
         let incoming = self.server.prepare(message?);
         self.server.check_values(&incoming).map_err(|why| refusal(StatusCode::PAYLOAD_TOO_LARGE, why))?;
         Ok((incoming, share))
+    }
+
+    /// A short request can hold many values, and rmcp keeps a tree of them while it runs.
+    fn share_for_values(
+        &self,
+        incoming: &Incoming,
+        principal: Option<&str>,
+    ) -> Result<Option<Share>, Refusal> {
+        let bytes =
+            incoming.count_values_over(SMALL_BODY / BYTES_PER_VALUE).map(|count| count * BYTES_PER_VALUE);
+        let Some(bytes) = bytes.filter(|_| incoming.is_request()) else { return Ok(None) };
+        let share = self.body_bytes.take(principal, bytes.min(self.server.limits.body_bytes / 4));
+        share.map(Some).ok_or_else(too_many)
     }
 
     /// Tells an OAuth client which scopes to come back with, if they are all that it lacks for this call.

@@ -1,4 +1,4 @@
-//! Serving over stdin and stdout.
+//! Serving over stdin and stdout, or another stream of lines.
 
 mod input;
 mod output;
@@ -25,7 +25,7 @@ use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 use super::Server;
-use super::shutdown::{first_signal, signal};
+use super::shutdown::{Shutdown, first_signal, signal};
 use input::Input;
 use output::Output;
 use shortcuts::Shortcuts;
@@ -43,15 +43,44 @@ impl Server {
     /// stdin is empty. So neither a tool's `println!` nor its child process can corrupt the stream.
     pub async fn serve_stdio(self) -> io::Result<()> {
         let server = Arc::new(Self { carries_text: true, ..self });
-        Arc::clone(&server).serve_lines(server).await
+        Arc::clone(&server).serve_until_signal(server).await
     }
 
     /// As [`serve_stdio`](Self::serve_stdio), for a `handler` of your own that holds a clone of this server.
     pub async fn serve_stdio_with(&self, handler: impl ServerHandler) -> io::Result<()> {
-        Arc::new(self.clone()).serve_lines(handler).await
+        Arc::new(self.clone()).serve_until_signal(handler).await
     }
 
-    async fn serve_lines(self: Arc<Self>, handler: impl ServerHandler) -> io::Result<()> {
+    /// Serves one client over a stream of your own, such as a Unix socket, with one message on each line as on stdio.
+    ///
+    /// It ends when the client closes its side or [`finish_running`](Self::finish_running) is called, once this client's
+    /// calls have finished. It handles no signals, and the client is the server's [`context`](Self::context).
+    ///
+    /// ```
+    /// use tokio::io::AsyncReadExt;
+    /// use tool_core::{Registry, mcp::Server};
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// let request: &[u8] = b"{\"jsonrpc\": \"2.0\", \"id\": 1, \"method\": \"ping\"}\n";
+    /// let (writer, mut responses) = tokio::io::duplex(1024);
+    /// Server::new(Registry::builder().build()?).serve_on(request, writer).await?;
+    /// let mut response = String::new();
+    /// responses.read_to_string(&mut response).await?;
+    /// assert_eq!(response, "{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{}}\n");
+    /// # Ok(()) }
+    /// ```
+    pub async fn serve_on(
+        self,
+        reader: impl AsyncRead + Send + Unpin + 'static,
+        writer: impl AsyncWrite + Send + Unpin + 'static,
+    ) -> io::Result<()> {
+        // The end of this client must not stop the server's clones, but a shutdown of those waits for it.
+        let (_serving, stop) = (self.shutdown.calls.token(), self.shutdown.begun.clone().cancelled_owned());
+        let server = Arc::new(Self { carries_text: true, shutdown: Shutdown::default(), ..self });
+        Arc::clone(&server).serve_lines(server, Box::new(reader), Box::new(writer), stop).await
+    }
+
+    async fn serve_until_signal(self: Arc<Self>, handler: impl ServerHandler) -> io::Result<()> {
         // At a terminal, Ctrl-C should simply end the process.
         let stop: BoxFuture<'static, ()> = if io::stdin().is_terminal() {
             Box::pin(std::future::pending())
@@ -67,9 +96,21 @@ impl Server {
             signal().await;
             Ok(())
         };
+        let (reader, writer) = take_stdio()?;
+        let serving = self.serve_lines(handler, reader, writer, input_ended);
+        select(pin!(second_signal), pin!(serving)).await.factor_first().0
+    }
+
+    /// Reads no more once `input_ended` has come.
+    async fn serve_lines(
+        self: Arc<Self>,
+        handler: impl ServerHandler,
+        reader: Reader,
+        writer: Writer,
+        input_ended: impl Future<Output: Send> + Send + 'static,
+    ) -> io::Result<()> {
         let server = Arc::clone(&self);
         let finished = async move { server.finish_running().await };
-        let (reader, writer) = take_stdio()?;
         let output = Output::new(writer);
         let shortcuts = Shortcuts::new(Arc::clone(&self), output.clone());
         let transport = GracefulTransport {
@@ -84,17 +125,14 @@ impl Server {
             finished: Some(Box::pin(finished)),
             finished_at: None,
         };
-        let serving = async {
-            match handler.serve(transport).await {
-                Ok(service) => {
-                    shortcuts.peer.get_or_init(|| service.peer().clone());
-                    service.waiting().await.map(drop).map_err(io::Error::other)
-                }
-                Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-                Err(error) => Err(io::Error::other(error)),
+        let ended = match handler.serve(transport).await {
+            Ok(service) => {
+                shortcuts.peer.get_or_init(|| service.peer().clone());
+                service.waiting().await.map(drop).map_err(io::Error::other)
             }
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(io::Error::other(error)),
         };
-        let ended = select(pin!(second_signal), pin!(serving)).await.factor_first().0;
         // A client that has stopped reading is not waited for.
         _ = tokio::time::timeout(Duration::from_secs(1), output.drain_to(0)).await;
         ended
