@@ -1,11 +1,11 @@
 //! Fixtures that the tests share.
 
-pub mod contextless;
 #[cfg(doctest)]
 mod docs;
 pub mod durable;
 pub mod foreign;
 pub mod histories;
+pub mod plain_calls;
 pub mod random;
 pub mod repricing;
 pub mod served;

@@ -15,7 +15,7 @@ use proptest::test_runner::TestRunner;
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tool_core::mcp::{HttpService, Server};
-use tool_core_tests::contextless;
+use tool_core_tests::plain_calls;
 use tower::ServiceExt;
 
 use crate::client::{NEWEST, OLDER, OLDEST, VERSIONS};
@@ -71,8 +71,9 @@ fn members(source: &mut Unstructured, all: &[(&str, Option<&str>)]) -> Result<St
     Ok(written.join(","))
 }
 
-fn meta(source: &mut Unstructured, version: &str) -> Result<Option<String>> {
+fn meta(source: &mut Unstructured, version: &str, number: usize) -> Result<Option<String>> {
     let is_newest = version == NEWEST;
+    let (wants_progress, token) = (source.ratio(1, 3)?, number.to_string());
     let named = mostly(source, is_newest.then_some(NEWEST), ODD_VERSIONS)?.map(|name| format!("{name:?}"));
     let all = [
         ("io.modelcontextprotocol/protocolVersion", mostly(source, named.as_deref(), &["7", "null"])?),
@@ -84,7 +85,7 @@ fn meta(source: &mut Unstructured, version: &str) -> Result<Option<String>> {
             "io.modelcontextprotocol/clientInfo",
             mostly(source, None, &[r#"{"name":"a","version":"1"}"#, "[]"])?,
         ),
-        ("progressToken", mostly(source, None, &["1", r#""p""#, "{}"])?),
+        ("progressToken", mostly(source, wants_progress.then_some(&token), &["null", "{}"])?),
         ("traceparent", mostly(source, None, &[r#""00-1-2-01""#, "1e999"])?),
     ];
     let written = members(source, &all)?;
@@ -94,10 +95,10 @@ fn meta(source: &mut Unstructured, version: &str) -> Result<Option<String>> {
 fn case(source: &mut Unstructured, version: &str, number: usize) -> Result<Case> {
     let is_call = source.ratio(3, 4)?;
     let method = if is_call { "tools/call" } else { "tools/list" };
-    let tool = *source.choose(&["echo", "echo", "refuse", "secret", "tally", "missing"])?;
+    let tool = *source.choose(&["echo", "greet", "greet", "refuse", "secret", "tally", "missing"])?;
     let (quoted_method, quoted_tool) = (format!("{method:?}"), format!("{tool:?}"));
     let arguments = *source.choose(&["{}", r#"{"text":"é \"\n\u2028"}"#, r#"{"text":1,"text":[]}"#])?;
-    let meta = meta(source, version)?;
+    let meta = meta(source, version, number)?;
     let params = [
         ("name", mostly(source, is_call.then_some(&quoted_tool), &["5", "null", r#""\u0065cho""#])?),
         ("arguments", mostly(source, is_call.then_some(arguments), &["null", "[]", r#""{}""#, "{}"])?),
@@ -155,7 +156,7 @@ async fn post(service: &HttpService, case: &Case, first_member: &str) -> (Status
 
 /// It hides a tool, so that a call of a known tool can end in a protocol error.
 fn narrowed() -> Server {
-    Server::new(contextless::builder().build().unwrap())
+    Server::new(plain_calls::builder().build().unwrap())
         .view(|view| view.filter(|tool| tool.name() != "tally"))
 }
 
@@ -213,7 +214,7 @@ async fn only_the_plain_copy_takes_the_shortcut() {
 
 /// All that a new server writes in answer to `cases`, sorted, since requests overtake each other.
 async fn transcript(version: &str, cases: &[Case], first_member: &str) -> Vec<String> {
-    let mut child = fixture(&["contextless"]).spawn().unwrap();
+    let mut child = fixture(&["plain-calls"]).spawn().unwrap();
     let mut input = child.stdin.take().unwrap();
     let mut output = BufReader::new(child.stdout.take().unwrap()).lines();
     let (method, params) = if version == NEWEST {

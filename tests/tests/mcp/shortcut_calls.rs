@@ -6,17 +6,17 @@ use rmcp::{Peer, RoleServer};
 use serde_json::{Value, json};
 use tool_core::mcp::{Limits, Server};
 use tool_core::{Next, Progress, Registry, agent_tool, tools};
-use tool_core_tests::contextless;
+use tool_core_tests::plain_calls;
 
-use crate::client::{Client, NEWEST, VERSIONS, failure, success};
+use crate::client::{Client, NEWEST, OLDER, VERSIONS, failure, success};
 use crate::servers::{bearer, fixture, soon, start};
 
 fn server() -> Server {
-    Server::new(contextless::builder().build().unwrap())
+    Server::new(plain_calls::builder().build().unwrap())
 }
 
 async fn over_stdio(version: &'static str) -> Client {
-    let mut client = Client::stdio(version, &mut fixture(&["contextless"])).open().await;
+    let mut client = Client::stdio(version, &mut fixture(&["plain-calls"])).open().await;
     client.call("echo", json!({})).await;
     client
 }
@@ -66,23 +66,55 @@ async fn a_call_is_answered_after_the_end_of_input() {
 
 #[tokio::test]
 async fn hanging_up_cancels_a_read_and_leaves_a_write_its_place_until_it_has_finished() {
-    let server = server().limits(Limits { requests: 1, ..Limits::default() });
-    let url = start(server.http().authenticate(bearer)).await;
-    let [mut ann, mut bob] = ["ann", "bob"].map(|name| Client::http(NEWEST, &url).principal(name));
+    // Middleware sees the context, so with it each call has a peer of its own.
+    for builder in [plain_calls::builder(), plain_calls::builder().middleware(Next::run)] {
+        let server =
+            Server::new(builder.build().unwrap()).limits(Limits { requests: 1, ..Limits::default() });
+        let url = start(server.http().authenticate(bearer)).await;
+        let [mut ann, mut bob, mut eve] =
+            ["ann", "bob", "eve"].map(|name| Client::http(NEWEST, &url).principal(name));
 
-    begin_second(&mut ann, "save").await;
-    until_tally(&mut bob, [1, 0, 0]).await;
-    ann.exchanges.pop().unwrap().abort();
+        begin_second(&mut ann, "save").await;
+        until_tally(&mut bob, [1, 0, 0]).await;
+        ann.exchanges.pop().unwrap().abort();
 
-    let mut eve = Client::http(NEWEST, &url).principal("eve");
-    begin_second(&mut eve, "load").await;
-    until_tally(&mut bob, [2, 0, 0]).await;
-    eve.exchanges.pop().unwrap().abort();
-    until_tally(&mut bob, [2, 0, 1]).await;
+        begin_second(&mut eve, "load").await;
+        until_tally(&mut bob, [2, 0, 0]).await;
+        eve.exchanges.pop().unwrap().abort();
+        until_tally(&mut bob, [2, 0, 1]).await;
 
-    assert_eq!(ann.status().await, 429);
-    bob.call("open_gate", json!({})).await;
-    until_tally(&mut bob, [2, 1, 2]).await;
+        assert_eq!(ann.status().await, 429);
+        bob.call("open_gate", json!({})).await;
+        until_tally(&mut bob, [2, 1, 2]).await;
+    }
+}
+
+#[tokio::test]
+async fn hanging_up_on_an_event_stream_cancels_a_read() {
+    let reporting = plain_calls::builder().middleware(|next: Next| {
+        next.context().report(Progress::new(1));
+        next.run()
+    });
+    let url = start(Server::new(reporting.build().unwrap()).http()).await;
+    let mut client = Client::http(NEWEST, &url);
+    for before in 0..2 {
+        client.begin("tools/call", json!({"name": "load", "_meta": {"progressToken": 1}})).await;
+        assert_eq!(client.next().await["method"], "notifications/progress");
+        client.exchanges.pop().unwrap().abort();
+        until_tally(&mut client, [before + 1, 0, before + 1]).await;
+    }
+}
+
+#[tokio::test]
+async fn a_tool_can_send_a_request_only_if_its_calls_version_allows_that() {
+    let mut client = over_stdio(OLDER).await;
+    client.begin("tools/call", json!({"name": "ping_client"})).await;
+    let ping = client.next().await;
+    client.send(json!({"jsonrpc": "2.0", "id": ping["id"], "result": {}})).await;
+    assert_eq!(success(&client.next().await)["result"], true);
+
+    client.version = NEWEST;
+    assert_eq!(success(&client.call("ping_client", json!({})).await)["result"], false);
 }
 
 #[tokio::test]
@@ -127,7 +159,7 @@ async fn a_tool_that_comes_to_see_its_context_reaches_its_client() {
     server.replace(Registry::builder().tools(tools![echo]).build().unwrap());
     assert_eq!(success(&client.call("echo", json!({})).await)["result"], true);
 
-    let reporting = contextless::builder().middleware(|next: Next| async move {
+    let reporting = plain_calls::builder().middleware(|next: Next| async move {
         next.context().report(Progress::new(1));
         next.run().await
     });

@@ -2,7 +2,7 @@
 //!
 //! It has tool-core's command line, and these commands besides: `mixed` and `mixed-http` serve the tools as part of
 //! an rmcp handler, `slow` hosts slow tools and takes one request at a time, `foreign` plays somebody else's server,
-//! `contextless` serves tools that never see their context, and `client URL` imports a server and calls its tools.
+//! `plain-calls` serves a few tools with no hosted handler, and `client URL` imports a server and calls its tools.
 
 mod client;
 mod conformance;
@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use tool_core::mcp::{Limits, Server};
 use tool_core::{Context, Progress, agent_tool, tools};
-use tool_core_tests::{contextless, foreign, repricing, served, slow};
+use tool_core_tests::{foreign, plain_calls, repricing, served, slow};
 
 /// Ends the server in the middle of this call.
 #[agent_tool]
@@ -70,7 +70,7 @@ async fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         Some("slow") => {
             server.with(slow::Slow).limits(Limits { requests: 1, ..Limits::default() }).serve_stdio().await?
         }
-        Some("contextless") => Server::new(contextless::builder().build()?).serve_stdio().await?,
+        Some("plain-calls") => Server::new(plain_calls::builder().build()?).serve_stdio().await?,
         Some("client") => client::run(&std::env::args().nth(2).ok_or("the URL is missing")?).await?,
         Some("foreign") => {
             for line in std::io::stdin().lines() {

@@ -25,14 +25,14 @@ impl Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let _running = self.shutdown.calls.token();
         let registry = match request.extensions.get() {
-            Some(Vetted(registry)) => registry.clone(),
+            Some(Vetted { registry, .. }) => registry.clone(),
             None => self.registry(),
         };
         let tool = served(&registry, &call.name);
         let span = trace::span(tool.map(Definition::name), request);
         let mut context = self.caller(request).request_id(request.id.to_string());
         let is_exposed = registry.exposes_context(&call.name);
-        if is_exposed || self.narrow.is_some() {
+        if is_exposed {
             context = context.with(request.peer.clone());
         }
         if let Some(trace) = TraceContext::of(request) {

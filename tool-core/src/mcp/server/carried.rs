@@ -132,7 +132,9 @@ pub(super) fn fill(written: &[u8], text: &str) -> Option<Vec<u8>> {
 }
 
 fn push_quoted(out: &mut Vec<u8>, text: &str) {
-    serde_json::to_writer(out, text).expect("a string can be written");
+    let mut json = jiter::JsonWriter::new(out);
+    json.write_str(text).expect("there is memory for the text");
+    json.finish();
 }
 
 /// In JSON a line break is only white space, but it would end a line or an event.

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use jiter::{Jiter, Peek};
 use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, ClientRequest, JsonObject, ListToolsRequest,
-    PaginatedRequestParams, RequestId, RequestMetaObject,
+    CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, GetExtensions, JsonObject,
+    ListToolsRequest, PaginatedRequestParams, RequestId, RequestMetaObject,
 };
 use serde::de::DeserializeOwned;
 
@@ -28,6 +28,19 @@ pub(super) struct PlainRequest {
     pub(super) id: RequestId,
     pub(super) request: ClientRequest,
     pub(super) meta: Option<RequestMetaObject>,
+}
+
+impl PlainRequest {
+    pub(super) fn attach(&mut self, extension: impl Clone + Send + Sync + 'static) {
+        self.request.extensions_mut().insert(extension);
+    }
+
+    pub(super) fn into_message(mut self) -> ClientJsonRpcMessage {
+        if let Some(meta) = self.meta.take() {
+            self.attach(meta);
+        }
+        ClientJsonRpcMessage::request(self.request, self.id)
+    }
 }
 
 impl Server {

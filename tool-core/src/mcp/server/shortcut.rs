@@ -1,13 +1,12 @@
 //! Hands a plain request straight to rmcp's dispatch, past its service loop.
 //!
-//! The loop takes longer than a small call. What it adds is the way back to the client while a request runs, so a
-//! request can do without it if no code of the application gets the `Peer`. rmcp still checks the request's version
-//! and `_meta`, and shapes and writes its response. Each transport sees to cancellation.
+//! The loop takes longer than a small call. rmcp still checks the request's version and `_meta`, and shapes and writes
+//! its response. Each transport sees to cancellation, and decides what becomes of a call that needs the `Peer`.
 
 use std::panic::AssertUnwindSafe;
 
 use futures_util::FutureExt;
-use rmcp::model::{ClientRequest, ServerJsonRpcMessage};
+use rmcp::model::{ClientRequest, GetExtensions, ServerJsonRpcMessage};
 use rmcp::{ErrorData, Peer, RoleServer, Service};
 
 use super::Server;
@@ -16,10 +15,14 @@ use super::incoming::PlainRequest;
 use super::listing::Entry;
 use crate::Registry;
 
-/// The registry that a request was found fit for. It travels in the request's extensions, because the server's may be
-/// replaced before the call starts.
+/// What was found out about a request. It travels in the request's extensions.
 #[derive(Clone)]
-pub(super) struct Vetted(pub(super) Registry);
+pub(super) struct Vetted {
+    /// The one that this holds for. The server's may be replaced before the call starts.
+    pub(super) registry: Registry,
+    /// Whether code of the application gets the `Peer`, and so may send to the client while the request runs.
+    pub(super) needs_peer: bool,
+}
 
 /// A request on its way past the loop.
 pub(super) struct Shortcut {
@@ -28,24 +31,29 @@ pub(super) struct Shortcut {
 }
 
 impl Server {
-    /// `None` if `plain` needs the loop.
+    /// `None` if `plain` must take rmcp's ordinary path.
     pub(super) fn vet(&self, plain: &PlainRequest) -> Option<Vetted> {
+        if !self.carries_text {
+            return None;
+        }
         let registry = self.registry();
-        let is_fit = match &plain.request {
-            ClientRequest::CallToolRequest(call) => Entry::named(&registry, &call.params.name)
-                .is_some_and(|entry| !entry.names_a_header && !registry.exposes_context(&call.params.name)),
-            // A hosted handler adds its tools to a list, and gets the `Peer` for that.
-            _ => self.handlers.is_none(),
+        let ClientRequest::CallToolRequest(call) = &plain.request else {
+            // A hosted handler adds its tools to a list.
+            return self.handlers.is_none().then_some(Vetted { registry, needs_peer: false });
         };
-        (is_fit && self.carries_text).then_some(Vetted(registry))
+        // rmcp compares such a tool's arguments with the headers.
+        if Entry::named(&registry, &call.params.name)?.names_a_header {
+            return None;
+        }
+        Some(Vetted { needs_peer: registry.exposes_context(&call.params.name), registry })
     }
 }
 
 impl Shortcut {
-    pub(super) fn new(plain: PlainRequest, vetted: Vetted, peer: Peer<RoleServer>) -> Self {
+    pub(super) fn new(mut plain: PlainRequest, peer: Peer<RoleServer>) -> Self {
         let mut context = Request::new(plain.id, peer);
         context.meta = plain.meta.unwrap_or_default();
-        context.extensions.insert(vetted);
+        context.extensions = std::mem::take(plain.request.extensions_mut());
         Self { request: plain.request, context }
     }
 

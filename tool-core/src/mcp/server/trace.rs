@@ -1,6 +1,7 @@
 //! The span of a `tools/call`, and the client's trace that it is part of.
 
-use tracing::Span;
+use tracing::level_filters::LevelFilter;
+use tracing::{Level, Span};
 
 use super::hosted::Request;
 use crate::mcp::TraceContext;
@@ -17,6 +18,10 @@ impl TraceContext {
 
 /// `tool` is `None` for a name that the client made up, since those are unbounded in number.
 pub(super) fn span(tool: Option<&str>, request: &Request) -> Span {
+    // With tracing's `log` feature, the fields are worked out even if nobody listens.
+    if LevelFilter::current() < Level::INFO {
+        return Span::none();
+    }
     tracing::info_span!(
         "tools/call",
         otel.name = tool.map(|tool| format!("tools/call {tool}")),

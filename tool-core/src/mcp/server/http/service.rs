@@ -152,10 +152,9 @@ impl<H: ServerHandler> Shared<H> {
         let connection = connection.filter(|_| !is_endless);
         let held = Held { _shares: shares, _connection: connection, _session: session };
 
-        if let Some(mut shortcut) = self.shortcuts.find(&mut parts, &incoming) {
-            shortcut.context.extensions.insert(parts);
+        if let Some(familiar) = self.shortcuts.find(&mut parts, &incoming) {
             drop(incoming);
-            return Ok(self.shortcuts.respond(shortcut, held).await);
+            return Ok(self.shortcuts.respond(familiar, parts, held).await);
         }
         let aside = Aside::default();
         parts.extensions.insert(aside.clone());

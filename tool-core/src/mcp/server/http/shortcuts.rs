@@ -1,18 +1,21 @@
-//! Lets a request that has no session take the [`Shortcut`], if rmcp has accepted one like it.
+//! Serves a request that has no session past rmcp's HTTP service, if that has accepted one like it.
 //!
-//! For each such request rmcp checks the headers against the body, and starts a service. Both depend only on the
-//! request's [`Likeness`]. So the first request of a kind goes through rmcp, and if it reaches the handler, later ones
-//! need not.
+//! For each such request the service parses the body slowly, checks it against the headers, and works out who the client
+//! is. What comes of that depends only on the request's [`Likeness`]. So the first request of a kind goes through the
+//! service, and if it reaches the handler, later ones need not.
 
 use std::sync::{Arc, Mutex};
 
 use axum::body::{Body, Bytes};
-use axum::response::{IntoResponse, Response};
+use axum::response::sse::{Event, KeepAlive};
+use axum::response::{IntoResponse, Response, Sse};
 use foldhash::HashMap;
-use futures_util::FutureExt;
+use futures_util::{FutureExt, StreamExt, stream};
 use http::request::Parts;
 use http::{HeaderValue, Method, StatusCode, header};
-use rmcp::model::ProtocolVersion;
+use rmcp::model::{InitializeRequestParams, JsonRpcMessage, ProtocolVersion, ServerJsonRpcMessage};
+use rmcp::service::serve_directly;
+use rmcp::transport::OneshotTransport;
 use rmcp::{Peer, RoleServer};
 use tracing::Instrument;
 
@@ -20,8 +23,8 @@ use super::results::holding;
 use super::service::SESSION;
 use crate::json;
 use crate::mcp::Server;
-use crate::mcp::server::incoming::Incoming;
-use crate::mcp::server::shortcut::Shortcut;
+use crate::mcp::server::incoming::{Incoming, PlainRequest};
+use crate::mcp::server::shortcut::{Shortcut, Vetted};
 use crate::mcp::server::{carried, lock};
 
 /// How many kinds of request are remembered. One more, and all are forgotten.
@@ -34,9 +37,22 @@ pub(super) struct Shortcuts {
     accepted: Arc<Accepted>,
 }
 
-/// Each kind of request that rmcp has accepted, with the peer that it made for it. That peer tells the client's
-/// version, name and capabilities, and can send nothing once its own request has ended.
-type Accepted = Mutex<HashMap<Likeness, Peer<RoleServer>>>;
+/// Each kind of request that rmcp has accepted, with what it made of the client.
+type Accepted = Mutex<HashMap<Likeness, Client>>;
+
+#[derive(Clone)]
+struct Client {
+    info: Option<Arc<InitializeRequestParams>>,
+    /// That of the first request, since rmcp's dispatch demands one. It is never given to the application.
+    peer: Peer<RoleServer>,
+}
+
+/// A request of a kind that rmcp has accepted.
+pub(super) struct Familiar {
+    plain: PlainRequest,
+    vetted: Vetted,
+    client: Client,
+}
 
 /// All that rmcp's HTTP service looks at in a plain request, but for its id.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -55,16 +71,16 @@ impl Shortcuts {
     }
 
     /// `None` if the request is to go through rmcp. It then leaves a [`Candidate`] in `parts`, if it is one.
-    pub(super) fn find(&self, parts: &mut Parts, incoming: &Incoming) -> Option<Shortcut> {
+    pub(super) fn find(&self, parts: &mut Parts, incoming: &Incoming) -> Option<Familiar> {
         if parts.method != Method::POST || parts.headers.contains_key(SESSION) {
             return None;
         }
         let plain = incoming.plain()?;
         let vetted = self.server.vet(&plain)?;
         let likeness = Likeness::of(parts, incoming)?;
-        let peer = lock(&self.accepted).get(&likeness).cloned();
-        if let Some(peer) = peer {
-            return Some(Shortcut::new(plain, vetted, peer));
+        let client = lock(&self.accepted).get(&likeness).cloned();
+        if let Some(client) = client {
+            return Some(Familiar { plain, vetted, client });
         }
         // For a request that has only a part of the newer `_meta`, rmcp gives some errors another status than 200.
         let is_partial = plain.meta.is_some_and(|meta| {
@@ -78,7 +94,20 @@ impl Shortcuts {
     }
 
     /// `held` is kept until the response has ended.
-    pub(super) async fn respond(&self, shortcut: Shortcut, held: impl Send + 'static) -> Response {
+    pub(super) async fn respond(
+        &self,
+        familiar: Familiar,
+        parts: Parts,
+        held: impl Send + 'static,
+    ) -> Response {
+        let Familiar { mut plain, vetted, client } = familiar;
+        let needs_peer = vetted.needs_peer;
+        plain.attach(vetted);
+        plain.attach(parts);
+        if needs_peer {
+            return Box::pin(self.respond_with_own_peer(plain, client, held)).await;
+        }
+        let shortcut = Shortcut::new(plain, client.peer);
         let (server, cancellation) = (Arc::clone(&self.server), shortcut.context.ct.clone());
         let mut responding = Box::pin(async move { shortcut.respond(&server).await });
         let response = match responding.as_mut().now_or_never() {
@@ -89,13 +118,41 @@ impl Shortcuts {
                 tokio::spawn(responding.in_current_span()).await.ok()
             }
         };
-        let Some(Ok(body)) = response.map(carried::write) else {
-            return StatusCode::INTERNAL_SERVER_ERROR.into_response();
-        };
-        let mut response = Response::new(Body::from(holding(Bytes::from(body), held)));
-        response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        response
+        as_json(response, held)
     }
+
+    /// Runs rmcp's loop for this one request, as its HTTP service does. Dropping the loop cancels the request.
+    async fn respond_with_own_peer(
+        &self,
+        plain: PlainRequest,
+        client: Client,
+        held: impl Send + 'static,
+    ) -> Response {
+        let (transport, mut messages) = OneshotTransport::new(plain.into_message());
+        let running = serve_directly(Arc::clone(&self.server), transport, client.info.as_deref().cloned());
+        let first = messages.recv().await;
+        if !matches!(first, Some(JsonRpcMessage::Notification(_) | JsonRpcMessage::Request(_))) {
+            return as_json(first, held);
+        }
+        let rest = stream::poll_fn(move |task| {
+            let _until_the_stream_ends = (&running, &held);
+            messages.poll_recv(task)
+        });
+        let events = stream::iter(first).chain(rest).map(|message| {
+            carried::write(message).map(|json| Event::default().data(String::from_utf8_lossy(&json)))
+        });
+        // The header keeps a proxy from holding the events back.
+        ([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::new())).into_response()
+    }
+}
+
+fn as_json(response: Option<ServerJsonRpcMessage>, held: impl Send + 'static) -> Response {
+    let Some(Ok(body)) = response.map(carried::write) else {
+        return StatusCode::INTERNAL_SERVER_ERROR.into_response();
+    };
+    let mut response = Response::new(Body::from(holding(Bytes::from(body), held)));
+    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
 }
 
 impl Candidate {
@@ -105,7 +162,7 @@ impl Candidate {
         if accepted.len() == MOST_KINDS {
             accepted.clear();
         }
-        accepted.insert(self.likeness.clone(), peer.clone());
+        accepted.insert(self.likeness.clone(), Client { info: peer.peer_info(), peer: peer.clone() });
     }
 }
 

@@ -17,9 +17,8 @@ use super::output::Output;
 use super::shortcuts::Shortcuts;
 use crate::json;
 use crate::mcp::Server;
-use crate::mcp::server::incoming::{Incoming, PlainRequest};
+use crate::mcp::server::incoming::Incoming;
 use crate::mcp::server::limits::{InFlight, TOO_MANY_REQUESTS};
-use crate::mcp::server::shortcut::Shortcut;
 
 /// How long reading pauses for a request to end. It cannot pause for good: the answer or the cancellation that would
 /// end one may be further down the input.
@@ -104,17 +103,16 @@ impl Input {
             return self.refuse(&incoming.for_rmcp(), why);
         }
         let mut message = match incoming.plain() {
-            Some(plain) => match self.shortcuts.peer.get().zip(self.server.vet(&plain)) {
-                Some((peer, vetted)) => {
-                    let mut shortcut = Shortcut::new(plain, vetted, peer.clone());
+            Some(mut plain) => match self.shortcuts.admit(&mut plain) {
+                Some(peer) => {
                     if let Some(arguments) = incoming.arguments {
-                        shortcut.context.extensions.insert(arguments);
+                        plain.attach(arguments);
                     }
-                    let place = self.place_in_flight(&shortcut.context.id).await?;
-                    self.shortcuts.start(shortcut, place);
+                    let place = self.place_in_flight(&plain.id).await?;
+                    self.shortcuts.start(plain, peer, place);
                     return None;
                 }
-                None => as_message(plain),
+                None => plain.into_message(),
             },
             None => self.decode(&incoming)?,
         };
@@ -184,13 +182,6 @@ impl Input {
 
 fn log_failure(error: &std::io::Error) {
     tracing::error!(%error, "cannot read from the MCP client");
-}
-
-fn as_message(PlainRequest { id, mut request, meta }: PlainRequest) -> ClientJsonRpcMessage {
-    if let Some(meta) = meta {
-        request.extensions_mut().insert(meta);
-    }
-    ClientJsonRpcMessage::request(request, id)
 }
 
 /// Whether the message that begins with `start` has a result or an error.

@@ -3,13 +3,15 @@
 use std::sync::{Arc, Mutex, OnceLock};
 
 use foldhash::HashMap;
-use rmcp::model::RequestId;
+use rmcp::model::{RequestId, RequestMetaObject};
 use rmcp::{Peer, RoleServer};
 use tokio::sync::OwnedSemaphorePermit;
+use tracing::Instrument;
 
 use super::output::Output;
 use crate::CancellationToken;
 use crate::mcp::Server;
+use crate::mcp::server::incoming::PlainRequest;
 use crate::mcp::server::lock;
 use crate::mcp::server::shortcut::Shortcut;
 
@@ -27,18 +29,42 @@ impl Shortcuts {
         Arc::new(Self { server, peer: OnceLock::new(), output, running: Mutex::default() })
     }
 
-    pub(super) fn start(self: &Arc<Self>, shortcut: Shortcut, place: OwnedSemaphorePermit) {
+    /// The peer to [start](Self::start) `plain` with, if it can do without rmcp's loop.
+    pub(super) fn admit(&self, plain: &mut PlainRequest) -> Option<Peer<RoleServer>> {
+        let (peer, vetted) = (self.peer.get()?, self.server.vet(plain)?);
+        // Only the loop withholds the progress of a cancelled request, and holds a peer to the request's own version.
+        let is_watched = |meta: &RequestMetaObject| {
+            meta.get_progress_token().is_some() || meta.protocol_version().is_some()
+        };
+        if vetted.needs_peer && plain.meta.as_ref().is_some_and(is_watched) {
+            return None;
+        }
+        plain.attach(vetted);
+        Some(peer.clone())
+    }
+
+    pub(super) fn start(
+        self: &Arc<Self>,
+        plain: PlainRequest,
+        peer: Peer<RoleServer>,
+        place: OwnedSemaphorePermit,
+    ) {
+        let shortcut = Shortcut::new(plain, peer);
         let id = shortcut.context.id.clone();
         lock(&self.running).insert(id.clone(), shortcut.context.ct.clone());
         let (this, unfinished) = (Arc::clone(self), self.server.shutdown.calls.token());
-        tokio::spawn(Box::pin(async move {
+        let responding = Box::pin(async move {
             let response = shortcut.respond(&this.server).await;
             // A request that was cancelled gets no response.
-            if lock(&this.running).remove(&id).is_some() {
+            let running = lock(&this.running).remove(&id);
+            if let Some(cancellation) = running {
+                // This ends what the tool has left behind to wait on its context.
+                cancellation.cancel();
                 this.output.send(response);
             }
             drop((place, unfinished));
-        }));
+        });
+        tokio::spawn(responding.in_current_span());
     }
 
     pub(super) fn cancel(&self, id: &RequestId) {

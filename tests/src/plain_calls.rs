@@ -1,9 +1,12 @@
-//! Tools that never see their context, and so can be served past rmcp's loop.
+//! Tools for the requests that are served past rmcp's loop. Only `greet` and `ping_client` see their context.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
-use tool_core::{Registry, RegistryBuilder, ToolError, agent_tool, tools};
+use rmcp::model::ServerRequest;
+use rmcp::{Peer, RoleServer};
+use serde_json::{Value, json};
+use tool_core::{Context, Progress, Registry, RegistryBuilder, ToolError, agent_tool, tools};
 
 /// How many calls of `save` and `load` have got how far.
 #[derive(Default)]
@@ -31,7 +34,7 @@ impl Tally {
 }
 
 pub fn builder() -> RegistryBuilder {
-    let tools = tools![echo, refuse, secret, nap, save, load, open_gate, tally];
+    let tools = tools![echo, greet, ping_client, refuse, secret, nap, save, load, open_gate, tally];
     Registry::builder().state(Tally::default()).tools(tools)
 }
 
@@ -39,6 +42,28 @@ pub fn builder() -> RegistryBuilder {
 #[agent_tool(read_only)]
 async fn echo(text: Option<String>) -> Option<String> {
     text
+}
+
+/// Reports progress, and says what it knows of its client.
+#[agent_tool(read_only)]
+async fn greet(
+    text: Option<String>,
+    #[context] context: &Context,
+    #[context] peer: &Peer<RoleServer>,
+) -> Value {
+    context.report(Progress::new(1).message(text.unwrap_or_default()));
+    json!([
+        context.get_principal(),
+        context.session().is_some(),
+        peer.peer_info().as_deref(),
+        peer.is_transport_closed()
+    ])
+}
+
+/// Says whether it may send its client a request.
+#[agent_tool(read_only)]
+async fn ping_client(#[context] peer: &Peer<RoleServer>) -> bool {
+    peer.send_request(ServerRequest::PingRequest(Default::default())).await.is_ok()
 }
 
 /// Fails for a business reason.
