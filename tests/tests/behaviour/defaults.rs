@@ -1,6 +1,7 @@
 //! The defaults of a call that needs approval are those that held when it was asked about.
 
 use std::cell::Cell;
+use std::collections::HashMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -372,6 +373,78 @@ async fn a_default_that_an_edit_leaves_alone_still_runs_as_its_rust_value() {
     (edit["key"], edit["jobs"][0]["at"]) = (json!("mine"), json!(9));
     let outcome = registry.resume(pending, Decision::ApproveWith(edit), &context).await;
     assert_eq!(outcome.to_value()["result"], json!([[[true, "secret", 9]], true, "mine"]));
+}
+
+#[tokio::test]
+async fn a_default_follows_its_item_when_an_edit_removes_another() {
+    let registry =
+        Registry::builder().tools(tools![run_jobs]).approver(|_| async { Decision::Defer }).build().unwrap();
+    let (context, sent) = (Context::new(), r#"{"jobs": [{"at": 7}, {"to/ken": "***", "at": 8}, {"at": 9}]}"#);
+    let pending = registry.call("run_jobs", sent, &context).await.pending().unwrap().clone();
+    let mut edit: Value = serde_json::from_str(pending.arguments()).unwrap();
+    edit["jobs"].as_array_mut().unwrap().remove(0);
+    let outcome = registry.resume(pending, Decision::ApproveWith(edit), &context).await;
+    assert_eq!(outcome.to_value()["result"][0], json!([[true, "***", 8], [true, "secret", 9]]));
+}
+
+#[tokio::test]
+async fn a_default_with_a_hashed_map_is_restored_and_a_null_beside_it_stays_null() {
+    #[derive(Deserialize, JsonSchema, Serialize)]
+    struct Plan {
+        labels: HashMap<String, u8>,
+        #[serde(skip)]
+        dry_run: bool,
+    }
+
+    fn plan() -> Plan {
+        Plan { labels: (0..8).map(|number| (number.to_string(), number)).collect(), dry_run: true }
+    }
+
+    /// Acts.
+    #[agent_tool]
+    async fn act(
+        #[arg(default = plan())] plan: Plan,
+        #[arg(default = sometimes())] host: Option<u32>,
+    ) -> Value {
+        json!([plan.dry_run, host])
+    }
+
+    assert_eq!(approve(tools![act], "{}").await.1.to_value()["result"], json!([true, null]));
+}
+
+#[tokio::test]
+async fn an_approval_grows_with_its_arguments_and_not_with_their_keys_times_their_items() {
+    /// Acts.
+    #[agent_tool]
+    async fn act(queues: HashMap<String, Vec<Job>>) -> usize {
+        queues.values().flatten().filter(|job| job.token == "secret").count()
+    }
+
+    let sent = json!({"queues": {"k".repeat(10_000): vec![json!({}); 1000]}});
+    let (pending, outcome) = approve(tools![act], &sent.to_string()).await;
+    assert!(serde_json::to_string(&pending).unwrap().len() < 3 * pending.arguments().len());
+    assert_eq!(outcome.to_value()["result"], 1000);
+}
+
+#[tokio::test]
+async fn a_call_does_not_run_with_another_default_than_its_confirm_with_function_allowed() {
+    fn while_the_clock_ticks(mode: &Mode) -> Confirm {
+        NOW.set(now() + 1);
+        if mode.dry_run { Confirm::Allow } else { Confirm::ask("Clean for real?") }
+    }
+
+    /// Cleans.
+    #[agent_tool(confirm_with = while_the_clock_ticks)]
+    async fn clean(#[arg(default = Mode { level: now() as u8, dry_run: true })] mode: Mode) -> bool {
+        mode.dry_run
+    }
+
+    let registry =
+        Registry::builder().tools(tools![clean]).approver(|_| async { Decision::Defer }).build().unwrap();
+    let outcome = registry.call("clean", "{}", &Context::new()).await;
+    assert!(outcome.json().contains("A default changed"), "{outcome}");
+    let again = registry.call("clean", "{}", &Context::new()).await;
+    assert_eq!(again.pending().unwrap().question(), "Clean for real?");
 }
 
 #[tokio::test]

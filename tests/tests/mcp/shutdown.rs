@@ -189,3 +189,14 @@ async fn a_stream_ends_alone_and_a_shutdown_ends_every_stream() {
     soon(server.finish_running()).await;
     soon(second_served).await.unwrap().unwrap();
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_stream_whose_client_never_greets_or_reads_does_not_hold_up_a_shutdown() {
+    let server = server();
+    let pings = format!("{}\n", json!({"jsonrpc": "2.0", "id": 1, "method": "ping"})).repeat(50);
+    let (writer, _unread) = tokio::io::duplex(64);
+    let serving = tokio::spawn(server.clone().serve_on(std::io::Cursor::new(pings), writer));
+    tokio::time::sleep(std::time::Duration::from_secs(60)).await;
+    assert!(!serving.is_finished());
+    soon(server.finish_running()).await;
+}

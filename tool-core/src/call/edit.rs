@@ -43,10 +43,8 @@ impl Call<'_> {
         edited: &str,
         asked: &str,
     ) -> Result<Option<String>, ToolError> {
-        let completed = self.tool.handler().fix_defaults(edited)?;
+        let completed = self.tool.handler().fix_edited(edited, &run.arguments)?;
         let shown = std::mem::replace(&mut run.arguments, completed);
-        // A default that the person left as it was is still a default.
-        run.arguments.restorable.extend_from_slice(&shown.restorable);
         let seen: HashMap<_, _> = json::members(&shown.text)
             .chain(json::members(edited))
             .map(|member| (member.name, member.text))

@@ -56,7 +56,7 @@ impl Run {
         loop {
             let attempt = Attempt::begin(&self.tool, context);
             let work = if self.tool.options().may_pause() {
-                self.tool.handler().prepare_fixed(&self.arguments, attempt.env())?
+                self.tool.handler().prepare_fixed(&self.arguments, self.is_approved, attempt.env())?
             } else {
                 self.tool.handler().prepare(&self.arguments.text, attempt.env())?
             };

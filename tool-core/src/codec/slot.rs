@@ -139,12 +139,13 @@ pub(crate) fn is_double_option(slot: &mut dyn Fill, has_patch: bool) -> bool {
 }
 
 /// What becomes of an omitted argument whose default is an expression.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Defaults {
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Defaults<'a> {
     /// The expression is evaluated.
     Evaluate,
-    /// The defaults were written into the text, all but the nulls. So the argument is `None`.
-    Fixed,
+    /// The defaults were written into the text, all but the nulls. So the argument is `None`, unless its slot is
+    /// among those whose defaults were taken out again.
+    Fixed { restored: &'a [usize] },
 }
 
 /// One call's arguments, on their way into slots.
@@ -155,7 +156,7 @@ pub(crate) struct Arguments<'a> {
     max_depth: usize,
     /// The text fits the schema, so only a Rust type can still refuse it.
     is_valid: bool,
-    defaults: Defaults,
+    defaults: Defaults<'a>,
     /// If set, a null for an optional field is dropped in the same pass, and noted here.
     nulls: Option<Nulls>,
     /// `Err(None)` until they are read, and if the repairer is to say what is wrong.
@@ -171,7 +172,7 @@ impl<'a> Arguments<'a> {
 
     /// For text that is known to fit the schema.
     #[inline]
-    pub(crate) fn valid(text: &'a str, rules: &'a Rules, layout: &'a Layout, defaults: Defaults) -> Self {
+    pub(crate) fn valid(text: &'a str, rules: &'a Rules, layout: &'a Layout, defaults: Defaults<'a>) -> Self {
         let (max_depth, is_valid) = (usize::MAX, true);
         Self { text, rules, layout, max_depth, is_valid, defaults, nulls: None, result: Err(None) }
     }
@@ -311,17 +312,20 @@ fn passes_whole(text: &str, rules: &Rules) -> bool {
 fn complete(
     rules: &Rules,
     layout: &Layout,
-    defaults: Defaults,
+    defaults: Defaults<'_>,
     slots: &mut [&mut dyn Fill],
 ) -> Result<(), ToolError> {
-    for (slot, place) in slots.iter_mut().zip(&layout.places) {
+    for (position, (slot, place)) in slots.iter_mut().zip(&layout.places).enumerate() {
         match place {
             _ if slot.is_filled() => {}
             Place::Flattened => {}
             // A slot that stays empty is filled by the generated code.
             Place::ComputedPatch | Place::ComputedUnwritten => {}
             Place::Computed => {
-                if defaults == Defaults::Fixed && !slot.fill_absent() {
+                if let Defaults::Fixed { restored } = defaults
+                    && !restored.contains(&position)
+                    && !slot.fill_absent()
+                {
                     rules.fill_unchecked(*slot, "null").ok();
                 }
             }

@@ -126,17 +126,9 @@ impl Handler {
             return Ok(Checked { text: text.to_owned(), repairs: Vec::new() });
         }
         let Repaired { text, repairs } = repair(text, &self.rules, settings)?;
-        let mut arguments = Arguments::valid(&text, &self.rules, &self.layout, Defaults::Fixed);
+        let mut arguments = Arguments::valid(&text, &self.rules, &self.layout, Defaults::Evaluate);
         (self.body)(Request(Purpose::Check(&mut arguments)), env);
         if arguments.were_read() { Ok(Checked { text, repairs }) } else { Err(arguments.into_refusal()) }
-    }
-
-    /// `valid`, with the present default of each omitted argument written out. A null default is left out.
-    pub(crate) fn fix_defaults(&self, valid: &str) -> Result<FixedArguments, ToolError> {
-        match &self.defaults {
-            Some(defaults) => defaults.fix(valid, &self.rules, &self.layout),
-            None => Ok(FixedArguments::of(valid)),
-        }
     }
 
     /// The defaults that the call `fixed` will get beyond those that [`fix_defaults`](Self::fix_defaults) wrote.
@@ -160,19 +152,6 @@ impl Handler {
         })
     }
 
-    /// Deserialises arguments that [`fix_defaults`](Self::fix_defaults) gave.
-    pub(crate) fn prepare_fixed<'a>(
-        &self,
-        fixed: &FixedArguments,
-        env: Env<'a>,
-    ) -> Result<Work<'a>, ToolError> {
-        let work = self.read_fixed(fixed, |arguments| (self.body)(Request(Purpose::Run(arguments)), env))?;
-        if let Some(source) = &self.defaults {
-            source.check_still_null(&fixed.text, &self.layout)?;
-        }
-        Ok(work)
-    }
-
     /// Calls the `confirm_with` function, if the tool has one. It only applies while `Options::confirm_with` is set.
     pub(crate) fn decide<'a>(
         &self,
@@ -194,33 +173,15 @@ impl Handler {
                     (self.body)(Request(Purpose::Decide(arguments, &mut decision)), env);
                     decision
                 };
-                self.read_fixed(fixed, read).map(Some)
+                Ok(Some(self.read_fixed(fixed, read)?.value))
             }
         }
     }
 
-    /// Has `read` take the arguments, with the Rust value of each default that has not changed.
-    fn read_fixed<T>(
-        &self,
-        fixed: &FixedArguments,
-        read: impl Fn(&mut Arguments<'_>) -> Option<T>,
-    ) -> Result<T, ToolError> {
-        let write_defaults =
-            |text: &str| self.defaults.as_ref()?.write_into(text, &self.rules, &self.layout).ok();
-        if let Some(bare) = fixed.without_unchanged(write_defaults)
-            && let Ok(restored) = self.read_valid(&bare, Defaults::Evaluate, &read)
-            // A default may have changed just before the read.
-            && write_defaults(&bare).is_some_and(|text| json::same(&text, &fixed.text))
-        {
-            return Ok(restored);
-        }
-        self.read_valid(&fixed.text, Defaults::Fixed, read)
-    }
-
-    fn read_valid<T>(
+    pub(super) fn read_valid<T>(
         &self,
         valid: &str,
-        defaults: Defaults,
+        defaults: Defaults<'_>,
         read: impl Fn(&mut Arguments<'_>) -> Option<T>,
     ) -> Result<T, ToolError> {
         let mut arguments = Arguments::valid(valid, &self.rules, &self.layout, defaults);

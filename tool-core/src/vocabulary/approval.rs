@@ -177,9 +177,9 @@ pub(crate) struct Terms {
     pub(crate) fingerprint: [u8; 32],
     /// The arguments that the question shows.
     pub(crate) mentioned: Vec<String>,
-    /// JSON pointers to the written defaults that run as their Rust values, if they still look the same.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) restorable: Vec<String>,
+    /// The outline of the written defaults that run as their Rust values, if they still look the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) restorable: Option<String>,
     /// The digest of the tool's fixed arguments, if the approval leaves any out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) fixed: Option<[u8; 32]>,

@@ -226,9 +226,7 @@ impl Server {
     /// The `serve` methods do this themselves. An application that mounts this server awaits it in its shutdown
     /// signal, or those streams keep it from ending.
     pub async fn finish_running(&self) {
-        self.shutdown.begun.cancel();
-        self.shutdown.calls.close();
-        self.shutdown.calls.wait().await;
+        self.shutdown.finish_calls().await;
         self.registry().finish_running().await;
         self.shutdown.finished.cancel();
     }

@@ -17,6 +17,15 @@ pub(super) struct Shutdown {
     pub(super) calls: TaskTracker,
 }
 
+impl Shutdown {
+    /// Begins the shutdown, and waits for the calls that are running.
+    pub(super) async fn finish_calls(&self) {
+        self.begun.cancel();
+        self.calls.close();
+        self.calls.wait().await;
+    }
+}
+
 /// How long the program has to end by itself after a second signal.
 const LAST_CHANCE: Duration = Duration::from_secs(3);
 

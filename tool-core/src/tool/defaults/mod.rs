@@ -4,19 +4,22 @@
 //! evaluate, and the question shows it.
 
 mod filler;
+mod fixed;
+mod outline;
 mod problems;
-mod restore;
+mod steady;
 
 use std::borrow::Cow;
 use std::ptr;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use schemars::generate::Contract;
 use serde_json::Value;
 
 use self::filler::Filler;
+pub(crate) use self::fixed::FixedArguments;
 pub(super) use self::problems::approval_problems;
-use self::restore::Steady;
+use self::steady::Steady;
 use super::generated::{Parameter, Spec};
 use crate::codec::{Layout, Place, Rules, Settings, repair};
 use crate::json::{append_member, member};
@@ -24,21 +27,6 @@ use crate::schema::derive::hidden;
 use crate::schema::derive::parameters::{self, Parameters};
 use crate::schema::derive::unshown::Unshown;
 use crate::{RepairKind, ToolError, json, schema};
-
-/// A call's arguments, with its defaults written in.
-#[derive(Clone)]
-pub(crate) struct FixedArguments {
-    pub(crate) text: Arc<str>,
-    /// JSON pointers to the written defaults that are [restored](restore) if they do not change.
-    pub(crate) restorable: Vec<String>,
-}
-
-impl FixedArguments {
-    /// `text`, to run just as it is.
-    pub(crate) fn of(text: &str) -> Self {
-        Self { text: text.into(), restorable: Vec::new() }
-    }
-}
 
 /// Where a tool's defaults come from.
 pub(super) enum DefaultSource {
@@ -98,29 +86,37 @@ impl FunctionDefaults {
             None => text,
         })
     }
+
+    /// Refuses a call that leaves out a field whose default cannot be shown, where only a real value lets that be found.
+    fn check_untried(&self, valid: &str) -> Result<(), ToolError> {
+        let is_untried = |field: &Value| field.get(hidden::UNTRIED).is_some();
+        let Some(root) = self.field_defaults().filter(|root| schema::walk::any(root, is_untried)) else {
+            return Ok(());
+        };
+        let call = json::parse(valid)?;
+        let unshown = self.spec.describe(|slots, _| Unshown::of(self.spec.parameters, slots, &call));
+        // With any default in its place, the filler finds where such a field is left out.
+        let mut root = root.into_owned();
+        schema::walk::rewrite(&mut root, &mut |object| {
+            for (name, field) in
+                object.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten()
+            {
+                if is_untried(field) && unshown.contains(name) {
+                    field["default"] = true.into();
+                }
+            }
+        });
+        let mut filler = Filler::new(&root, &is_untried);
+        filler.run(valid);
+        let Some((name, _)) = filler.used.first() else { return Ok(()) };
+        let message =
+            format!("must give `{name}` a value or null, since an approval cannot show its default");
+        Err(ToolError::invalid_at(String::new(), message))
+    }
 }
 
 impl DefaultSource {
-    pub(super) fn fix(
-        &self,
-        valid: &str,
-        rules: &Rules,
-        layout: &Layout,
-    ) -> Result<FixedArguments, ToolError> {
-        let text = self.write_into(valid, rules, layout)?;
-        let Self::Function(function) = self else { return Ok(FixedArguments::of(&text)) };
-        if let Some(root) = function.field_defaults() {
-            check_untried(function.spec, &root, &text)?;
-        }
-        Ok(FixedArguments { restorable: function.restorable(valid, &text), text: text.into() })
-    }
-
-    pub(super) fn write_into(
-        &self,
-        valid: &str,
-        rules: &Rules,
-        layout: &Layout,
-    ) -> Result<String, ToolError> {
+    fn write_into(&self, valid: &str, rules: &Rules, layout: &Layout) -> Result<String, ToolError> {
         match self {
             Self::Function(function) => {
                 let text = function.filled(
@@ -139,13 +135,9 @@ impl DefaultSource {
 
     /// An omitted `Patch` parameter or struct field evaluates its default again as it is read. So a default that
     /// was null or hidden when the others were written must still be.
-    pub(super) fn check_still_null(&self, fixed: &str, layout: &Layout) -> Result<(), ToolError> {
-        let Self::Function(function) = self else { return Ok(()) };
-        if function.filled(fixed, layout, |place| *place == Place::ComputedPatch, is_writable)? == fixed {
-            return Ok(());
-        }
-        let message = "A default changed after the call was checked, so it did not run. Call it again.";
-        Err(ToolError::new(crate::codes::VALIDATION_ERROR, message))
+    fn are_still_null(&self, fixed: &str, layout: &Layout) -> Result<bool, ToolError> {
+        let Self::Function(function) = self else { return Ok(true) };
+        Ok(function.filled(fixed, layout, |place| *place == Place::ComputedPatch, is_writable)? == fixed)
     }
 
     /// `fixed`, with the defaults that are not written into it too. It is to be looked at, and not to run.
@@ -185,31 +177,6 @@ pub(crate) struct UnwrittenDefault {
     pub(crate) text: String,
     /// Whether it is a whole argument, and not a field of one.
     pub(crate) is_argument: bool,
-}
-
-/// Refuses a call that leaves out a field whose default cannot be shown, where only a real value lets that be found.
-fn check_untried(spec: &'static Spec, root: &Value, valid: &str) -> Result<(), ToolError> {
-    let is_untried = |field: &Value| field.get(hidden::UNTRIED).is_some();
-    if !schema::walk::any(root, is_untried) {
-        return Ok(());
-    }
-    let call = json::parse(valid)?;
-    let unshown = spec.describe(|slots, _| Unshown::of(spec.parameters, slots, &call));
-    // With any default in its place, the filler finds where such a field is left out.
-    let mut root = root.clone();
-    schema::walk::rewrite(&mut root, &mut |object| {
-        for (name, field) in object.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten()
-        {
-            if is_untried(field) && unshown.contains(name) {
-                field["default"] = true.into();
-            }
-        }
-    });
-    let mut filler = Filler::new(&root, &is_untried);
-    filler.run(valid);
-    let Some((name, _)) = filler.used.first() else { return Ok(()) };
-    let message = format!("must give `{name}` a value or null, since an approval cannot show its default");
-    Err(ToolError::invalid_at(String::new(), message))
 }
 
 /// A field's default as JSON. A hashed map or set, which has another order each time, is sorted.

@@ -2,7 +2,7 @@
 //! finds a stream that the client is reading.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use foldhash::HashMap;
 use futures_util::FutureExt;
@@ -34,6 +34,8 @@ pub(super) struct Exchange {
     /// Whether a client that has lost the response can safely repeat the request.
     pub(super) is_read: bool,
     pub(super) is_tool_call: bool,
+    /// Lives while the client is connected to the stream.
+    pub(super) reader: Weak<()>,
 }
 
 impl Ledger {
@@ -58,8 +60,12 @@ impl Ledger {
         }
     }
 
+    /// The latest tool call whose stream is being read.
     fn latest_call(&self) -> Option<RequestId> {
-        let calls = self.open.iter().filter(|(_, exchange)| exchange.is_tool_call);
+        let calls = self
+            .open
+            .iter()
+            .filter(|(_, exchange)| exchange.is_tool_call && exchange.reader.strong_count() > 0);
         calls.max_by_key(|(_, exchange)| exchange.stream).map(|(id, _)| id.clone())
     }
 }

@@ -95,12 +95,19 @@ impl SessionManager for Streams {
             }
         };
         let mut events = join(session.establish_request_wise_channel(), forget_surplus).await.0?;
+        let reader = Arc::new(());
         if let (Some(request), Some(stream)) = (request, events.http_request_id) {
             let is_tool_call = matches!(request.request, ClientRequest::CallToolRequest(_));
-            lock(&ledger).begin(request.id.clone(), Exchange { stream, is_read, is_tool_call });
+            lock(&ledger).begin(
+                request.id.clone(),
+                Exchange { stream, is_read, is_tool_call, reader: Arc::downgrade(&reader) },
+            );
         }
         session.push_message(message, events.http_request_id).await?;
-        Ok(with_text_aside(stream::poll_fn(move |task| events.inner.poll_recv(task))))
+        Ok(with_text_aside(stream::poll_fn(move |task| {
+            let _until_the_stream_is_dropped = &reader;
+            events.inner.poll_recv(task)
+        })))
     }
 
     async fn create_standalone_stream(

@@ -10,7 +10,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::{BoxFuture, select};
+use futures_util::future::{BoxFuture, Either, select};
 use futures_util::stream::BoxStream;
 use futures_util::{FutureExt, StreamExt};
 use rmcp::model::{
@@ -97,7 +97,11 @@ impl Server {
             Ok(())
         };
         let (reader, writer) = take_stdio()?;
-        let serving = self.serve_lines(handler, reader, writer, input_ended);
+        let serving = async {
+            let ended = Arc::clone(&self).serve_lines(handler, reader, writer, input_ended.map(drop)).await;
+            self.finish_running().await;
+            ended
+        };
         select(pin!(second_signal), pin!(serving)).await.factor_first().0
     }
 
@@ -107,10 +111,19 @@ impl Server {
         handler: impl ServerHandler,
         reader: Reader,
         writer: Writer,
-        input_ended: impl Future<Output: Send> + Send + 'static,
+        input_ended: impl Future<Output = ()> + Send + 'static,
     ) -> io::Result<()> {
-        let server = Arc::clone(&self);
-        let finished = async move { server.finish_running().await };
+        let (shutdown, input_ended) = (self.shutdown.clone(), input_ended.shared());
+        let finished = async move { shutdown.finish_calls().await }.shared();
+        // Until it has greeted a client, rmcp waits for each write, and so would never see the end of input.
+        let giving_up = {
+            let (input_ended, finished) = (input_ended.clone(), finished.clone());
+            async move {
+                input_ended.await;
+                finished.await;
+                tokio::time::sleep(LAST_RESPONSES).await;
+            }
+        };
         let output = Output::new(writer);
         let shortcuts = Shortcuts::new(Arc::clone(&self), output.clone());
         let transport = GracefulTransport {
@@ -125,7 +138,12 @@ impl Server {
             finished: Some(Box::pin(finished)),
             finished_at: None,
         };
-        let ended = match handler.serve(transport).await {
+        let Either::Left((greeted, _)) =
+            select(Box::pin(handler.serve(transport)), Box::pin(giving_up)).await
+        else {
+            return Ok(());
+        };
+        let ended = match greeted {
             Ok(service) => {
                 shortcuts.peer.get_or_init(|| service.peer().clone());
                 service.waiting().await.map(drop).map_err(io::Error::other)
