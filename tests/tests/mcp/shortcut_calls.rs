@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use rmcp::{Peer, RoleServer};
 use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, BufWriter, duplex};
 use tool_core::mcp::{Limits, Server};
 use tool_core::{Next, Progress, Registry, agent_tool, tools};
 use tool_core_tests::plain_calls;
@@ -166,4 +167,27 @@ async fn a_tool_that_comes_to_see_its_context_reaches_its_client() {
     server.replace(reporting.build().unwrap());
     client.begin("tools/call", json!({"name": "echo", "_meta": {"progressToken": 1}})).await;
     assert_eq!(client.next().await["method"], "notifications/progress");
+}
+
+#[tokio::test]
+async fn a_response_arrives_whole_through_a_narrow_or_buffered_stream() {
+    for (room, buffer) in [(7, 0), (7, 64 << 10), (64 << 10, 0), (64 << 10, 64 << 10)] {
+        let ((mut requests, reader), (writer, responses)) = (duplex(64 << 10), duplex(room));
+        tokio::spawn(server().serve_on(reader, BufWriter::with_capacity(buffer, writer)));
+        let mut responses = BufReader::new(responses).lines();
+        let mut client = Client::http(NEWEST, "");
+        for text in ["a", "b", "c"] {
+            // The second comes while the response to the first may be half written.
+            for _ in 0..2 {
+                let request =
+                    client.message("tools/call", json!({"name": "echo", "arguments": {"text": text}}));
+                requests.write_all(format!("{request}\n").as_bytes()).await.unwrap();
+                tokio::task::yield_now().await;
+            }
+            for _ in 0..2 {
+                let line = soon(responses.next_line()).await.unwrap().unwrap();
+                assert_eq!(success(&serde_json::from_str(&line).unwrap())["result"], text);
+            }
+        }
+    }
 }

@@ -14,11 +14,12 @@ use tokio_util::codec::Decoder;
 
 use super::Reader;
 use super::output::Output;
-use super::shortcuts::Shortcuts;
+use super::shortcuts::{Company, Shortcuts};
 use crate::json;
 use crate::mcp::Server;
 use crate::mcp::server::incoming::Incoming;
 use crate::mcp::server::limits::{InFlight, TOO_MANY_REQUESTS};
+use crate::mcp::server::shortcut::Shortcut;
 
 /// How long reading pauses for a request to end. It cannot pause for good: the answer or the cancellation that would
 /// end one may be further down the input.
@@ -108,8 +109,9 @@ impl Input {
                     if let Some(arguments) = incoming.arguments {
                         plain.attach(arguments);
                     }
+                    let company = self.company();
                     let place = self.place_in_flight(&plain.id).await?;
-                    self.shortcuts.start(plain, peer, place);
+                    self.shortcuts.start(Shortcut::new(plain, peer), place, company);
                     return None;
                 }
                 None => plain.into_message(),
@@ -145,6 +147,12 @@ impl Input {
                 None
             }
         }
+    }
+
+    fn company(&self) -> Company {
+        let is_idle =
+            self.in_flight.available_permits() == self.server.limits.requests.min(Semaphore::MAX_PERMITS);
+        if is_idle && self.reader.buffer().is_empty() { Company::Alone } else { Company::WithOthers }
     }
 
     /// A place for the request `id`. If there is none, it answers the request.
