@@ -56,6 +56,9 @@ fn zoo() -> Vec<Subject> {
         subject!(Either, "quick", {"max": 1}, {"title": "a"}, [{"op": "erase", "id": 1}, {"op": "add", "body": "a"}]),
         subject!(Colour, "Green", "red"),
         subject!(Signal, {"kind": "Pause"}, {"kind": "stop"}, {"kind": "Paint", "colour": "Green"}),
+        subject!(Block, {"type": "halt"}, {"type": "input_text", "text": "a"}, {"type": "new"}),
+        subject!(Nesting, {"op": "Run", "block": {"type": "halt"}, "mode": {"kind": "new"}, "signed": 1},
+            {"op": "Run", "block": {"type": "new"}, "mode": {"kind": "Purge"}}),
         subject!(Wrapping, {"kind": "Raw", "a": [1]}, {"kind": "Switch", "On": null}, {"kind": "Counts", "a": 1}),
         subject!(Nulls, {"needed": null},
             {"needed": 1, "plain": null, "parent": null, "note": null, "pace": null, "patch": null, "nested": null}),
@@ -65,9 +68,19 @@ fn zoo() -> Vec<Subject> {
         subject!(Usual, {"price": "1.10", "link": "https://example.com/a", "wait": {"secs": 1, "nanos": 2}},
             {"price": 0.1, "at": "2030-12-31T23:59:00+01:00", "stamp": "2030-12-31T23:59:00Z", "day": "2030-12-31"},
             {"local": "2030-12-31T23:59:00", "span": "PT1H30M", "ordered": {"b": 1, "a": 2}, "at": null},
+            {"span": "PT0.5S", "link": "https://de.wikipedia.org/wiki/Köln", "price": "1e-5"},
+            {"span": "-PT1H", "stamp": "2030-12-31 23:59Z"}, {"span": "PT1H30S"},
             {"by_id": {"-1": {"max": 1}}, "text": "é\n", "small": 1, "signed": -1}),
         subject!(Adapted, {"quoted": "7", "seconds": 3, "base64": "AAE=", "hex": "0aFF", "many": 1, "either": "2"},
-            {"many": [1, 2], "zero": null, "blank": "", "words": "a,b", "quoted": null, "either": 2}),
+            {"many": [1, 2], "zero": null, "blank": "", "words": "a,b", "quoted": null, "either": 2},
+            {"lenient": 3, "forgiven": {"a": 1}}),
+        subject!(Foreign, {"range": {"start": 1, "end": 2}, "boxed": {"inner": {"max": 1}}, "lent": {"text": "a"}}),
+        subject!(Identifiers, {"field": "Name", "variant": "quick"}, {"field": "Title", "variant": "Slow"}),
+        subject!(Receipt, {"total": 1}),
+        subject!(Retitled, {"ownerId": 1, "pageSize": 2}),
+        subject!(Limited, {"codes": ["ab"], "slug": "a-b", "path": "a/b", "even": 2}, {}),
+        subject!(Timed, {"span": "P1DT2H", "zoned": "2030-12-31T23:59:00+01:00[+01:00]", "time": "23:59"},
+            {"span": "-PT0.5S"}, {"span": "1 day 2 hours"}, {"span": "P1Y2W"}),
     ]
 }
 
@@ -77,7 +90,8 @@ fn what_serde_takes_through_attributes_arrives_the_same() {
     for subject in zoo() {
         assert!(!subject.schema().to_string().contains("x-"), "{}", subject.schema());
         for example in &subject.examples {
-            let (expected, outcome) = ((subject.serde)(&example.to_string()).unwrap(), subject.call(example));
+            let (expected, outcome) = ((subject.serde)(&example.to_string()), subject.call(example));
+            let expected = expected.unwrap_or_else(|| panic!("serde refuses {example}"));
             if outcome.parse::<String>().ok().as_ref() != Some(&expected) {
                 differences.push(format!("{example} is {expected}, but gave {outcome}"));
             }
@@ -250,6 +264,27 @@ fn an_enum_or_an_open_struct_can_be_flattened() {
     );
     let found = issues(&call_now(&registry, "edit", r#"{"op": "drop", "document": 1, "newText": "a"}"#));
     assert!(found[0].starts_with("newText: ") && found[1].starts_with("id: is required"), "{found:?}");
+}
+
+#[test]
+fn a_flattened_enum_without_a_tag_keeps_its_variants_docs() {
+    #[derive(Debug, serde::Deserialize, schemars::JsonSchema)]
+    #[serde(untagged)]
+    enum Scope {
+        /// Only this order.
+        One { id: u8, note: Option<String> },
+        /// Every open order.
+        All {},
+    }
+    /// Cancels.
+    #[agent_tool]
+    async fn cancel(#[arg(flatten)] scope: Scope) -> Option<(u8, Option<String>)> {
+        if let Scope::One { id, note } = scope { Some((id, note)) } else { None }
+    }
+    assert_eq!(
+        tools![cancel].definitions()[0].parameters()["description"],
+        "Send one of these:\n- Only this order. Needs `id`. May have `note`.\n- Every open order."
+    );
 }
 
 #[test]

@@ -255,3 +255,22 @@ async fn a_result_fits_the_output_schema_that_mcp_lists() {
     assert!(jsonschema::is_valid(&listed["outputSchema"], &result), "{listed}");
     assert!(!jsonschema::is_valid(&listed["outputSchema"], &json!({"ok": true, "parts": 1, "by_speed": {}})));
 }
+
+#[tokio::test]
+async fn enum_keys_durations_and_a_tag_on_an_enum_fit_returns() {
+    #[derive(Serialize, JsonSchema)]
+    #[serde(tag = "type")]
+    enum Tagged {
+        Receipt { by_speed: BTreeMap<zoo::Speed, u8>, waits: Vec<jiff::SignedDuration> },
+    }
+    /// Pays.
+    #[agent_tool]
+    async fn pay() -> Tagged {
+        let waits = [500, -3_600_000, 3_630_000].map(jiff::SignedDuration::from_millis).into();
+        Tagged::Receipt { by_speed: BTreeMap::from([(zoo::Speed::Slow, 1)]), waits }
+    }
+    let result = call(tools![pay], "{}").await.to_value();
+    assert_eq!((&result["type"], &result["by_speed"]), (&json!("Receipt"), &json!({"slow": 1})));
+    let options = jsonschema::options().should_validate_formats(true);
+    options.build(tools![pay].definitions()[0].returns()).unwrap().validate(&result).unwrap();
+}

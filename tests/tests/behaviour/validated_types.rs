@@ -309,3 +309,27 @@ fn variants_that_overlap_need_the_same_defaults_under_approval() {
         assert_eq!(subject.problems_under_approval(), [""; 0]);
     }
 }
+
+#[test]
+fn a_key_that_an_earlier_variant_would_drop_is_found_at_any_depth_and_named() {
+    types! {
+        struct Folder { name: String, files: Vec<File> }
+        struct File { size: u8, unpacked: Option<Box<Folder>> }
+        #[serde(untagged)] enum Upload { Known(Folder), Other(Value) }
+    }
+    let nested = |levels: usize, last: Value| {
+        (0..levels).fold(
+            json!({"name": "a", "files": [last]}),
+            |folder, _| json!({"name": "a", "files": [{"size": 1}, {"size": 1, "unpacked": folder}]}),
+        )
+    };
+    let upload = registry([subject!(Upload).keeps(nested(9, json!({"size": 1}))).tool]);
+    for levels in 0..9 {
+        let call = json!({"value": nested(levels, json!({"size": 1, "mode": 7}))});
+        let found = issues(&call_now(&upload, "print", &call.to_string()));
+        assert!(found[0].starts_with("value: ") && found[0].contains(r#""mode" would be lost"#), "{found:?}");
+    }
+    let target = registry([subject!(Vec<Target>).tool]);
+    let found = issues(&call_now(&target, "print", r#"{"value": [{}, {"sku": "tea"}]}"#));
+    assert!(found[0].starts_with("value[1]: ") && found[0].contains(r#""sku" would be lost"#), "{found:?}");
+}

@@ -10,6 +10,7 @@ mod steps;
 #[expect(dead_code, reason = "the other binary uses the rest")]
 #[path = "../behaviour/support.rs"]
 mod support;
+mod typed;
 
 use std::alloc::System;
 use std::sync::{Mutex, PoisonError};

@@ -218,6 +218,7 @@ impl<'a> Arguments<'a> {
     /// Takes one pass over the text for each flattened slot, and one if there is none.
     #[inline]
     fn read(&mut self, slots: &mut [&mut dyn Fill]) -> Result<(), Option<ToolError>> {
+        self.rules.check_nesting(self.text).map_err(Some)?;
         let layout = self.layout;
         let mut flattened = (0..slots.len()).filter(|&slot| layout.is_flattened(slot)).peekable();
         match slots {

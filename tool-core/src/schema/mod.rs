@@ -52,8 +52,8 @@ pub use sample::Sampler;
 /// alias, of its keys or of its values.
 pub const ALIASES: &str = "x-tool-core-aliases";
 
-/// The keyword of an [exact](crate::Definition::exact_parameters) string that gives the value which every unknown
-/// one is read as, under `#[serde(other)]`.
+/// The keyword of an [exact](crate::Definition::exact_parameters) string that takes unknown values too, under
+/// `#[serde(other)]`. It gives the listed value whose schema they follow.
 pub const FALLBACK: &str = "x-tool-core-fallback";
 
 /// The keywords of one schema.

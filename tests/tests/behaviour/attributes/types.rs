@@ -5,6 +5,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::num::{NonZeroI32, NonZeroU8};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -28,6 +29,18 @@ fn shouted<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Erro
 
 fn any_object(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "object"})
+}
+
+fn lent<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    Borrowed::deserialize(deserializer).map(|borrowed| borrowed.text.into_owned())
+}
+
+fn only_even(schema: &mut Schema) {
+    schema.insert("multipleOf".to_owned(), 2.into());
+}
+
+fn some_codes() -> Vec<String> {
+    Vec::new()
 }
 
 fn some_pace() -> Option<Pace> {
@@ -89,6 +102,19 @@ types! {
     #[serde(tag = "kind")]
     pub enum Signal { Paint { colour: Colour }, Stop, #[serde(other)] Unknown }
 
+    #[serde(tag = "type")]
+    pub enum Block {
+        #[serde(alias = "input_text")] Text { #[schemars(length(max = 3))] text: String },
+        #[serde(alias = "halt")] Stop,
+        #[serde(other)] Unknown,
+    }
+
+    #[serde(tag = "kind")]
+    pub enum Mode { Keep, Purge, #[serde(other)] #[schemars(skip)] Unknown }
+
+    #[serde(tag = "op")]
+    pub enum Nesting { Run { block: Block, mode: Mode, signed: Option<NonZeroI32> }, Wait }
+
     pub enum Switch { On, Off }
 
     #[serde(tag = "kind")]
@@ -113,13 +139,43 @@ types! {
         #[schemars(required, length(max = 3))] code: Option<String>,
     }
 
-    #[derive(Default)] #[serde(default)] pub struct Defaulted { a: u8, b: Option<bool> }
+    #[derive(Default, serde::Serialize)] #[serde(default)] pub struct Defaulted { a: u8, b: Option<bool> }
     #[serde(transparent)] pub struct Transparent { inner: Page }
     #[serde(from = "Page")] pub struct Converted(u8);
     #[serde(try_from = "u8")] pub struct Even(u8);
     pub struct Containers { a: Defaulted, b: Transparent, c: Converted, d: Option<Even>, e: BTreeMap<Pace, u8> }
 
     pub struct Tree { #[serde(alias = "kids", default)] children: Vec<Tree> }
+
+    #[serde(remote = "Range<u8>")] pub struct RangeDefinition { start: u8, end: u8 }
+    #[serde(bound = "T: serde::de::DeserializeOwned")] pub struct Bound<T> { inner: T }
+    pub struct Borrowed<'a> { #[serde(borrow)] text: Cow<'a, str> }
+    pub struct Foreign {
+        #[serde(with = "RangeDefinition")] range: Range<u8>,
+        boxed: Bound<Page>,
+        #[serde(deserialize_with = "lent")] #[schemars(with = "Borrowed")] lent: String,
+    }
+
+    #[serde(field_identifier)] pub enum FieldName { #[serde(alias = "Title")] Name, Size }
+    #[serde(variant_identifier)] pub enum VariantName { #[serde(alias = "quick")] Fast, Slow }
+    pub struct Identifiers { field: FieldName, variant: VariantName }
+
+    #[serde(tag = "type")] pub struct Receipt { total: u8 }
+
+    #[schemars(rename = "Owner", rename_all = "camelCase")]
+    pub struct Retitled {
+        #[serde(alias = "ownerId")] owner_id: Option<u8>,
+        #[serde(rename = "pageSize")] #[schemars(rename = "pageSize")] size: Option<u8>,
+    }
+
+    pub struct Limited {
+        #[serde(default)] #[schemars(default = "some_codes", inner(length(max = 3)))] codes: Vec<String>,
+        #[schemars(regex(pattern = "^[a-z-]+$"))] slug: Option<String>,
+        #[schemars(contains(pattern = "/"))] path: Option<String>,
+        #[schemars(transform = only_even)] even: Option<u8>,
+    }
+
+    pub struct Timed { span: Option<jiff::Span>, zoned: Option<jiff::Zoned>, time: Option<jiff::civil::Time> }
 
     pub struct Usual {
         price: Option<rust_decimal::Decimal>,
@@ -164,6 +220,11 @@ pub struct Adapted {
     words: Vec<String>,
     #[serde_as(as = "Option<serde_with::PickFirst<(_, serde_with::DisplayFromStr)>>")]
     either: Option<u8>,
+    #[serde_as(as = "serde_with::DefaultOnError")]
+    #[serde(default)]
+    lenient: u8,
+    #[serde_as(as = "Option<serde_with::DefaultOnError>")]
+    forgiven: Option<Defaulted>,
 }
 
 impl From<Page> for Converted {

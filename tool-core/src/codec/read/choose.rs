@@ -17,6 +17,16 @@ pub(super) struct Trials {
     count: usize,
     /// Whether the value fits, by the union's address and the value's position. Most calls never need it.
     verdicts: Option<HashMap<(usize, usize), bool>>,
+    /// The latest that was found. It explains a union that fails though the value fits its schema.
+    pub(super) loss: Option<Box<Loss>>,
+}
+
+/// A field that serde would drop.
+#[derive(Debug)]
+pub(super) struct Loss {
+    pub(super) field: String,
+    /// Where the value that has it ends.
+    pub(super) end: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -36,7 +46,9 @@ impl<'a> Reader<'a> {
         if self.trials.count - count >= WORTH_KEEPING {
             self.trials.verdicts.get_or_insert_default().insert(key, fits);
         }
-        self.require(fits)?;
+        if !fits {
+            return Err(self.refuse_for_loss());
+        }
         // Trying the branch made every check, so the real read needs none.
         Ok(&self.rules[ANYTHING])
     }

@@ -44,6 +44,9 @@ impl de::Error for Mismatch {
         let names_a_type = ["data did not match any variant", "no variant of enum"]
             .iter()
             .any(|start| reason.starts_with(start));
+        if !names_a_type && trace::is_watching() {
+            trace::note(Event::Reason(reason.clone()));
+        }
         Self::noted(Refusal::Other, (!names_a_type).then_some(reason))
     }
 

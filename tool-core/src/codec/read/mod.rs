@@ -20,7 +20,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use self::choose::Trials;
+use self::choose::{Loss, Trials};
 use self::hashes::Hashes;
 pub(crate) use self::mismatch::Mismatch;
 use super::layout::Share;
@@ -28,6 +28,7 @@ use super::rules::losses::Losses;
 use super::rules::number::Number;
 use super::rules::{Kinds, RuleId, Rules, ValueRule};
 use super::scan::Scanner;
+use crate::json::text::quoted;
 use crate::vocabulary::repairs::Nulls;
 
 /// A cursor over argument text, and a serde `Deserializer`.
@@ -150,8 +151,24 @@ impl<'a> Reader<'a> {
     #[inline]
     fn require_no_loss(&mut self, losses: Option<&Losses>, start: usize) -> Result<(), Mismatch> {
         let Some(losses) = losses else { return Ok(()) };
-        let value = self.as_read_since(start);
-        self.require(value.is_some_and(|value| !losses.happen_to(value, self.rules.types.as_ref())))
+        let value = checked!(self, self.as_read_since(start).ok_or(()));
+        let Some(field) = losses.field_lost_from(value, self.rules) else { return Ok(()) };
+        self.trials.loss = Some(Box::new(Loss { field, end: self.position() }));
+        Err(self.refuse_for_loss())
+    }
+
+    /// Fails with the latest loss as its reason, and moves to where that was, since the position locates it.
+    #[cold]
+    fn refuse_for_loss(&mut self) -> Mismatch {
+        self.refused = true;
+        // One that lies behind was in another value.
+        let ahead = self.trials.loss.as_ref().filter(|loss| loss.end >= self.json.position);
+        let Some(loss) = ahead else { return Mismatch::UNEXPLAINED };
+        self.json.position = loss.end;
+        serde::de::Error::custom(format_args!(
+            "{} would be lost, as the value is only accepted in a form without that field",
+            quoted(&loss.field)
+        ))
     }
 
     #[inline]
@@ -201,7 +218,7 @@ impl<'a> Reader<'a> {
         if let Cow::Owned(_) = text {
             self.last_escaped = start;
         }
-        checked!(self, rule.check_string(&text, &mut self.scratch));
+        checked!(self, rule.check_string(&text, self.rules, &mut self.scratch));
         Ok(text)
     }
 

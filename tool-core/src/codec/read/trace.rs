@@ -19,6 +19,8 @@ pub(crate) const INDEX_KEY: char = '\0';
 pub(crate) enum Event {
     /// It refused a part of the value.
     Refused(Refusal),
+    /// It gave this reason of its own for the refusal that follows. Reasons are only compared with each other.
+    Reason(String),
     /// It read a variant, whose discriminant has this hash.
     Variant(u64),
     /// It began to read a member's value as this type. Names of types are only compared with each other.
@@ -91,10 +93,23 @@ impl Trace {
         self.is_read == other.is_read && self.refusals().filter(tells).eq(other.refusals().filter(tells))
     }
 
+    /// How many variants the reader saw the type choose. It sees none in serde's buffer.
+    pub(crate) fn variants_seen(&self) -> usize {
+        self.events.iter().filter(|event| matches!(event, Event::Variant(_))).count()
+    }
+
     /// The main name of a field that came twice.
     pub(crate) fn repeated_field(&self) -> Option<&'static str> {
         self.refusals()
             .find_map(|why| if let Refusal::RepeatedField(name) = why { Some(*name) } else { None })
+    }
+
+    /// The names that were listed as an unknown field was refused. A `#[serde(field_identifier)]` refuses so too.
+    pub(crate) fn known_fields(&self) -> impl Iterator<Item = &'static [&'static str]> {
+        self.events.windows(2).filter_map(|pair| match pair {
+            [Event::Struct(names), Event::Reason(_)] => Some(*names),
+            _ => None,
+        })
     }
 
     /// The names of the enum that refused `name`. Of several untagged variants, it is the last one's.

@@ -62,18 +62,16 @@ impl<'a> Repairer<'a> {
     ) -> Result<(), ToolError> {
         let (start, id) = (source.position(), source.id);
         let text = source.read(Jiter::known_str)?;
-        let checked = rule.check_string(text, &mut self.scratch);
+        let checked = rule.check_string(text, self.rules, &mut self.scratch);
         match (checked, &rule.choices) {
-            (Err(Violation::Choice), _)
-                if let Some(main) = rule.choice_aliases.as_ref().and_then(|aliases| aliases.known(text)) =>
-            {
+            (Err(Violation::Choice), _) if let Some(main) = rule.main_value(text, self.rules) => {
                 self.repair(path, RepairKind::Alias);
                 self.out.push_str(&Value::from(main).to_string());
             }
             (Err(Violation::Choice), Some(choices))
                 if let Some(choice) =
                     choices.find_in_any_case(text).map(|position| choices.get(position))
-                    && rule.check_string(choice, &mut self.scratch).is_ok() =>
+                    && rule.check_string(choice, self.rules, &mut self.scratch).is_ok() =>
             {
                 self.repair(path, RepairKind::EnumCase);
                 self.out.push_str(&Value::from(choice).to_string());

@@ -173,13 +173,10 @@ impl<'a> Repairer<'a> {
     /// An object whose tag is missing, unknown or in another letter case.
     fn tagged(&mut self, source: &mut Source<'_>, tag: &'a Tag, path: &Path<'_>) -> Result<(), ToolError> {
         let value = tag.value_in(source.rest());
-        let position = value.and_then(|value| {
-            let mut json = Jiter::new(value.as_bytes());
-            let sent = json.next_str().ok()?;
-            tag.values.find_in_any_case(tag.aliases.known(sent).unwrap_or(sent))
-        });
-        if let Some(position) = position {
-            return self.value(source, &self.rules[tag.branches[position]], path);
+        let branch =
+            value.and_then(|value| tag.branch_for(Jiter::new(value.as_bytes()).next_str().ok()?, self.rules));
+        if let Some(branch) = branch {
+            return self.value(source, &self.rules[branch], path);
         }
         self.skip(source, path)?;
         let path = path.key(&tag.key);

@@ -7,13 +7,20 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::codec::Trace;
-use crate::json::Lookup;
-use crate::schema::derive::hidden::{self, FieldProbe};
+use crate::json::{self, Lookup};
+use crate::schema::derive::hidden::{self, FieldProbe, StringProbe};
 
 /// Gives a text to the type of the parameter in a slot.
 pub(crate) struct Types(pub(crate) Box<Read>);
 
 type Read = dyn Fn(usize, &str) -> Trace + Send + Sync;
+
+impl Types {
+    pub(super) fn read_alike(&self, probe: &StringProbe, text: &str) -> bool {
+        let read = |text| self.0(probe.slot, &[&*probe.before, &json::encoded(text), &probe.after].concat());
+        read(text) == read(&probe.like)
+    }
+}
 
 impl fmt::Debug for Types {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -22,19 +29,23 @@ impl fmt::Debug for Types {
 }
 
 /// The aliases of an object's keys, or of a string's values.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Aliases {
     /// The main name of each alias that is known beforehand.
     pub(super) listed: HashMap<String, String>,
-    /// What any unknown name is read as.
-    pub(super) fallback: Option<String>,
+    /// What any unknown name is read as, in a snapshot's schema. Where there is a type to ask, it gets the name.
+    fallback: Option<String>,
     probes: Vec<FieldProbe>,
+    tag_probe: Option<StringProbe>,
 }
 
 impl Aliases {
     /// Those that `schema` has notes of.
     pub(super) fn of(schema: &Value) -> Option<Box<Self>> {
-        if ![hidden::PROBES, hidden::ALIASES, hidden::FALLBACK].iter().any(|note| schema.has(note)) {
+        if ![hidden::PROBES, hidden::ALIASES, hidden::FALLBACK, hidden::ALIAS_PROBE]
+            .iter()
+            .any(|note| schema.has(note))
+        {
             return None;
         }
         let probes: Vec<FieldProbe> = Deserialize::deserialize(&schema[hidden::PROBES]).unwrap_or_default();
@@ -43,16 +54,28 @@ impl Aliases {
                 .lookup(hidden::ALIASES)
                 .and_then(|listed| Deserialize::deserialize(listed).ok())
                 .unwrap_or_default(),
-            fallback: schema[hidden::FALLBACK].as_str().map(str::to_owned),
+            fallback: schema[hidden::FALLBACK]
+                .as_str()
+                .filter(|_| !schema.has(hidden::EXEMPT))
+                .map(str::to_owned),
             probes,
+            tag_probe: Deserialize::deserialize(&schema[hidden::ALIAS_PROBE]).ok(),
         };
-        let is_empty = aliases.listed.is_empty() && aliases.fallback.is_none() && aliases.probes.is_empty();
+        let is_empty =
+            aliases.listed.is_empty() && aliases.probes.is_empty() && !aliases.has_unlisted_values();
         (!is_empty).then(|| Box::new(aliases))
     }
 
-    /// The main name for `name`, which is not one itself, without asking the Rust types.
-    pub(in crate::codec) fn known(&self, name: &str) -> Option<&str> {
-        self.listed.get(name).or(self.fallback.as_ref()).map(String::as_str)
+    pub(super) fn has_unlisted_values(&self) -> bool {
+        self.fallback.is_some() || self.tag_probe.is_some()
+    }
+
+    /// The main name for the value `name`, which is not one itself.
+    pub(in crate::codec) fn of_value(&self, name: &str, types: Option<&Types>) -> Option<&str> {
+        let probed = || {
+            self.tag_probe.as_ref().filter(|probe| types.is_some_and(|types| types.read_alike(probe, name)))
+        };
+        self.listed.get(name).or(self.fallback.as_ref()).or_else(|| Some(&probed()?.like)).map(String::as_str)
     }
 
     /// The main name for `key`, which is not one itself. `value` gives the text that was sent with it.
@@ -62,7 +85,7 @@ impl Aliases {
         value: impl Fn() -> Option<&'t str>,
         types: Option<&Types>,
     ) -> Option<&str> {
-        if let Some(main) = self.known(key) {
+        if let Some(main) = self.listed.get(key) {
             return Some(main);
         }
         let (Types(read), key) = (types?, Value::from(key).to_string());

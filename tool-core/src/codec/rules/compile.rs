@@ -6,12 +6,13 @@ use foldhash::{HashMap, HashMapExt};
 use serde_json::{Value, json};
 
 use super::aliases::Aliases;
+use super::exemption::{self, Exemption};
 use super::losses::Losses;
 use super::number::{Bound, Limit};
 use super::union::Union;
 use super::{
     ANYTHING, INTEGER_KEYS, Kinds, ListRule, ObjectRule, Patterned, Property, RuleId, Rules, SafeRanges,
-    ValueRule,
+    ValueRule, nesting,
 };
 use crate::json::{self, Lookup};
 use crate::schema::derive::hidden;
@@ -70,7 +71,8 @@ impl Rules {
             )]);
         }
         let needs_whole = !compiler.is_complete && compiler.problems.is_empty();
-        let whole = if needs_whole { compiler.validator(schema) } else { None };
+        let whole =
+            if needs_whole { compiler.validator(&exemption::without_exempt_keywords(schema)) } else { None };
         let Compiler { mut rules, unions, unlisted_nulls, mut problems, .. } = compiler;
         problems.dedup();
         if !problems.is_empty() {
@@ -87,7 +89,7 @@ impl Rules {
             rules[id].kinds = branches.iter().fold(Kinds::NONE, |kinds, branch| kinds | rules[*branch].kinds);
             rules[id].union = Some(Box::new(Union::new(branches, &rules)));
         }
-        Ok(Self { rules, root, whole, types: None })
+        Ok(Self { rules, root, whole, types: None, nesting: nesting::probes(schema) })
     }
 
     /// The arguments whose own limits leave no value.
@@ -232,6 +234,12 @@ impl<'s> Compiler<'s> {
             }
             let both = keywords.contains_key("const") && keywords.contains_key("enum");
             self.is_complete &= !both && !kinds.admits(Kinds::LIST | Kinds::OBJECT);
+        }
+        if let Some(exempt) = exemption::noted_in(schema) {
+            let mut others = delegated.clone();
+            others.shift_remove(&exempt.keyword);
+            let others = if others.is_empty() { None } else { self.validator(&others.into()) };
+            rule.exemption = Some(Box::new(Exemption { probe: exempt.probe, others }));
         }
         if !delegated.is_empty() {
             rule.delegated = self.validator(&delegated.into()).map(Box::new);

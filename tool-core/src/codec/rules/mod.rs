@@ -2,8 +2,10 @@
 
 pub(super) mod aliases;
 mod compile;
+mod exemption;
 pub(super) mod losses;
 pub(super) mod names;
+mod nesting;
 pub(super) mod number;
 pub(super) mod union;
 
@@ -13,10 +15,12 @@ use jiter::Peek;
 use serde_json::Value;
 
 use self::aliases::{Aliases, Types};
+use self::exemption::Exemption;
 use self::losses::Losses;
 use self::names::Names;
 use self::number::{Limit, Number};
 use self::union::Union;
+use crate::schema::derive::hidden::NestingProbe;
 use crate::schema::validator::Validator;
 
 /// The position of a [`ValueRule`] in its [`Rules`].
@@ -34,6 +38,7 @@ pub(crate) struct Rules {
     pub(super) whole: Option<Validator>,
     /// The Rust types behind a derived schema, which know their fields' aliases.
     pub(crate) types: Option<Types>,
+    nesting: Vec<NestingProbe>,
 }
 
 impl Index<RuleId> for Rules {
@@ -104,6 +109,7 @@ pub(crate) struct ValueRule {
     pub(super) has_unlisted_null: bool,
     /// The scalar keywords that the validator checks: `pattern`, `format`, `multipleOf`, other enums.
     pub(super) delegated: Option<Box<Validator>>,
+    exemption: Option<Box<Exemption>>,
     pub(super) list: ListRule,
     pub(super) object: ObjectRule,
 }
@@ -221,6 +227,7 @@ impl ValueRule {
             choice_aliases: None,
             has_unlisted_null: false,
             delegated: None,
+            exemption: None,
             list: ListRule {
                 prefix: Vec::new(),
                 items: ANYTHING,
@@ -287,24 +294,43 @@ impl ValueRule {
 
     /// `scratch` is a buffer that one call reuses for all its strings.
     #[inline]
-    pub(super) fn check_string(&self, text: &str, scratch: &mut Value) -> Result<(), Violation<'_>> {
-        if is_within(&self.safe.bytes, text.len()) { Ok(()) } else { self.examine_string(text, scratch) }
+    pub(super) fn check_string(
+        &self,
+        text: &str,
+        rules: &Rules,
+        scratch: &mut Value,
+    ) -> Result<(), Violation<'_>> {
+        if is_within(&self.safe.bytes, text.len()) {
+            Ok(())
+        } else {
+            self.examine_string(text, rules, scratch)
+        }
     }
 
-    fn examine_string(&self, text: &str, scratch: &mut Value) -> Result<(), Violation<'_>> {
+    fn examine_string(&self, text: &str, rules: &Rules, scratch: &mut Value) -> Result<(), Violation<'_>> {
+        let is_exempt = |scratch: &mut Value| {
+            self.exemption
+                .as_ref()
+                .is_some_and(|exemption| exemption.covers(text, rules.types.as_ref(), scratch))
+        };
         self.check_kind(Kinds::STRING)?;
-        if self.choices.as_ref().is_some_and(|choices| choices.find(text).is_none()) {
+        if self.choices.as_ref().is_some_and(|choices| choices.find(text).is_none()) && !is_exempt(scratch) {
             return Err(Violation::Choice);
         }
         if let Some(range) = self.characters.as_ref().filter(|range| !range.contains(&text.chars().count())) {
             return Err(Violation::Characters(range));
         }
         match &self.delegated {
-            Some(validator) if !is_valid_string(validator, text, scratch) => {
+            Some(validator) if !is_valid_string(validator, text, scratch) && !is_exempt(scratch) => {
                 Err(Violation::Delegated(validator))
             }
             _ => Ok(()),
         }
+    }
+
+    /// The listed value that `text` is an alias of.
+    pub(super) fn main_value(&self, text: &str, rules: &Rules) -> Option<&str> {
+        self.choice_aliases.as_ref()?.of_value(text, rules.types.as_ref())
     }
 
     #[inline]
@@ -338,6 +364,7 @@ impl ObjectRule {
         value: impl Fn() -> Option<&'t str>,
         rules: &Rules,
     ) -> Option<usize> {
+        let value = || value().filter(|text| rules.check_nesting(text).is_ok());
         self.names.find(self.aliases.as_ref()?.of_key(key, value, rules.types.as_ref())?)
     }
 

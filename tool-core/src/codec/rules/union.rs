@@ -2,8 +2,8 @@
 
 use foldhash::{HashMap, HashMapExt};
 use jiter::Peek;
+use serde_json::Value;
 
-use super::aliases::Aliases;
 use super::names::Names;
 use super::{Kinds, RuleId, Rules, ValueRule};
 use crate::codec::scan::Scanner;
@@ -33,7 +33,10 @@ pub(crate) enum Clue {
 pub(crate) struct Tag {
     pub(crate) key: Box<str>,
     pub(crate) values: Names,
-    pub(crate) aliases: Aliases,
+    /// The main value of each alias that is known beforehand.
+    aliases: HashMap<String, String>,
+    /// The tag's rule in each branch that may take other values still, by the position of the branch's own value.
+    open: Vec<(usize, RuleId)>,
     /// In the order of `values`.
     pub(crate) branches: Vec<RuleId>,
 }
@@ -90,7 +93,7 @@ impl Union {
 
 impl Tag {
     fn new(key: &str, objects: &[RuleId], rules: &[ValueRule]) -> Option<Self> {
-        let mut aliases = Aliases::default();
+        let (mut aliases, mut open) = (HashMap::new(), Vec::new());
         let mut tagged: Vec<(&str, RuleId)> = Vec::new();
         for id in objects {
             let object = &rules[*id].object;
@@ -98,9 +101,10 @@ impl Tag {
             let rule = &rules[property.rule];
             let values =
                 rule.choices.as_ref().filter(|_| property.required && rule.kinds == Kinds::STRING)?;
-            if let Some(own) = &rule.choice_aliases {
-                aliases.listed.extend(own.listed.clone());
-                aliases.fallback = aliases.fallback.or(own.fallback.clone());
+            let own = rule.choice_aliases.as_ref();
+            aliases.extend(own.into_iter().flat_map(|own| own.listed.clone()));
+            if rule.exemption.is_some() || own.is_some_and(|own| own.has_unlisted_values()) {
+                open.push((tagged.len(), property.rule));
             }
             tagged.extend(values.iter().map(|value| (value, *id)));
         }
@@ -111,8 +115,21 @@ impl Tag {
             key: key.into(),
             values,
             aliases,
+            open,
             branches: tagged.iter().map(|(_, id)| *id).collect(),
         })
+    }
+
+    /// The branch that `sent` is meant for, though it is not among the tag's values.
+    pub(crate) fn branch_for(&self, sent: &str, rules: &Rules) -> Option<RuleId> {
+        let takes = |rule: &ValueRule| {
+            rule.check_string(sent, rules, &mut Value::Null).is_ok() || rule.main_value(sent, rules).is_some()
+        };
+        let position = match self.aliases.get(sent) {
+            Some(main) => self.values.find(main),
+            None => self.open.iter().find(|(_, rule)| takes(&rules[*rule])).map(|(position, _)| *position),
+        };
+        Some(self.branches[position.or_else(|| self.values.find_in_any_case(sent))?])
     }
 
     /// The text from the tag's value on, in the object that `text` starts with.

@@ -11,6 +11,12 @@ pub(crate) use crate::schema::{ALIASES, FALLBACK};
 pub(crate) const PROBES: &str = "x-tool-core-probes";
 /// On an object or a list: a [`LossProbe`] for each type that may drop a part of it.
 pub(crate) const LOSS_PROBES: &str = "x-tool-core-loss-probes";
+/// On a string: an [`Exempt`] keyword.
+pub(crate) const EXEMPT: &str = "x-tool-core-exempt";
+/// On a tag beside `#[serde(other)]`, where serde lists no names: a [`StringProbe`] that only its aliases pass.
+pub(crate) const ALIAS_PROBE: &str = "x-tool-core-alias-probe";
+/// On a union in a definition: its [`NestingProbe`].
+pub(crate) const NESTING_PROBE: &str = "x-tool-core-nesting-probe";
 /// On a field: `null` reaches the type, though the model is only told that it can leave the field out.
 pub(crate) const UNLISTED_NULL: &str = "x-tool-core-unlisted-null";
 /// On a field: leaving it out may give a default that the schema does not show.
@@ -42,6 +48,39 @@ pub(crate) struct FieldProbe {
     pub(crate) lacks_fields: bool,
 }
 
+/// A value in which to try a call's string, to see whether the type treats it as it treats another.
+#[derive(Debug, Deserialize, Serialize)]
+pub(crate) struct StringProbe {
+    /// The parameter that reads the value.
+    pub(crate) slot: usize,
+    /// The text on each side of the string.
+    pub(crate) before: String,
+    pub(crate) after: String,
+    /// The other string.
+    pub(crate) like: String,
+}
+
+/// A keyword that does not hold for the strings which pass a probe. They reach the type as they were sent.
+#[derive(Debug, Deserialize, Serialize)]
+pub(crate) struct Exempt {
+    pub(crate) keyword: String,
+    pub(crate) probe: StringProbe,
+}
+
+/// A value in which to try a part of a call as a recursive untagged enum, to see how much work that is.
+#[derive(Debug, Deserialize, Serialize)]
+pub(crate) struct NestingProbe {
+    /// The parameter that reads the value.
+    pub(crate) slot: usize,
+    /// The text on each side of the part.
+    pub(crate) before: String,
+    pub(crate) after: String,
+    /// How many variants may read the same nested value.
+    pub(crate) rivals: usize,
+    /// How many refusals a value makes that is nothing like the enum.
+    pub(crate) refusals_of_misfit: usize,
+}
+
 /// A value in which to try a part of a call, to see whether serde would drop some of it.
 ///
 /// serde swallows the error of an untagged variant, and of a flattened `Option`. It then reads the value as a later
@@ -63,9 +102,12 @@ pub(crate) struct LossProbe {
     /// The fields that some later variants lack. In one group, either all are read or none.
     pub(crate) variant_fields: Vec<Vec<FieldPath>>,
     /// The fields that some earlier variants lack. Each stands for all the keys of its object that are not kept.
-    pub(crate) shadowed_fields: Vec<FieldPath>,
+    /// The first list is for the value itself, and the others for the recursive types in it.
+    pub(crate) shadowed_fields: Vec<Vec<FieldPath>>,
     /// The fields that may be in a flattened `Option`.
     pub(crate) optional_fields: Vec<String>,
+    /// The fields that no made-up value got as far as, and that serde may not know by these names.
+    pub(crate) unconfirmed_fields: Vec<String>,
 }
 
 /// The way to a field.
@@ -76,6 +118,8 @@ pub(crate) struct FieldPath {
     pub(crate) name: String,
     /// For a field that an earlier variant lacks, those which that variant has in the same object.
     pub(crate) kept: Vec<String>,
+    /// If set, the steps lead to no one field, but to a value that this list of shadowed fields is for.
+    pub(crate) goes_on_in: Option<usize>,
 }
 
 /// The way from a value to one inside it.
@@ -117,7 +161,10 @@ pub(crate) fn remove_unsaved(schema: &mut Value) {
     if let Some(values) = take(schema, SHOWN_VALUES) {
         schema["enum"] = values;
     }
-    for keyword in [PROBES, LOSS_PROBES, UNSHOWN_DEFAULT, HAS_DEFAULT, UNTRIED, WRITABLE_DEFAULT] {
+    for keyword in [PROBES, LOSS_PROBES, EXEMPT, ALIAS_PROBE, NESTING_PROBE] {
+        take(schema, keyword);
+    }
+    for keyword in [UNSHOWN_DEFAULT, HAS_DEFAULT, UNTRIED, WRITABLE_DEFAULT] {
         take(schema, keyword);
     }
 }

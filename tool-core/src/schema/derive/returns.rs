@@ -22,6 +22,12 @@ pub(crate) fn describe(returns: ResultType) -> Described {
     let mut generator = schema::generator(Contract::Serialize);
     let raw = (returns.schema)(&mut generator);
     let mut value = schema::exact(raw, generator);
+    // The format has no sign, no fractions and no seconds without minutes, all of which jiff writes.
+    schema::walk::rewrite(&mut value, &mut |inner| {
+        if inner.at("format") == "duration" {
+            inner["format"] = "ISO 8601 duration".into();
+        }
+    });
     let unfolded = value.has("$ref").then(|| schema::unfold(&value, &value));
     let definitions = json::take(&mut value, "$defs");
 

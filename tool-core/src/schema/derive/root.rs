@@ -83,6 +83,9 @@ impl Root {
             "only one flattened argument can be an enum or hold a flattened map; put both in one struct"
         } else {
             self.merged["additionalProperties"] = fields["additionalProperties"].clone();
+            if let Some(legend) = fields.get("description").filter(|_| !variants.is_empty()) {
+                self.merged["description"] = legend.clone();
+            }
             self.variants = variants;
             self.layout.rest = Some(Rest { slot: self.layout.places.len(), others: Default::default() });
             return self.add(Place::Flattened, &fields);
@@ -152,7 +155,7 @@ fn join(object: &mut Value, fields: &Value) {
 }
 
 /// One object with the fields of all `variants`, since several clients drop a tool with a union at its root.
-/// The tag's description says which fields go with which variant.
+/// The tag's description says which fields go with which variant, or the object's own if there is no tag.
 fn as_one_object(variants: &[Value]) -> Value {
     let is_tag = |name: &&String| {
         variants
@@ -164,7 +167,7 @@ fn as_one_object(variants: &[Value]) -> Value {
     for (name, _) in variants.iter().flat_map(schema::properties) {
         let mut forms: Vec<Value> = Vec::new();
         for form in variants.iter().filter_map(|variant| variant["properties"].get(name)) {
-            if !forms.contains(form) {
+            if !forms.iter().any(|known| without_exemptions(known) == without_exemptions(form)) {
                 forms.push(form.clone());
             }
         }
@@ -178,9 +181,18 @@ fn as_one_object(variants: &[Value]) -> Value {
     if let Some(tag) = tag {
         let names: Vec<&Value> =
             variants.iter().map(|variant| &variant["properties"][tag]["enum"][0]).collect();
-        let legend: Vec<String> = variants.iter().map(|variant| legend(variant, tag)).collect();
+        let legend: Vec<String> = names
+            .iter()
+            .zip(variants)
+            .map(|(name, variant)| {
+                format!("- {}: {}", name.as_str().unwrap_or_default(), legend(variant, Some(tag)))
+            })
+            .collect();
         object["properties"][tag] =
             json!({"type": "string", "enum": names, "description": legend.join("\n")});
+    } else if variants.iter().any(|variant| variant.has("description")) {
+        let lines: String = variants.iter().map(|variant| format!("\n- {}", legend(variant, None))).collect();
+        object["description"] = format!("Send one of these:{lines}").into();
     }
     let is_always_required = |name: &&str| variants.iter().all(|variant| schema::is_required(variant, name));
     object["required"] = json::strings(&variants[0]["required"]).filter(is_always_required).collect();
@@ -189,23 +201,25 @@ fn as_one_object(variants: &[Value]) -> Value {
     object
 }
 
-/// A line such as "- add: Adds text. Needs `text`. May have `at`."
-fn legend(variant: &Value, tag: &str) -> String {
-    let name = variant["properties"][tag]["enum"][0].as_str().unwrap_or_default();
+/// Their probes differ between variants, even for a field of one type.
+fn without_exemptions(form: &Value) -> Value {
+    let mut form = form.clone();
+    schema::walk::rewrite(&mut form, &mut |inner| drop(json::take(inner, hidden::EXEMPT)));
+    form
+}
+
+/// A line such as "Adds text. Needs `text`. May have `at`."
+fn legend(variant: &Value, tag: Option<&String>) -> String {
     let docs = variant["description"].as_str().unwrap_or_default();
     let mut words: Vec<String> = docs.split_whitespace().map(str::to_owned).collect();
     for (verb, is_required) in [("Needs", true), ("May have", false)] {
         let fields: Vec<String> = schema::properties(variant)
-            .filter(|(field, _)| *field != tag && schema::is_required(variant, field) == is_required)
+            .filter(|(field, _)| Some(*field) != tag && schema::is_required(variant, field) == is_required)
             .map(|(field, _)| code(field))
             .collect();
         if !fields.is_empty() {
             words.push(format!("{verb} {}.", fields.join(", ")));
         }
     }
-    if words.is_empty() {
-        format!("- {name}: Has no fields.")
-    } else {
-        format!("- {name}: {}", words.join(" "))
-    }
+    if words.is_empty() { "Has no fields.".to_owned() } else { words.join(" ") }
 }

@@ -1,5 +1,7 @@
 //! Finds the fields that serde drops when it reads one untagged variant's value as another variant.
 
+use std::cell::RefCell;
+
 use serde_json::Value;
 
 use super::hidden::{FieldPath, Step, UNKNOWN};
@@ -38,7 +40,7 @@ impl Reading {
 /// A field that some union in `schema` accepts and then loses, since an earlier variant takes the value. It reads the
 /// inlined form, since the exact one no longer shows which structs deny unknown fields.
 pub(crate) fn shadowed_field(schema: &Value, root: &Value) -> Option<String> {
-    let comparison = Comparison { root, sought: Sought::Shadowed };
+    let comparison = Comparison::new(root, Sought::Shadowed);
     let mut found = None;
     walk::visit(schema, &mut |union| {
         let variants = items(&union["anyOf"]);
@@ -57,18 +59,32 @@ pub(crate) fn shadowed_field(schema: &Value, root: &Value) -> Option<String> {
 /// The fields of `variant` that may be dropped if it refuses a value, and `later` takes that. All three schemas are in
 /// the exact form.
 pub(super) fn fields_lost_to_later(later: &Value, variant: &Value, root: &Value) -> Vec<FieldPath> {
-    Comparison { root, sought: Sought::LostToLater }.read_branch(later, variant, REFERENCES).dropped()
+    Comparison::new(root, Sought::LostToLater).read_branch(later, variant, REFERENCES).dropped()
 }
 
-/// The fields of `variant` that may be dropped if `earlier` takes its value, though that does not fit `earlier`'s
-/// schema. All three schemas are in the exact form.
-pub(super) fn fields_lost_to_earlier(earlier: &Value, variant: &Value, root: &Value) -> Vec<FieldPath> {
-    Comparison { root, sought: Sought::LostToEarlier }.read_branch(earlier, variant, REFERENCES).dropped()
+/// The fields of `variant` that may be dropped if an `earlier` one takes its value, though that does not fit the earlier
+/// one's schema. All schemas are in the exact form. A recursive type has a list of its own, so no depth is too great.
+pub(super) fn fields_lost_to_earlier<'v>(
+    earlier: impl Iterator<Item = &'v Value>,
+    variant: &Value,
+    root: &Value,
+) -> Vec<Vec<FieldPath>> {
+    let comparison = Comparison::new(root, Sought::LostToEarlier);
+    let mut lists: Vec<Vec<FieldPath>> =
+        vec![earlier.flat_map(|earlier| comparison.read_branch(earlier, variant, 0).dropped()).collect()];
+    let postponed = |position: usize| comparison.postponed.borrow().get(position).cloned();
+    while let Some([reader, sent]) = postponed(lists.len() - 1) {
+        lists.push(comparison.read_as(&reader, &sent, 1).dropped());
+    }
+    lists.iter_mut().for_each(Vec::dedup);
+    lists
 }
 
 struct Comparison<'a> {
     root: &'a Value,
     sought: Sought,
+    /// Each reader and what it is sent, where a reference was not followed.
+    postponed: RefCell<Vec<[Value; 2]>>,
 }
 
 /// Which fields a comparison looks for.
@@ -81,14 +97,33 @@ enum Sought {
     LostToEarlier,
 }
 
-impl Comparison<'_> {
+impl<'a> Comparison<'a> {
+    fn new(root: &'a Value, sought: Sought) -> Self {
+        Self { root, sought, postponed: RefCell::default() }
+    }
+
+    /// Leads on to the list that these two will have. A type that reads its own values has probes of its own.
+    fn postpone(&self, reader: &Value, sent: &Value) -> Reading {
+        if self.sought != Sought::LostToEarlier || reader == sent {
+            return Reading::WHOLE;
+        }
+        let (mut postponed, pair) = (self.postponed.borrow_mut(), [reader.clone(), sent.clone()]);
+        let position = postponed.iter().position(|known| *known == pair).unwrap_or_else(|| {
+            postponed.push(pair);
+            postponed.len() - 1
+        });
+        Reading::Taken(vec![FieldPath { goes_on_in: Some(position + 1), ..field(UNKNOWN) }])
+    }
+
     /// All that any branch of `reader` does with any branch of `sent`.
     fn read_as(&self, reader: &Value, sent: &Value, references: usize) -> Reading {
         let unfolded = |schema| alternatives(unfold(schema, self.root));
         let (readers, sents) = (unfolded(reader), unfolded(sent));
         let refers =
             [reader, sent].into_iter().chain(&readers).chain(&sents).any(|one| one["$ref"].is_string());
-        let Some(references) = references.checked_sub(usize::from(refers)) else { return Reading::WHOLE };
+        let Some(references) = references.checked_sub(usize::from(refers)) else {
+            return self.postpone(reader, sent);
+        };
         let branch = |one: &Value| with_optional_patches(unfold(one, self.root));
         let sents: Vec<Value> = sents.iter().map(branch).collect();
         let mut all = Reading::Refused;
@@ -225,5 +260,5 @@ fn with_optional_patches(mut object: Value) -> Value {
 }
 
 fn field(name: &str) -> FieldPath {
-    FieldPath { steps: Vec::new(), name: name.to_owned(), kept: Vec::new() }
+    FieldPath { steps: Vec::new(), name: name.to_owned(), kept: Vec::new(), goes_on_in: None }
 }

@@ -9,10 +9,13 @@ use super::{fits, with_definitions};
 use crate::codec::Rules;
 use crate::json::{self, append_member, member};
 use crate::schema;
+use crate::tool::generated::Spec;
 
 /// Walks a value beside its schema, and gives each object the defaults of the fields that it omits.
 pub(super) struct Filler<'s> {
     root: &'s Value,
+    /// The function whose types have a say in which branch a value fits.
+    spec: Option<&'static Spec>,
     wants: &'s dyn Fn(&Value) -> bool,
     /// The name and schema of each field whose default was written.
     pub(super) used: Vec<(&'s str, &'s Value)>,
@@ -21,7 +24,15 @@ pub(super) struct Filler<'s> {
 
 impl<'s> Filler<'s> {
     pub(super) fn new(root: &'s Value, wants: &'s dyn Fn(&Value) -> bool) -> Self {
-        Self { root, wants, used: Vec::new(), branches: HashMap::new() }
+        Self { root, spec: None, wants, used: Vec::new(), branches: HashMap::new() }
+    }
+
+    pub(super) fn of_function(
+        spec: &'static Spec,
+        root: &'s Value,
+        wants: &'s dyn Fn(&Value) -> bool,
+    ) -> Self {
+        Self { spec: Some(spec), ..Self::new(root, wants) }
     }
 
     pub(super) fn run(&mut self, text: &str) -> String {
@@ -92,19 +103,21 @@ impl<'s> Filler<'s> {
 
     /// The position of the first branch that `text` fits.
     fn branch_of(&mut self, text: &str, branches: &'s [Value]) -> Option<usize> {
-        let root = self.root;
+        let (root, spec) = (self.root, self.spec);
         branches.iter().position(|branch| {
             // A wrong tag rules a branch out before it is compiled.
-            let mut tags = schema::tags(schema::target(branch, root).unwrap_or(branch));
+            let own = schema::target(branch, root).unwrap_or(branch);
+            let mut tags =
+                schema::tags(own).filter(|(key, _)| own["properties"][key].get(schema::FALLBACK).is_none());
             if tags
                 .any(|(key, tag)| member(text, key).is_some_and(|sent| !json::same(sent, &tag.to_string())))
             {
                 return false;
             }
-            let rules = self
-                .branches
-                .entry(branch)
-                .or_insert_with(|| Rules::compile(&with_definitions(branch.as_object()?.clone(), root)).ok());
+            let rules = self.branches.entry(branch).or_insert_with(|| {
+                let alone = with_definitions(branch.as_object()?.clone(), root);
+                spec.map_or_else(|| Rules::compile(&alone), |spec| spec.rules(&alone)).ok()
+            });
             rules.as_ref().is_some_and(|rules| fits(text, rules))
         })
     }

@@ -82,7 +82,7 @@ impl FunctionDefaults {
             append_member(&mut text, name, &value);
         }
         Ok(match self.field_defaults() {
-            Some(root) => Filler::new(&root, &wants).run(&text),
+            Some(root) => Filler::of_function(self.spec, &root, &wants).run(&text),
             None => text,
         })
     }
@@ -106,7 +106,7 @@ impl FunctionDefaults {
                 }
             }
         });
-        let mut filler = Filler::new(&root, &is_untried);
+        let mut filler = Filler::of_function(self.spec, &root, &is_untried);
         filler.run(valid);
         let Some((name, _)) = filler.used.first() else { return Ok(()) };
         let message =
@@ -156,7 +156,7 @@ impl DefaultSource {
         }
         if let Some(root) = function.field_defaults() {
             let wants = |field: &Value| !is_writable(field);
-            let mut filler = Filler::new(&root, &wants);
+            let mut filler = Filler::of_function(function.spec, &root, &wants);
             let filled = filler.run(fixed);
             for (name, field) in filler.used {
                 let text = stable_default(field);

@@ -15,7 +15,7 @@ pub(super) struct Field<'a> {
     pub(super) schema: &'a Value,
     pub(super) is_required: bool,
     /// A made-up value.
-    value: String,
+    pub(super) value: String,
     /// Its name and that value, as JSON.
     pub(super) member: String,
     /// Whether the type was seen to take the value.
@@ -28,7 +28,7 @@ impl Field<'_> {
         self.is_required || self.is_taken
     }
 
-    fn is_tag(&self) -> bool {
+    pub(super) fn is_tag(&self) -> bool {
         self.is_required && matches!(schema::listed_values(self.schema), Some([_]))
     }
 }
@@ -67,6 +67,7 @@ impl<'a> Trial<'a> {
         };
         self.edit(spot, Edit::Set(hidden::PROBES, json!([probe])));
         self.list_aliases(spot, &fields, &whole);
+        self.find_unread_field(spot, own, &fields, &whole);
         // The fields that serde names as it asks for a struct are in no flattened one.
         if struct_names(&whole, &fields).next().is_none() {
             self.probe_fields(spot, own, &fields, &whole, is_blocked);

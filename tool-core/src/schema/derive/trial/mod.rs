@@ -1,12 +1,15 @@
 //! Learns what schemars leaves out of a parameter's schema, by giving its type values to read.
 //!
 //! A trial walks the schema, and puts a value of its own making at each place in turn. [`fields`] has what it asks of
-//! a struct, [`losses`] what it asks of a flattened `Option`, and [`variants`] what it asks of an enum. It needs a
-//! made-up value for each required field that is read first. [`probes`] leaves to each call what that cannot show.
+//! a struct, [`losses`] what it asks of a flattened `Option`, [`variants`] what it asks of an enum, and
+//! [`formats`] what it asks of a string. [`renames`] looks for names that serde does not know. A trial needs a made-up
+//! value for each required field that is read first. [`probes`] leaves to each call what that cannot show.
 
 mod fields;
+mod formats;
 mod losses;
 mod probes;
+mod renames;
 mod variants;
 
 use std::cmp::Reverse;
@@ -14,7 +17,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::hidden::{self, UNKNOWN};
+use super::hidden::{self, StringProbe, UNKNOWN};
 use crate::codec::{Fill, Refusal, Trace};
 use crate::json::{self, Lookup};
 use crate::schema::{self, Sampler};
@@ -195,6 +198,7 @@ impl<'a> Trial<'a> {
         {
             self.visit(&Spot { pointer: target.to_owned(), ..spot.clone() });
         }
+        self.try_format(spot, own);
         self.try_variants(spot, own);
         let variants = json::items(&own["anyOf"]);
         let objects = || {
@@ -205,6 +209,7 @@ impl<'a> Trial<'a> {
         let has_rival = spot.has_rival || objects().count() > 1 && !objects().all(has_tag);
         if variants.len() > 1 {
             self.probe_variants(spot);
+            self.probe_nesting(spot);
         }
         for position in 0..variants.len() {
             self.visit(&Spot { has_rival, ..spot.inner(&format!("anyOf/{position}"), "", "") });
@@ -299,6 +304,15 @@ impl<'a> Trial<'a> {
         Trace::of(self.slot, &[&spot.before, value, &spot.after].concat())
     }
 
+    fn read_string(&mut self, spot: &Spot, text: &str) -> Trace {
+        self.read(spot, &json::encoded(text))
+    }
+
+    fn string_probe(&self, spot: &Spot, like: &str) -> StringProbe {
+        let (before, after) = (spot.before.clone(), spot.after.clone());
+        StringProbe { slot: self.position, before, after, like: like.to_owned() }
+    }
+
     fn edit(&mut self, spot: &Spot, edit: Edit) {
         self.findings.edits.push((spot.pointer.clone(), edit));
     }
@@ -325,7 +339,9 @@ impl<'a> Trial<'a> {
 /// No trial can learn anything of such a place.
 fn is_plain_scalar(schema: &Value) -> bool {
     let keywords = ["$ref", "anyOf", "enum", "properties", "additionalProperties", "items", "prefixItems"];
-    !schema::has_type(schema, "object") && !keywords.iter().any(|keyword| schema.has(keyword))
+    !schema::has_type(schema, "object")
+        && !keywords.iter().any(|keyword| schema.has(keyword))
+        && formats::parsed_keyword(schema).is_none()
 }
 
 fn has_tag(variant: &Value) -> bool {

@@ -1,6 +1,6 @@
-//! Notes where a call must be checked for fields that serde drops.
+//! Notes where a call must be checked for fields that serde drops, and for values that it reads over and over.
 //!
-//! That check reads the call's own values, so it also holds for a type that takes no made-up one.
+//! Those checks read the call's own values, so they also hold for a type that takes no made-up one.
 
 use std::collections::BTreeMap;
 
@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 use super::fields::Field;
 use super::{Edit, Spot, Trial, UNKNOWN, object};
 use crate::codec::{Refusal, Trace};
-use crate::json;
 use crate::json::text::code;
+use crate::json::{self, Lookup};
 use crate::schema;
-use crate::schema::derive::hidden::{self, FieldPath, LossProbe};
+use crate::schema::derive::hidden::{self, FieldPath, LossProbe, NestingProbe};
 use crate::schema::derive::shadow;
 
 impl<'a> Trial<'a> {
@@ -31,15 +31,10 @@ impl<'a> Trial<'a> {
                     }
                 }
             }
-            let mut shadowed_fields: Vec<FieldPath> = Vec::new();
-            for (_, earlier) in &variants[..position] {
-                for path in shadow::fields_lost_to_earlier(earlier, variant, self.root) {
-                    if !shadowed_fields.contains(&path) {
-                        shadowed_fields.push(path);
-                    }
-                }
-            }
-            let Some(first) = lost.first().map(|(path, _)| path).or(shadowed_fields.first()) else {
+            let earlier = variants[..position].iter().map(|(_, earlier)| *earlier);
+            let shadowed_fields = shadow::fields_lost_to_earlier(earlier, variant, self.root);
+            let shadowed = shadowed_fields.iter().flatten().find(|path| path.goes_on_in.is_none());
+            let Some(first) = lost.first().map(|(path, _)| path).or(shadowed) else {
                 continue;
             };
             let spot = Spot { pointer: pointer.clone(), ..spot.clone() };
@@ -56,6 +51,40 @@ impl<'a> Trial<'a> {
                 ..self.probe(&spot, variant)
             };
             self.edit(&spot, Edit::Add(hidden::LOSS_PROBES, json!(probe)));
+        }
+    }
+
+    /// Gives a probe to the recursive union at `spot` if one value may be read for several of its variants, or to
+    /// check it for dropped fields.
+    pub(super) fn probe_nesting(&mut self, spot: &Spot) {
+        if !spot.pointer.starts_with("/$defs/") {
+            return;
+        }
+        let mut variants = Vec::new();
+        self.collect_variants(spot.pointer.clone(), &mut Vec::new(), &mut variants);
+        let recurs = |own: &Value| schema::walk::any(own, |inner| inner.has("$ref"));
+        let recursive = || variants.iter().map(|(_, variant)| *variant).filter(|variant| recurs(variant));
+        let shares_a_part = |one: &Value, other: &Value| {
+            let is_open = other["additionalProperties"] != false || other.has("patternProperties");
+            !schema::common_types(&one["type"], &other["type"]).is_empty()
+                && (is_open
+                    || schema::properties(one)
+                        .any(|(name, own)| recurs(own) && recurs(&other["properties"][name])))
+        };
+        let are_rivals =
+            |a: &Value, b: &Value| !std::ptr::eq(a, b) && (shares_a_part(a, b) || shares_a_part(b, a));
+        let rivals = recursive().filter(|one| recursive().any(|other| are_rivals(one, other))).count();
+        let is_checked = variants.iter().filter(|(_, variant)| recurs(variant)).any(|(pointer, _)| {
+            let mut edits = self.findings.edits.iter();
+            edits.any(|(edited, edit)| edited == pointer && matches!(edit, Edit::Add(hidden::LOSS_PROBES, _)))
+        });
+        let refusals_of_misfit = self.read(spot, "true").refusals().count();
+        // A tagged enum refuses once, as it tries no variant.
+        if (rivals > 1 || is_checked) && refusals_of_misfit > 1 {
+            let rivals = rivals.max(1);
+            let (before, after) = (spot.before.clone(), spot.after.clone());
+            let probe = NestingProbe { slot: self.position, before, after, rivals, refusals_of_misfit };
+            self.edit(spot, Edit::Set(hidden::NESTING_PROBE, json!(probe)));
         }
     }
 
@@ -144,7 +173,7 @@ impl<'a> Trial<'a> {
     }
 
     /// A probe for the value at `spot`, whose schema is `own`, with no fields to check yet.
-    fn probe(&self, spot: &Spot, own: &Value) -> LossProbe {
+    pub(super) fn probe(&self, spot: &Spot, own: &Value) -> LossProbe {
         let mut patches = Vec::new();
         for object in schema::follow(own, self.root, |_, _| true) {
             let optional = schema::properties(object).filter(|(name, _)| !schema::is_required(object, name));
@@ -161,6 +190,7 @@ impl<'a> Trial<'a> {
             variant_fields: Vec::new(),
             shadowed_fields: Vec::new(),
             optional_fields: Vec::new(),
+            unconfirmed_fields: Vec::new(),
         }
     }
 }

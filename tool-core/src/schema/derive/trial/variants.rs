@@ -2,21 +2,38 @@
 //!
 //! When serde refuses a variant it lists all the names that it knows. Each variant's names are together, and sorted.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::{Edit, Spot, Trial, UNKNOWN, indexed, member, object};
-use crate::codec::{Event, Refusal, Trace};
+use crate::codec::{Refusal, Trace};
 use crate::json;
 use crate::json::text::{code, listed};
-use crate::schema::derive::hidden;
+use crate::schema::derive::hidden::{self, Exempt};
 use crate::schema::{self, Keywords};
 
 /// A variant that the schema lists.
-struct Variant<'a> {
-    name: &'a str,
+pub(super) struct Variant<'a> {
+    pub(super) name: &'a str,
     /// The place of its name. The pointer leads to the schema that lists that name.
-    spot: Spot,
+    pub(super) spot: Spot,
+    /// The text after the name that serde needs before it gives the variant.
+    ending: String,
     is_unit: bool,
+    /// The properties beside its tag.
+    fields: Vec<&'a str>,
+}
+
+impl<'a> Variant<'a> {
+    fn new(name: &'a str, spot: Spot, is_unit: bool) -> Self {
+        Self { name, spot, ending: String::new(), is_unit, fields: Vec::new() }
+    }
+
+    /// The place of its name in a text that is cut off after the variant.
+    fn cut_off(&self) -> Spot {
+        Spot { after: self.ending.clone(), ..self.spot.clone() }
+    }
 }
 
 impl<'a> Trial<'a> {
@@ -35,7 +52,7 @@ impl<'a> Trial<'a> {
         let (mut external, mut tagged) = (Vec::new(), Vec::new());
         for (spot, branch) in branches {
             let names = json::strings(&branch["enum"]);
-            external.extend(names.map(|name| Variant { name, spot: spot.clone(), is_unit: true }));
+            external.extend(names.map(|name| Variant::new(name, spot.clone(), true)));
             let required = |except: &str| -> Vec<String> {
                 let names = json::strings(&branch["required"]).filter(|name| *name != except);
                 names.map(|name| member(name, &self.sample(&branch["properties"][name]))).collect()
@@ -44,15 +61,20 @@ impl<'a> Trial<'a> {
             if let Some((key, Value::String(name))) = tag {
                 let others = required(key);
                 let spot = spot.property(key, others.iter().map(String::as_str));
-                tagged.push(Variant { name, spot, is_unit: others.is_empty() });
+                let fields =
+                    schema::properties(branch).map(|(field, _)| &**field).filter(|field| field != key);
+                tagged.push(Variant {
+                    fields: fields.collect(),
+                    ..Variant::new(name, spot, others.is_empty())
+                });
             } else if branch["additionalProperties"] == false
                 && (json::items(&branch["required"]).is_empty() || schema::properties(branch).count() == 1)
             {
                 // A variant with content, or else the keys of a map.
                 for (name, content) in schema::properties(branch) {
-                    let around = spot.inner("", "{", &format!(":{}}}", self.sample(content)));
-                    let spot = Spot { pointer: spot.pointer.clone(), ..around };
-                    external.push(Variant { name, spot, is_unit: false });
+                    let ending = format!(":{}}}", self.sample(content));
+                    let spot = Spot { pointer: spot.pointer.clone(), ..spot.inner("", "{", &ending) };
+                    external.push(Variant { ending, ..Variant::new(name, spot, false) });
                 }
             }
         }
@@ -60,17 +82,18 @@ impl<'a> Trial<'a> {
         self.try_names(&tagged, true);
     }
 
-    fn read_name(&mut self, spot: &Spot, name: &str) -> Trace {
-        self.read(spot, &Value::from(name).to_string())
-    }
-
     fn try_names(&mut self, variants: &[Variant<'a>], are_tags: bool) {
         let mut untried: Vec<&Variant<'a>> = variants.iter().collect();
         // An untagged enum may join several others.
         while let Some(first) = untried.first().copied() {
-            let unknown = self.read_name(&first.spot, UNKNOWN);
-            let Some(names) = unknown.variants_in_place_of(UNKNOWN).find(|names| names.contains(&first.name))
+            let unknown = self.read_string(&first.spot, UNKNOWN);
+            let of_identifier = unknown.known_fields().filter(|_| first.is_unit && !are_tags);
+            let Some(names) = unknown
+                .variants_in_place_of(UNKNOWN)
+                .chain(of_identifier)
+                .find(|names| names.contains(&first.name))
             else {
+                self.find_unread_variant(&untried);
                 return self.try_fallback(&untried, are_tags);
             };
             let own: Vec<&Variant<'a>>;
@@ -81,23 +104,68 @@ impl<'a> Trial<'a> {
 
     /// Looks for a `#[serde(other)]`, which is always a unit variant, and the last.
     fn try_fallback(&mut self, variants: &[&Variant<'a>], are_tags: bool) {
-        let Some(last) = variants.iter().rev().find(|variant| variant.is_unit) else { return };
-        let known = self.read_name(&last.spot, last.name);
+        // It may be one that schemars skips. Any tag can stand in for it, since a unit variant ignores all fields.
+        let last = variants.iter().rev().find(|variant| variant.is_unit);
+        let Some(last) = last.or(variants.last().filter(|_| are_tags)) else { return };
+        let known = self.read_string(&last.spot, last.name);
         let mut takes = |value: &str| self.read(&last.spot, value).went_like(&known);
         // A string with a hand-written `enum` also takes any name, but no variant's index.
         let takes_any_index = takes(&indexed(1 << 16, "null")) || are_tags && takes("65536");
         if !(known.is_read && takes_any_index && takes(&json!(UNKNOWN).to_string()) && !takes("true")) {
             return;
         }
-        if !are_tags {
-            // The keys of a map are tried as variants too, and have no `enum`.
-            if self.root.pointer(&last.spot.pointer).is_some_and(|own| own["enum"].is_array()) {
-                self.edit(&last.spot, Edit::Widen(Vec::new()));
-                self.edit(&last.spot, Edit::Set(hidden::FALLBACK, last.name.into()));
+        let is_seen = self.is_seen(last);
+        if is_seen {
+            let unknown = self.read_string(&last.cut_off(), UNKNOWN);
+            let mut falling = variants
+                .iter()
+                .filter(|variant| self.read_string(&variant.cut_off(), variant.name) == unknown);
+            // One of them is the fallback itself.
+            if let (Some(first), Some(_)) = (falling.next(), falling.next()) {
+                self.report_unread(first.name);
             }
-        } else if self.read_name(&last.spot, UNKNOWN) == known {
+        }
+        if are_tags {
+            self.allow_unknown_tags(variants);
+            for variant in variants.iter().filter(|_| is_seen) {
+                let probe = self.string_probe(&variant.cut_off(), variant.name);
+                self.edit(&variant.spot, Edit::Set(hidden::ALIAS_PROBE, json!(probe)));
+            }
+            return;
+        }
+        // The keys of a map are tried as variants too, and have no `enum`.
+        if self.root.pointer(&last.spot.pointer).is_some_and(|own| own["enum"].is_array()) {
+            self.edit(&last.spot, Edit::Widen(Vec::new()));
             self.edit(&last.spot, Edit::Set(hidden::FALLBACK, last.name.into()));
         }
+    }
+
+    /// Has an unknown tag checked as a variant with no fields of its own. It is passed on as it came, since it may
+    /// be an alias, and that variant may not be the fallback.
+    fn allow_unknown_tags(&mut self, variants: &[&Variant<'a>]) {
+        let is_shared = |field: &&str| variants.iter().all(|variant| variant.fields.contains(field));
+        let Some(bare) = variants.iter().rev().find(|variant| variant.fields.iter().all(is_shared)) else {
+            return;
+        };
+        let fields: BTreeSet<&str> = variants.iter().flat_map(|variant| &variant.fields).copied().collect();
+        // With the variants' fields spoilt, the alias of a variant that has some does not pass for an unknown tag.
+        let mut spot = bare.spot.clone();
+        for field in fields {
+            let after = format!(",{}{}", hidden::spoilt_members(field), spot.after);
+            let spoilt = Spot { after, ..spot.clone() };
+            if self.read_string(&spoilt, UNKNOWN).went_like(&self.read_string(&spot, UNKNOWN)) {
+                spot = spoilt;
+            }
+        }
+        let exempt = Exempt { keyword: "enum".to_owned(), probe: self.string_probe(&spot, UNKNOWN) };
+        self.edit(&spot, Edit::Set(hidden::EXEMPT, json!(exempt)));
+        self.edit(&spot, Edit::Set(hidden::FALLBACK, bare.name.into()));
+    }
+
+    /// Whether the reader sees which variant a name gives here, and not only those of other enums around it.
+    fn is_seen(&mut self, variant: &Variant<'a>) -> bool {
+        let outer = Trace::of(self.slot, &variant.spot.before).variants_seen();
+        self.read_string(&variant.cut_off(), variant.name).variants_seen() > outer
     }
 
     fn find_aliases(&mut self, variants: &[&Variant<'a>], names: &'static [&'static str]) {
@@ -152,9 +220,8 @@ impl<'a> Trial<'a> {
     /// Whether nothing tells `alias` from the variant's own name. Unless the schema `lists_all` variants, the
     /// reader must have seen which one each gave.
     fn reads_alike(&mut self, variant: &Variant<'a>, alias: &str, lists_all: bool) -> bool {
-        let own = self.read_name(&variant.spot, variant.name);
-        let was_seen = own.events.iter().any(|event| matches!(event, Event::Variant(_)));
-        (lists_all || was_seen) && self.read_name(&variant.spot, alias) == own
+        (lists_all || self.is_seen(variant))
+            && self.read_string(&variant.spot, alias) == self.read_string(&variant.spot, variant.name)
     }
 
     /// schemars lets a map have any key if its keys are an enum with docs. Lists them, and gives the first.

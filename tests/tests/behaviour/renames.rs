@@ -1,0 +1,130 @@
+//! Names that the schema publishes and serde does not read.
+
+#![expect(dead_code, reason = "the types are only described")]
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use tool_core::{agent_tool, tools};
+
+use crate::support::{call_now, issues, registry};
+
+macro_rules! types {
+    ($($item:item)*) => {$(#[derive(Deserialize, JsonSchema)] $item)*};
+}
+
+/// Each type's name, with the problems of a tool that takes it.
+macro_rules! problems {
+    ($($ty:ty),*) => {[$({
+        /// Does nothing.
+        #[agent_tool]
+        async fn take(_value: $ty) {}
+        (stringify!($ty), tools![take].into_iter().next().unwrap().problems().join("\n"))
+    }),*]};
+}
+
+#[track_caller]
+fn assert_all_name(found: &[(&str, String)], name: &str) {
+    let expected = format!("serde does not read `{name}`");
+    let missed: Vec<_> = found.iter().filter(|(_, problems)| !problems.contains(&expected)).collect();
+    assert!(missed.is_empty(), "{missed:#?}");
+}
+
+types! {
+    /// No made-up value is one of these.
+    #[serde(try_from = "String")] struct Sku(String);
+    struct Page { limit: u8, cursor: Option<String> }
+}
+
+impl TryFrom<String> for Sku {
+    type Error = &'static str;
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        if text.starts_with("SKU-") { Ok(Self(text)) } else { Err("no SKU") }
+    }
+}
+
+#[test]
+fn a_field_that_only_schemars_renames_fails_the_build() {
+    types! {
+        struct Plain { #[schemars(rename = "ownerId")] owner_id: Option<u32> }
+        #[schemars(rename_all = "camelCase")] struct All { name: String, #[serde(default)] owner_id: u32 }
+        #[schemars(rename_all = "camelCase")] struct Required { owner_id: u32 }
+        #[schemars(rename_all = "camelCase")] #[serde(deny_unknown_fields)] struct Denying { owner_id: Option<u32> }
+        #[schemars(rename_all = "camelCase")] struct Validated { sku: Sku, owner_id: Option<u32> }
+        #[serde(tag = "op")] #[schemars(rename_all_fields = "camelCase")]
+        enum Tagged { Wait, List { owner_id: Option<u32> } }
+        #[serde(untagged)] enum Untagged { Id(u8), Page(Page), Owned(All), Other(Value) }
+        #[serde(untagged)] enum Rivals { Owned(Validated), All {} }
+        struct Flat { id: u8, #[serde(flatten)] plain: Plain }
+        struct FlatRequired { id: u8, #[serde(flatten)] required: Required }
+        #[serde(untagged)] enum FlatVariant { Id(u8), Flat(Flat) }
+        #[schemars(rename_all = "camelCase")]
+        struct Open { id: u8, owner_id: Option<u32>, #[serde(flatten)] rest: BTreeMap<String, Value> }
+    }
+    let found = problems!(
+        Plain,
+        All,
+        Required,
+        Denying,
+        Validated,
+        Tagged,
+        Untagged,
+        Rivals,
+        Flat,
+        FlatRequired,
+        FlatVariant,
+        Open,
+        Vec<Plain>
+    );
+    assert_all_name(&found, "ownerId");
+}
+
+#[test]
+fn a_variant_that_only_schemars_renames_fails_the_build() {
+    types! {
+        enum Plain { Go, #[schemars(rename = "halt")] Stop }
+        enum Content { #[schemars(rename = "halt")] Stop { at: u8 }, Go }
+        #[serde(tag = "op")] #[schemars(rename_all = "lowercase")] enum Tagged { Halt, Go { to: u8 } }
+        #[serde(tag = "op")] enum Nested { Set { to: Plain } }
+        #[serde(tag = "op")] enum OpenTag { #[schemars(rename = "halt")] Stop, #[serde(other)] Unknown }
+        enum Open { #[schemars(rename = "halt")] Stop, #[serde(other)] Unknown }
+    }
+    assert_all_name(&problems!(Plain, Content, Tagged, Nested, OpenTag, Open), "halt");
+}
+
+#[test]
+fn types_that_read_their_fields_in_other_ways_build() {
+    types! {
+        struct Loose { #[schemars(with = "Page")] any: Value, #[schemars(with = "Page")] raw: Box<RawValue> }
+        struct Counts { #[schemars(with = "Page")] counts: BTreeMap<String, u8> }
+        struct Behind { sku: Sku, #[serde(flatten)] page: Page }
+        #[serde(untagged)] enum Swallowed { One(Behind), All {} }
+        enum Choice { Sold(Sku), Held { sku: Sku }, Any(Value) }
+        struct Chosen { id: u8, #[serde(flatten)] choice: Choice }
+        #[serde(tag = "op")] enum Buffered { Run { loose: Counts, choice: Choice, behind: Behind } }
+        #[serde(tag = "op")] enum Typed { Run { note: Option<String>, #[serde(flatten)] rest: BTreeMap<String, u8> } }
+    }
+    let found = problems!(Loose, Counts, Behind, Swallowed, Choice, Chosen, Buffered, Typed);
+    assert!(found.iter().all(|(_, problems)| problems.is_empty()), "{found:#?}");
+}
+
+#[test]
+fn a_name_that_no_made_up_value_gets_to_is_checked_in_each_call() {
+    types! {
+        struct Filter { #[schemars(rename = "ownerId")] owner_id: Option<u32>, limit: Option<u8> }
+        struct Search { sku: Sku, #[serde(flatten)] filter: Filter }
+    }
+    /// Searches.
+    #[agent_tool]
+    async fn search(#[arg(flatten)] search: Search, _dry: Option<bool>) -> Option<u8> {
+        search.filter.limit
+    }
+    let registry = registry(tools![search]);
+    let search = |arguments: Value| call_now(&registry, "search", &arguments.to_string());
+    assert_eq!(search(json!({"sku": "SKU-1", "limit": 3, "_dry": null})).parse::<u8>().unwrap(), 3);
+    let found = issues(&search(json!({"sku": "SKU-1", "ownerId": 7})));
+    assert!(found[0].contains(r#""ownerId" would be lost"#), "{found:?}");
+}

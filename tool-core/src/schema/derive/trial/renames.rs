@@ -1,0 +1,128 @@
+//! Finds the names that a schema publishes and serde does not read, as after a `#[schemars(rename)]`.
+//!
+//! Such a name fares just as an unknown one. So does any name that a trial cannot get to, or that a map reads, which is
+//! why a problem takes more evidence than that. Without it, each call is checked.
+
+use serde_json::{Value, json};
+
+use super::fields::{Field, others};
+use super::variants::Variant;
+use super::{Edit, Spot, Trial, UNKNOWN, member, object};
+use crate::codec::{INDEX_KEY, Refusal, Trace};
+use crate::json::Lookup;
+use crate::json::text::code;
+use crate::schema::derive::hidden::{self, LossProbe, UNREADABLE};
+use crate::schema::walk;
+
+impl<'a> Trial<'a> {
+    pub(super) fn report_unread(&mut self, name: &str) {
+        self.findings.problems.push(format!(
+            "serde does not read {}, which its schema lists; rename with `#[serde(..)]`, not `#[schemars(..)]`",
+            code(name)
+        ));
+    }
+
+    /// `whole` is the read of all the `fields` that are sent.
+    pub(super) fn find_unread_field(
+        &mut self,
+        spot: &Spot,
+        own: &Value,
+        fields: &[Field<'a>],
+        whole: &Trace,
+    ) {
+        let (read, unread): (Vec<_>, Vec<_>) = fields
+            .iter()
+            .filter(|field| !field.is_tag())
+            .partition(|field| self.notices(spot, fields, field));
+        let Some(first) = unread.first() else { return };
+        if self.has_unlisted_field(spot, fields, first) {
+            return self.report_unread(first.name);
+        }
+        let mut with = |members: &str| {
+            self.read(spot, &object([members].into_iter().chain(others(fields, UNKNOWN, Field::is_sent))))
+        };
+        let is_open_struct = own["additionalProperties"] != false && !read.is_empty();
+        let is_struct = is_open_struct || with(&hidden::unnamed_member()).went_like(whole);
+        // Spoiling a field makes one more refusal only if its struct was read to the end before.
+        let refusals = whole.refusals().count();
+        let is_finished = whole.is_read
+            && (refusals == 0 || !read.is_empty())
+            && read.iter().all(|field| {
+                let spoilt = with(&hidden::spoilt_members(field.name));
+                !spoilt.is_read || spoilt.refusals().count() > refusals
+            });
+        let misses_unlisted =
+            whole.refusals().any(|why| matches!(why, Refusal::MissingField(name) if self.is_unlisted(name)));
+        if !is_struct || !self.is_reached(spot) {
+            return;
+        }
+        if is_finished || misses_unlisted && first.is_required {
+            return self.report_unread(first.name);
+        }
+        // A required one that serde does not know fails every call by itself.
+        let optional = unread.iter().filter(|field| !field.is_required);
+        let unconfirmed_fields: Vec<String> = optional.map(|field| field.name.to_owned()).collect();
+        if !unconfirmed_fields.is_empty() {
+            let probe = LossProbe { unconfirmed_fields, ..self.probe(spot, own) };
+            self.edit(spot, Edit::Add(hidden::LOSS_PROBES, json!(probe)));
+        }
+    }
+
+    /// Whether anything tells `field` from an unknown one.
+    fn notices(&mut self, spot: &Spot, fields: &[Field<'a>], field: &Field<'a>) -> bool {
+        // With its tag alone, the object is no earlier variant's.
+        let companies: [fn(&Field<'a>) -> bool; 2] =
+            [|other| other.is_taken || other.is_tag(), Field::is_tag];
+        let value = &*field.value;
+        companies.into_iter().any(|is_sent| {
+            [&[value, "null"][..], &[value], &[UNREADABLE]].into_iter().any(|values| {
+                let mut read_as = |name: &str| {
+                    let own: Vec<String> = values.iter().map(|value| member(name, value)).collect();
+                    self.read(
+                        spot,
+                        &object(own.iter().map(|own| &**own).chain(others(fields, field.name, is_sent))),
+                    )
+                };
+                let named = read_as(field.name);
+                named.repeated_field().is_some() || {
+                    let unknown = read_as(UNKNOWN);
+                    named.is_read != unknown.is_read || named.refusals().ne(unknown.refusals())
+                }
+            })
+        })
+    }
+
+    /// Whether serde has a field that could be `field` under a name which no schema lists. It gives the name as it
+    /// refuses the field's index a second time.
+    fn has_unlisted_field(&mut self, spot: &Spot, fields: &[Field<'a>], field: &Field<'a>) -> bool {
+        (0..fields.len()).any(|index| {
+            [&*field.value, "null"].into_iter().any(|value| {
+                let own = member(&format!("{INDEX_KEY}{index}"), value);
+                let repeating =
+                    object([&*own, &own].into_iter().chain(others(fields, UNKNOWN, Field::is_tag)));
+                self.read(spot, &repeating).repeated_field().is_some_and(|name| self.is_unlisted(name))
+            })
+        })
+    }
+
+    fn is_unlisted(&self, field: &str) -> bool {
+        !walk::any(self.root, |inner| inner.at("properties").has(field))
+    }
+
+    /// Looks among `variants`, which no list of serde's was found for.
+    pub(super) fn find_unread_variant(&mut self, variants: &[&Variant<'a>]) {
+        let is_unlisted = |name: &&str| variants.iter().all(|variant| variant.name != *name);
+        let unread = variants.iter().find(|variant| {
+            let named = self.read_string(&variant.spot, variant.name);
+            !named.is_read
+                && named.variants_in_place_of(variant.name).any(|names| names.iter().any(is_unlisted))
+                && {
+                    let unknown = self.read_string(&variant.spot, UNKNOWN);
+                    !unknown.is_read && unknown.refusals().count() == named.refusals().count()
+                }
+        });
+        if let Some(variant) = unread {
+            self.report_unread(variant.name);
+        }
+    }
+}
