@@ -65,6 +65,7 @@ pub struct Server {
     instructions: Option<Arc<str>>,
     handlers: Option<Arc<HandlerSource>>,
     /// Whether each session must have a handler of its own.
+    #[cfg_attr(not(feature = "mcp-http"), expect(dead_code))]
     has_session_handlers: bool,
     connection: Connection,
     link_trace: Option<Arc<LinkTrace>>,
