@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
-use tool_core::{Context, Decision, Patch, Registry, Tool, agent_tool, tools};
+use tool_core::{Context, Decision, Patch, Tool, agent_tool, tools};
 
 use crate::support::{call_now, issues, registry};
 
@@ -58,10 +58,13 @@ impl Subject {
         self.tool.confirm("Go?").problems()
     }
 
-    async fn approved(&self, value: Value) -> tool_core::Outcome {
-        let builder = Registry::builder().tool(self.tool.clone().confirm("Go?"));
-        let registry = builder.approver(|_| async { Decision::Approve }).build().unwrap();
-        registry.call("print", &json!({"value": value}).to_string(), &Context::new()).await
+    async fn question(&self, value: Value) -> String {
+        let view = registry([self.tool.clone().confirm("Go?")]).view(&Context::new()).defer_approvals();
+        let outcome = view.call("print", &json!({"value": value}).to_string()).await;
+        let pending = outcome.pending().unwrap_or_else(|| panic!("{outcome}")).clone();
+        let outcome = view.resume(pending.clone(), Decision::Approve).await;
+        assert_eq!(outcome.parse::<String>().ok(), Some((self.serde)(&value.to_string())), "{outcome}");
+        pending.question().to_owned()
     }
 }
 
@@ -175,21 +178,9 @@ fn a_loss_that_no_call_could_be_checked_for_fails_the_build_until_there_is_an_ex
 }
 
 #[tokio::test]
-async fn a_default_beside_a_validated_field_does_not_run_unseen() {
+async fn an_approver_is_told_of_an_option_that_may_hide_a_default() {
     types! {
-        struct Plain { sku: Sku, url: url::Url, stage: Option<Stage> }
-        struct Defaulted { sku: Sku, #[serde(default = "live")] stage: Option<Stage> }
-    }
-    assert!(subject!(Plain).approved(json!({"sku": "SKU-1", "url": "https://example.com"})).await.is_ok());
-    let defaulted = subject!(Defaulted);
-    assert!(defaulted.approved(json!({"sku": "SKU-1", "stage": "Test"})).await.is_ok());
-    let found = issues(&defaulted.approved(json!({"sku": "SKU-1"})).await);
-    assert!(found[0].contains("`stage`"), "{found:?}");
-}
-
-#[test]
-fn an_option_that_may_hide_a_default_fails_the_build_under_approval() {
-    types! {
+        struct Beside { sku: Sku, #[serde(default = "live")] stage: Option<Stage> }
         struct Plan { #[serde(default = "live")] stage: Option<Stage> }
         struct Flat { #[serde(flatten)] plan: Plan }
         #[serde(untagged)] enum Either { Id(u8), Plan { #[serde(default = "live")] stage: Option<Stage> } }
@@ -197,14 +188,35 @@ fn an_option_that_may_hide_a_default_fails_the_build_under_approval() {
         struct Advised { #[serde(default)] stage: Option<Shown>, note: Option<String>, id: Option<uuid::Uuid> }
         struct Fine { #[serde(flatten)] advised: Advised }
     }
-    for problems in [subject!(Flat).problems_under_approval(), subject!(Either).problems_under_approval()] {
-        assert!(
-            problems[0].contains("`stage`") && problems[0].contains("derive `Serialize`"),
-            "{problems:?}"
-        );
+    let omitting = [
+        (subject!(Beside), json!({"sku": "SKU-1"})),
+        (subject!(Flat), json!({})),
+        (subject!(Either), json!({})),
+    ];
+    for (subject, mut value) in omitting {
+        assert_eq!(subject.question(value.clone()).await, "Go? (Not given, and left to the tool: stage.)");
+        value["stage"] = json!("Test");
+        assert_eq!(subject.question(value).await, "Go?");
     }
-    assert_eq!(subject!(Flat).tool.problems(), [""; 0]);
-    assert_eq!(subject!(Fine).problems_under_approval(), [""; 0]);
+    assert_eq!(subject!(Fine).question(json!({})).await, "Go?");
+}
+
+#[tokio::test]
+async fn a_default_that_no_call_could_send_is_shown_and_runs() {
+    types! {
+        struct Paging { #[serde(default)] #[schemars(range(min = 1))] page: u32, #[serde(default)] size: u8 }
+        #[derive(Default, Serialize)] #[serde(rename_all(deserialize = "camelCase"))] struct Style { line_width: u8 }
+        struct Styled { #[serde(default)] style: Style }
+    }
+    assert_eq!(subject!(Paging).question(json!({})).await, "Go? (By default, page: 0.)");
+    assert!(subject!(Styled).question(json!({})).await.contains("line_width"));
+
+    /// Lists.
+    #[agent_tool]
+    async fn list(#[arg(flatten)] paging: Paging) -> u32 {
+        paging.page
+    }
+    assert_eq!(call_now(&registry(tools![list]), "list", "{}").parse::<u32>().ok(), Some(0));
 }
 
 #[test]

@@ -76,5 +76,9 @@ fn filled(template: &str, arguments: &str, handler: &Handler) -> Result<Question
             .collect();
         text.push_str(&format!(" (By default, {}.)", listed.join(", ")));
     }
+    let unknown = handler.unknown_defaults(arguments);
+    if !unknown.is_empty() {
+        text.push_str(&format!(" (Not given, and left to the tool: {}.)", unknown.join(", ")));
+    }
     Ok(Question { text, mentioned, form: None })
 }

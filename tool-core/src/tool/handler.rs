@@ -139,6 +139,11 @@ impl Handler {
         }
     }
 
+    /// The fields that the call `fixed` leaves out, and that may have a default which nothing can show.
+    pub(crate) fn unknown_defaults(&self, fixed: &str) -> Vec<String> {
+        self.defaults.as_ref().map(|defaults| defaults.unknown(fixed)).unwrap_or_default()
+    }
+
     /// Whether leaving out the argument `name` may give it a value that [`fix_defaults`](Self::fix_defaults) cannot
     /// write.
     pub(crate) fn has_unshown_default(&self, name: &str) -> bool {

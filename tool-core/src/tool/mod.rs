@@ -107,8 +107,8 @@ impl Tool {
         {
             problems.push(format!("its `confirm` question {problem}"));
         }
-        if let Some(spec) = self.handler.spec.filter(|_| options.may_ask()) {
-            problems.extend(defaults::approval_problems(spec, &self.handler.layout));
+        if let Some(defaults) = self.handler.defaults.as_ref().filter(|_| options.may_ask()) {
+            problems.extend(defaults.approval_problems(&self.handler.layout));
         }
         problems
     }

@@ -23,8 +23,6 @@ pub(crate) const UNLISTED_NULL: &str = "x-tool-core-unlisted-null";
 pub(crate) const UNSHOWN_DEFAULT: &str = "x-tool-core-unshown-default";
 /// On a field with [`UNSHOWN_DEFAULT`]: it does have a `#[serde(default)]`.
 pub(crate) const HAS_DEFAULT: &str = "x-tool-core-has-default";
-/// On a field with [`UNSHOWN_DEFAULT`]: its type refused the made-up values around it, and a call's own may show more.
-pub(crate) const UNTRIED: &str = "x-tool-core-untried";
 /// On a field: its `default` can be written into a call, since it is read back as the same value.
 pub(crate) const WRITABLE_DEFAULT: &str = "x-tool-core-writable-default";
 /// On a string: the `enum` to publish, where the type takes more values than that.
@@ -164,7 +162,7 @@ pub(crate) fn remove_unsaved(schema: &mut Value) {
     for keyword in [PROBES, LOSS_PROBES, EXEMPT, ALIAS_PROBE, NESTING_PROBE] {
         take(schema, keyword);
     }
-    for keyword in [UNSHOWN_DEFAULT, HAS_DEFAULT, UNTRIED, WRITABLE_DEFAULT] {
+    for keyword in [UNSHOWN_DEFAULT, HAS_DEFAULT, WRITABLE_DEFAULT] {
         take(schema, keyword);
     }
 }

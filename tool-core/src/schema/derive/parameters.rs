@@ -318,8 +318,9 @@ pub(crate) fn check_values(
     for (position, (name, own)) in schema::properties(&described.merged).enumerate() {
         let slot = described.layout.slot_of[position];
         let place = &described.layout.places[slot];
-        let default =
-            own.lookup("default").map(Value::to_string).or_else(|| described.wide_defaults[slot].clone());
+        // serde supplies the default of a flattened field, and holds it to no limit.
+        let shown = own.lookup("default").filter(|_| *place != Place::Flattened);
+        let default = shown.map(Value::to_string).or_else(|| described.wide_defaults[slot].clone());
         let examples = json::items(own.at("examples")).iter().map(|example| ("example", example.to_string()));
         for (option, text) in default.map(|text| ("default", text)).into_iter().chain(examples) {
             let refusal = match rules.check_argument(position, &text) {

@@ -1,13 +1,12 @@
 //! Finds the fields that have a `#[serde(default)]` whose value schemars cannot show, as without `Serialize`.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use schemars::generate::Contract;
 use serde_json::{Value, json};
 
 use super::{hidden, parameters};
 use crate::codec::Fill;
-use crate::json;
 use crate::schema::{self, walk};
 use crate::tool::generated::Parameter;
 
@@ -27,15 +26,13 @@ const NAMED: &str = "x-tool-core-named";
 pub(crate) struct Unshown {
     /// These have a default.
     pub(crate) certain: BTreeSet<String>,
-    /// These options may have one. serde does not tell in an untagged variant, nor in or around a flattened struct.
+    /// These options may have one. serde does not tell in an untagged variant, nor in or around a flattened struct, nor
+    /// beside a field that refuses every made-up value.
     pub(crate) possible: BTreeSet<String>,
-    /// These may have one too, which only a value that their struct takes can show.
-    pub(crate) untried: BTreeSet<String>,
 }
 
 impl Unshown {
-    /// The values in `call` stand in for made-up ones.
-    pub(crate) fn of(parameters: &[Parameter], slots: &mut [&mut dyn Fill], call: &Value) -> Self {
+    pub(crate) fn of(parameters: &[Parameter], slots: &mut [&mut dyn Fill]) -> Self {
         let mut generator = schema::generator(Contract::Deserialize);
         let raw: Vec<Value> = slots.iter().map(|slot| slot.schema(&mut generator)).collect();
         let definitions = generator.definitions_mut().values_mut();
@@ -43,7 +40,6 @@ impl Unshown {
         let read = schema::inlined(json!({"prefixItems": raw}), generator);
         let mut marked = read.clone();
         mark(&mut marked, &parameters::inlined(slots, Contract::Serialize), &read);
-        add_examples(&mut marked, call);
         let exact = parameters::agree_with_serde(marked, parameters, slots, &mut Vec::new());
         let mut found = Self::default();
         walk::visit(&exact, &mut |object| {
@@ -52,40 +48,12 @@ impl Unshown {
                 if mark == DEFAULTED || has(hidden::HAS_DEFAULT) && (mark == NULLABLE || mark == OPAQUE) {
                     found.certain.insert(name.clone());
                 } else if mark == OPAQUE && has(hidden::UNSHOWN_DEFAULT) {
-                    let names = if has(hidden::UNTRIED) { &mut found.untried } else { &mut found.possible };
-                    names.insert(name.clone());
+                    found.possible.insert(name.clone());
                 }
             }
         });
         found
     }
-
-    pub(crate) fn contains(&self, name: &str) -> bool {
-        [&self.certain, &self.possible, &self.untried].iter().any(|names| names.contains(name))
-    }
-}
-
-/// Gives each required field a value that `call` has under that name, as its example.
-fn add_examples(types: &mut Value, call: &Value) {
-    /// Each trial reads the example again.
-    const MOST_BYTES: usize = 4096;
-    let (mut sent, mut pending) = (HashMap::new(), vec![call]);
-    while let Some(value) = pending.pop() {
-        let members = value.as_object().into_iter().flatten();
-        sent.extend(members.clone());
-        pending.extend(members.map(|(_, member)| member).chain(json::items(value)));
-    }
-    walk::rewrite(types, &mut |object| {
-        for name in json::strings(&object["required"]).map(str::to_owned).collect::<Vec<_>>() {
-            if let Some(value) = sent.get(&name).filter(|value| value.to_string().len() <= MOST_BYTES)
-                && let Some(field) = object.get_mut("properties").and_then(|all| all.get_mut(&name))
-                && field.is_object()
-                && schema::may_overlap(field, &json!({"type": json::type_of(value), "const": value}))
-            {
-                field["examples"] = json!([value]);
-            }
-        }
-    });
 }
 
 /// Marks the fields in `read`, a part of `root`. `written` is the same part of the schema for serialising.

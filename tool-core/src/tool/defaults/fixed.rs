@@ -61,7 +61,6 @@ impl Handler {
         let Some(source) = &self.defaults else { return Ok(FixedArguments::of(valid)) };
         let text = source.write_into(valid, &self.rules, &self.layout)?;
         let DefaultSource::Function(function) = &**source else { return Ok(FixedArguments::of(&text)) };
-        function.check_untried(&text)?;
         let since = if self.decides_by_types() { Since::FirstCall } else { Since::ThisCall };
         Ok(FixedArguments { restorable: function.restorable(sent, &text, since), text: text.into() })
     }

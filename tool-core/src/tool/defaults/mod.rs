@@ -10,15 +10,15 @@ mod problems;
 mod steady;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::ptr;
 use std::sync::OnceLock;
 
 use schemars::generate::Contract;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use self::filler::Filler;
 pub(crate) use self::fixed::FixedArguments;
-pub(super) use self::problems::approval_problems;
 use self::steady::Steady;
 use super::generated::{Parameter, Spec};
 use crate::codec::{Layout, Place, Rules, Settings, repair};
@@ -42,7 +42,9 @@ pub(super) struct FunctionDefaults {
     /// As in [`Parameters`].
     own_typed: Vec<&'static str>,
     first: OnceLock<Derived>,
-    steady: OnceLock<Steady>,
+    unshown: OnceLock<Unshown>,
+    /// Of the parameters, and of the fields.
+    steady: OnceLock<[Steady; 2]>,
 }
 
 /// The parameters' schema as schemars wrote it, and in the exact form, which takes far longer to work out.
@@ -54,7 +56,14 @@ struct Derived {
 impl FunctionDefaults {
     pub(super) fn new(spec: &'static Spec, described: &Parameters) -> Self {
         let (in_fields, own_typed) = (described.has_field_defaults, described.own_typed_defaults.clone());
-        Self { spec, in_fields, own_typed, first: OnceLock::new(), steady: OnceLock::new() }
+        Self {
+            spec,
+            in_fields,
+            own_typed,
+            first: OnceLock::new(),
+            unshown: OnceLock::new(),
+            steady: OnceLock::new(),
+        }
     }
 
     /// The exact schema with today's defaults, if any field has one. schemars calls each `#[serde(default)]` function
@@ -87,31 +96,8 @@ impl FunctionDefaults {
         })
     }
 
-    /// Refuses a call that leaves out a field whose default cannot be shown, where only a real value lets that be found.
-    fn check_untried(&self, valid: &str) -> Result<(), ToolError> {
-        let is_untried = |field: &Value| field.get(hidden::UNTRIED).is_some();
-        let Some(root) = self.field_defaults().filter(|root| schema::walk::any(root, is_untried)) else {
-            return Ok(());
-        };
-        let call = json::parse(valid)?;
-        let unshown = self.spec.describe(|slots, _| Unshown::of(self.spec.parameters, slots, &call));
-        // With any default in its place, the filler finds where such a field is left out.
-        let mut root = root.into_owned();
-        schema::walk::rewrite(&mut root, &mut |object| {
-            for (name, field) in
-                object.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten()
-            {
-                if is_untried(field) && unshown.contains(name) {
-                    field["default"] = true.into();
-                }
-            }
-        });
-        let mut filler = Filler::of_function(self.spec, &root, &is_untried);
-        filler.run(valid);
-        let Some((name, _)) = filler.used.first() else { return Ok(()) };
-        let message =
-            format!("must give `{name}` a value or null, since an approval cannot show its default");
-        Err(ToolError::invalid_at(String::new(), message))
+    fn unshown(&self) -> &Unshown {
+        self.unshown.get_or_init(|| self.spec.describe(|slots, _| Unshown::of(self.spec.parameters, slots)))
     }
 }
 
@@ -167,6 +153,25 @@ impl DefaultSource {
         }
         Ok(found)
     }
+
+    /// The fields that `fixed` leaves out, and that may have a default which nothing can show.
+    pub(super) fn unknown(&self, fixed: &str) -> Vec<String> {
+        let Self::Function(function) = self else { return Vec::new() };
+        if !function.in_fields || function.unshown().possible.is_empty() {
+            return Vec::new();
+        }
+        let Some(mut root) = function.field_defaults().map(Cow::into_owned) else { return Vec::new() };
+        // With any default in its place, the filler finds where such a field is left out.
+        for_each_field(&mut root, |name, field| {
+            let is_unknown =
+                field.get(hidden::UNSHOWN_DEFAULT).is_some() && function.unshown().possible.contains(name);
+            field["default"] = if is_unknown { true.into() } else { Value::Null };
+        });
+        let mut filler = Filler::of_function(function.spec, &root, &|_| true);
+        filler.run(fixed);
+        let names: BTreeSet<&str> = filler.used.iter().map(|(name, _)| *name).collect();
+        names.into_iter().map(str::to_owned).collect()
+    }
 }
 
 /// A default that a call gets as it is read.
@@ -201,7 +206,29 @@ fn placed(spec: &Spec, layout: &Layout, picks: fn(&Place) -> bool) -> Vec<&'stat
 
 /// The exact form of `raw`, which is what schemars wrote for the function's parameters.
 fn exact(spec: &'static Spec, raw: Value) -> Value {
-    spec.describe(|slots, _| parameters::of_raw(raw.clone(), spec.parameters, slots))
+    let described = spec.describe(|slots, _| parameters::of_raw(raw.clone(), spec.parameters, slots));
+    let mut exact = described.clone();
+    for_each_field(&mut exact, |_, field| {
+        if is_writable(field) && !could_be_sent(field, &described) {
+            json::take(field, hidden::WRITABLE_DEFAULT);
+        }
+    });
+    exact
+}
+
+/// serde holds a default to no limit, so the page that is 0 by default may have a minimum of 1.
+fn could_be_sent(field: &Value, root: &Value) -> bool {
+    let alone = schema::Keywords::from_iter([("properties".to_owned(), json!({"field": field}))]);
+    let Ok(rules) = Rules::compile(&with_definitions(alone, root)) else { return false };
+    repair(&json!({"field": field["default"]}).to_string(), &rules, &any_depth())
+        .is_ok_and(|repaired| repaired.repairs.iter().all(|repair| repair.kind == RepairKind::NullDropped))
+}
+
+fn for_each_field(root: &mut Value, mut change: impl FnMut(&str, &mut Value)) {
+    schema::walk::rewrite(root, &mut |object| {
+        let fields = object.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten();
+        fields.filter(|(_, field)| field.is_object()).for_each(|(name, field)| change(name, field));
+    });
 }
 
 /// The name and present default of each parameter that `valid` leaves out, and whose place `picks` takes. A null

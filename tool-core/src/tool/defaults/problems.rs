@@ -4,61 +4,55 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{is_writable, placed, stable_default};
+use super::{DefaultSource, FunctionDefaults, is_writable, placed, stable_default};
 use crate::codec::{Layout, Place};
-use crate::schema::derive::parameters;
-use crate::schema::derive::unshown::Unshown;
-use crate::tool::generated::Spec;
 use crate::{json, schema};
 
-/// The defaults that nobody could approve: those that cannot be shown, and those that can be neither written nor
-/// evaluated to the same value again.
-pub(in crate::tool) fn approval_problems(spec: &'static Spec, layout: &Layout) -> Vec<String> {
-    let Unshown { certain, possible, .. } =
-        spec.describe(|slots, _| Unshown::of(spec.parameters, slots, &Value::Null));
-    let possible = possible.difference(&certain).map(|name| {
-        format!(
-            "an approval cannot tell whether `{name}` has a default, as serde hides that in untagged and flattened \
-             types; derive `Serialize` for the field's type, and give the field a `#[serde(default)]` if it has none"
-        )
-    });
-    let unshown = certain.iter().map(|name| {
-        format!(
-            "an approval cannot show the `#[serde(default)]` of `{name}`; derive `Serialize` for the field's type, \
-             or make the field an `Option` with no default"
-        )
-    });
-    let evaluate = |root: &Value| {
+impl DefaultSource {
+    /// The defaults that nobody could approve: those that cannot be shown, and those that can be neither written nor
+    /// evaluated to the same value again.
+    pub(in crate::tool) fn approval_problems(&self, layout: &Layout) -> Vec<String> {
+        let Self::Function(function) = self else { return Vec::new() };
+        let samples = function.unwritten_sample(layout).into_iter().zip(function.unwritten_sample(layout));
+        let changing = samples.filter(|(first, second)| first != second).map(|((name, _), _)| {
+            format!(
+                "the default of `{name}` differs each time, and could be read back from an approval as another value; \
+                 make it an `Option`, and fill it in the function"
+            )
+        });
+        let Some(root) = function.field_defaults() else { return changing.collect() };
+        let unshown = function.unshown().certain.iter().map(|name| {
+            format!(
+                "an approval cannot show the `#[serde(default)]` of `{name}`; derive `Serialize` for the field's type, \
+                 or make the field an `Option` with no default"
+            )
+        });
+        let ambiguous = ambiguous_defaults(&root).into_iter().map(|name| {
+            format!(
+                "an approval cannot tell which default of `{name}` applies, as one value may fit two untagged variants; \
+                 give them the same defaults, or add `#[serde(tag = \"..\")]`"
+            )
+        });
+        unshown.chain(changing).chain(ambiguous).collect()
+    }
+}
+
+impl FunctionDefaults {
+    /// The name and present value of each default that is not written into a call.
+    fn unwritten_sample(&self, layout: &Layout) -> Vec<(String, Option<String>)> {
         let mut values = Vec::new();
-        for parameter in placed(spec, layout, |place| *place == Place::ComputedUnwritten) {
+        for parameter in placed(self.spec, layout, |place| *place == Place::ComputedUnwritten) {
             let text = parameter.default().and_then(|given| given.text().ok());
             values.push((parameter.ident.to_owned(), text));
         }
-        schema::walk::visit(root, &mut |object| {
-            let fields = schema::properties(object).filter(|(_, field)| !is_writable(field));
-            values.extend(fields.map(|(name, field)| (name.clone(), Some(stable_default(field)))));
-        });
+        if let Some(root) = self.field_defaults() {
+            schema::walk::visit(&root, &mut |object| {
+                let fields = schema::properties(object).filter(|(_, field)| !is_writable(field));
+                values.extend(fields.map(|(name, field)| (name.clone(), Some(stable_default(field)))));
+            });
+        }
         values
-    };
-    let field_defaults = || spec.describe(|slots, _| parameters::of_types(spec.parameters, slots));
-    let root = field_defaults();
-    let changing = evaluate(&root)
-        .into_iter()
-        .zip(evaluate(&field_defaults()))
-        .filter(|(first, second)| first != second);
-    let changing = changing.map(|((name, _), _)| {
-        format!(
-            "the default of `{name}` differs each time, and could be read back from an approval as another value; \
-             make it an `Option`, and fill it in the function"
-        )
-    });
-    let ambiguous = ambiguous_defaults(&root).into_iter().map(|name| {
-        format!(
-            "an approval cannot tell which default of `{name}` applies, as one value may fit two untagged variants; \
-             give them the same defaults, or add `#[serde(tag = \"..\")]`"
-        )
-    });
-    unshown.chain(possible).chain(changing).chain(ambiguous).collect()
+    }
 }
 
 /// The fields whose defaults differ between two variants that only serde can tell apart.

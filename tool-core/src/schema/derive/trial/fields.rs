@@ -199,8 +199,6 @@ impl<'a> Trial<'a> {
             self.edit(&inner, Edit::Set(hidden::UNSHOWN_DEFAULT, true.into()));
             if has_default == Some(true) {
                 self.edit(&inner, Edit::Set(hidden::HAS_DEFAULT, true.into()));
-            } else if !is_tried {
-                self.edit(&inner, Edit::Set(hidden::UNTRIED, true.into()));
             }
         }
         if !takes_null || shows_null || is_plain_option || schema::says_only(field.schema, &[]) {
