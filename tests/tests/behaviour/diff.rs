@@ -335,6 +335,7 @@ fn unless_the_diff_says_breaking_arguments_valid_before_are_valid_after() {
 fn github_edits_are_graded_as_their_kind_allows() {
     let pairs = data_folder("GITHUB_MCP_DIR").join("pairs");
     let index = std::fs::read_to_string(pairs.join("index.tsv")).unwrap();
+    let mut structural = Vec::new();
     for (pair, kind) in index.lines().skip(1).map(|line| line.split_once('\t').unwrap()) {
         let [old, new] =
             ["old.json", "new.json"].map(|file| review::load(pairs.join(pair).join(file)).unwrap());
@@ -350,9 +351,26 @@ fn github_edits_are_graded_as_their_kind_allows() {
                 assert!(!diff.is_breaking() && diff.changes.is_empty() == (before == after), "{pair}");
             }
             "outside-input-schema" => assert!(!diff.is_breaking(), "{pair}"),
-            _ => println!("{pair}\n{diff}"),
+            _ => {
+                println!("{pair}\n{diff}");
+                structural.push(diff);
+            }
         }
     }
+    let changes = || structural.iter().flat_map(|diff| &diff.changes);
+    let graded = |severity| changes().filter(|change| change.severity == severity).count();
+    let counts = json!({
+        "pairs": structural.len(),
+        "breaking pairs": structural.iter().filter(|diff| diff.is_breaking()).count(),
+        "breaking": graded(Severity::Breaking),
+        "with a call": changes().filter(|change| change.example.is_some()).count(),
+        "review": graded(Severity::Review),
+        "compatible": graded(Severity::Compatible),
+    });
+    assert_eq!(
+        counts,
+        json!({"pairs": 61, "breaking pairs": 22, "breaking": 29, "with a call": 27, "review": 49, "compatible": 57})
+    );
 }
 
 #[test]

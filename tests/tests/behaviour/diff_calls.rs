@@ -236,6 +236,46 @@ async fn the_diff_of_random_schemas_holds_both_ways() {
     assert!(seen.examples.get() > 100 && seen.kept_calls.get() > 500, "{seen:?}");
 }
 
+/// Moves some properties of `root` to its `$defs`. Each then stands alone, in a union, or in a type that holds itself.
+fn refer(source: &mut Unstructured, root: &mut Value) -> arbitrary::Result<()> {
+    let names: Vec<String> = tool_core::schema::properties(root).map(|(name, _)| name.clone()).collect();
+    for name in names {
+        let reference = json!({"$ref": format!("#/$defs/{name}")});
+        let own = std::mem::replace(&mut root["properties"][&name], reference.clone());
+        let node = |field: &Value| json!({"type": "object", "properties": {"a": field, "b": reference}, "additionalProperties": false});
+        root["$defs"][&name] = match source.int_in_range(0..=4)? {
+            0 => own,
+            1 => json!({"anyOf": [own, {"type": "array", "items": reference}]}),
+            2 => node(&own),
+            3 => json!({"anyOf": [node(&own), node(&json!({"type": "boolean"}))]}),
+            _ => {
+                root["properties"][&name] = own;
+                continue;
+            }
+        };
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_diff_of_random_schemas_with_references_holds_both_ways() {
+    let seen = Seen::default();
+    check(500, |source| {
+        let shapes: [u8; 4] = source.arbitrary()?;
+        let mut old = random::parameters(source)?;
+        let mut new = old.clone();
+        edit(source, &mut new)?;
+        if source.arbitrary()? {
+            std::mem::swap(&mut old, &mut new);
+        }
+        for schema in [&mut old, &mut new] {
+            refer(&mut Unstructured::new(&shapes), schema)?;
+        }
+        seen.compare(source, &registry([echo("tool", old)]), &registry([echo("tool", new)]))
+    });
+    assert!(seen.examples.get() > 30 && seen.kept_calls.get() > 100, "{seen:?}");
+}
+
 #[tokio::test]
 async fn the_diff_of_any_two_rust_types_holds_both_ways() {
     let registries: Vec<Registry> = zoo::tools().into_iter().map(|tool| registry([tool])).collect();

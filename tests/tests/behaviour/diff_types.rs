@@ -23,6 +23,18 @@ macro_rules! taking {
     }};
 }
 
+/// A tool named `set` whose arguments are `n` and the fields of this type.
+macro_rules! flattening {
+    ($ty:ty) => {{
+        /// Sets.
+        #[agent_tool]
+        async fn set(n: Option<u8>, #[arg(flatten)] x: $ty) {
+            let _ = (n, x);
+        }
+        registry(tools![set])
+    }};
+}
+
 /// A tool named `get` with this result.
 macro_rules! giving {
     ($ty:ty) => {{
@@ -37,7 +49,7 @@ macro_rules! giving {
 
 /// The changes from a saved copy of `old`. Each example must work on `old` and fail on `new`.
 #[track_caller]
-fn changes(old: &Registry, new: &Registry) -> Vec<String> {
+pub fn changes(old: &Registry, new: &Registry) -> Vec<String> {
     let saved: Vec<Definition> = serde_json::from_value(json!(old.definitions())).unwrap();
     assert_eq!(saved, old.definitions());
     let diff = review::diff(&saved, &new.definitions());
@@ -52,7 +64,7 @@ fn changes(old: &Registry, new: &Registry) -> Vec<String> {
     lines(&diff)
 }
 
-fn is_breaking(changes: &[String]) -> bool {
+pub fn is_breaking(changes: &[String]) -> bool {
     changes.iter().any(|change| change.starts_with("Breaking"))
 }
 
@@ -277,6 +289,8 @@ macro_rules! types {
     )*};
 }
 
+pub(crate) use {flattening, taking, types};
+
 #[test]
 fn the_aliases_of_real_fields_variants_and_arguments_are_graded() {
     types! {
@@ -334,7 +348,9 @@ fn a_lost_fallback_is_breaking_and_no_other_note_is_saved() {
 
     use crate::attributes::types::{Containers, Edit, Either, Nulls, Signal, Target};
     let saved = json!(taking!((Containers, Edit, Either, Nulls, Signal, Target)).definitions()).to_string();
-    let others = saved.replace(tool_core::schema::ALIASES, "").replace(tool_core::schema::FALLBACK, "");
+    let notes = ["aliases", "fallback", "keys", "null", "unlisted-aliases", "unresolved-aliases"];
+    let others =
+        notes.iter().fold(saved, |saved, note| saved.replace(&format!("\"x-tool-core-{note}\""), ""));
     assert!(!others.contains("x-"), "{others}");
 }
 

@@ -267,3 +267,34 @@ fn a_tool_with_a_bad_option_has_no_snapshot() {
     let tool = echo("a", json!({"type": "object"})).rate_limit("1/fortnight");
     assert_tools_snapshot!([tool.definition()]);
 }
+
+#[test]
+fn a_baseline_keeps_the_aliases_that_serde_does_not_list() {
+    use schemars::JsonSchema;
+    use serde::Deserialize;
+    use tool_core::{agent_tool, tools};
+
+    use crate::diff_types::{taking, types};
+    use crate::support::registry;
+
+    types! {
+        #[serde(tag = "op")] enum Before { Open { path: String }, Stop }
+        #[serde(tag = "op")] enum Aliased { Open { #[serde(alias = "path")] file: String }, Stop }
+        #[serde(tag = "op")] enum After { Open { file: String }, Stop }
+    }
+    if let Ok(stage) = std::env::var("SETS") {
+        let registry = match &*stage {
+            "before" => taking!(Before),
+            "aliased" => taking!(Aliased),
+            _ => taking!(After),
+        };
+        return assert_tools_snapshot!(registry.definitions());
+    }
+    const TEST: &str = "a_baseline_keeps_the_aliases_that_serde_does_not_list";
+    let folder = Folder::of(TEST);
+    run(TEST, "before", &[ACCEPT]).passes();
+    run(TEST, "aliased", &[LOCAL]).fails_with(&["`path` is renamed to `file`", "0 breaking"]);
+    folder.accept();
+    run(TEST, "aliased", &[CI]).passes();
+    run(TEST, "after", &[CI]).fails_with(&["the alias `path` is removed\n", "1 breaking"]);
+}

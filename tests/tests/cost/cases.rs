@@ -165,10 +165,7 @@ fn a_schema_just_within_the_limits_fits_the_stack_when_called_exported_linted_an
             assert_eq!(issues(&send(json!("one"))).len(), 1);
             tool.export_and_lint();
             let diff = tool.diff(|schema| schema["$defs"]["d0"]["maximum"] = json!(5));
-            let is_undecided = |change: &review::Change| {
-                change.severity == review::Severity::Review && change.message.contains("undecided")
-            };
-            assert!(diff.is_breaking() || diff.changes.iter().any(is_undecided), "{diff}");
+            assert!(diff.is_breaking(), "{diff}");
         }
     });
 }

@@ -19,6 +19,7 @@
 // A schema that is derived from Rust types has two forms. Calls are checked against the *exact* one, from
 // `exact`. The *published* one, from `publish`, says the same in the words that every client accepts.
 
+mod closing;
 pub(crate) mod derive;
 mod graph;
 mod limits;
@@ -38,6 +39,7 @@ use serde_json::{Map, Value};
 
 use crate::json::Lookup;
 
+pub use closing::{TooComplex, close_objects};
 pub use limits::{LimitError, check_limits, with_stack};
 pub(crate) use normalise::normalise;
 pub use normalise::{allow_null, fold_enum, refuse_null};
@@ -55,6 +57,19 @@ pub const ALIASES: &str = "x-tool-core-aliases";
 /// The keyword of an [exact](crate::Definition::exact_parameters) string that gives the value which every unknown
 /// one is read as, under `#[serde(other)]`.
 pub const FALLBACK: &str = "x-tool-core-fallback";
+
+/// The keyword of an [exact](crate::Definition::exact_parameters) string that lists the aliases of which serde does
+/// not show the value that they stand for.
+pub const UNRESOLVED_ALIASES: &str = "x-tool-core-unresolved-aliases";
+
+/// The keyword of an [exact](crate::Definition::exact_parameters) object whose keys may have more [`ALIASES`] than
+/// it lists, as in a tagged, untagged or flattened type. It holds `"testable"` if
+/// [asking the type](crate::Definition::with_unlisted_aliases) settles whether a name is one, and else `"untestable"`.
+pub const UNLISTED_ALIASES: &str = "x-tool-core-unlisted-aliases";
+
+/// The keyword of an [exact](crate::Definition::exact_parameters) map that does not take every key. It lists the
+/// formats of its keys, such as `uint32` or `uuid`, and is empty if they have none that is known.
+pub const KEYS: &str = "x-tool-core-keys";
 
 /// The keywords of one schema.
 pub type Keywords = Map<String, Value>;

@@ -12,7 +12,7 @@ use crate::codec::write::{Envelope, ResultType, foreign};
 use crate::codec::{Fill, Rules, Trace, Types};
 use crate::schema;
 use crate::schema::derive::{docs, parameters, returns};
-use crate::vocabulary::enforced::{Enforced, PARAMETERS, RESULT};
+use crate::vocabulary::enforced::{Enforced, LiveTypes, RESULT, Unpublished};
 use crate::vocabulary::result_schema::ResultSchema;
 
 impl Tool {
@@ -137,8 +137,11 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: ResultTyp
         wrapping: None,
     };
     let published = schema::publish(&described.merged);
-    let mut enforced = Enforced::default();
-    enforced.unpublished.note(PARAMETERS, &described.merged, &published);
+    let enforced = Enforced {
+        unpublished: Unpublished::of_arguments(&described.merged, described.union.as_ref(), &published),
+        types: LiveTypes(Some(spec)),
+        ..Enforced::default()
+    };
     let mut definition = Definition {
         enforced: Some(enforced),
         problems,

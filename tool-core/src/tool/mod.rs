@@ -1,5 +1,6 @@
 //! A tool before it joins a registry: its definition, and the way to run it.
 
+mod aliases;
 mod ask;
 mod bound;
 mod declared;

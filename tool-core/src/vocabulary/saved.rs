@@ -83,7 +83,7 @@ impl From<Definition> for Saved {
         let version = enforced.is_some().then_some(VERSION);
         let result = if enforced.is_some() { OwnResult::of(&returns) } else { None };
         let returns = if result.is_some() { Value::Null } else { returns };
-        let Enforced { unpublished: exact, registry } = enforced.unwrap_or_default();
+        let Enforced { unpublished: exact, registry, .. } = enforced.unwrap_or_default();
         Self {
             version,
             name,
@@ -107,7 +107,9 @@ impl TryFrom<Saved> for Definition {
         let Saved { name, description, parameters, mut returns, mut options, mut mcp, .. } = saved;
         let enforced = match saved.version {
             None | Some(1) => None,
-            Some(VERSION) => Some(Enforced { unpublished: saved.exact, registry: saved.registry }),
+            Some(VERSION) => {
+                Some(Enforced { unpublished: saved.exact, registry: saved.registry, ..Enforced::default() })
+            }
             Some(other) => return Err(UnknownVersion(other)),
         };
         if let Some(result) = saved.result.filter(|_| returns.is_null()) {

@@ -36,7 +36,8 @@ pub(super) fn visit_wide_number<'de, V: Visitor<'de>>(
     visitor: V,
 ) -> Result<V::Value, Mismatch> {
     match number {
-        Number::Wide(int) => visitor.visit_i128(int),
+        // The visitor of a `u64` takes no `i128`, whatever its value.
+        Number::Wide(int) if u64::try_from(int).is_err() => visitor.visit_i128(int),
         Number::Huge(int) => visitor.visit_u128(int),
         other => visit_number(other, visitor),
     }

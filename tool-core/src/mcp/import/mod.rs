@@ -2,13 +2,11 @@
 //!
 //! An [`Import`] makes a `link::Link`, which keeps one `session::Session` open, over the `pipes` of a `child` or over
 //! `http`. Both read each `message` in the same way. `listing` reads the server's tools, `remote` makes each one a
-//! `Tool` with a `schema` that is fit to check calls against after `closing`, and `call` sends its calls and reads
-//! their `result`.
+//! `Tool` with a `schema` that is fit to check calls against, and `call` sends its calls and reads their `result`.
 
 mod body;
 mod call;
 mod child;
-mod closing;
 mod config;
 mod connection;
 mod discovery;

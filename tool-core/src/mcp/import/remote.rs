@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::call::Remote;
 use super::link::Link;
 use super::listing::Listing;
-use super::{Skipped, closing, result, schema};
+use super::{Skipped, result, schema};
 use crate::json::text::{listed, printable};
 use crate::{Definition, Tool, Tools};
 
@@ -57,7 +57,7 @@ fn tool(link: &Arc<Link>, entry: &Value) -> Result<Tool, String> {
     }
     let mut parameters = schema::repaired(&entry["inputSchema"]);
     if !settings.keeps_objects_open {
-        closing::close_objects(&mut parameters).map_err(|error| error.to_string())?;
+        crate::schema::close_objects(&mut parameters).map_err(|error| error.to_string())?;
     }
     let mut fitted = entry.clone();
     fitted["inputSchema"] = parameters;

@@ -10,10 +10,10 @@ use super::containment::Subschema;
 use super::example::Examples;
 use super::pairs::{self, Matcher, Pair, Step};
 use super::reader::Readers;
-use super::{Change, Severity, wording};
+use super::{Change, Severity, keys, wording};
 use crate::json::text::{clip, code};
 use crate::json::{self, items};
-use crate::schema::{self, ANNOTATIONS, DEFINITION_KEYWORDS, walk};
+use crate::schema::{self, ANNOTATIONS, DEFINITION_KEYWORDS, UNLISTED_ALIASES, walk};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Side {
@@ -24,6 +24,11 @@ pub(super) enum Side {
 }
 
 impl Side {
+    /// The schema that must be covered, and then the one that must cover it.
+    pub(super) fn narrow_first<'a>(self, old: &'a Value, new: &'a Value) -> [&'a Value; 2] {
+        if self == Self::Arguments { [old, new] } else { [new, old] }
+    }
+
     pub(super) fn change(self, severity: Severity, steps: &[Step<'_>], what: &str) -> Change {
         let path = pairs::path(if self == Self::Result { "returns" } else { "" }, steps);
         let place = if path.is_empty() { "arguments".to_owned() } else { code(&path) };
@@ -79,6 +84,20 @@ struct Edit<'a> {
     at_least: Severity,
     /// The old schema with only this difference, unless it is known to refuse nothing.
     applied: Option<Value>,
+    /// Whether it may only be a rename, with an alias that the new definition cannot list.
+    may_have_alias: bool,
+}
+
+impl Edit<'_> {
+    fn new(what: impl Into<String>, applied: Option<Value>) -> Self {
+        Self {
+            property: None,
+            what: what.into(),
+            at_least: Severity::Compatible,
+            applied,
+            may_have_alias: false,
+        }
+    }
 }
 
 impl<'a> Comparison<'a> {
@@ -121,16 +140,7 @@ impl<'a> Comparison<'a> {
             } else {
                 "accepts less than it did"
             };
-            self.report(
-                old,
-                &Edit {
-                    property: None,
-                    what: what.to_owned(),
-                    at_least: Severity::Compatible,
-                    applied: Some(new.clone()),
-                },
-                verdict,
-            );
+            self.report(old, &Edit::new(what, Some(new.clone())), verdict);
         }
     }
 
@@ -140,12 +150,18 @@ impl<'a> Comparison<'a> {
     }
 
     fn report(&mut self, old: &'a Value, edit: &Edit<'a>, verdict: Result<bool, String>) {
-        let example = edit.applied.as_ref().filter(|_| self.side == Side::Arguments && verdict != Ok(true));
+        let is_sure = self.side == Side::Arguments && !edit.may_have_alias;
+        let example = edit.applied.as_ref().filter(|_| is_sure && verdict != Ok(true));
         let example =
             example.and_then(|applied| self.examples.find(&self.steps, edit.property, old, applied));
         let steps = [&self.steps[..], edit.property.map(Step::Property).as_slice()].concat();
         let change = match verdict {
             Ok(true) => self.side.change(edit.at_least, &steps, &edit.what),
+            _ if edit.may_have_alias => self.side.change(
+                Severity::Breaking,
+                &steps,
+                &format!("{}, {}", edit.what, wording::UNLESS_ALIAS),
+            ),
             Err(reason) if example.is_none() => {
                 let what = format!(
                     "{} (undecided, so counted as breaking: {})",
@@ -168,12 +184,7 @@ impl<'a> Comparison<'a> {
         is_lone_branch: bool,
     ) -> Vec<Edit<'a>> {
         if !old.is_object() || !new.is_object() {
-            return vec![Edit {
-                property: None,
-                what: wording::change("schema", Some(old), Some(new)),
-                at_least: Severity::Compatible,
-                applied: Some(new.clone()),
-            }];
+            return vec![Edit::new(wording::change("schema", Some(old), Some(new)), Some(new.clone()))];
         }
         let lone_union = pairs::lone_union(old, new);
         let mut edits = match lone_union {
@@ -198,7 +209,11 @@ impl<'a> Comparison<'a> {
                 // These say nothing to a caller. Should a new dialect refuse more, containment still finds that.
                 "$schema" | "$id" | "$anchor" | "$comment" => {}
                 // The search for repairs has graded these.
-                schema::ALIASES | schema::FALLBACK => {}
+                schema::ALIASES | schema::FALLBACK | schema::UNRESOLVED_ALIASES | UNLISTED_ALIASES => {}
+                schema::KEYS => {
+                    let change = keys::change(old, new);
+                    edits.extend(change.map(|(at_least, what)| Edit { at_least, ..Edit::new(what, None) }));
+                }
                 // The change of type says it all.
                 "minimum" | "maximum" if are_other_types => {}
                 "prefixItems" if paired().next().is_some() => {}
@@ -221,11 +236,10 @@ impl<'a> Comparison<'a> {
                         Some(after) => applied[keyword] = after.clone(),
                         None => drop(json::take(&mut applied, keyword)),
                     }
+                    let applied = (!ANNOTATIONS.contains(&keyword)).then_some(applied);
                     edits.push(Edit {
-                        property: None,
-                        what: wording::change(keyword, before, after),
                         at_least: self.least_grade(keyword, old, new),
-                        applied: (!ANNOTATIONS.contains(&keyword)).then_some(applied),
+                        ..Edit::new(wording::change(keyword, before, after), applied)
                     });
                 }
             }
@@ -250,7 +264,10 @@ impl<'a> Comparison<'a> {
     }
 
     fn property_edits(&self, old: &'a Value, new: &'a Value) -> Vec<Edit<'a>> {
-        let noun = if self.side == Side::Arguments && self.steps.is_empty() { "argument" } else { "field" };
+        let is_root = self.steps.iter().all(|step| matches!(step, Step::Branch(_)));
+        let noun = if self.side == Side::Arguments && is_root { "argument" } else { "field" };
+        let may_be_renamed = new.get(UNLISTED_ALIASES).is_some()
+            && schema::properties(old).any(|(name, _)| new["properties"].get(name).is_none());
         let required = |schema: &'a Value| json::strings(&schema["required"]).collect::<HashSet<&str>>();
         let (was_required, is_required) = (required(old), required(new));
         let mut seen = HashSet::new();
@@ -283,7 +300,8 @@ impl<'a> Comparison<'a> {
             // A reader that relies on an optional field, such as a cursor, gets no error when it is gone.
             let is_lost = self.side == Side::Result && before.is_some() && after.is_none();
             let at_least = if is_lost { Severity::Review } else { Severity::Compatible };
-            Some(Edit { property: Some(name), what, at_least, applied: Some(applied) })
+            let may_have_alias = may_be_renamed && before.is_some() != after.is_some();
+            Some(Edit { property: Some(name), what, at_least, applied: Some(applied), may_have_alias })
         });
         edits.collect()
     }
@@ -301,25 +319,18 @@ fn branch_edits<'a>(
     (old, new): (&[Value], &[Value]),
     pairs: &[Pair<'_>],
 ) -> Vec<Edit<'a>> {
-    let is_unpaired = |branch: &&Value| {
-        !pairs.iter().any(|pair| std::ptr::eq(pair.old, *branch) || std::ptr::eq(pair.new, *branch))
-    };
+    let (removed, added) = (pairs::unpaired(old, pairs), pairs::unpaired(new, pairs));
     let edit = |branch, verb, branches: Vec<&Value>| {
         let mut applied = base.clone();
         applied[keyword] = if branches.is_empty() { json!([false]) } else { json!(branches) };
-        Edit {
-            property: None,
-            what: format!("{} {verb}", wording::branch(branch)),
-            at_least: Severity::Compatible,
-            applied: Some(applied),
-        }
+        Edit::new(format!("{} {verb}", wording::branch(branch)), Some(applied))
     };
-    let removed = old.iter().filter(is_unpaired).map(|branch| {
-        edit(branch, "removed", old.iter().filter(|other| !std::ptr::eq(*other, branch)).collect())
+    let removals = removed.iter().map(|&branch| {
+        let may_be_renamed =
+            |other: &&Value| other.get(UNLISTED_ALIASES).is_some() && pairs::tag(other) == pairs::tag(branch);
+        let others = old.iter().filter(|other| !std::ptr::eq(*other, branch)).collect();
+        Edit { may_have_alias: added.iter().any(may_be_renamed), ..edit(branch, "removed", others) }
     });
-    let added = new
-        .iter()
-        .filter(is_unpaired)
-        .map(|branch| edit(branch, "added", old.iter().chain([branch]).collect()));
-    removed.chain(added).collect()
+    let additions = added.iter().map(|&branch| edit(branch, "added", old.iter().chain([branch]).collect()));
+    removals.chain(additions).collect()
 }

@@ -3,6 +3,9 @@
 //! `jsonschema` proves containment by intersecting and negating schemas. That is cheap for a union whose branches
 //! are told apart by a type, a tag or a key. Elsewhere its cost multiplies at each level, and it cannot be stopped.
 
+use std::collections::HashMap;
+use std::ptr;
+
 use serde_json::Value;
 
 use crate::json::items;
@@ -20,14 +23,60 @@ const DEEPEST_COMBINATION: usize = 4;
 
 /// Why `root`, which is in the [plain](super::spelling::plain) form, is too complex, if it is.
 pub(super) fn excess(root: &Value) -> Option<String> {
-    let definitions = DEFINITION_KEYWORDS.iter().filter_map(|keyword| root[keyword].as_object());
-    if definitions.map(|named| named.len()).sum::<usize>() > MOST_DEFINITIONS {
-        return Some(format!("it has over {MOST_DEFINITIONS} recursive or deeply nested definitions"));
+    excess_of_definitions(root).or_else(|| excess_of_part(root, root, 0))
+}
+
+/// The innermost parts of `root` without which it has no [excess], by their addresses, each with the reason.
+pub(super) fn parts(root: &Value) -> HashMap<*const Value, String> {
+    let too_many = excess_of_definitions(root);
+    let complex_definitions: HashMap<*const Value, String> = definitions(root)
+        .filter(|_| too_many.is_none())
+        .filter_map(|own| Some((ptr::from_ref(own), excess_of_part(own, root, 1)?)))
+        .collect();
+    let is_applied = |keyword: &str| !DEFINITION_KEYWORDS.contains(&keyword);
+    let (mut pending, mut found) = (vec![(root, 0)], HashMap::new());
+    while let Some((own, level)) = pending.pop() {
+        // What is combined is only cheap or costly as a whole.
+        let reason = if level + 1 == DEEPEST || is_combination(own, root) != Ok(false) {
+            excess_of_part(own, root, level)
+        } else {
+            None
+        };
+        let reason = reason.or_else(|| {
+            own.get("$ref")?;
+            let mut reached = schema::follow(own, root, |_, keyword| is_applied(keyword));
+            too_many
+                .clone()
+                .or_else(|| reached.find_map(|inner| complex_definitions.get(&ptr::from_ref(inner)).cloned()))
+        });
+        if let Some(reason) = reason {
+            found.insert(ptr::from_ref(own), reason);
+        } else {
+            let children = walk::children(own).into_iter().filter(|child| is_applied(child.keyword));
+            pending.extend(children.map(|child| (child.schema, level + 1)));
+        }
     }
-    if depth(root) > DEEPEST {
+    found
+}
+
+fn definitions(root: &Value) -> impl Iterator<Item = &Value> {
+    DEFINITION_KEYWORDS
+        .iter()
+        .filter_map(|keyword| root[keyword].as_object())
+        .flat_map(|named| named.values())
+}
+
+fn excess_of_definitions(root: &Value) -> Option<String> {
+    (definitions(root).count() > MOST_DEFINITIONS)
+        .then(|| format!("the schema has over {MOST_DEFINITIONS} recursive or deeply nested definitions"))
+}
+
+/// `level` is the number of schemas around `own`.
+fn excess_of_part(own: &Value, root: &Value, level: usize) -> Option<String> {
+    if level + depth(own) > DEEPEST {
         return Some(format!("it is over {DEEPEST} schemas deep"));
     }
-    excess_within(root, root, 0)
+    excess_within(own, root, 0)
 }
 
 fn depth(own: &Value) -> usize {
@@ -36,20 +85,10 @@ fn depth(own: &Value) -> usize {
 
 /// `combinations` is the number of schemas around `own` that combine others.
 fn excess_within(own: &Value, root: &Value, combinations: usize) -> Option<String> {
-    let objects = object_branches(own, root);
-    if objects.len() > WIDEST_UNION {
-        return Some(format!("it has a union of over {WIDEST_UNION} objects"));
-    }
-    let overlaps = |(at, branch): &(usize, &&Value)| {
-        let may_overlap =
-            |other: &&Value| schema::may_overlap(branch, other) && schema::may_overlap(other, branch);
-        objects[..*at].iter().chain(&objects[at + 1..]).any(may_overlap)
+    let combinations = match is_combination(own, root) {
+        Ok(is_one) => combinations + usize::from(is_one),
+        Err(excess) => return Some(excess),
     };
-    let overlapping = objects.iter().enumerate().filter(overlaps).count();
-    if overlapping > WIDEST_OVERLAP {
-        return Some(format!("it has a union of over {WIDEST_OVERLAP} objects that overlap"));
-    }
-    let combinations = combinations + usize::from(overlapping > 0 || combines(own));
     if combinations > DEEPEST_COMBINATION {
         return Some(format!("it nests over {DEEPEST_COMBINATION} overlapping unions or conditions"));
     }
@@ -60,6 +99,24 @@ fn excess_within(own: &Value, root: &Value, combinations: usize) -> Option<Strin
         let around = if DEFINITION_KEYWORDS.contains(&child.keyword) { 0 } else { combinations };
         excess_within(child.schema, root, around)
     })
+}
+
+/// Whether `own` [combines] others or has objects that overlap. It fails for a union that is too wide.
+fn is_combination(own: &Value, root: &Value) -> Result<bool, String> {
+    let objects = object_branches(own, root);
+    if objects.len() > WIDEST_UNION {
+        return Err(format!("it has a union of over {WIDEST_UNION} objects"));
+    }
+    let overlaps = |(at, branch): &(usize, &&Value)| {
+        let may_overlap =
+            |other: &&Value| schema::may_overlap(branch, other) && schema::may_overlap(other, branch);
+        objects[..*at].iter().chain(&objects[at + 1..]).any(may_overlap)
+    };
+    let overlapping = objects.iter().enumerate().filter(overlaps).count();
+    if overlapping > WIDEST_OVERLAP {
+        return Err(format!("it has a union of over {WIDEST_OVERLAP} objects that overlap"));
+    }
+    Ok(overlapping > 0 || combines(own))
 }
 
 /// The branches of a union that may be objects, with a reference followed.

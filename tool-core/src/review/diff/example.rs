@@ -6,6 +6,7 @@ use std::cell::OnceCell;
 use serde_json::{Number, Value};
 
 use super::containment::Subschema;
+use super::keys;
 use super::pairs::Step;
 use super::reader::Readers;
 use crate::json::items;
@@ -107,7 +108,9 @@ pub(super) fn embed(
     };
     match step {
         Step::Property(name) => with_key(name, embed(sampler, &schema["properties"][name], rest, value)?),
-        Step::MapValue => with_key("key", embed(sampler, &schema["additionalProperties"], rest, value)?),
+        Step::MapValue => {
+            with_key(&keys::sample(schema)?, embed(sampler, &schema["additionalProperties"], rest, value)?)
+        }
         Step::Item => {
             let length = schema["minItems"].as_u64().unwrap_or(0).max(1);
             let item = embed(sampler, &schema["items"], rest, value).filter(|_| length <= LONGEST)?;

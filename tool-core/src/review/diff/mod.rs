@@ -1,11 +1,14 @@
 //! Grades what changed between two sets of definitions.
 
+mod aside;
 mod compare;
 mod complexity;
 mod containment;
 mod exact;
 mod example;
+mod growth;
 mod guards;
+mod keys;
 mod pairs;
 mod reader;
 mod renames;
@@ -25,7 +28,7 @@ use crate::Definition;
 use crate::json::text::{code, counted};
 
 /// How much a change matters, most first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Severity {
@@ -88,7 +91,7 @@ impl Diff {
 /// Compares two sets of tools by name.
 ///
 /// Whether one schema accepts all that another does is proven, and what cannot be proven counts as breaking.
-/// A changed schema that is too complex to try is for review.
+/// So does a change in a part that is too complex to try, unless it plainly takes no less.
 /// An object that lists `properties` and is silent on `additionalProperties` counts as closed. Where the new
 /// tool is this crate's, a call that it repairs is not broken. A tool that seems renamed is compared with its successor.
 ///

@@ -122,7 +122,7 @@ pub(super) fn lone_union<'a>(old: &'a Value, new: &'a Value) -> Option<(&'a [Val
 }
 
 /// Matches the branches of two unions: equal ones first, then ever less alike.
-fn branches<'a>(old: &'a [Value], new: &'a [Value]) -> Vec<(&'a Value, &'a Value)> {
+pub(super) fn branches<'a>(old: &'a [Value], new: &'a [Value]) -> Vec<(&'a Value, &'a Value)> {
     let (mut old, mut new): (Vec<&Value>, Vec<&Value>) = (old.iter().collect(), new.iter().collect());
     let mut matched = Vec::new();
     let same_shape = |a: &Value, b: &Value| {
@@ -143,6 +143,14 @@ fn branches<'a>(old: &'a [Value], new: &'a [Value]) -> Vec<(&'a Value, &'a Value
         });
     }
     matched
+}
+
+/// Those of `branches` that are in none of `pairs`.
+pub(super) fn unpaired<'a>(branches: &'a [Value], pairs: &[Pair<'_>]) -> Vec<&'a Value> {
+    let is_paired = |branch: &Value| {
+        pairs.iter().any(|pair| std::ptr::eq(pair.old, branch) || std::ptr::eq(pair.new, branch))
+    };
+    branches.iter().filter(|branch| !is_paired(branch)).collect()
 }
 
 /// The tags of a branch by name, so that the order of its properties does not count.

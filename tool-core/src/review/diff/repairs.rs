@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 use super::compare::Side;
 use super::containment::Subschema;
 use super::example::{embed, sampler};
-use super::pairs::{Matcher, Step};
+use super::pairs::{self, Matcher, Pair, Step};
 use super::reader::Readers;
 use super::{Change, Severity, wording};
 use crate::json;
 use crate::json::text::{code, listed};
-use crate::schema::{self, ALIASES, FALLBACK};
+use crate::schema::{self, ALIASES, FALLBACK, UNLISTED_ALIASES, UNRESOLVED_ALIASES};
 
 /// Ends the search where the aliases in a saved file lead in a circle.
 const MOST_ROUNDS: usize = 32;
@@ -41,6 +41,26 @@ pub(super) fn apply(old_root: &mut Value, new_root: &Value, readers: &Readers<'_
     changes
 }
 
+/// The branches of two unions that are in none of `pairs`, since the old one's tag or key is now an alias.
+fn renamed_branches<'a>(old: &'a Value, new: &'a Value, pairs: &[Pair<'a>]) -> Vec<Pair<'a>> {
+    let is_renamed = |before: &Value, after: &Value| {
+        let tags = pairs::tag(before);
+        let is_alias = |(name, value): &(&String, &Value)| {
+            value.as_str().is_some_and(|value| after["properties"][name][ALIASES].get(value).is_some())
+        };
+        tags.iter().any(is_alias)
+            || tags == pairs::tag(after)
+                && schema::properties(before).any(|(name, _)| after[ALIASES].get(name).is_some())
+    };
+    let (before, after) =
+        pairs::lone_union(old, new).unwrap_or((json::items(&old["anyOf"]), json::items(&new["anyOf"])));
+    let renamed = pairs::unpaired(before, pairs).into_iter().filter_map(|old| {
+        let new = after.iter().find(|new| is_renamed(old, new))?;
+        Some(Pair { keyword: "anyOf", step: Step::Branch(old), old, new })
+    });
+    renamed.collect()
+}
+
 struct Search<'a> {
     matcher: Matcher<'a>,
     readers: &'a Readers<'a>,
@@ -58,7 +78,9 @@ impl<'a> Search<'a> {
         self.follow_aliases(old, new);
         self.compare_fallbacks(old, new);
         self.respell(old, new);
-        for pair in self.matcher.inside(old, new) {
+        let mut pairs = self.matcher.inside(old, new);
+        pairs.extend(renamed_branches(old, new, &pairs));
+        for pair in pairs {
             if let Step::Property(name) = pair.step
                 && !schema::is_required(new, name)
             {
@@ -77,13 +99,22 @@ impl<'a> Search<'a> {
                 || json::strings(&schema["enum"]).any(|value| value == name)
         };
         for (alias, _) in old[ALIASES].as_object().into_iter().flatten() {
-            if new[ALIASES].get(alias).is_none() && !has(new, alias) {
-                self.report(self.change(
-                    Severity::Breaking,
-                    None,
-                    &format!("the alias {} is removed", code(alias)),
-                ));
+            if new[ALIASES].get(alias).is_some() || has(new, alias) {
+                continue;
             }
+            let removed = format!("the alias {} is removed", code(alias));
+            let is_value = old.get("enum").is_some();
+            let change = if new.get(UNLISTED_ALIASES).is_some() {
+                let what = format!("the alias {} is not listed, {}", code(alias), wording::UNLESS_ALIAS);
+                self.change(Severity::Breaking, None, &what)
+            } else if is_value
+                && self.call_with(json!(alias)).is_some_and(|call| self.readers.new.takes(&call))
+            {
+                self.change(Severity::Review, None, &format!("{removed}, but that value is still taken"))
+            } else {
+                self.change(Severity::Breaking, None, &removed)
+            };
+            self.report(change);
         }
         let Some(aliases) = new[ALIASES].as_object() else { return };
         let mut renamed = old.clone();
@@ -101,10 +132,12 @@ impl<'a> Search<'a> {
                 let names = renamed.get_mut(keyword).and_then(Value::as_array_mut).into_iter().flatten();
                 names.filter(|name| *name == alias).for_each(|name| *name = main.into());
             }
-            self.note(
-                None,
-                &format!("{} is renamed to {}, and still works as an alias", code(alias), code(main)),
-            );
+            let what = if json::strings(&new[UNRESOLVED_ALIASES]).any(|unresolved| unresolved == alias) {
+                "is no longer listed".to_owned()
+            } else {
+                format!("is renamed to {}", code(main))
+            };
+            self.note(None, &format!("{} {what}, and still works as an alias", code(alias)));
         }
         if renamed != *old {
             self.respelt.insert(old, renamed);

@@ -1,14 +1,16 @@
 //! Brings the schemas of two tools into one form, sets aside what breaks nobody, and has the rest compared.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::compare::{self, Side};
 use super::exact::{self, Forms};
 use super::reader::{Reader, Readers};
-use super::{Change, Severity, complexity, repairs, results, spelling};
+use super::{Change, Severity, aside, repairs, results, spelling};
 use crate::json::text::{clip, code};
-use crate::schema::validator;
-use crate::{Definition, Returns};
+use crate::schema::{self, UNLISTED_ALIASES, validator, walk};
+use crate::{Definition, Returns, json};
 
 pub(super) struct Compared {
     pub(super) changes: Vec<Change>,
@@ -17,11 +19,30 @@ pub(super) struct Compared {
 }
 
 pub(super) fn arguments(old: &Definition, new: &Definition) -> Compared {
-    let [before, after] = exact::comparable(
-        Forms { published: old.parameters(), exact: old.exact_parameters() },
-        Forms { published: new.parameters(), exact: new.exact_parameters() },
+    let (asked_old, asked_new) = (old.with_unlisted_aliases(None), new.with_unlisted_aliases(Some(old)));
+    let (old, new) = (asked_old.as_ref().unwrap_or(old), asked_new.as_ref().unwrap_or(new));
+    let [mut before, mut after] = exact::comparable(
+        Forms { published: old.parameters(), exact: exact::parameters(old) },
+        Forms { published: new.parameters(), exact: exact::parameters(new) },
     );
-    schemas(Side::Arguments, &before, &after, Readers { old: Reader::new(old), new: Reader::new(new) })
+    // The new types have now said which of the old names they take.
+    if asked_new.is_some() {
+        for root in [&mut before, &mut after] {
+            walk::rewrite(root, &mut |object| {
+                if object[UNLISTED_ALIASES] == "testable" {
+                    json::take(object, UNLISTED_ALIASES);
+                }
+            });
+        }
+    }
+    let readers = Readers { old: Reader::new(old), new: Reader::new(new) };
+    let mut compared = schemas(Side::Arguments, &before, &after, readers);
+    if exact::is_flattened_enum(&after) {
+        // Each variant has the arguments that stand beside the enum.
+        let mut seen = HashSet::new();
+        compared.changes.retain(|change| seen.insert((change.severity, change.message.clone())));
+    }
+    compared
 }
 
 pub(super) fn results(old: &Definition, new: &Definition) -> Vec<Change> {
@@ -71,19 +92,16 @@ fn schemas(side: Side, old: &Value, new: &Value, readers: Readers<'_>) -> Compar
     let [mut old_root, mut new_root] = [old, new].map(|schema| spelling::plain(schema, is_port));
     let is_read_here = side == Side::Arguments && readers.new.is_ours();
     let closes_an_object = side == Side::Arguments && spelling::closes_an_object(&old_root, &new_root);
-    spelling::close(&mut old_root);
-    spelling::close(&mut new_root);
-    if let Some(excess) = complexity::excess(&old_root).or_else(|| complexity::excess(&new_root)) {
-        let what =
-            format!("changed, and undecided because {excess}; check by hand whether it breaks a caller");
-        let undecided = (old_root != new_root).then(|| side.change(Severity::Review, &[], &what));
-        return Compared { changes: undecided.into_iter().collect(), closes_an_object };
+    if let Err(problem) = schema::close_objects(&mut old_root).and(schema::close_objects(&mut new_root)) {
+        let what = format!("changed (undecided, so counted as breaking: {problem})");
+        return Compared { changes: vec![side.change(Severity::Breaking, &[], &what)], closes_an_object };
     }
-    let mut changes = match side {
+    let mut changes = aside::take_complex_parts(side, &mut old_root, &mut new_root);
+    changes.extend(match side {
         Side::Result => results::take_new_fields(&old_root, &mut new_root),
         Side::Arguments if is_read_here => repairs::apply(&mut old_root, &new_root, &readers),
         Side::Arguments => Vec::new(),
-    };
+    });
     changes.extend(compare::changes(side, &old_root, &new_root, &readers));
     Compared { changes, closes_an_object }
 }

@@ -13,6 +13,7 @@ use crate::schema::{self, DEFINITION_KEYWORDS, walk};
 pub(super) fn plain(schema: &Value, is_port: bool) -> Value {
     let mut schema = schema.clone();
     name_targets(&mut schema);
+    keep_targets_apart(&mut schema);
     schema::inline(&mut schema);
     walk::rewrite(&mut schema, &mut schema::replace_booleans);
     walk::rewrite(&mut schema, &mut drop_idle_keywords);
@@ -69,11 +70,14 @@ fn write_as_derived(root: &mut Value) {
     });
 }
 
-/// Whether an object that was silent on unknown keys now refuses them. Ask before either schema is [closed](close).
+/// Whether an object that was silent on unknown keys now refuses them. Ask before either schema is
+/// [closed](schema::close_objects).
 pub(super) fn closes_an_object(old_root: &Value, new_root: &Value) -> bool {
     let (mut matcher, mut pending) = (Matcher::new(old_root, new_root), vec![(old_root, new_root)]);
     while let Some((old, new)) = pending.pop() {
-        if is_silent(old) && new["additionalProperties"] == false {
+        // Closing a free-form object is a change of its own.
+        let is_free_form = !std::ptr::eq(old, old_root) && schema::properties(old).next().is_none();
+        if is_silent(old) && !is_free_form && new["additionalProperties"] == false {
             return true;
         }
         pending.extend(matcher.inside(old, new).into_iter().map(|pair| (pair.old, pair.new)));
@@ -86,6 +90,21 @@ fn is_silent(schema: &Value) -> bool {
     schema["properties"].is_object()
         && schema.get("additionalProperties").is_none()
         && schema.get("unevaluatedProperties").is_none()
+}
+
+/// Moves a reference under `allOf` if it stands beside properties that inlining could not join with its target's.
+fn keep_targets_apart(root: &mut Value) {
+    let original = root.clone();
+    walk::rewrite(root, &mut |own| {
+        let Some(target) = schema::target(own, &original).filter(|_| own["properties"].is_object()) else {
+            return;
+        };
+        let shares_a_name = schema::properties(own).any(|(name, _)| target["properties"].get(name).is_some());
+        if shares_a_name || own.get("additionalProperties").or(target.get("additionalProperties")).is_some() {
+            let reference = json!({"$ref": json::take(own, "$ref")});
+            own["allOf"] = json::take_list(own, "allOf").into_iter().chain([reference]).collect();
+        }
+    });
 }
 
 /// Copies what references such as `#` and `#/properties/tree` name to `$defs`. A [`Subschema`] takes only the
@@ -174,41 +193,6 @@ fn fold_null(schema: &mut Value) {
     }
 }
 
-/// Closes the objects that describe a whole value. One under `not`, `if` or `allOf`, or in a union beside
-/// other properties, describes only a part, and closing it would leave nothing that fits.
-pub(super) fn close(schema: &mut Value) {
-    if is_silent(schema) {
-        let mut named = Vec::new();
-        names_in_place(schema, &mut named);
-        for name in
-            named.into_iter().filter(|name| schema["properties"].get(name).is_none()).collect::<Vec<_>>()
-        {
-            schema["properties"][name] = json!({});
-        }
-        schema["additionalProperties"] = false.into();
-    }
-    let is_alone = schema::says_only(schema, &["anyOf", "oneOf", "type"]);
-    for child in walk::children_mut(schema) {
-        match child.keyword {
-            "anyOf" | "oneOf" if is_alone => close(child.schema),
-            keyword if applies_in_place(keyword) || keyword == "contains" => {}
-            _ => close(child.schema),
-        }
-    }
-}
-
 fn applies_in_place(keyword: &str) -> bool {
     matches!(keyword, "anyOf" | "oneOf" | "allOf" | "not" | "if" | "then" | "else" | "dependentSchemas")
-}
-
-/// The keys that `schema` speaks of, for the value it applies to.
-fn names_in_place(schema: &Value, names: &mut Vec<String>) {
-    names.extend(schema::properties(schema).map(|(name, _)| name.clone()));
-    names.extend(json::strings(&schema["required"]).map(str::to_owned));
-    for child in walk::children(schema)
-        .into_iter()
-        .filter(|child| applies_in_place(child.keyword) && child.keyword != "not")
-    {
-        names_in_place(child.schema, names);
-    }
 }

@@ -11,6 +11,9 @@ use crate::schema::{ANNOTATIONS, walk};
 /// The keywords whose lists are sets.
 const SETS: &[&str] = &["enum", "type", "scopes", "tags", "allow", "ignored_keys"];
 
+/// Ends a change that breaks nobody if the new type has an alias which its saved definition cannot list.
+pub(super) const UNLESS_ALIAS: &str = "which breaks callers unless the old name is still an alias";
+
 /// Whether two values of `keyword` mean the same. `5` and `5.0` do.
 pub(super) fn is_same(keyword: &str, old: &Value, new: &Value) -> bool {
     if SETS.contains(&keyword) {

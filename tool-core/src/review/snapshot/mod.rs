@@ -125,7 +125,8 @@ fn check(
     let baselines = files::baselines(&folder)?;
     let stale = if is_first_call || baselines.is_empty() { stale::beside(&folder) } else { Vec::new() };
     let predecessor = if baselines.is_empty() { Predecessor::among(&stale, &tools) } else { None };
-    let set = Set { folder, tools, baselines, predecessor };
+    let mut set = Set { folder, tools, baselines, predecessor };
+    set.find_unlisted_aliases();
     let report = set.update(site, policy, &mut claim.edits)?;
     mark_as_used(&set)?;
     if is_first_call {

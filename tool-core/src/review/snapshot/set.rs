@@ -56,6 +56,18 @@ impl Set {
         self.folder.join(format!("{stem}.snap"))
     }
 
+    /// An alias that serde does not list is found while a baseline knows its name. The snapshot then holds it, so that
+    /// its removal shows.
+    pub(super) fn find_unlisted_aliases(&mut self) {
+        let accepted = self.accepted();
+        let earlier: BTreeMap<&str, &Definition> = accepted.iter().map(|tool| (tool.name(), tool)).collect();
+        for tool in self.tools.values_mut() {
+            if let Some(found) = tool.with_unlisted_aliases(earlier.get(tool.name()).copied()) {
+                *tool = found;
+            }
+        }
+    }
+
     /// The text that each file should have, whether or not it does.
     fn texts(&self) -> BTreeMap<&str, String> {
         let removed = self.baselines.keys().map(|stem| (stem.as_str(), REMOVED.to_owned()));

@@ -6,7 +6,11 @@ use serde_json::Value;
 use crate::json::take;
 use crate::schema::refuse_null;
 
-pub(crate) use crate::schema::{ALIASES, FALLBACK};
+pub(crate) use crate::schema::{ALIASES, FALLBACK, KEYS, UNLISTED_ALIASES, UNRESOLVED_ALIASES};
+/// On a field with [`UNLISTED_NULL`]: serde does not show whether `null` means the same as leaving it out.
+pub(crate) const OWN_NULL: &str = "x-tool-core-null";
+/// The notes that a snapshot holds.
+pub(crate) const SAVED: [&str; 6] = [ALIASES, FALLBACK, KEYS, UNLISTED_ALIASES, UNRESOLVED_ALIASES, OWN_NULL];
 /// On an object: a [`FieldProbe`] for each struct that reads it.
 pub(crate) const PROBES: &str = "x-tool-core-probes";
 /// On an object or a list: a [`LossProbe`] for each type that may drop a part of it.
@@ -105,8 +109,9 @@ pub(crate) fn unnamed_member() -> String {
 /// Takes the notes out of `schema` itself, with what they allow.
 pub(crate) fn remove(schema: &mut Value) {
     remove_unsaved(schema);
-    take(schema, ALIASES);
-    take(schema, FALLBACK);
+    for keyword in SAVED {
+        take(schema, keyword);
+    }
 }
 
 /// The same, but it leaves those that a snapshot holds.

@@ -141,6 +141,9 @@ fn join(object: &mut Value, fields: &Value) {
     for (alias, main) in json::entries(&fields[hidden::ALIASES]) {
         object[hidden::ALIASES][alias] = main.clone();
     }
+    if let Some(unlisted) = fields.get(hidden::UNLISTED_ALIASES) {
+        object[hidden::UNLISTED_ALIASES] = unlisted.clone();
+    }
     if let Some(probes) = fields[hidden::PROBES].as_array() {
         object[hidden::PROBES] = json::items(&object[hidden::PROBES]).iter().chain(probes).cloned().collect();
     }

@@ -127,6 +127,9 @@ impl<'a> Trial<'a> {
         let is_listed = struct_names(whole, fields).next().is_some();
         let refusing = (!is_listed)
             .then(|| self.read(&spot.property(UNKNOWN, others(fields, UNKNOWN, Field::is_sent)), "1"));
+        if refusing.as_ref().is_some_and(|refusing| struct_names(refusing, fields).next().is_none()) {
+            self.note_unlisted_aliases(spot, fields);
+        }
         for names in struct_names(refusing.as_ref().unwrap_or(whole), fields) {
             for alias in names.iter().filter(|name| !is_field(name)) {
                 let taken = fields.iter().filter(|field| field.is_taken).map(|field| &*field.member);
@@ -138,6 +141,17 @@ impl<'a> Trial<'a> {
         }
         if !aliases.is_empty() {
             self.edit(spot, Edit::Set(hidden::ALIASES, aliases.into()));
+        }
+    }
+
+    /// Marks a struct whose aliases serde does not list. A map, or a variant with only a tag, has no field to refuse twice.
+    fn note_unlisted_aliases(&mut self, spot: &Spot, fields: &[Field<'a>]) {
+        let members =
+            fields.iter().chain(fields.iter().filter(|field| !field.is_tag())).map(|field| &*field.member);
+        if fields.iter().any(|field| !field.is_taken && !field.is_tag()) {
+            self.edit(spot, Edit::Set(hidden::UNLISTED_ALIASES, "untestable".into()));
+        } else if self.read(spot, &object(members)).repeated_field().is_some() {
+            self.edit(spot, Edit::Set(hidden::UNLISTED_ALIASES, "testable".into()));
         }
     }
 
@@ -210,6 +224,9 @@ impl<'a> Trial<'a> {
         let has_own_function = reading.is_some_and(|reading| reading.option != reading.field);
         if !(is_needed || shows_default || has_own_function) {
             self.edit(&inner, Edit::Set(hidden::UNLISTED_NULL, true.into()));
+            if reading.is_none() && has_default == Some(true) {
+                self.edit(&inner, Edit::Set(hidden::OWN_NULL, true.into()));
+            }
         }
     }
 

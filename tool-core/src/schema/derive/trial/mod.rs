@@ -5,6 +5,7 @@
 //! made-up value for each required field that is read first. [`probes`] leaves to each call what that cannot show.
 
 mod fields;
+mod keys;
 mod losses;
 mod probes;
 mod variants;
@@ -260,12 +261,16 @@ impl<'a> Trial<'a> {
                         .to_owned(),
                 );
             }
+            self.try_keys(spot, &path, entry);
             self.visit_entry(spot, own, &path, entry);
         } else if own.get("additionalProperties").is_some_and(|entry| *entry != false) {
             let (path, entry) = ("additionalProperties", &own["additionalProperties"]);
             match self.try_enum_keys(spot, entry) {
                 Some(key) => self.visit(&spot.entry(path, key)),
-                None => self.visit_entry(spot, own, path, entry),
+                None => {
+                    self.try_keys(spot, path, entry);
+                    self.visit_entry(spot, own, path, entry);
+                }
             }
         } else if schema::says_only(own, &["type"]) {
             // Either a struct variant with no fields, or a hand-written schema for any object.

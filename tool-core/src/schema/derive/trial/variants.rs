@@ -144,6 +144,7 @@ impl<'a> Trial<'a> {
         for (spot, aliases, unresolved) in found {
             self.edit(spot, Edit::Set(hidden::ALIASES, aliases.into()));
             if !unresolved.is_empty() {
+                self.edit(spot, Edit::Set(hidden::UNRESOLVED_ALIASES, json!(unresolved)));
                 self.edit(spot, Edit::Widen(unresolved));
             }
         }

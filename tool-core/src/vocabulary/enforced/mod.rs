@@ -1,5 +1,8 @@
 //! What a tool of this crate enforces beyond its published schemas and its options.
 
+mod aliases;
+mod variants;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -8,7 +11,10 @@ use serde_json::Value;
 
 use crate::json::{self, Lookup};
 use crate::schema::derive::hidden;
+use crate::schema::{self, walk};
 use crate::{Definition, Timeout};
+pub(crate) use aliases::{ArgumentTypes, LiveTypes};
+use variants::VARIANTS;
 
 /// The start of a pointer into [`Definition::parameters`].
 pub(crate) const PARAMETERS: &str = "/parameters";
@@ -20,6 +26,7 @@ pub(crate) struct Enforced {
     pub(crate) unpublished: Unpublished,
     /// Where the tool has a limit of its own, this holds the default, so that the registry's leaves no trace.
     pub(crate) registry: Limits,
+    pub(crate) types: LiveTypes,
 }
 
 /// What a [registry's builder](crate::RegistryBuilder) sets for a tool's calls. [`Definition::limits`] gives it.
@@ -60,6 +67,18 @@ impl Default for Limits {
 pub(crate) struct Unpublished(BTreeMap<String, BTreeMap<String, Value>>);
 
 impl Unpublished {
+    /// What a function's arguments enforce beyond `published`. `merged` is their exact schema as one object, and
+    /// `union` what calls are checked against instead, if an enum is flattened among them.
+    pub(crate) fn of_arguments(merged: &Value, union: Option<&Value>, published: &Value) -> Self {
+        let mut unpublished = Self::default();
+        unpublished.note(PARAMETERS, merged, published);
+        if let Some(union) = union {
+            let places = BTreeMap::from([(PARAMETERS.to_owned(), variants::saved(union, merged))]);
+            unpublished.0.insert(VARIANTS.to_owned(), places);
+        }
+        unpublished
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -71,8 +90,8 @@ impl Unpublished {
 
     /// `pointer` grows on the way down, and is left as it was.
     fn note_below(&mut self, pointer: &mut String, exact: &Value, published: &Value) {
-        const DECIDE_WHAT_FITS: [&str; 4] =
-            ["format", "prefixItems", crate::schema::ALIASES, crate::schema::FALLBACK];
+        let decides_what_fits =
+            |key: &str| matches!(key, "format" | "prefixItems") || hidden::SAVED.contains(&key);
         let has_parts = |value: &Value| value.is_object() || value.is_array();
         let length = pointer.len();
         for (index, item) in json::items(exact).iter().enumerate() {
@@ -89,10 +108,10 @@ impl Unpublished {
                     self.note_below(pointer, value, shown);
                     pointer.truncate(length);
                 }
-                None if DECIDE_WHAT_FITS.contains(&key.as_str()) => {
+                None if decides_what_fits(key) => {
                     let mut value = value.clone();
                     for position in value.as_array_mut().into_iter().flatten() {
-                        crate::schema::walk::rewrite(position, &mut hidden::remove_unsaved);
+                        walk::rewrite(position, &mut hidden::remove_unsaved);
                     }
                     self.0.entry(key.clone()).or_default().insert(pointer.clone(), value);
                 }
@@ -123,6 +142,14 @@ impl Unpublished {
                 }
             }
         }
+        if let Some(Value::Array(variants)) = self.0.get(VARIANTS).and_then(|places| places.get(pointer)) {
+            published = variants::union(variants, &published);
+        }
+        walk::rewrite(&mut published, &mut |inner| {
+            if json::take(inner, hidden::OWN_NULL).is_some() {
+                schema::allow_null(inner);
+            }
+        });
         published
     }
 }
@@ -152,7 +179,7 @@ fn below<'a>(pointer: &str, place: &'a str) -> Option<&'a str> {
 
 impl Definition {
     /// [`parameters`](Self::parameters), with what is enforced and not shown to a model, such as a number's width
-    /// and a tuple's order. It is `None` wherever [`limits`](Self::limits) is.
+    /// and a tuple's order. With a flattened enum, it is an `anyOf` of one object for each variant. It is `None` wherever [`limits`](Self::limits) is.
     ///
     /// ```
     /// /// Waits.
@@ -199,6 +226,9 @@ impl Definition {
     pub(crate) fn forget_unpublished(&mut self, pointer: &str) {
         if let Some(enforced) = &mut self.enforced {
             enforced.unpublished.forget(pointer);
+            if pointer == PARAMETERS {
+                enforced.types = LiveTypes(None);
+            }
         }
     }
 }

@@ -28,19 +28,34 @@ const TESTS: [&str; 3] = ["not", "if", "contains"];
 /// References can combine a small schema's parts in exponentially many ways.
 const MOST_STEPS: usize = 1_000_000;
 
+/// Why [`close_objects`] gave up.
 #[derive(Debug)]
-pub(super) struct TooComplex;
+#[non_exhaustive]
+pub struct TooComplex;
 
 impl fmt::Display for TooComplex {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("its input schema combines its parts in too many ways for its objects to be closed")
+        f.write_str("its schema combines its parts in too many ways for its objects to be closed")
     }
 }
 
 impl std::error::Error for TooComplex {}
 
 /// Forbids other names in each object that lists properties and says nothing of others.
-pub(super) fn close_objects(root: &mut Value) -> Result<(), TooComplex> {
+///
+/// Below the root, an empty list of properties stands for a free-form object, which stays open. So does every
+/// object of a schema that is past the [limits](schema::check_limits).
+///
+/// ```
+/// use serde_json::json;
+///
+/// let mut root = json!({"allOf": [{"properties": {"id": {}}}, {"properties": {"name": {}}}]});
+/// tool_core::schema::close_objects(&mut root)?;
+/// assert_eq!(root["properties"], json!({"id": {}, "name": {}}));
+/// assert_eq!(root["additionalProperties"], false);
+/// # Ok::<(), tool_core::schema::TooComplex>(())
+/// ```
+pub fn close_objects(root: &mut Value) -> Result<(), TooComplex> {
     if !root.is_object() || schema::check_limits(root).is_err() {
         return Ok(());
     }

@@ -1,0 +1,45 @@
+//! Asks a function's argument types whether a name is an alias, where serde lists none.
+
+use std::collections::BTreeSet;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::generated::Spec;
+use crate::codec::{Fill, Trace};
+use crate::schema::derive::hidden::{self, FieldProbe};
+use crate::schema::derive::parameters::{self, Parameters};
+use crate::schema::{self, walk};
+use crate::vocabulary::enforced::{ArgumentTypes, Unpublished};
+
+impl ArgumentTypes for Spec {
+    fn unpublished(&'static self, names: &BTreeSet<&str>) -> Unpublished {
+        self.describe(|slots, _| {
+            let Parameters { mut merged, mut union, .. } =
+                parameters::describe(self.parameters, slots, &[], &mut Vec::new());
+            for root in union.iter_mut().chain([&mut merged]) {
+                walk::rewrite(root, &mut |object| add_aliases(object, names, slots));
+            }
+            Unpublished::of_arguments(&merged, union.as_ref(), &schema::publish(&merged))
+        })
+    }
+}
+
+fn add_aliases(object: &mut Value, names: &BTreeSet<&str>, slots: &mut [&mut dyn Fill]) {
+    if object.get(hidden::UNLISTED_ALIASES).is_none() {
+        return;
+    }
+    let probes: Vec<FieldProbe> = Deserialize::deserialize(&object[hidden::PROBES]).unwrap_or_default();
+    for FieldProbe { slot, before, fields, after, .. } in probes {
+        for &name in names {
+            let is_field = |name: &str| object["properties"].get(name).is_some();
+            if is_field(name) {
+                continue;
+            }
+            let trace = Trace::of(slots[slot], &format!("{before}{fields}{}:null{after}", Value::from(name)));
+            if let Some(main) = trace.repeated_field().filter(|main| is_field(main)) {
+                object[hidden::ALIASES][name] = main.into();
+            }
+        }
+    }
+}
