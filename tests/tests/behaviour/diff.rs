@@ -369,7 +369,7 @@ fn github_edits_are_graded_as_their_kind_allows() {
     });
     assert_eq!(
         counts,
-        json!({"pairs": 61, "breaking pairs": 22, "breaking": 29, "with a call": 27, "review": 49, "compatible": 57})
+        json!({"pairs": 61, "breaking pairs": 21, "breaking": 28, "with a call": 26, "review": 49, "compatible": 57})
     );
 }
 

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 use tool_core::{Definition, review};
 
 use crate::diff::lines;
-use crate::diff_types::is_breaking;
+use crate::diff_types::{self, is_breaking};
+use crate::support::{echo, registry};
 
 fn changes(old: &Value, new: &Value) -> Vec<String> {
     let tool = |parameters: &Value| [Definition::new("find", "Finds.", parameters.clone())];
@@ -78,6 +79,7 @@ fn a_changed_complex_part_is_breaking_unless_it_plainly_only_grows() {
 fn an_empty_list_of_properties_is_a_free_form_object_below_the_root() {
     let with = |fields: Value| object(json!({"labels": object(fields)}));
     assert!(is_breaking(&changes(&with(json!({})), &with(json!({"team": {"type": "string"}})))));
+    assert!(!is_breaking(&changes(&object(json!({"labels": {"type": "object"}})), &with(json!({})))));
     let added = changes(&object(json!({})), &object(json!({"team": {"type": "string"}})));
     assert_eq!(added, ["Compatible `team`: optional argument added"]);
 }
@@ -103,4 +105,18 @@ fn a_property_that_two_parts_describe_has_the_fields_of_both() {
         let widened = changes(&narrow, &wide);
         assert!(!widened.is_empty() && !is_breaking(&widened), "{wide} {widened:?}");
     }
+}
+
+#[test]
+fn a_null_that_is_no_longer_dropped_shows_behind_a_reference() {
+    let with = |leaf: Value| {
+        let tree = json!({"$ref": "#/$defs/Tree"});
+        let definitions = json!({"Tree": {"anyOf": [leaf, {"type": "array", "items": tree}]}});
+        registry([echo("set", json!({"properties": {"x": tree}, "$defs": definitions}))])
+    };
+    let (old, new) = (with(json!({"type": "number"})), with(json!({"not": {"type": ["null", "array"]}})));
+    assert_eq!(
+        diff_types::changes(&old, &new)[0],
+        r#"Breaking `x`: null no longer counts as left out {"x":null}"#
+    );
 }

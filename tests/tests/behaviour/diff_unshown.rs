@@ -101,6 +101,27 @@ fn a_variant_with_content_may_be_renamed_with_an_alias() {
 }
 
 #[test]
+fn a_variant_beside_a_fallback_may_be_renamed_with_an_alias() {
+    types! {
+        #[serde(tag = "op")] enum Old { Move { id: u8 }, #[serde(other)] Unknown }
+        #[serde(tag = "op")] enum Both { #[serde(alias = "Move")] Shift { id: u8 }, #[serde(other)] Unknown }
+        #[serde(tag = "op")] enum New { Shift { id: u8 }, #[serde(other)] Unknown }
+        enum OldName { Move, #[serde(other)] Unknown }
+        enum BothNames { #[serde(alias = "Move")] Shift, #[serde(other)] Unknown }
+    }
+    let (old, both) = (taking!(Old), taking!(Both));
+    assert_eq!(
+        changes(&old, &both),
+        ["Review `x.op`: `Move` is renamed to `Shift`, and still works as an alias"]
+    );
+    assert!(is_breaking(&changes(&old, &taking!(New))));
+    let of_files = lines(&review::diff(&saved(&old), &saved(&both)));
+    for unsure in [of_files, changes(&taking!(OldName), &taking!(BothNames))] {
+        assert!(unsure[0].ends_with("unless the old name is still an alias"), "{unsure:?}");
+    }
+}
+
+#[test]
 fn the_type_of_a_maps_keys_counts() {
     assert_eq!(
         changes(&taking!(BTreeMap<u64, bool>), &taking!(BTreeMap<u32, bool>)),

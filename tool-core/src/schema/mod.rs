@@ -54,16 +54,16 @@ pub use sample::Sampler;
 /// alias, of its keys or of its values.
 pub const ALIASES: &str = "x-tool-core-aliases";
 
-/// The keyword of an [exact](crate::Definition::exact_parameters) string that gives the value which every unknown
-/// one is read as, under `#[serde(other)]`.
+/// The keyword of an [exact](crate::Definition::exact_parameters) string that takes unknown values too, under
+/// `#[serde(other)]`. It gives the listed value whose schema they follow.
 pub const FALLBACK: &str = "x-tool-core-fallback";
 
 /// The keyword of an [exact](crate::Definition::exact_parameters) string that lists the aliases of which serde does
 /// not show the value that they stand for.
 pub const UNRESOLVED_ALIASES: &str = "x-tool-core-unresolved-aliases";
 
-/// The keyword of an [exact](crate::Definition::exact_parameters) object whose keys may have more [`ALIASES`] than
-/// it lists, as in a tagged, untagged or flattened type. It holds `"testable"` if
+/// The keyword of an [exact](crate::Definition::exact_parameters) object or tag that may have more [`ALIASES`] than
+/// it lists: in a tagged, untagged or flattened type, or beside `#[serde(other)]`. It holds `"testable"` if
 /// [asking the type](crate::Definition::with_unlisted_aliases) settles whether a name is one, and else `"untestable"`.
 pub const UNLISTED_ALIASES: &str = "x-tool-core-unlisted-aliases";
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::generated::Spec;
 use crate::codec::{Fill, Trace};
-use crate::schema::derive::hidden::{self, FieldProbe};
+use crate::schema::derive::hidden::{self, FieldProbe, StringProbe};
 use crate::schema::derive::parameters::{self, Parameters};
 use crate::schema::{self, walk};
 use crate::vocabulary::enforced::{ArgumentTypes, Unpublished};
@@ -18,17 +18,19 @@ impl ArgumentTypes for Spec {
             let Parameters { mut merged, mut union, .. } =
                 parameters::describe(self.parameters, slots, &[], &mut Vec::new());
             for root in union.iter_mut().chain([&mut merged]) {
-                walk::rewrite(root, &mut |object| add_aliases(object, names, slots));
+                walk::rewrite(root, &mut |inner| {
+                    if inner.get(hidden::UNLISTED_ALIASES).is_some() {
+                        add_field_aliases(inner, names, slots);
+                        add_tag_aliases(inner, names, slots);
+                    }
+                });
             }
             Unpublished::of_arguments(&merged, union.as_ref(), &schema::publish(&merged))
         })
     }
 }
 
-fn add_aliases(object: &mut Value, names: &BTreeSet<&str>, slots: &mut [&mut dyn Fill]) {
-    if object.get(hidden::UNLISTED_ALIASES).is_none() {
-        return;
-    }
+fn add_field_aliases(object: &mut Value, names: &BTreeSet<&str>, slots: &mut [&mut dyn Fill]) {
     let probes: Vec<FieldProbe> = Deserialize::deserialize(&object[hidden::PROBES]).unwrap_or_default();
     for FieldProbe { slot, before, fields, after, .. } in probes {
         for &name in names {
@@ -41,5 +43,21 @@ fn add_aliases(object: &mut Value, names: &BTreeSet<&str>, slots: &mut [&mut dyn
                 object[hidden::ALIASES][name] = main.into();
             }
         }
+    }
+}
+
+fn add_tag_aliases(tag: &mut Value, names: &BTreeSet<&str>, slots: &mut [&mut dyn Fill]) {
+    let Ok(StringProbe { slot, before, after, like }) = Deserialize::deserialize(&tag[hidden::ALIAS_PROBE])
+    else {
+        return;
+    };
+    let mut read = |name: &str| Trace::of(slots[slot], &format!("{before}{}{after}", Value::from(name)));
+    let own = read(&like);
+    // Every unknown name is read as the fallback.
+    if read(hidden::UNKNOWN) == own {
+        return;
+    }
+    for &name in names.iter().filter(|name| **name != like && read(name) == own) {
+        tag[hidden::ALIASES][name] = like.as_str().into();
     }
 }

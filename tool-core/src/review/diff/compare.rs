@@ -239,6 +239,8 @@ impl<'a> Comparison<'a> {
                     let applied = (!ANNOTATIONS.contains(&keyword)).then_some(applied);
                     edits.push(Edit {
                         at_least: self.least_grade(keyword, old, new),
+                        // serde lists no names of an enum with `#[serde(other)]`.
+                        may_have_alias: keyword == "enum" && new.get(schema::FALLBACK).is_some(),
                         ..Edit::new(wording::change(keyword, before, after), applied)
                     });
                 }
@@ -326,8 +328,11 @@ fn branch_edits<'a>(
         Edit::new(format!("{} {verb}", wording::branch(branch)), Some(applied))
     };
     let removals = removed.iter().map(|&branch| {
-        let may_be_renamed =
-            |other: &&Value| other.get(UNLISTED_ALIASES).is_some() && pairs::tag(other) == pairs::tag(branch);
+        let may_be_renamed = |other: &&Value| {
+            let has_unlisted_aliases = |own: &Value| own.get(UNLISTED_ALIASES).is_some();
+            schema::tags(other).any(|(name, _)| has_unlisted_aliases(&other["properties"][name]))
+                || has_unlisted_aliases(other) && pairs::tag(other) == pairs::tag(branch)
+        };
         let others = old.iter().filter(|other| !std::ptr::eq(*other, branch)).collect();
         Edit { may_have_alias: added.iter().any(may_be_renamed), ..edit(branch, "removed", others) }
     });

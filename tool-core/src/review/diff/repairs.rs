@@ -12,7 +12,7 @@ use super::reader::Readers;
 use super::{Change, Severity, wording};
 use crate::json;
 use crate::json::text::{code, listed};
-use crate::schema::{self, ALIASES, FALLBACK, UNLISTED_ALIASES, UNRESOLVED_ALIASES};
+use crate::schema::{self, ALIASES, FALLBACK, UNLISTED_ALIASES, UNRESOLVED_ALIASES, walk};
 
 /// Ends the search where the aliases in a saved file lead in a circle.
 const MOST_ROUNDS: usize = 32;
@@ -171,6 +171,8 @@ impl<'a> Search<'a> {
             |side: Subschema<'_>| side.covers(Subschema { schema: &null, root: &null }) == Ok(false);
         let was_dropped =
             || self.readers.old.is_ours() && !schema::is_required(old, name) && refuses_null(before);
+        let may_differ =
+            before.schema != after.schema || walk::any(after.schema, |inner| inner.get("$ref").is_some());
         if names_null(before) && refuses_null(after) && self.refused_null(new, name).is_none() {
             self.without_null.insert(before.schema);
             // To other programs, null and a missing key are usually the same.
@@ -180,7 +182,7 @@ impl<'a> Search<'a> {
             {
                 self.note(Some(name), "null now counts as left out");
             }
-        } else if before.schema != after.schema && was_dropped() {
+        } else if may_differ && was_dropped() {
             if names_null(after) {
                 self.note(Some(name), "null now reaches the tool, where it counted as left out");
             } else if let Some(call) =

@@ -34,7 +34,7 @@ impl fmt::Debug for LiveTypes {
 
 impl Definition {
     /// The same definition, with the [unlisted aliases](UNLISTED_ALIASES) that its Rust types confirm. They are asked
-    /// for each key that it or an `earlier` version knows.
+    /// for each key and tag that it or an `earlier` version knows.
     ///
     /// It is `None` if there is nothing to ask: the definition was loaded from a file, or its types list every alias.
     ///
@@ -67,6 +67,7 @@ impl Definition {
             walk::visit(root, &mut |object| {
                 let keys = schema::properties(object).chain(json::entries(&object[ALIASES]));
                 names.extend(keys.map(|(name, _)| name.as_str()));
+                names.extend(schema::tags(object).filter_map(|(_, tag)| tag.as_str()));
             });
         }
         let mut found = self.clone();

@@ -15,6 +15,11 @@ pub(super) const VARIANTS: &str = "variants";
 
 /// The branches of `union` as they are saved. `merged` is the one object.
 pub(super) fn saved(union: &Value, merged: &Value) -> Value {
+    let [union, merged] = &[union, merged].map(|exact| {
+        let mut plain = exact.clone();
+        walk::rewrite(&mut plain, &mut hidden::remove_unsaved);
+        plain
+    });
     let branches = json::items(&union["anyOf"]);
     let is_shared = |name: &str| {
         branches.iter().all(|branch| {
@@ -37,7 +42,6 @@ pub(super) fn saved(union: &Value, merged: &Value) -> Value {
         for note in hidden::SAVED.into_iter().filter(|note| branch.get(note).is_some()) {
             variant[note] = branch[note].clone();
         }
-        walk::rewrite(&mut variant, &mut hidden::remove_unsaved);
         variant
     };
     branches.iter().map(save).collect()
@@ -77,8 +81,10 @@ pub(super) fn union(variants: &[Value], merged: &Value) -> Value {
         branch
     };
     let mut union = json!({"anyOf": variants.iter().map(restore).collect::<Value>()});
-    if let Some(definitions) = merged.get("$defs") {
-        union["$defs"] = definitions.clone();
+    for keyword in ["description", "$defs"] {
+        if let Some(value) = merged.get(keyword) {
+            union[keyword] = value.clone();
+        }
     }
     union
 }
