@@ -1,12 +1,14 @@
 //! Learns what schemars leaves out of a parameter's schema, by giving its type values to read.
 //!
 //! A trial walks the schema, and puts a value of its own making at each place in turn. [`fields`] has what it asks of
-//! a struct, [`losses`] what it asks of a flattened `Option`, [`variants`] what it asks of an enum, and
-//! [`formats`] what it asks of a string. [`renames`] looks for names that serde does not know. A trial needs a made-up
-//! value for each required field that is read first. [`probes`] leaves to each call what that cannot show.
+//! a struct, [`losses`] what it asks of a flattened `Option`, [`variants`] what it asks of an enum, [`keys`] what it
+//! asks of a map, and [`formats`] what it asks of a string. [`renames`] looks for names that serde does not know. A
+//! trial needs a made-up value for each required field that is read first. [`probes`] leaves to each call what that
+//! cannot show.
 
 mod fields;
 mod formats;
+mod keys;
 mod losses;
 mod probes;
 mod renames;
@@ -265,12 +267,16 @@ impl<'a> Trial<'a> {
                         .to_owned(),
                 );
             }
+            self.try_keys(spot, &path, entry);
             self.visit_entry(spot, own, &path, entry);
         } else if own.get("additionalProperties").is_some_and(|entry| *entry != false) {
             let (path, entry) = ("additionalProperties", &own["additionalProperties"]);
             match self.try_enum_keys(spot, entry) {
                 Some(key) => self.visit(&spot.entry(path, key)),
-                None => self.visit_entry(spot, own, path, entry),
+                None => {
+                    self.try_keys(spot, path, entry);
+                    self.visit_entry(spot, own, path, entry);
+                }
             }
         } else if schema::says_only(own, &["type"]) {
             // Either a struct variant with no fields, or a hand-written schema for any object.

@@ -130,6 +130,7 @@ impl<'a> Trial<'a> {
             for variant in variants.iter().filter(|_| is_seen) {
                 let probe = self.string_probe(&variant.cut_off(), variant.name);
                 self.edit(&variant.spot, Edit::Set(hidden::ALIAS_PROBE, json!(probe)));
+                self.edit(&variant.spot, Edit::Set(hidden::UNLISTED_ALIASES, "testable".into()));
             }
             return;
         }
@@ -212,6 +213,7 @@ impl<'a> Trial<'a> {
         for (spot, aliases, unresolved) in found {
             self.edit(spot, Edit::Set(hidden::ALIASES, aliases.into()));
             if !unresolved.is_empty() {
+                self.edit(spot, Edit::Set(hidden::UNRESOLVED_ALIASES, json!(unresolved)));
                 self.edit(spot, Edit::Widen(unresolved));
             }
         }
