@@ -1,5 +1,6 @@
 //! A tool before it joins a registry: its definition, and the way to run it.
 
+mod aliases;
 mod ask;
 mod bound;
 mod declared;
@@ -107,8 +108,8 @@ impl Tool {
         {
             problems.push(format!("its `confirm` question {problem}"));
         }
-        if let Some(spec) = self.handler.spec.filter(|_| options.may_ask()) {
-            problems.extend(defaults::approval_problems(spec, &self.handler.layout));
+        if let Some(defaults) = self.handler.defaults.as_ref().filter(|_| options.may_ask()) {
+            problems.extend(defaults.approval_problems(&self.handler.layout));
         }
         problems
     }

@@ -6,7 +6,11 @@ use serde_json::Value;
 use crate::json::take;
 use crate::schema::refuse_null;
 
-pub(crate) use crate::schema::{ALIASES, FALLBACK};
+pub(crate) use crate::schema::{ALIASES, FALLBACK, KEYS, UNLISTED_ALIASES, UNRESOLVED_ALIASES};
+/// On a field with [`UNLISTED_NULL`]: serde does not show whether `null` means the same as leaving it out.
+pub(crate) const OWN_NULL: &str = "x-tool-core-null";
+/// The notes that a snapshot holds.
+pub(crate) const SAVED: [&str; 6] = [ALIASES, FALLBACK, KEYS, UNLISTED_ALIASES, UNRESOLVED_ALIASES, OWN_NULL];
 /// On an object: a [`FieldProbe`] for each struct that reads it.
 pub(crate) const PROBES: &str = "x-tool-core-probes";
 /// On an object or a list: a [`LossProbe`] for each type that may drop a part of it.
@@ -23,8 +27,6 @@ pub(crate) const UNLISTED_NULL: &str = "x-tool-core-unlisted-null";
 pub(crate) const UNSHOWN_DEFAULT: &str = "x-tool-core-unshown-default";
 /// On a field with [`UNSHOWN_DEFAULT`]: it does have a `#[serde(default)]`.
 pub(crate) const HAS_DEFAULT: &str = "x-tool-core-has-default";
-/// On a field with [`UNSHOWN_DEFAULT`]: its type refused the made-up values around it, and a call's own may show more.
-pub(crate) const UNTRIED: &str = "x-tool-core-untried";
 /// On a field: its `default` can be written into a call, since it is read back as the same value.
 pub(crate) const WRITABLE_DEFAULT: &str = "x-tool-core-writable-default";
 /// On a string: the `enum` to publish, where the type takes more values than that.
@@ -149,8 +151,9 @@ pub(crate) fn unnamed_member() -> String {
 /// Takes the notes out of `schema` itself, with what they allow.
 pub(crate) fn remove(schema: &mut Value) {
     remove_unsaved(schema);
-    take(schema, ALIASES);
-    take(schema, FALLBACK);
+    for keyword in SAVED {
+        take(schema, keyword);
+    }
 }
 
 /// The same, but it leaves those that a snapshot holds.
@@ -164,7 +167,7 @@ pub(crate) fn remove_unsaved(schema: &mut Value) {
     for keyword in [PROBES, LOSS_PROBES, EXEMPT, ALIAS_PROBE, NESTING_PROBE] {
         take(schema, keyword);
     }
-    for keyword in [UNSHOWN_DEFAULT, HAS_DEFAULT, UNTRIED, WRITABLE_DEFAULT] {
+    for keyword in [UNSHOWN_DEFAULT, HAS_DEFAULT, WRITABLE_DEFAULT] {
         take(schema, keyword);
     }
 }
