@@ -443,8 +443,29 @@ async fn a_call_does_not_run_with_another_default_than_its_confirm_with_function
         Registry::builder().tools(tools![clean]).approver(|_| async { Decision::Defer }).build().unwrap();
     let outcome = registry.call("clean", "{}", &Context::new()).await;
     assert!(outcome.json().contains("A default changed"), "{outcome}");
-    let again = registry.call("clean", "{}", &Context::new()).await;
-    assert_eq!(again.pending().unwrap().question(), "Clean for real?");
+    assert_eq!(outcome.attempts(), 0);
+}
+
+#[tokio::test]
+async fn a_confirm_with_function_that_allows_the_approved_text_too_lets_a_ticking_default_run() {
+    fn while_the_clock_ticks(_: &[Job]) -> Confirm {
+        NOW.set(now() + 1);
+        Confirm::Allow
+    }
+
+    /// Runs jobs.
+    #[agent_tool(confirm_with = while_the_clock_ticks)]
+    async fn run(jobs: Vec<Job>) -> Value {
+        json!([jobs[0].token, jobs[0].at])
+    }
+
+    let registry =
+        Registry::builder().tools(tools![run]).approver(|_| async { Decision::Defer }).build().unwrap();
+    for time in [10, 20] {
+        NOW.set(time);
+        let outcome = registry.call("run", r#"{"jobs": [{}]}"#, &Context::new()).await;
+        assert_eq!(outcome.to_value()["result"], json!(["secret", time]));
+    }
 }
 
 #[tokio::test]

@@ -232,3 +232,18 @@ fn a_baseline_of_version_1_shows_no_false_change() {
     let (old, new) = (flattening!(Tagged<Path>), flattening!(Tagged<Aliased>));
     assert!(!review::diff(&version_1(&old), &new.definitions()).is_breaking());
 }
+
+#[test]
+fn a_duration_in_a_result_of_version_1_is_unchanged() {
+    /// Waits.
+    #[tool_core::agent_tool]
+    async fn wait() -> jiff::SignedDuration {
+        jiff::SignedDuration::ZERO
+    }
+
+    let new = tool_core::tools![wait].definitions();
+    let mut returns = new[0].returns().clone();
+    returns["oneOf"][0]["properties"]["result"] = json!({"type": "string", "format": "duration"});
+    let old = json!({"name": "wait", "description": "Waits.", "parameters": new[0].parameters(), "returns": returns});
+    assert_eq!(review::diff(&[serde_json::from_value(old).unwrap()], &new).changes, []);
+}

@@ -148,3 +148,13 @@ async fn an_approval_shows_the_defaults_beside_such_a_string() {
     let outcome = builder.build().unwrap().call("run", &call, &Context::new()).await;
     assert!(outcome.is_ok(), "{outcome}");
 }
+
+#[test]
+fn a_plain_string_keeps_its_format_after_a_variant_that_parses() {
+    types! {
+        #[serde(untagged)] enum Target { Id(uuid::Uuid), Link(#[schemars(url)] String) }
+    }
+    let target = printer!(Target);
+    assert!(target(json!("https://example.com")).is_ok());
+    assert_eq!(target(json!("hello world")).code(), Some("VALIDATION_ERROR"));
+}

@@ -90,6 +90,10 @@ fn a_call_that_serde_would_read_over_and_over_is_refused() {
     alone(|| {
         let filter = taking!(Filter);
         assert_too_costly(&filter, &chain("or", 40, json!({"digit": 1})));
+        types! {
+            #[serde(untagged)] enum Logic { Is(bool), And { args: Vec<Logic>, and: bool }, Or { args: Vec<Logic>, or: bool } }
+        }
+        assert_too_costly(&taking!(Logic), &chain("or", 40, json!(true)));
         // Every variant is tried on the way to a value that is refused.
         assert_too_costly(&filter, &chain("and", 40, json!({"digit": 10})));
         assert_too_costly(&filter, &json!(chain("or", 40, json!({"digit": 1})).to_string()));

@@ -5,9 +5,9 @@ use std::time::Duration;
 use super::{Call, Halt};
 use crate::json::text::printable;
 use crate::tool::question::fill;
-use crate::tool::{FixedArguments, Handler};
+use crate::tool::{BoundTool, FixedArguments, Handler};
 use crate::vocabulary::approval::written_for_person;
-use crate::{Confirm, Interruption, ToolError, json};
+use crate::{Confirm, Context, Interruption, ToolError, json};
 
 #[derive(PartialEq)]
 pub(super) struct Question {
@@ -21,27 +21,32 @@ pub(super) struct Question {
 impl Call<'_> {
     /// The question about `arguments` as things stand now, or `None` if they need no approval.
     pub(super) async fn question(&self, arguments: &FixedArguments) -> Result<Option<Question>, Halt> {
-        let template = match (self.confirm_with(arguments).await?, &self.tool.options().confirm) {
-            (Confirm::Refuse(error), _) => return Err(error.into()),
-            (Confirm::Ask(text), _) => printable(&text).replace('{', "{{").replace('}', "}}"),
-            (Confirm::Allow, Some(template)) => template.clone(),
-            (Confirm::Allow, None) => return Ok(None),
-        };
+        let template =
+            match (confirm_with(self.tool, self.context, arguments).await?, &self.tool.options().confirm) {
+                (Confirm::Refuse(error), _) => return Err(error.into()),
+                (Confirm::Ask(text), _) => printable(&text).replace('{', "{{").replace('}', "}}"),
+                (Confirm::Allow, Some(template)) => template.clone(),
+                (Confirm::Allow, None) => return Ok(None),
+            };
         Ok(Some(filled(&template, &arguments.text, self.tool.handler())?))
     }
+}
 
-    /// What the tool's `confirm_with` function decides. It has as long as an attempt has.
-    async fn confirm_with(&self, arguments: &FixedArguments) -> Result<Confirm, Halt> {
-        if self.tool.options().confirm_with.is_none() {
-            return Ok(Confirm::Allow);
-        }
-        self.tool.check_context(self.context)?;
-        let Some(decision) = self.tool.handler().decide(arguments, self.tool.env(self.context))? else {
-            return Ok(Confirm::Allow);
-        };
-        let decided = tokio::time::timeout(self.tool.timeout.unwrap_or(Duration::MAX), decision).await;
-        decided.map_err(|_| Interruption::Deadline.into())
+/// What the tool's `confirm_with` function decides. It has as long as an attempt has.
+pub(super) async fn confirm_with(
+    tool: &BoundTool,
+    context: &Context,
+    arguments: &FixedArguments,
+) -> Result<Confirm, Halt> {
+    if tool.options().confirm_with.is_none() {
+        return Ok(Confirm::Allow);
     }
+    tool.check_context(context)?;
+    let Some(decision) = tool.handler().decide(arguments, tool.env(context))? else {
+        return Ok(Confirm::Allow);
+    };
+    let decided = tokio::time::timeout(tool.timeout.unwrap_or(Duration::MAX), decision).await;
+    decided.map_err(|_| Interruption::Deadline.into())
 }
 
 /// A default that is not among `arguments` goes into the text, so that a changed one is asked about anew.

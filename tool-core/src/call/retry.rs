@@ -6,10 +6,11 @@ use std::time::Duration;
 use super::attempt::Attempt;
 use super::effect::{EffectCell, EffectState, OnDrop};
 use super::panic::contained;
+use super::question::confirm_with;
 use crate::codec::write::Reply;
 use crate::json::text::chain;
-use crate::tool::{BoundTool, FixedArguments, Next, ProvidedResult};
-use crate::{Context, ToolError};
+use crate::tool::{BoundTool, FixedArguments, Next, ProvidedResult, Work, default_changed};
+use crate::{Confirm, Context, ToolError};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
@@ -56,7 +57,7 @@ impl Run {
         loop {
             let attempt = Attempt::begin(&self.tool, context);
             let work = if self.tool.options().may_pause() {
-                self.tool.handler().prepare_fixed(&self.arguments, self.is_approved, attempt.env())?
+                Box::pin(prepare_fixed(&self.tool, &mut self.arguments, self.is_approved, &attempt)).await?
             } else {
                 self.tool.handler().prepare(&self.arguments.text, attempt.env())?
             };
@@ -73,6 +74,30 @@ impl Run {
             let paused = context.until_interrupted(tokio::time::sleep(pause)).await;
             paused.map_err(|why| self.effect.get().interrupted(why))?;
             retried += 1;
+        }
+    }
+}
+
+/// `is_approved` says whether a person said yes to the text of `arguments`.
+async fn prepare_fixed<'a>(
+    tool: &BoundTool,
+    arguments: &mut FixedArguments,
+    is_approved: bool,
+    attempt: &'a Attempt<'_>,
+) -> Result<Work<'a>, ToolError> {
+    loop {
+        let read = tool.handler().prepare_fixed(arguments, attempt.env())?;
+        // `confirm_with` allowed Rust values, which may have parts that a changed default has now lost.
+        match read.narrowed {
+            Some(narrowed) if !is_approved && tool.handler().decides_by_types() => *arguments = narrowed,
+            _ => return Ok(read.value),
+        }
+        let context = attempt.env().context;
+        if !matches!(
+            context.until_interrupted(confirm_with(tool, context, arguments)).await,
+            Ok(Ok(Confirm::Allow))
+        ) {
+            return Err(default_changed());
         }
     }
 }

@@ -364,7 +364,7 @@ impl ObjectRule {
         value: impl Fn() -> Option<&'t str>,
         rules: &Rules,
     ) -> Option<usize> {
-        let value = || value().filter(|text| rules.check_nesting(text).is_ok());
+        let value = || value().filter(|text| rules.is_cheap_to_read(text));
         self.names.find(self.aliases.as_ref()?.of_key(key, value, rules.types.as_ref())?)
     }
 

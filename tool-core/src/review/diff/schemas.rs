@@ -49,7 +49,10 @@ pub(super) fn results(old: &Definition, new: &Definition) -> Vec<Change> {
     // Another program's tool can be compared only with what a client is told, and blocks are listed with no schema.
     let is_unlisted = old.result_kind() == Returns::Foreign && new.returns_content();
     match (old.success_schema(), new.success_schema().filter(|_| !is_unlisted)) {
-        (Some(before), Some(after)) => {
+        (Some(mut before), Some(after)) => {
+            if old.result_kind() != Returns::Foreign && old.exact_success_schema().is_none() {
+                walk::rewrite(&mut before, &mut describe_duration);
+            }
             let [before, after] = exact::comparable(
                 Forms { published: &before, exact: old.exact_success_schema() },
                 Forms { published: &after, exact: new.exact_success_schema() },
@@ -62,6 +65,14 @@ pub(super) fn results(old: &Definition, new: &Definition) -> Vec<Change> {
         }
         (None, Some(_)) => vec![Change::new(Severity::Compatible, "result schema added")],
         (None, None) => Vec::new(),
+    }
+}
+
+/// Version 1 gave a duration in a result a format that it did not always meet. The same type now has only words for it.
+fn describe_duration(own: &mut Value) {
+    if own.get("format").is_some_and(|format| format == "duration") {
+        json::take(own, "format");
+        schema::add_to_description(own, "Format: ISO 8601 duration.");
     }
 }
 

@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use super::DefaultSource;
 use super::outline::{self, Items, MARK};
-use super::steady::Since;
 use crate::codec::{Arguments, Defaults};
 use crate::tool::generated::{Env, Purpose, Request, Work};
 use crate::tool::handler::{Decider, Handler};
@@ -26,13 +25,17 @@ impl FixedArguments {
     pub(crate) fn of(text: &str) -> Self {
         Self { text: text.into(), restorable: None }
     }
+
+    fn restoring(&self, restorable: Option<String>) -> Self {
+        Self { text: Arc::clone(&self.text), restorable }
+    }
 }
 
 /// What was made of a call's arguments.
-pub(in crate::tool) struct Read<T> {
-    pub(in crate::tool) value: T,
-    /// Whether every restorable default was restored.
-    is_whole: bool,
+pub(crate) struct Read<T> {
+    pub(crate) value: T,
+    /// Set if some restorable default had changed: the same arguments, where only the others are restorable.
+    pub(crate) narrowed: Option<FixedArguments>,
 }
 
 impl Handler {
@@ -61,33 +64,25 @@ impl Handler {
         let Some(source) = &self.defaults else { return Ok(FixedArguments::of(valid)) };
         let text = source.write_into(valid, &self.rules, &self.layout)?;
         let DefaultSource::Function(function) = &**source else { return Ok(FixedArguments::of(&text)) };
-        let since = if self.decides_by_types() { Since::FirstCall } else { Since::ThisCall };
-        Ok(FixedArguments { restorable: function.restorable(sent, &text, since), text: text.into() })
+        Ok(FixedArguments { restorable: function.restorable(sent, &text), text: text.into() })
     }
 
     /// Whether a `confirm_with` function sees the Rust values, and so the parts of a default that are not written.
-    fn decides_by_types(&self) -> bool {
+    pub(crate) fn decides_by_types(&self) -> bool {
         matches!(self.decider, Some(Decider::Generated))
     }
 
-    /// Deserialises `fixed`. `is_approved` says whether a person said yes to its text.
+    /// Deserialises `fixed`.
     pub(crate) fn prepare_fixed<'a>(
         &self,
         fixed: &FixedArguments,
-        is_approved: bool,
         env: Env<'a>,
-    ) -> Result<Work<'a>, ToolError> {
+    ) -> Result<Read<Work<'a>>, ToolError> {
         let read = self.read_fixed(fixed, |arguments| (self.body)(Request(Purpose::Run(arguments)), env))?;
-        let is_as_allowed = read.is_whole || is_approved || !self.decides_by_types();
-        let are_still_null = match &self.defaults {
-            Some(source) => source.are_still_null(&fixed.text, &self.layout)?,
-            None => true,
-        };
-        if is_as_allowed && are_still_null {
-            return Ok(read.value);
+        match &self.defaults {
+            Some(source) if !source.are_still_null(&fixed.text, &self.layout)? => Err(default_changed()),
+            _ => Ok(read),
         }
-        let message = "A default changed after the call was checked, so it did not run. Call it again.";
-        Err(ToolError::new(crate::codes::VALIDATION_ERROR, message))
     }
 
     /// Has `read` take the arguments, with each default restored that has not changed.
@@ -112,11 +107,12 @@ impl Handler {
                 && self.unchanged(&restored, &fixed.text).is_some_and(|still| json::same(&still, &restored))
             {
                 let is_whole = fixed.restorable.as_ref().is_some_and(|all| json::same(all, &restored));
-                return Ok(Read { value, is_whole });
+                let narrowed = (!is_whole).then(|| fixed.restoring(Some(restored)));
+                return Ok(Read { value, narrowed });
             }
         }
         let value = self.read_valid(&fixed.text, Defaults::Fixed { restored: &[] }, read)?;
-        Ok(Read { value, is_whole: fixed.restorable.is_none() })
+        Ok(Read { value, narrowed: fixed.restorable.is_some().then(|| fixed.restoring(None)) })
     }
 
     /// The outline of those `written` defaults of `text` that would be written the same now.
@@ -125,4 +121,9 @@ impl Handler {
         let now = self.defaults.as_ref()?.write_into(&bare, &self.rules, &self.layout).ok()?;
         outline::unchanged(written, text, &now, Items::InPlace)
     }
+}
+
+pub(crate) fn default_changed() -> ToolError {
+    let message = "A default changed after the call was checked, so it did not run. Call it again.";
+    ToolError::new(crate::codes::VALIDATION_ERROR, message)
 }

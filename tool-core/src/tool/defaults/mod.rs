@@ -18,7 +18,7 @@ use schemars::generate::Contract;
 use serde_json::{Value, json};
 
 use self::filler::Filler;
-pub(crate) use self::fixed::FixedArguments;
+pub(crate) use self::fixed::{FixedArguments, default_changed};
 use self::steady::Steady;
 use super::generated::{Parameter, Spec};
 use crate::codec::{Layout, Place, Rules, Settings, repair};
@@ -43,8 +43,7 @@ pub(super) struct FunctionDefaults {
     own_typed: Vec<&'static str>,
     first: OnceLock<Derived>,
     unshown: OnceLock<Unshown>,
-    /// Of the parameters, and of the fields.
-    steady: OnceLock<[Steady; 2]>,
+    steady: OnceLock<Steady>,
 }
 
 /// The parameters' schema as schemars wrote it, and in the exact form, which takes far longer to work out.

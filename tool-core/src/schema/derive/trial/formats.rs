@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Edit, Spot, Trial};
+use crate::codec::Trace;
 use crate::json::Lookup;
 use crate::schema::derive::hidden::{self, Exempt};
 use crate::schema::validator;
@@ -26,7 +27,15 @@ impl Trial<'_> {
         let Some(keyword) = parsed_keyword(own) else { return };
         let Some(Value::String(valid)) = self.samples(own).into_iter().next() else { return };
         let taken = self.read_string(spot, &valid);
-        if NONSENSE.iter().all(|text| self.read_string(spot, text) != taken) {
+        let is_refused = |nonsense: Trace| {
+            if taken.is_read {
+                // An earlier untagged variant may refuse each string for another reason.
+                !nonsense.is_read || nonsense.refusals().count() > taken.refusals().count()
+            } else {
+                nonsense != taken
+            }
+        };
+        if NONSENSE.iter().all(|text| is_refused(self.read_string(spot, text))) {
             let exempt = Exempt { keyword: keyword.to_owned(), probe: self.string_probe(spot, &valid) };
             self.edit(spot, Edit::Set(hidden::EXEMPT, json!(exempt)));
         }

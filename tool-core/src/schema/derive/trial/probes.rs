@@ -78,7 +78,9 @@ impl<'a> Trial<'a> {
             let mut edits = self.findings.edits.iter();
             edits.any(|(edited, edit)| edited == pointer && matches!(edit, Edit::Add(hidden::LOSS_PROBES, _)))
         });
-        let refusals_of_misfit = self.read(spot, "true").refusals().count();
+        // A variant may take any one of these, and spare it the later variants' refusals.
+        let misfits = ["true", "1.5", r#""?""#].map(|value| self.read(spot, value).refusals().count());
+        let refusals_of_misfit = misfits.into_iter().max().unwrap_or_default();
         // A tagged enum refuses once, as it tries no variant.
         if (rivals > 1 || is_checked) && refusals_of_misfit > 1 {
             let rivals = rivals.max(1);
