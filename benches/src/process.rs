@@ -58,3 +58,12 @@ pub fn sibling(name: &str) -> Result<PathBuf> {
     output(cargo().current_dir(ROOT).args(build).arg(target_dir()?))?;
     Ok(target_dir()?.join("release").join(name))
 }
+
+/// Runs a server on one thread, or with `BENCH_RUNTIME=threads` on the runtime that `#[tokio::main]` makes.
+pub fn run_server<T>(server: impl Future<Output = T>) -> T {
+    if std::env::var("BENCH_RUNTIME").as_deref() == Ok("threads") {
+        tokio::runtime::Runtime::new().expect("a runtime starts").block_on(server)
+    } else {
+        crate::measure::RUNTIME.block_on(server)
+    }
+}

@@ -10,7 +10,7 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tool_core_benches::measure::RUNTIME;
+use tool_core_benches::process::run_server;
 use tool_core_benches::workloads::catalog::shop_name;
 use tool_core_benches::workloads::shop::{self, Category, Found, Line, Quote};
 
@@ -69,7 +69,7 @@ fn main() -> anyhow::Result<()> {
         route.attr.name = shop_name(n).into();
         router.add_route(route);
     }
-    RUNTIME.block_on(serve(Shop(Arc::new(router))))
+    run_server(serve(Shop(Arc::new(router))))
 }
 
 async fn serve(shop: Shop) -> anyhow::Result<()> {

@@ -1,4 +1,4 @@
-//! Whole MCP servers, each in its own process on one thread, behind the same client.
+//! Whole MCP servers, each in its own process, behind the same client.
 
 mod client;
 mod cpu;
@@ -27,22 +27,31 @@ struct Setup {
     version: &'static str,
     /// What tool-core's tools are, as `BENCH_KIND` tells the shop. rmcp treats them all alike.
     kind: &'static str,
+    /// As `BENCH_RUNTIME` tells both servers.
+    runtime: &'static str,
 }
 
+const STDIO: Setup = Setup {
+    label: "stdio",
+    transport: Transport::Stdio,
+    version: OLDER,
+    kind: "read",
+    runtime: "one thread",
+};
+const SESSION: Setup = Setup { label: "HTTP session", transport: Transport::Http, ..STDIO };
+const STATELESS: Setup = Setup { label: "HTTP stateless", transport: Transport::StatelessHttp, ..STDIO };
+
 const SETUPS: &[Setup] = &[
-    Setup { label: "stdio", transport: Transport::Stdio, version: OLDER, kind: "read" },
-    Setup { label: "stdio 2026", transport: Transport::Stdio, version: NEWEST, kind: "read" },
-    Setup { label: "stdio with context", transport: Transport::Stdio, version: OLDER, kind: "context" },
-    Setup { label: "HTTP session", transport: Transport::Http, version: OLDER, kind: "read" },
-    Setup { label: "HTTP session of writes", transport: Transport::Http, version: OLDER, kind: "write" },
-    Setup { label: "HTTP stateless", transport: Transport::StatelessHttp, version: OLDER, kind: "read" },
-    Setup { label: "HTTP 2026", transport: Transport::Http, version: NEWEST, kind: "read" },
-    Setup {
-        label: "HTTP stateless with context",
-        transport: Transport::StatelessHttp,
-        version: OLDER,
-        kind: "context",
-    },
+    STDIO,
+    Setup { label: "stdio on threads", runtime: "threads", ..STDIO },
+    Setup { label: "stdio 2026", version: NEWEST, ..STDIO },
+    Setup { label: "stdio with context", kind: "context", ..STDIO },
+    SESSION,
+    Setup { label: "HTTP session of writes", kind: "write", ..SESSION },
+    STATELESS,
+    Setup { label: "HTTP stateless on threads", runtime: "threads", ..STATELESS },
+    Setup { label: "HTTP stateless with context", kind: "context", ..STATELESS },
+    Setup { label: "HTTP 2026", version: NEWEST, ..SESSION },
 ];
 
 pub fn run(bench: &Bench) -> Result<()> {
@@ -127,8 +136,8 @@ pub fn run(bench: &Bench) -> Result<()> {
 fn start(setup: &Setup) -> Result<Vec<(&'static str, Client)>> {
     let mut servers =
         vec![("tool-core", Command::new(sibling("shop")?)), ("rmcp", Command::new(sibling("shop-rmcp")?))];
-    if let Some(python) =
-        std::env::var_os("BENCH_PYTHON").filter(|_| setup.version == OLDER && setup.kind == "read")
+    if let Some(python) = std::env::var_os("BENCH_PYTHON")
+        .filter(|_| setup.version == OLDER && setup.kind == "read" && setup.runtime != "threads")
     {
         let mut server = Command::new(python);
         server.arg(Path::new(ROOT).join("shop_fastmcp.py")).env("FASTMCP_CHECK_FOR_UPDATES", "off");
@@ -136,6 +145,7 @@ fn start(setup: &Setup) -> Result<Vec<(&'static str, Client)>> {
     }
     let start = |(name, mut server): (&'static str, Command)| {
         server.arg("serve").env("BENCH_TOOLS", TOOLS.to_string()).env("BENCH_KIND", setup.kind);
+        server.env("BENCH_RUNTIME", setup.runtime);
         Ok((name, Client::start(server, setup.transport, setup.version)?))
     };
     servers.into_iter().map(start).collect()
