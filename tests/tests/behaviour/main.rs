@@ -19,6 +19,7 @@ mod diff_unshown;
 mod docs;
 mod hosting;
 mod json;
+mod lenient_types;
 mod lint;
 mod loading;
 mod lossy_types;

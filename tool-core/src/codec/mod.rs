@@ -19,6 +19,7 @@ pub(crate) use read::trace::{Event, INDEX_KEY, Refusal, Trace};
 pub(crate) use repair::{Repaired, repair};
 pub(crate) use rules::Rules;
 pub(crate) use rules::aliases::Types;
+pub(crate) use rules::leniency::holds_limit;
 pub use slot::{Argument, Fill, Slot};
 pub(crate) use slot::{Arguments, Defaults, is_double_option};
 

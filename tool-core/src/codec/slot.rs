@@ -256,7 +256,7 @@ impl<'a> Arguments<'a> {
     ) -> Result<(), Option<ToolError>> {
         let Self { text, rules, is_valid, .. } = *self;
         let mut reader = Reader::new(text, rules, rules.root, self.max_depth);
-        (reader.share, reader.nulls) = (share, self.nulls.take());
+        (reader.share, reader.nulls, reader.is_valid) = (share, self.nulls.take(), is_valid);
         let passed =
             if reader.peek() == Peek::Object { read(&mut reader) } else { Err(Mismatch::UNEXPLAINED) };
         match passed.and_then(|()| reader.finish()) {

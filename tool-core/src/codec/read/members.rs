@@ -124,7 +124,7 @@ impl<'a> Members<'_, 'a> {
             let mut ahead = at_value;
             ahead.skip_value().ok().map(|()| ahead.since(at_value.position).trim_start())
         };
-        self.rule.find_alias(key, value, self.reader.rules).is_none().then_some(other)
+        self.rule.find_alias(key, value, || "", self.reader.rules).is_none().then_some(other)
     }
 
     /// Has the value of `key` read if it is not in `share`, and says whether that is so.

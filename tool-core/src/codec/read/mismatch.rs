@@ -6,6 +6,7 @@ use serde::de::{self, Expected, Unexpected};
 
 use super::trace::{self, Event, Refusal};
 use crate::json::text::clip;
+use crate::schema::derive::hidden::UNKNOWN_INDEX;
 
 /// A value that does not fit. It holds a reason only if a `Deserialize` impl wrote one.
 #[derive(Debug)]
@@ -73,6 +74,7 @@ impl de::Error for Mismatch {
             Unexpected::Str(text) if trace::is_watching() => {
                 Self::noted(Refusal::Text(text.to_owned()), None)
             }
+            Unexpected::Unsigned(UNKNOWN_INDEX) => Self::noted(Refusal::Unnamed, None),
             _ => Self::noted(Refusal::Other, None),
         }
     }

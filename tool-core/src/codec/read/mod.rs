@@ -48,6 +48,8 @@ pub struct Reader<'a> {
     last_escaped: usize,
     /// Stays set, in case a `Deserialize` impl swallows the error.
     refused: bool,
+    /// Whether the repairer has passed the text, and so has asked the types about the values that are left to them.
+    pub(super) is_valid: bool,
     /// Whether a [`Trace`](trace::Trace) is being taken.
     is_watched: bool,
     /// Whether the next `null` is for an `Option<Option<T>>` parameter, and so is `Some(None)`.
@@ -86,6 +88,7 @@ impl<'a> Reader<'a> {
             scratch: Value::Null,
             last_escaped: 0,
             refused: false,
+            is_valid: false,
             is_watched: trace::is_watching(),
             null_is_some: false,
             nulls: None,
@@ -114,6 +117,12 @@ impl<'a> Reader<'a> {
     #[inline]
     pub(super) fn peek(&mut self) -> Peek {
         self.json.peek()
+    }
+
+    /// Whether the value at `peek` goes to its Rust type, though `rule` refuses it.
+    #[cold]
+    fn lets_pass(&self, rule: &ValueRule, peek: Peek) -> bool {
+        self.is_valid && rule.may_leave_to_type(peek)
     }
 
     /// The rule for the value at `peek`.
@@ -187,7 +196,7 @@ impl<'a> Reader<'a> {
     fn boolean(&mut self, peek: Peek) -> Result<bool, Mismatch> {
         let (rule, value) = (self.rule_for(peek)?, peek == Peek::True);
         checked!(self, if value { self.json.word("true") } else { self.json.word("false") });
-        checked!(self, rule.check_bool(value));
+        self.require(rule.check_bool(value).is_ok() || self.lets_pass(rule, peek))?;
         Ok(value)
     }
 
@@ -207,7 +216,7 @@ impl<'a> Reader<'a> {
     fn number(&mut self, peek: Peek) -> Result<Number, Mismatch> {
         let rule = self.rule_for(peek)?;
         let number = checked!(self, self.json.number());
-        checked!(self, rule.check_number(number));
+        self.require(rule.check_number(number).is_ok() || self.lets_pass(rule, peek))?;
         Ok(number)
     }
 
@@ -218,14 +227,17 @@ impl<'a> Reader<'a> {
         if let Cow::Owned(_) = text {
             self.last_escaped = start;
         }
-        checked!(self, rule.check_string(&text, self.rules, &mut self.scratch));
+        let fits = rule.check_string(&text, self.rules, &mut self.scratch).is_ok();
+        self.require(fits || self.lets_pass(rule, Peek::String))?;
         Ok(text)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn enter(&mut self, peek: Peek) -> Result<&'a ValueRule, Mismatch> {
         let rule = self.rule_for(peek)?;
-        self.require(self.depth_left > 0 && rule.kinds.admits(Kinds::of(peek)))?;
+        self.require(
+            self.depth_left > 0 && (rule.kinds.admits(Kinds::of(peek)) || self.lets_pass(rule, peek)),
+        )?;
         self.depth_left -= 1;
         Ok(rule)
     }

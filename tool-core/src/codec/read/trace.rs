@@ -3,10 +3,14 @@
 //! serde reads a tagged, untagged or flattened type from a buffer of its own, out of the reader's sight, and may
 //! swallow the error. It still makes that error with our constructors, so the notes go to a thread-local list.
 
+use std::any::type_name;
 use std::cell::RefCell;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
+
+use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::codec::{Fill, Rules};
 
@@ -45,6 +49,8 @@ pub(crate) enum Refusal {
     Integer(u64),
     /// It wanted something other than a string, and got this one.
     Text(String),
+    /// It wanted a string for a key, and got that of an [unnamed member](crate::schema::derive::hidden::unnamed_member).
+    Unnamed,
     /// A list ended after this many items.
     Length(usize),
     MissingField(&'static str),
@@ -96,6 +102,13 @@ impl Trace {
     /// How many variants the reader saw the type choose. It sees none in serde's buffer.
     pub(crate) fn variants_seen(&self) -> usize {
         self.events.iter().filter(|event| matches!(event, Event::Variant(_))).count()
+    }
+
+    /// Whether the last member that the type began to read is one that it keeps as JSON, whatever that holds.
+    pub(crate) fn ends_at_raw_json(&self) -> bool {
+        let last = self.events.iter().rfind(|event| matches!(event, Event::Member(_)));
+        let raw = [type_name::<Value>(), type_name::<RawValue>()];
+        matches!(last, Some(Event::Member(name)) if raw.iter().any(|raw| name.contains(raw)))
     }
 
     /// The main name of a field that came twice.

@@ -1,6 +1,7 @@
 //! Repairs lists and objects.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 
 use foldhash::{HashMap, HashMapExt};
 use jiter::{Jiter, Peek};
@@ -67,6 +68,10 @@ impl<'a> Repairer<'a> {
         let mut properties: HashMap<usize, Option<&str>> = HashMap::new();
         let mut others: HashMap<String, Option<&str>> = HashMap::new();
         let (mut read, mut kept) = (0, 0);
+        let (object, rules) = (source.rest(), self.rules);
+        let beside = LazyCell::new(|| {
+            rule.aliases.as_ref().map(|own| own.stand_ins(object, rules)).unwrap_or_default()
+        });
         self.out.push('{');
         loop {
             let before_key = source.position();
@@ -80,7 +85,7 @@ impl<'a> Repairer<'a> {
             let mut written_key = source.since(before_key).trim_start_matches(|c| c != '"');
             let main_key;
             if position.is_none()
-                && let Some(main) = rule.find_alias(&key, || source.next_text(), self.rules)
+                && let Some(main) = rule.find_alias(&key, || source.next_text(), || beside.as_str(), rules)
             {
                 (position, key) = (Some(main), Cow::Borrowed(rule.names.get(main)));
                 main_key = String::from_utf8_lossy(&rule.properties[main].written_key);
@@ -107,13 +112,21 @@ impl<'a> Repairer<'a> {
                     self.skip(source, &path)?;
                     self.repair(&path, RepairKind::NullDropped);
                 }
-                Some(rule) => {
+                Some(own) => {
                     if kept > 0 {
                         self.out.push(',');
                     }
                     kept += 1;
                     self.out.push_str(written_key);
-                    self.value(source, rule, &path)?;
+                    let (out, issues, doubtful) = (self.out.len(), self.issues.total, self.doubtful);
+                    self.value(source, own, &path)?;
+                    let doubtful = std::mem::replace(&mut self.doubtful, doubtful) - doubtful;
+                    if doubtful > 0
+                        && doubtful == self.issues.total - issues
+                        && position.is_some_and(|at| rule.type_takes(at, &self.out[out..], &beside, rules))
+                    {
+                        self.issues.truncate(issues);
+                    }
                 }
                 None => {
                     self.skip(source, &path)?;

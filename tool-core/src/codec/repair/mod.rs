@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use self::unions::Choices;
 use super::rules::{ANYTHING, Kinds, Rules, ValueRule, Violation};
+use super::scan::Scanner;
 use super::{Settings, explain};
 use crate::json::{self, Path};
 use crate::vocabulary::repairs::LISTED_REPAIRS;
@@ -135,6 +136,12 @@ impl<T> Log<T> {
         self.total >= self.listed
     }
 
+    /// Forgets all but the first `total`.
+    fn truncate(&mut self, total: usize) {
+        self.first.truncate(total);
+        self.total = total;
+    }
+
     fn add(&mut self, entry: impl FnOnce() -> T) {
         if !self.is_full() {
             self.first.push(entry());
@@ -157,6 +164,8 @@ struct Repairer<'a> {
     /// The repaired text, which means nothing once there is an issue.
     out: String,
     issues: Log<Issue>,
+    /// How many issues of the member at hand are about a value that its Rust type may take all the same. Those values are in `out`.
+    doubtful: usize,
     repairs: Log<Repair>,
     depth: usize,
     choices: Choices,
@@ -171,6 +180,7 @@ impl<'a> Repairer<'a> {
             out: String::with_capacity(text.len()),
             issues: Log::listing(LISTED_ISSUES),
             repairs: Log::listing(LISTED_REPAIRS),
+            doubtful: 0,
             depth: 0,
             choices: Choices::default(),
             scratch: Value::Null,
@@ -257,9 +267,11 @@ impl<'a> Repairer<'a> {
         path: &Path<'_>,
     ) {
         let rules = self.rules;
-        match checked {
-            Ok(()) => self.out.push_str(written),
-            Err(violation) => self.issue(path, || explain::violation(rules, rule, violation, written)),
+        let Err(violation) = checked else { return self.out.push_str(written) };
+        self.issue(path, || explain::violation(rules, rule, violation, written));
+        if rule.may_leave_to_type(Scanner::new(written).peek()) {
+            self.doubtful += 1;
+            self.out.push_str(written);
         }
     }
 

@@ -10,6 +10,7 @@ use crate::codec::explain;
 use crate::codec::rules::union::{Clue, Tag, Union};
 use crate::codec::rules::{Kinds, RuleId, ValueRule};
 use crate::codec::scan::Scanner;
+use crate::json::text::quoted;
 use crate::json::{self, Path};
 use crate::{RepairKind, ToolError};
 
@@ -62,7 +63,21 @@ impl<'a> Repairer<'a> {
         if peek != Peek::String
             && let Some(branch) = union.select(rules, Scanner::new(source.rest()), Clue::Tag)
         {
-            return self.value(source, &rules[branch], path);
+            let (value, issues, is_listed) = (source.rest(), self.issues.total, !self.issues.is_full());
+            self.value(source, &rules[branch], path)?;
+            // Without a tag, nothing says which of two such keys is the mistake.
+            if is_listed
+                && self.issues.total > issues
+                && union.tag.is_none()
+                && let Some(keys) = union.clashing_keys(value, &rules[branch])
+            {
+                let [first, second] = keys.map(quoted);
+                self.issues.truncate(issues);
+                self.issue(path, || {
+                    format!("must not have both {first} and {second}: leave one of them out")
+                });
+            }
+            return Ok(());
         }
         if let (Peek::Object, Some(tag)) = (peek, &union.tag) {
             return self.tagged(source, tag, path);

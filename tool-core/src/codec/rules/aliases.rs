@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::codec::Trace;
+use crate::codec::{Rules, Trace};
 use crate::json::{self, Lookup};
 use crate::schema::derive::hidden::{self, FieldProbe, StringProbe};
 
@@ -19,6 +19,13 @@ impl Types {
     pub(super) fn read_alike(&self, probe: &StringProbe, text: &str) -> bool {
         let read = |text| self.0(probe.slot, &[&*probe.before, &json::encoded(text), &probe.after].concat());
         read(text) == read(&probe.like)
+    }
+
+    /// The field that takes `value` under `key`, which is JSON. Only then does it go on to refuse the key's repeat.
+    fn field_taking(&self, probe: &FieldProbe, key: &str, value: &str, beside: &str) -> Option<&'static str> {
+        let FieldProbe { slot, before, fields, after, .. } = probe;
+        let members = format!("{key}:{value},{key}:null,{fields}{beside}");
+        self.0(*slot, &[before, members.trim_end_matches(','), after].concat()).repeated_field()
     }
 }
 
@@ -83,19 +90,49 @@ impl Aliases {
         &self,
         key: &str,
         value: impl Fn() -> Option<&'t str>,
+        beside: impl Fn() -> &'t str,
         types: Option<&Types>,
     ) -> Option<&str> {
         if let Some(main) = self.listed.get(key) {
             return Some(main);
         }
-        let (Types(read), key) = (types?, Value::from(key).to_string());
-        self.probes.iter().find_map(|FieldProbe { slot, before, fields, after, lacks_fields }| {
-            let repeated =
-                |members: String| read(*slot, &format!("{before}{members}{after}")).repeated_field();
-            repeated(format!("{fields}{key}:null")).or_else(|| {
-                let value = lacks_fields.then(&value)??;
-                repeated(format!("{fields}{key}:{value},{key}:null"))
+        let (types, key) = (types?, json::encoded(key));
+        self.probes.iter().find_map(|probe| {
+            let FieldProbe { slot, before, fields, after, lacking, .. } = probe;
+            types.0(*slot, &format!("{before}{fields}{key}:null{after}")).repeated_field().or_else(|| {
+                let value = (!lacking.is_empty()).then(&value)??;
+                types.field_taking(probe, &key, value, beside())
             })
         })
+    }
+
+    /// Whether the field `name` takes `value` by a function of its own, and not by being a `Value`.
+    pub(super) fn takes(&self, name: &str, value: &str, beside: &str, types: &Types) -> bool {
+        let key = json::encoded(name);
+        self.probes.iter().any(|probe| {
+            types.field_taking(probe, &key, value, beside) == Some(name)
+                && !types.0(probe.slot, &format!("{}{key}:", probe.before)).ends_at_raw_json()
+        })
+    }
+
+    /// The members of `object` for the fields that took no made-up value, each with a comma after it. serde reads a
+    /// flattened struct only once it has those around it.
+    pub(in crate::codec) fn stand_ins(&self, object: &str, rules: &Rules) -> String {
+        /// They are read again for each key that is tried.
+        const MOST_BYTES: usize = 4096;
+        let mut lacking: Vec<&String> = self.probes.iter().flat_map(|probe| &probe.lacking).collect();
+        let (mut members, mut found) = (json::members(object), String::new());
+        while !lacking.is_empty()
+            && let Some(json::Member { name, text }) = members.next()
+        {
+            if let Some(position) = lacking.iter().position(|lacking| **lacking == name)
+                && text.len() <= MOST_BYTES
+                && rules.check_nesting(text).is_ok()
+            {
+                lacking.swap_remove(position);
+                found.push_str(&format!("{}:{text},", json::encoded(&name)));
+            }
+        }
+        found
     }
 }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::aliases::Aliases;
 use super::exemption::{self, Exemption};
+use super::leniency::Leniency;
 use super::losses::Losses;
 use super::number::{Bound, Limit};
 use super::union::Union;
@@ -58,6 +59,7 @@ impl Rules {
             steps: 0,
             unions: Vec::new(),
             unlisted_nulls: Vec::new(),
+            lenient: Vec::new(),
             is_complete: schema.at("$schema").as_str().is_none_or(|dialect| dialect.contains("2020-12")),
             problems: Vec::new(),
         };
@@ -73,7 +75,7 @@ impl Rules {
         let needs_whole = !compiler.is_complete && compiler.problems.is_empty();
         let whole =
             if needs_whole { compiler.validator(&exemption::without_exempt_keywords(schema)) } else { None };
-        let Compiler { mut rules, unions, unlisted_nulls, mut problems, .. } = compiler;
+        let Compiler { mut rules, unions, unlisted_nulls, lenient, mut problems, .. } = compiler;
         problems.dedup();
         if !problems.is_empty() {
             return Err(problems);
@@ -83,6 +85,10 @@ impl Rules {
         }
         for id in unlisted_nulls {
             rules[id].has_unlisted_null = true;
+        }
+        // The whole validator cannot ask a type, and may hold limits that the rules lack.
+        for (id, leniency) in lenient {
+            rules[id].leniency = whole.is_none().then_some(leniency);
         }
         // A branch may lead back to its own union, so unions are indexed once every rule exists.
         for (id, branches) in unions {
@@ -120,6 +126,8 @@ struct Compiler<'s> {
     unions: Vec<(RuleId, Vec<RuleId>)>,
     /// The rules that take a `null` which is not published. They are marked last, since a pending one is overwritten.
     unlisted_nulls: Vec<RuleId>,
+    /// The same, for those that leave some values to their types.
+    lenient: Vec<(RuleId, Leniency)>,
     /// Whether the rules say all that the schema says.
     is_complete: bool,
     problems: Vec<String>,
@@ -244,6 +252,7 @@ impl<'s> Compiler<'s> {
         if !delegated.is_empty() {
             rule.delegated = self.validator(&delegated.into()).map(Box::new);
         }
+        rule.parameter = schema.at(hidden::PARAMETER).as_u64().map(|slot| slot as usize);
         rule.limits = limits(schema, rule.kinds);
         rule.characters =
             Some(range(schema, "minLength", "maxLength")).filter(|range| *range != (0..=usize::MAX));
@@ -269,6 +278,20 @@ impl<'s> Compiler<'s> {
             if schema.at("properties").at(name).has(hidden::UNLISTED_NULL) {
                 self.unlisted_nulls.push(*id);
             }
+        }
+        for (name, own) in schema::properties(schema) {
+            let Some(leniency) = Leniency::of(name, own, schema) else { continue };
+            walk::visit(own, &mut |inner| {
+                let id = self.rule(inner);
+                self.lenient.push((id, leniency.clone()));
+            });
+        }
+        // An optional property that takes no value takes `null`, as absent.
+        if let Some(key) =
+            schema.at(hidden::CONTENT_KEY).as_str().filter(|key| !schema.at("properties").has(key))
+        {
+            static ACCEPTS_NOTHING: Value = Value::Bool(false);
+            named.push((key, self.rule(&ACCEPTS_NOTHING)));
         }
         let undeclared: Vec<&str> =
             json::strings(schema.at("required")).filter(|name| !schema.at("properties").has(name)).collect();

@@ -3,6 +3,7 @@
 pub(super) mod aliases;
 mod compile;
 mod exemption;
+pub(super) mod leniency;
 pub(super) mod losses;
 pub(super) mod names;
 mod nesting;
@@ -16,6 +17,7 @@ use serde_json::Value;
 
 use self::aliases::{Aliases, Types};
 use self::exemption::Exemption;
+use self::leniency::Leniency;
 use self::losses::Losses;
 use self::names::Names;
 use self::number::{Limit, Number};
@@ -107,6 +109,9 @@ pub(crate) struct ValueRule {
     pub(super) choice_aliases: Option<Box<Aliases>>,
     /// Whether it takes a `null` that the published schema does not list.
     pub(super) has_unlisted_null: bool,
+    leniency: Option<Leniency>,
+    /// The slot that reads the value, if that is a whole argument.
+    parameter: Option<usize>,
     /// The scalar keywords that the validator checks: `pattern`, `format`, `multipleOf`, other enums.
     pub(super) delegated: Option<Box<Validator>>,
     exemption: Option<Box<Exemption>>,
@@ -226,6 +231,8 @@ impl ValueRule {
             choices: None,
             choice_aliases: None,
             has_unlisted_null: false,
+            leniency: None,
+            parameter: None,
             delegated: None,
             exemption: None,
             list: ListRule {
@@ -357,15 +364,17 @@ impl ListRule {
 }
 
 impl ObjectRule {
-    /// The position of the property whose alias is `key`. `value` gives the text that was sent with it.
+    /// The position of the property whose alias is `key`. `value` gives the text that was sent with it, and `beside` the
+    /// object's [stand-ins](Aliases::stand_ins).
     pub(super) fn find_alias<'t>(
         &self,
         key: &str,
         value: impl Fn() -> Option<&'t str>,
+        beside: impl Fn() -> &'t str,
         rules: &Rules,
     ) -> Option<usize> {
         let value = || value().filter(|text| rules.check_nesting(text).is_ok());
-        self.names.find(self.aliases.as_ref()?.of_key(key, value, rules.types.as_ref())?)
+        self.names.find(self.aliases.as_ref()?.of_key(key, value, beside, rules.types.as_ref())?)
     }
 
     /// The rule for a key that is not a property, or `None` if the key is refused.

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::names::Names;
 use super::{Kinds, RuleId, Rules, ValueRule};
 use crate::codec::scan::Scanner;
+use crate::json;
 
 /// A value must fit one of these rules, none of which is a union.
 #[derive(Debug)]
@@ -17,6 +18,8 @@ pub(crate) struct Union {
     telling_keys: Names,
     /// In the order of `telling_keys`.
     told_branches: Vec<RuleId>,
+    /// The keys that any branch allows, if all are closed.
+    known_keys: Names,
 }
 
 /// What may tell the branch of an object that has a tag.
@@ -53,6 +56,7 @@ impl Union {
                 }
             }
         }
+        let known_keys = owners.keys().copied().collect();
         let (telling_keys, told_branches): (Vec<&str>, _) =
             owners.into_iter().filter_map(|(name, owner)| Some((name, owner?))).unzip();
         let first = objects.first().filter(|_| objects.len() > 1);
@@ -61,6 +65,7 @@ impl Union {
                 .and_then(|id| rules[*id].object.names.iter().find_map(|key| Tag::new(key, &objects, rules))),
             telling_keys: telling_keys.into_iter().collect(),
             told_branches,
+            known_keys,
             branches,
         }
     }
@@ -88,6 +93,14 @@ impl Union {
             return Some(first);
         }
         if peek == Peek::Object && !self.told_branches.is_empty() { find_key(&mut json, told) } else { None }
+    }
+
+    /// The key by which `object` was selected for `branch`, and one that only other branches allow.
+    pub(crate) fn clashing_keys(&self, object: &str, branch: &ValueRule) -> Option<[&str; 2]> {
+        let keys = || json::members(object).map(|member| member.name);
+        let mut foreign = keys().filter(|key| branch.object.names.find(key).is_none());
+        let foreign = self.known_keys.get(foreign.find_map(|key| self.known_keys.find(&key))?);
+        Some([self.telling_keys.get(keys().find_map(|key| self.telling_keys.find(&key))?), foreign])
     }
 }
 

@@ -13,6 +13,10 @@ pub(crate) const OWN_NULL: &str = "x-tool-core-null";
 pub(crate) const SAVED: [&str; 6] = [ALIASES, FALLBACK, KEYS, UNLISTED_ALIASES, UNRESOLVED_ALIASES, OWN_NULL];
 /// On an object: a [`FieldProbe`] for each struct that reads it.
 pub(crate) const PROBES: &str = "x-tool-core-probes";
+/// On an argument that is not flattened: the slot of its parameter.
+pub(crate) const PARAMETER: &str = "x-tool-core-parameter";
+/// On an adjacently tagged unit variant: the key of the other variants' content, for which it takes `null`.
+pub(crate) const CONTENT_KEY: &str = "x-tool-core-content-key";
 /// On an object or a list: a [`LossProbe`] for each type that may drop a part of it.
 pub(crate) const LOSS_PROBES: &str = "x-tool-core-loss-probes";
 /// On a string: an [`Exempt`] keyword.
@@ -32,7 +36,7 @@ pub(crate) const WRITABLE_DEFAULT: &str = "x-tool-core-writable-default";
 /// On a string: the `enum` to publish, where the type takes more values than that.
 pub(crate) const SHOWN_VALUES: &str = "x-tool-core-shown-values";
 
-/// A value in which to try a key, to see whether it is the alias of a field.
+/// A value in which to try a key, to see whether it is the alias of a field, or whether its field takes a value.
 ///
 /// serde lists a struct's aliases to no one if the struct is in a tagged, untagged or flattened type. But it
 /// refuses a field that comes twice, by its main name. So a call's unknown key is given to it after every field.
@@ -46,8 +50,10 @@ pub(crate) struct FieldProbe {
     pub(crate) fields: String,
     /// The text from the object's closing brace on.
     pub(crate) after: String,
-    /// Whether some field took no made-up value, and so is not among `fields`.
-    pub(crate) lacks_fields: bool,
+    /// The fields that took no made-up value, and so are not among `fields`.
+    pub(crate) lacking: Vec<String>,
+    /// Whether an untagged variant may read one of these fields under another schema.
+    pub(crate) is_contested: bool,
 }
 
 /// A value in which to try a call's string, to see whether the type treats it as it treats another.
@@ -135,6 +141,10 @@ pub(crate) enum Step {
 
 /// A name that no field or variant has.
 pub(crate) const UNKNOWN: &str = "?";
+/// No parser takes one of these, and a mere check of length or alphabet takes some.
+pub(crate) const NONSENSE: [&str; 4] = ["a", "nonsense", "not_one-of.these1", "None of these."];
+/// The index of no field or variant.
+pub(crate) const UNKNOWN_INDEX: u64 = 1 << 16;
 /// A value that hardly a type reads. It is nested and uneven, since serde reads a plain list as a struct.
 pub(crate) const UNREADABLE: &str = "[[{}],[[]],{}]";
 
@@ -145,7 +155,7 @@ pub(crate) fn spoilt_members(name: &str) -> String {
 
 /// A member that a struct ignores and a map or a `Value` refuses, as its key is an integer while a read is watched.
 pub(crate) fn unnamed_member() -> String {
-    format!("{}:{UNREADABLE}", Value::from(format!("{}65536", crate::codec::INDEX_KEY)))
+    format!("{}:{UNREADABLE}", Value::from(format!("{}{UNKNOWN_INDEX}", crate::codec::INDEX_KEY)))
 }
 
 /// Takes the notes out of `schema` itself, with what they allow.
@@ -164,7 +174,7 @@ pub(crate) fn remove_unsaved(schema: &mut Value) {
     if let Some(values) = take(schema, SHOWN_VALUES) {
         schema["enum"] = values;
     }
-    for keyword in [PROBES, LOSS_PROBES, EXEMPT, ALIAS_PROBE, NESTING_PROBE] {
+    for keyword in [PROBES, PARAMETER, CONTENT_KEY, LOSS_PROBES, EXEMPT, ALIAS_PROBE, NESTING_PROBE] {
         take(schema, keyword);
     }
     for keyword in [UNSHOWN_DEFAULT, HAS_DEFAULT, WRITABLE_DEFAULT] {

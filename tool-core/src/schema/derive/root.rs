@@ -29,10 +29,11 @@ impl Root {
         &mut self,
         place: Place,
         name: &str,
-        own: Value,
+        mut own: Value,
         is_required: bool,
     ) -> Result<(), String> {
         let claimed = self.claim(name, &own);
+        own[hidden::PARAMETER] = self.layout.places.len().into();
         self.layout.places.push(place);
         claimed?;
         self.merged["properties"][name] = own;
@@ -144,8 +145,10 @@ fn join(object: &mut Value, fields: &Value) {
     for (alias, main) in json::entries(&fields[hidden::ALIASES]) {
         object[hidden::ALIASES][alias] = main.clone();
     }
-    if let Some(unlisted) = fields.get(hidden::UNLISTED_ALIASES) {
-        object[hidden::UNLISTED_ALIASES] = unlisted.clone();
+    for keyword in [hidden::UNLISTED_ALIASES, hidden::CONTENT_KEY] {
+        if let Some(note) = fields.get(keyword) {
+            object[keyword] = note.clone();
+        }
     }
     if let Some(probes) = fields[hidden::PROBES].as_array() {
         object[hidden::PROBES] = json::items(&object[hidden::PROBES]).iter().chain(probes).cloned().collect();

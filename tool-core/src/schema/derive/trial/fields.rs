@@ -63,11 +63,17 @@ impl<'a> Trial<'a> {
                 .flat_map(|field| [&field.member, ","])
                 .collect(),
             after: format!("}}{}", spot.after),
-            lacks_fields: fields.iter().any(|field| !field.is_taken),
+            lacking: fields
+                .iter()
+                .filter(|field| !field.is_taken)
+                .map(|field| field.name.to_owned())
+                .collect(),
+            is_contested: spot.is_contested,
         };
         self.edit(spot, Edit::Set(hidden::PROBES, json!([probe])));
         self.list_aliases(spot, &fields, &whole);
         self.find_unread_field(spot, own, &fields, &whole);
+        self.find_unseen_field(spot, own, &fields, &whole);
         // The fields that serde names as it asks for a struct are in no flattened one.
         if struct_names(&whole, &fields).next().is_none() {
             self.probe_fields(spot, own, &fields, &whole, is_blocked);
@@ -94,9 +100,13 @@ impl<'a> Trial<'a> {
 
     /// Whether this is a struct with a required field that took no made-up value.
     fn is_blocked(&mut self, spot: &Spot, fields: &[Field<'a>]) -> bool {
+        fields.iter().any(|field| field.is_required && !field.is_taken) && self.misses_one_of(spot, fields)
+    }
+
+    /// Whether the type is seen to ask for one of `fields` when it gets none.
+    pub(super) fn misses_one_of(&mut self, spot: &Spot, fields: &[Field<'a>]) -> bool {
         let is_missed = |why: &Refusal| matches!(why, Refusal::MissingField(name) if fields.iter().any(|field| field.name == *name));
-        fields.iter().any(|field| field.is_required && !field.is_taken)
-            && self.read(spot, "{}").refusals().any(is_missed)
+        self.read(spot, "{}").refusals().any(is_missed)
     }
 
     /// Looks for a value that each field takes. If it does, the type goes on to refuse the field's repeat.

@@ -4,14 +4,11 @@ use serde_json::{Value, json};
 
 use super::{Edit, Spot, Trial};
 use crate::json::Lookup;
-use crate::schema::derive::hidden::{self, Exempt};
+use crate::schema::derive::hidden::{self, Exempt, NONSENSE};
 use crate::schema::validator;
 
 /// The pattern that schemars gives a decimal. Any other is taken to be a limit of the author's.
 const DECIMAL: &str = r"^-?\d+(\.\d+)?([eE]\d+)?$";
-
-/// No parser takes one of these, and a mere check of length or alphabet takes some.
-const NONSENSE: [&str; 4] = ["a", "nonsense", "not_one-of.these1", "None of these."];
 
 /// The keyword by which `schema` may describe what a parser takes.
 pub(super) fn parsed_keyword(schema: &Value) -> Option<&'static str> {

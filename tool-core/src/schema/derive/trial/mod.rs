@@ -4,7 +4,7 @@
 //! a struct, [`losses`] what it asks of a flattened `Option`, [`variants`] what it asks of an enum, [`keys`] what it
 //! asks of a map, and [`formats`] what it asks of a string. [`renames`] looks for names that serde does not know. A
 //! trial needs a made-up value for each required field that is read first. [`probes`] leaves to each call what that
-//! cannot show.
+//! cannot show, and [`unseen`] refuses the types that no call could be checked for.
 
 mod fields;
 mod formats;
@@ -12,6 +12,7 @@ mod keys;
 mod losses;
 mod probes;
 mod renames;
+mod unseen;
 mod variants;
 
 use std::cmp::Reverse;
@@ -134,6 +135,8 @@ struct Spot {
     after: String,
     /// Whether serde may read an object here as another variant.
     has_rival: bool,
+    /// Whether another variant, here or further out, may read this place under another schema.
+    is_contested: bool,
     /// Whether the type may refuse a made-up value before it gets here.
     may_be_blocked: bool,
 }
@@ -146,6 +149,7 @@ impl Spot {
             before: [&self.before, before].concat(),
             after: [after, &self.after].concat(),
             has_rival: false,
+            is_contested: self.is_contested,
             may_be_blocked: self.may_be_blocked,
         }
     }
@@ -213,8 +217,13 @@ impl<'a> Trial<'a> {
             self.probe_variants(spot);
             self.probe_nesting(spot);
         }
-        for position in 0..variants.len() {
-            self.visit(&Spot { has_rival, ..spot.inner(&format!("anyOf/{position}"), "", "") });
+        for (position, variant) in variants.iter().enumerate() {
+            let is_contested = spot.is_contested
+                || (has_rival || !has_tag(variant))
+                    && variants.iter().any(|other| contests(other, variant, self.root));
+            let inner = Spot { has_rival, is_contested, ..spot.inner(&format!("anyOf/{position}"), "", "") };
+            self.try_content_key(&inner, variant, variants);
+            self.visit(&inner);
         }
         if own["items"].is_object() {
             self.visit(&spot.inner("items", "[", "]"));
@@ -348,6 +357,19 @@ fn is_plain_scalar(schema: &Value) -> bool {
     !schema::has_type(schema, "object")
         && !keywords.iter().any(|keyword| schema.has(keyword))
         && formats::parsed_keyword(schema).is_none()
+}
+
+/// Whether `other` may read a part of a value that is meant for `variant`, and has another schema for that part.
+fn contests(other: &Value, variant: &Value, root: &Value) -> bool {
+    let [other, variant] = [other, variant].map(|one| schema::target(one, root).unwrap_or(one));
+    let differs =
+        |(name, own): (&String, &Value)| other.at("properties").get(name).is_some_and(|its| its != own);
+    !std::ptr::eq(other, variant)
+        && other.at("type") != "null"
+        && (!other.has("type")
+            || !variant.has("type")
+            || !schema::common_types(&other["type"], &variant["type"]).is_empty())
+        && (!schema::is_struct(other) || schema::properties(variant).any(differs))
 }
 
 fn has_tag(variant: &Value) -> bool {

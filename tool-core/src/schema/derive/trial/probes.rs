@@ -38,6 +38,9 @@ impl<'a> Trial<'a> {
                 continue;
             };
             let spot = Spot { pointer: pointer.clone(), ..spot.clone() };
+            if self.hides_variants(&spot) {
+                return self.report_opaque(&format!("serde could drop {}", field_or_key(&first.name)));
+            }
             if !self.can_probe(&spot, &first.name) {
                 return;
             }
@@ -157,11 +160,7 @@ impl<'a> Trial<'a> {
     fn can_probe(&mut self, spot: &Spot, field: &str) -> bool {
         let is_reached = self.is_reached(spot);
         if !is_reached && spot.may_be_blocked {
-            self.findings.problems.push(format!(
-                "serde could drop {} unnoticed, as a required value that it reads first refuses every made-up one; \
-                 give that field or its type a `#[schemars(example = ..)]`, or for a key, the field that holds the map",
-                if field == UNKNOWN { "a key".to_owned() } else { code(field) }
-            ));
+            self.report_blocked(&format!("serde could drop {}", field_or_key(field)));
         }
         is_reached
     }
@@ -193,4 +192,8 @@ impl<'a> Trial<'a> {
             unconfirmed_fields: Vec::new(),
         }
     }
+}
+
+fn field_or_key(name: &str) -> String {
+    if name == UNKNOWN { "a key".to_owned() } else { code(name) }
 }

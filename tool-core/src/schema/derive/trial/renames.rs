@@ -69,7 +69,7 @@ impl<'a> Trial<'a> {
     }
 
     /// Whether anything tells `field` from an unknown one.
-    fn notices(&mut self, spot: &Spot, fields: &[Field<'a>], field: &Field<'a>) -> bool {
+    pub(super) fn notices(&mut self, spot: &Spot, fields: &[Field<'a>], field: &Field<'a>) -> bool {
         // With its tag alone, the object is no earlier variant's.
         let companies: [fn(&Field<'a>) -> bool; 2] =
             [|other| other.is_taken || other.is_tag(), Field::is_tag];

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{Edit, Spot, Trial, UNKNOWN, indexed, member, object};
+use super::{Edit, Spot, Trial, UNKNOWN, has_tag, indexed, member, object};
 use crate::codec::{Refusal, Trace};
 use crate::json;
 use crate::json::text::{code, listed};
@@ -80,6 +80,32 @@ impl<'a> Trial<'a> {
         }
         self.try_names(&external, false);
         self.try_names(&tagged, true);
+    }
+
+    /// Finds whether `variant`, one of `all`, is an adjacently tagged unit. Its schema lacks the key of the content.
+    pub(super) fn try_content_key(&mut self, spot: &Spot, variant: &Value, all: &[Value]) {
+        if !has_tag(variant) {
+            return;
+        }
+        let has_one_more =
+            |other: &&Value| schema::properties(other).count() == schema::properties(variant).count() + 1;
+        let keys = all.iter().filter(has_one_more).flat_map(schema::properties).map(|(key, _)| key.as_str());
+        let keys: BTreeSet<&str> = keys.filter(|key| variant["properties"].get(key).is_none()).collect();
+        if keys.is_empty() {
+            return;
+        }
+        let members: Vec<String> = json::strings(&variant["required"])
+            .map(|name| member(name, &self.sample(&variant["properties"][name])))
+            .collect();
+        let members = || members.iter().map(String::as_str);
+        let bare = self.read(spot, &object(members()));
+        let content_key = keys.into_iter().find(|key| {
+            let mut takes = |value| self.read(&spot.property(key, members()), value).went_like(&bare);
+            !takes("true") && takes("null")
+        });
+        if let Some(key) = content_key {
+            self.edit(spot, Edit::Set(hidden::CONTENT_KEY, key.into()));
+        }
     }
 
     fn try_names(&mut self, variants: &[Variant<'a>], are_tags: bool) {

@@ -1,0 +1,331 @@
+//! Types that take more than their schemas show, and fields that no made-up value gets to.
+
+#![expect(dead_code, reason = "the fields are read through `Debug`")]
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::de::{DeserializeOwned, Error};
+use serde::{Deserialize, Deserializer};
+use serde_json::{Value, json};
+use tool_core::{Context, Decision, Outcome, Registry, Tool, agent_tool, tools};
+
+use crate::support::{call_now, issues, registry};
+
+macro_rules! types {
+    ($($item:item)*) => {$(#[derive(Debug, Deserialize, JsonSchema)] $item)*};
+}
+
+/// A tool with one parameter, and serde's own reading of that. Both give the value as `Debug` prints it.
+struct Subject {
+    tool: Tool,
+    is_flattened: bool,
+    serde: fn(&str) -> String,
+}
+
+macro_rules! subject {
+    (flatten $ty:ty) => { subject!([#[arg(flatten)]] $ty, true) };
+    ([$($arg:tt)*] $ty:ty, $is_flattened:literal) => {{
+        /// Prints its argument.
+        #[agent_tool]
+        async fn print($($arg)* value: $ty) -> String {
+            format!("{value:?}")
+        }
+        let serde = |text: &str| format!("{:?}", serde_json::from_str::<$ty>(text).unwrap());
+        Subject { tool: tools![print].into_iter().next().unwrap(), is_flattened: $is_flattened, serde }
+    }};
+    ($ty:ty) => { subject!([] $ty, false) };
+}
+
+impl Subject {
+    fn call(&self, value: &Value) -> Outcome {
+        let arguments = if self.is_flattened { value.clone() } else { json!({"value": value}) };
+        call_now(&registry([self.tool.clone()]), "print", &arguments.to_string())
+    }
+
+    #[track_caller]
+    fn keeps(self, value: Value) -> Self {
+        let outcome = self.call(&value);
+        assert_eq!(outcome.parse::<String>().ok(), Some((self.serde)(&value.to_string())), "{outcome}");
+        self
+    }
+
+    #[track_caller]
+    fn refuses(self, value: Value, words: &str) -> Self {
+        let found = issues(&self.call(&value));
+        assert!(found.len() == 1 && found[0].contains(words), "{found:?}");
+        self
+    }
+
+    #[track_caller]
+    fn fails_to_build(self, words: &str) {
+        let problems = self.tool.problems();
+        assert!(problems.iter().any(|problem| problem.contains(words)), "{problems:?}");
+    }
+}
+
+fn text_or_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    match Value::deserialize(deserializer)? {
+        Value::String(text) => Ok(text),
+        Value::Number(number) => Ok(number.to_string()),
+        _ => Err(D::Error::custom("no id")),
+    }
+}
+
+fn commas<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    types! { #[serde(untagged)] enum Sent { Text(String), List(Vec<String>) } }
+    Ok(match Sent::deserialize(deserializer)? {
+        Sent::Text(text) => text.split(',').map(str::to_owned).collect(),
+        Sent::List(list) => list,
+    })
+}
+
+fn yes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    Value::deserialize(deserializer).map(|value| value == true || value == "yes")
+}
+
+fn thousands<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u16, D::Error> {
+    text_or_number(deserializer)?.replace(',', "").parse().map_err(D::Error::custom)
+}
+
+fn or_text<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> Result<T, D::Error> {
+    match Value::deserialize(deserializer)? {
+        Value::String(text) => serde_json::from_str(&text),
+        value => serde_json::from_value(value),
+    }
+    .map_err(D::Error::custom)
+}
+
+types! {
+    /// No made-up value is one of these.
+    #[serde(try_from = "String")] struct Sku(String);
+    #[derive(serde::Serialize)] struct Id(#[serde(deserialize_with = "text_or_number")] String);
+    struct Loose {
+        #[serde(deserialize_with = "text_or_number")] id: String,
+        #[serde(default, deserialize_with = "commas")] tags: Vec<String>,
+        #[serde(default, deserialize_with = "yes")] force: bool,
+        #[serde(default, deserialize_with = "thousands")] count: u16,
+        #[serde(default)] others: Vec<Id>,
+        note: Option<String>,
+    }
+    struct Limited { #[serde(default, alias = "max")] #[schemars(range(max = 9))] limit: u32 }
+    enum Order { Up, #[serde(alias = "Descending")] Down }
+    #[serde(untagged)] enum Target { One { sku: Sku }, All {} }
+}
+
+impl TryFrom<String> for Sku {
+    type Error = &'static str;
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        if text.starts_with("SKU-") { Ok(Self(text)) } else { Err("no SKU") }
+    }
+}
+
+#[test]
+fn a_value_of_another_type_arrives_if_its_field_takes_it() {
+    types! {
+        struct Flat { sku: Sku, #[serde(flatten)] loose: Loose }
+        #[serde(tag = "op")] enum Tagged { Get(Loose), Count { id: u8 } }
+        #[serde(untagged)] enum Untagged { Loose(Loose), Named { name: String } }
+        #[serde(tag = "op", content = "with")] enum Adjacent { Get(Loose), Stop }
+        enum External { Get(Loose), Count { id: u8 } }
+    }
+    let loose = json!({"id": 1, "tags": "a,b", "force": "yes", "count": "1,000", "others": ["a", 2]});
+    for (subject, mut value) in [
+        (subject!(Loose), json!({})),
+        (subject!(flatten Loose), json!({})),
+        (subject!(Flat), json!({"sku": "SKU-1"})),
+        (subject!(flatten Flat), json!({"sku": "SKU-1"})),
+        (subject!(Tagged), json!({"op": "Get"})),
+        (subject!(flatten Tagged), json!({"op": "Get"})),
+        (subject!(Untagged), json!({})),
+    ] {
+        assert!(!subject.tool.definition().exact_parameters().unwrap().to_string().contains("parameter"));
+        let mut with = |name: &str, member: Value| {
+            value.as_object_mut().unwrap().extend(loose.as_object().unwrap().clone());
+            value[name] = member;
+            value.clone()
+        };
+        subject
+            .keeps(with("note", json!(null)))
+            .refuses(with("note", json!(1)), "note: must be a string")
+            .keeps(with("note", json!("a")))
+            .refuses(with("id", json!(true)), "id: must be a string, got true")
+            .refuses(with("count", json!("many")), "count: must be an integer")
+            .refuses(with("others", json!([[]])), "others[0]: must be a string");
+    }
+    subject!(Adjacent).keeps(json!({"op": "Get", "with": loose}));
+    subject!(Vec<External>).keeps(json!([{"Get": loose}]));
+    subject!(Option<Id>).keeps(json!(7)).refuses(json!(true), "must be a string");
+    assert_eq!(subject!(Loose).call(&json!({"id": 1})).repairs(), []);
+}
+
+#[test]
+fn a_value_of_another_type_gets_round_no_limit() {
+    types! {
+        struct Held {
+            #[serde(default, deserialize_with = "thousands")] #[schemars(range(max = 9))] count: u16,
+            #[serde(default, deserialize_with = "commas")] #[schemars(length(max = 1))] tags: Vec<String>,
+            #[serde(default, deserialize_with = "commas")] #[schemars(inner(length(max = 1)))] codes: Vec<String>,
+            #[serde(default, deserialize_with = "text_or_number")] #[schemars(regex(pattern = "^a*$"))] id: String,
+        }
+        #[serde(untagged)] enum Either {
+            Small { #[schemars(range(max = 9))] id: u32 },
+            Named { #[serde(deserialize_with = "text_or_number")] id: String, note: String },
+        }
+    }
+    subject!(Held)
+        .refuses(json!({"count": "1,000"}), "must be an integer")
+        .refuses(json!({"tags": "a,b"}), "must be an array")
+        .refuses(json!({"codes": "ab"}), "must be an array")
+        .refuses(json!({"id": 1}), "must be a string");
+    subject!(Either).refuses(json!({"id": 100, "note": "a"}), "must be a string");
+    subject!([#[arg(max_len = 1)]] Id, false).refuses(json!(100), "must be a string");
+}
+
+#[test]
+fn a_plain_field_takes_only_what_its_schema_shows() {
+    types! {
+        enum Colour { Red, #[serde(other)] Other }
+        struct Plain {
+            page: Option<Limited>,
+            order: Option<Order>,
+            colour: Option<Colour>,
+            #[serde(default)] #[schemars(with = "String")] any: Value,
+        }
+        #[serde(tag = "op")] enum Tagged { Get(Plain) }
+    }
+    subject!(Plain)
+        .refuses(json!({"page": [100]}), "must be an object")
+        .refuses(json!({"order": {"Up": null}}), "must be one of")
+        .refuses(json!({"colour": {"Red": null}}), "must be a string")
+        .refuses(json!({"any": 1}), "must be a string");
+    subject!(Tagged).refuses(json!({"op": "Get", "page": [100]}), "must be an object");
+}
+
+#[tokio::test]
+async fn an_approval_shows_such_a_value_as_it_was_sent() {
+    let builder = Registry::builder().tool(subject!(flatten Loose).tool.confirm("Force: {force}?"));
+    let builder = builder.approver(|request| async move {
+        assert!(request.question.contains("yes"), "{}", request.question);
+        Decision::Approve
+    });
+    let sent = r#"{"id": 1, "force": "yes", "others": []}"#;
+    let outcome = builder.build().unwrap().call("print", sent, &Context::new()).await;
+    assert!(outcome.parse::<String>().is_ok_and(|read| read.contains("force: true")), "{outcome}");
+}
+
+#[test]
+fn an_alias_behind_a_validated_field_is_held_to_its_limit() {
+    types! {
+        struct Closed { sku: Sku, #[serde(flatten)] page: Limited }
+        struct Open { sku: Sku, #[serde(flatten)] page: Limited, #[serde(flatten)] rest: BTreeMap<String, Value> }
+        struct Inner { #[serde(flatten)] page: Limited, #[serde(flatten)] rest: BTreeMap<String, Value> }
+        struct Note { note: Option<String> }
+        struct Free { sku: Sku, #[serde(flatten)] note: Note, #[serde(flatten)] rest: BTreeMap<String, Value> }
+        struct Link { order: Order, url: url::Url }
+        struct Shown {
+            #[schemars(example = &"SKU-1")] sku: Sku,
+            #[serde(flatten)] link: Link,
+            #[serde(flatten)] inner: Inner,
+        }
+    }
+    for subject in [subject!(Closed), subject!(flatten Closed)] {
+        subject
+            .keeps(json!({"max": 5, "sku": "SKU-1"}))
+            .refuses(json!({"sku": "SKU-1", "max": 100}), "at most 9")
+            .refuses(json!({"sku": "SKU-1", "most": 1}), "not a known key");
+    }
+    subject!(Open).fails_to_build("#[schemars(example = ..)]");
+    subject!((Sku, Inner)).fails_to_build("limits of `limit`");
+    subject!(Free).keeps(json!({"sku": "SKU-1", "note": "a", "more": 1}));
+    let shown =
+        |max: u8| json!({"sku": "SKU-2", "order": "Descending", "url": "https://a.b/Köln", "max": max});
+    subject!(Shown).refuses(shown(100), "at most 9");
+    assert!(subject!(Shown).call(&shown(5)).is_ok());
+}
+
+#[test]
+fn a_parser_behind_a_validated_field_decides_what_it_takes() {
+    types! {
+        struct Link { url: url::Url, #[schemars(url)] home: Option<String> }
+        struct Page { sku: Sku, #[serde(flatten)] link: Link }
+    }
+    for subject in [subject!(Page), subject!(flatten Page)] {
+        subject
+            .keeps(json!({"sku": "SKU-1", "url": "https://a.b/Köln"}))
+            .refuses(json!({"sku": "SKU-1", "url": "nowhere"}), "url: must be a valid uri")
+            .refuses(
+                json!({"sku": "SKU-1", "url": "https://a.b", "home": "https://a.b/Köln"}),
+                "home: must be",
+            );
+    }
+}
+
+#[test]
+fn a_type_that_may_drop_fields_out_of_sight_fails_the_build() {
+    types! {
+        struct Behind<T: DeserializeOwned> { #[serde(deserialize_with = "or_text", bound = "")] inner: T }
+        #[serde(tag = "op")] enum Tagged { Run(Behind<Target>) }
+        struct Renamed { #[schemars(rename = "ownerId")] owner_id: Option<u32> }
+        struct Validated { sku: Sku, #[schemars(rename = "ownerId")] owner_id: Option<u32> }
+        struct Code { code: Sku }
+        struct Group { #[serde(flatten)] code: Option<Code> }
+        struct Open { #[serde(flatten)] page: Limited, #[serde(flatten)] rest: BTreeMap<String, Value> }
+    }
+    for subject in [
+        subject!(Behind<Target>),
+        subject!(Behind<Vec<Target>>),
+        subject!(Tagged),
+        subject!(Behind<Renamed>),
+        subject!(Behind<Validated>),
+        subject!(Behind<Group>),
+        subject!(Behind<Open>),
+    ] {
+        subject.fails_to_build("through a `Value`");
+    }
+
+    types! {
+        struct Item { sku: Sku, note: Option<String>, #[serde(default)] more: Value, order: Option<Order> }
+        struct Flat { query: String, #[serde(flatten)] page: Limited }
+        #[serde(tag = "op")] enum Job { Stop, Go { to: Option<u8> } }
+        #[serde(untagged)] enum Apart { Item(Item), Flat(Flat) }
+        struct Kept { #[schemars(with = "Target")] any: Value }
+    }
+    subject!(Behind<Vec<Item>>).keeps(json!({"inner": [{"sku": "SKU-1", "note": "a", "more": [1]}]}));
+    subject!(Behind<Loose>).keeps(json!({"inner": {"id": "a", "force": true}}));
+    subject!(Behind<Flat>).keeps(json!({"inner": {"query": "a", "limit": 1}}));
+    subject!(Behind<Option<Job>>).keeps(json!({"inner": {"op": "Go", "to": 1}}));
+    subject!(Behind<Apart>).keeps(json!({"inner": {"sku": "SKU-1", "note": "a"}}));
+    subject!(Kept).keeps(json!({"any": {"sku": "tea"}}));
+}
+
+#[test]
+fn an_adjacently_tagged_unit_variant_takes_null_as_its_content() {
+    types! {
+        #[serde(tag = "kind", content = "data")] enum Body { Empty, Text(String) }
+        #[serde(tag = "kind")] enum Internal { Empty, Text { data: String } }
+        struct Request { id: u8, #[serde(flatten)] body: Body }
+    }
+    for subject in [subject!(Body), subject!(flatten Body)] {
+        assert!(!subject.tool.definition().parameters().to_string().contains("x-"));
+        subject
+            .keeps(json!({"kind": "Empty", "data": null}))
+            .keeps(json!({"data": null, "kind": "Empty"}))
+            .refuses(json!({"kind": "Empty", "data": "a"}), "data: must be left out");
+    }
+    subject!(Request).keeps(json!({"id": 1, "kind": "Empty", "data": null}));
+    subject!(Internal).refuses(json!({"kind": "Empty", "data": null}), "not a known key");
+}
+
+#[test]
+fn keys_of_two_untagged_variants_are_not_called_unknown() {
+    types! {
+        #[serde(untagged)] enum By { Id { id: u8 }, Name { name: String, shop: String }, Code { code: u8, shop: String } }
+    }
+    for subject in [subject!(By), subject!(flatten By)] {
+        subject
+            .refuses(json!({"id": null, "name": "a", "shop": "s"}), r#"both "id" and "name""#)
+            .refuses(json!({"shop": "s", "id": 1}), r#"both "id" and "shop""#)
+            .refuses(json!({"id": 1, "nome": "a"}), "nome: is not a known key");
+    }
+}

@@ -1,0 +1,103 @@
+//! The values that a schema refuses and that reach their Rust type all the same, as `1` for an id does through a
+//! `deserialize_with`.
+//!
+//! Nothing shows what the type makes of such a value, so it is only asked where the schema has no limit to get round.
+
+use jiter::Peek;
+use serde_json::Value;
+
+use super::aliases::Types;
+use super::{Kinds, ObjectRule, Rules, ValueRule};
+use crate::json::{self, Lookup};
+use crate::schema::derive::hidden::{self, NONSENSE};
+use crate::schema::{self, Sampler, validator, walk};
+
+/// The values on which a property's Rust type has the last word.
+#[derive(Clone, Debug)]
+pub(super) enum Leniency {
+    /// Those of another JSON type, but for `null`.
+    OtherTypes,
+    /// Any string, if the type parses the format of this sample. No trial got far enough to show that.
+    Format { sample: String },
+}
+
+impl Leniency {
+    /// That of `own`, the property `name` of `object`. Only scalars and lists of them have one: serde also reads a plain
+    /// struct from a list and a plain variant from a map, and a `Value` often stands behind the schema of an object.
+    pub(super) fn of(name: &str, own: &Value, object: &Value) -> Option<Self> {
+        let probes = json::items(object.at(hidden::PROBES));
+        let has_probes = !probes.is_empty() && probes.iter().all(|probe| probe.at("is_contested") == false);
+        let is_excluded = |inner: &Value| {
+            schema::has_type(inner, "object") || inner.at("type") == "null" || inner.has("anyOf")
+        };
+        if !has_probes && !own.has(hidden::PARAMETER) || walk::any(own, is_excluded) {
+            return None;
+        }
+        if !holds_limit(own) {
+            return Some(Self::OtherTypes);
+        }
+        let is_untried =
+            probes.iter().flat_map(|probe| json::strings(&probe["lacking"])).any(|other| other == name);
+        if !is_untried || !schema::has_type(own, "string") || !schema::says_only(own, &["type", "format"]) {
+            return None;
+        }
+        let sample = Sampler::new(own).samples(own).first().filter(|_| own.has("format"))?.to_string();
+        Some(Self::Format { sample })
+    }
+}
+
+/// Whether `schema` refuses any value of the right JSON types that its Rust type may take.
+pub(crate) fn holds_limit(schema: &Value) -> bool {
+    walk::any(schema, |inner| {
+        let format = inner.at("format").as_str().unwrap_or_default();
+        let (least, most) = match format {
+            "int8" => (Some(i8::MIN.into()), Some(i8::MAX.into())),
+            "int16" => (Some(i16::MIN.into()), Some(i16::MAX.into())),
+            "uint8" => (Some(0), Some(u8::MAX.into())),
+            "uint16" => (Some(0), Some(u16::MAX.into())),
+            _ => (format.starts_with("uint").then_some(0), None),
+        };
+        let is_of_type = |keyword, bound: Option<i64>| bound.is_some() && inner.at(keyword).as_i64() == bound;
+        let mut harmless = vec!["type", "anyOf", "items", "uniqueItems", "additionalProperties"];
+        harmless.extend(is_of_type("minimum", least).then_some("minimum"));
+        harmless.extend(is_of_type("maximum", most).then_some("maximum"));
+        harmless.extend((!validator::checks_format(format)).then_some("format"));
+        harmless.extend(inner.at(hidden::EXEMPT).at("keyword").as_str().filter(|keyword| *keyword != "enum"));
+        !schema::says_only(inner, &harmless) || inner.has(hidden::FALLBACK)
+    })
+}
+
+impl ValueRule {
+    /// Whether the Rust type has the last word on the value at `peek`, which this rule refuses.
+    pub(in crate::codec) fn may_leave_to_type(&self, peek: Peek) -> bool {
+        match &self.leniency {
+            None => false,
+            Some(Leniency::OtherTypes) => peek != Peek::Null && !self.kinds.admits(Kinds::of(peek)),
+            Some(Leniency::Format { .. }) => peek == Peek::String,
+        }
+    }
+}
+
+impl ObjectRule {
+    /// Whether the Rust type of the property at `position` takes `value`. `beside` is as for [`Self::find_alias`].
+    pub(in crate::codec) fn type_takes(
+        &self,
+        position: usize,
+        value: &str,
+        beside: &str,
+        rules: &Rules,
+    ) -> bool {
+        let Some(types @ Types(read)) = &rules.types else { return false };
+        let (name, rule) = (self.names.get(position), &rules[self.properties[position].rule]);
+        let takes = |value: &str| match rule.parameter {
+            Some(slot) => read(slot, value).is_read,
+            None => self.aliases.as_ref().is_some_and(|own| own.takes(name, value, beside, types)),
+        };
+        if let Some(Leniency::Format { sample }) = &rule.leniency
+            && (!takes(sample) || NONSENSE.iter().any(|text| takes(&json::encoded(text))))
+        {
+            return false;
+        }
+        rules.check_nesting(value).is_ok() && takes(value)
+    }
+}
