@@ -127,7 +127,7 @@ impl Aliases {
         {
             if let Some(position) = lacking.iter().position(|lacking| **lacking == name)
                 && text.len() <= MOST_BYTES
-                && rules.check_nesting(text).is_ok()
+                && rules.is_cheap_to_read(text)
             {
                 lacking.swap_remove(position);
                 found.push_str(&format!("{}:{text},", json::encoded(&name)));

@@ -98,6 +98,6 @@ impl ObjectRule {
         {
             return false;
         }
-        rules.check_nesting(value).is_ok() && takes(value)
+        rules.is_cheap_to_read(value) && takes(value)
     }
 }
