@@ -262,6 +262,23 @@ fn a_parser_behind_a_validated_field_decides_what_it_takes() {
 }
 
 #[test]
+fn a_variant_behind_a_validated_field_answers_to_its_alias() {
+    types! {
+        enum Role { Guest, Member, #[schemars(skip)] Owner }
+        struct Listing { order: Option<Order>, role: Option<Role>, #[schemars(with = "Option<Order>")] text: Option<String> }
+        struct Page { sku: Sku, #[serde(flatten)] listing: Listing }
+    }
+    for subject in [subject!(Page), subject!(flatten Page)] {
+        subject
+            .keeps(json!({"sku": "SKU-1", "order": "Descending"}))
+            .refuses(json!({"sku": "SKU-1", "order": "Sideways"}), "order: must be one of")
+            .refuses(json!({"sku": "SKU-1", "order": {"Up": null}}), "order: must be one of")
+            .refuses(json!({"sku": "SKU-1", "role": "Owner"}), "role: must be one of")
+            .refuses(json!({"sku": "SKU-1", "text": "Descending"}), "text: must be one of");
+    }
+}
+
+#[test]
 fn a_type_that_may_drop_fields_out_of_sight_fails_the_build() {
     types! {
         struct Behind<T: DeserializeOwned> { #[serde(deserialize_with = "or_text", bound = "")] inner: T }

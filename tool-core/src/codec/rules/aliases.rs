@@ -21,11 +21,11 @@ impl Types {
         read(text) == read(&probe.like)
     }
 
-    /// The field that takes `value` under `key`, which is JSON. Only then does it go on to refuse the key's repeat.
-    fn field_taking(&self, probe: &FieldProbe, key: &str, value: &str, beside: &str) -> Option<&'static str> {
+    /// Reads `value` under `key`, which is JSON. A field that takes it goes on to refuse the key's repeat.
+    pub(super) fn read_field(&self, probe: &FieldProbe, key: &str, value: &str, beside: &str) -> Trace {
         let FieldProbe { slot, before, fields, after, .. } = probe;
         let members = format!("{key}:{value},{key}:null,{fields}{beside}");
-        self.0(*slot, &[before, members.trim_end_matches(','), after].concat()).repeated_field()
+        self.0(*slot, &[before, members.trim_end_matches(','), after].concat())
     }
 }
 
@@ -42,7 +42,7 @@ pub(crate) struct Aliases {
     pub(super) listed: HashMap<String, String>,
     /// What any unknown name is read as, in a snapshot's schema. Where there is a type to ask, it gets the name.
     fallback: Option<String>,
-    probes: Vec<FieldProbe>,
+    pub(super) probes: Vec<FieldProbe>,
     tag_probe: Option<StringProbe>,
 }
 
@@ -101,17 +101,8 @@ impl Aliases {
             let FieldProbe { slot, before, fields, after, lacking, .. } = probe;
             types.0(*slot, &format!("{before}{fields}{key}:null{after}")).repeated_field().or_else(|| {
                 let value = (!lacking.is_empty()).then(&value)??;
-                types.field_taking(probe, &key, value, beside())
+                types.read_field(probe, &key, value, beside()).repeated_field()
             })
-        })
-    }
-
-    /// Whether the field `name` takes `value` by a function of its own, and not by being a `Value`.
-    pub(super) fn takes(&self, name: &str, value: &str, beside: &str, types: &Types) -> bool {
-        let key = json::encoded(name);
-        self.probes.iter().any(|probe| {
-            types.field_taking(probe, &key, value, beside) == Some(name)
-                && !types.0(probe.slot, &format!("{}{key}:", probe.before)).ends_at_raw_json()
         })
     }
 

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::aliases::Types;
 use super::{Kinds, ObjectRule, Rules, ValueRule};
+use crate::codec::{INDEX_KEY, Refusal};
 use crate::json::{self, Lookup};
 use crate::schema::derive::hidden::{self, NONSENSE};
 use crate::schema::{self, Sampler, validator, walk};
@@ -19,6 +20,9 @@ pub(super) enum Leniency {
     OtherTypes,
     /// Any string, if the type parses the format of this sample. No trial got far enough to show that.
     Format { sample: String },
+    /// Any string, if the type is an enum of just this many variants, so that another name can only be an alias. No
+    /// trial got that far either.
+    Variants { count: u64 },
 }
 
 impl Leniency {
@@ -38,10 +42,18 @@ impl Leniency {
         }
         let is_untried =
             probes.iter().flat_map(|probe| json::strings(&probe["lacking"])).any(|other| other == name);
-        if !is_untried || !schema::has_type(own, "string") || !schema::says_only(own, &["type", "format"]) {
+        if !is_untried || !schema::has_type(own, "string") {
             return None;
         }
-        let sample = Sampler::new(own).samples(own).first().filter(|_| own.has("format"))?.to_string();
+        // A lone value is a tag, which chooses the rules for the fields beside it.
+        let count = json::strings(own.at("enum")).count();
+        if count > 1 && schema::says_only(own, &["type", "enum"]) {
+            return Some(Self::Variants { count: count as u64 });
+        }
+        if !own.has("format") || !schema::says_only(own, &["type", "format"]) {
+            return None;
+        }
+        let sample = Sampler::new(own).samples(own).first()?.to_string();
         Some(Self::Format { sample })
     }
 }
@@ -73,7 +85,7 @@ impl ValueRule {
         match &self.leniency {
             None => false,
             Some(Leniency::OtherTypes) => peek != Peek::Null && !self.kinds.admits(Kinds::of(peek)),
-            Some(Leniency::Format { .. }) => peek == Peek::String,
+            Some(Leniency::Format { .. } | Leniency::Variants { .. }) => peek == Peek::String,
         }
     }
 }
@@ -89,15 +101,29 @@ impl ObjectRule {
     ) -> bool {
         let Some(types @ Types(read)) = &rules.types else { return false };
         let (name, rule) = (self.names.get(position), &rules[self.properties[position].rule]);
-        let takes = |value: &str| match rule.parameter {
-            Some(slot) => read(slot, value).is_read,
-            None => self.aliases.as_ref().is_some_and(|own| own.takes(name, value, beside, types)),
-        };
-        if let Some(Leniency::Format { sample }) = &rule.leniency
-            && (!takes(sample) || NONSENSE.iter().any(|text| takes(&json::encoded(text))))
-        {
+        if !rules.is_cheap_to_read(value) {
             return false;
         }
-        rules.is_cheap_to_read(value) && takes(value)
+        if let Some(slot) = rule.parameter {
+            return read(slot, value).is_read;
+        }
+        let key = json::encoded(name);
+        self.aliases.iter().flat_map(|aliases| &aliases.probes).any(|probe| {
+            let read_field = |value: &str| types.read_field(probe, &key, value, beside);
+            let takes = |value: &str| read_field(value).repeated_field() == Some(name);
+            takes(value)
+                && match &rule.leniency {
+                    Some(Leniency::Format { sample }) => {
+                        takes(sample) && !NONSENSE.iter().any(|text| takes(&json::encoded(text)))
+                    }
+                    Some(Leniency::Variants { count }) => {
+                        let next_variant =
+                            format!("{{{}:null}}", json::encoded(&format!("{INDEX_KEY}{count}")));
+                        read_field(&next_variant).has(&Refusal::Integer(*count))
+                    }
+                    // A `Value` takes anything, and has only its schema to hold it to a type.
+                    _ => !read(probe.slot, &format!("{}{key}:", probe.before)).ends_at_raw_json(),
+                }
+        })
     }
 }
