@@ -14,10 +14,10 @@ use tokio_util::codec::Decoder;
 
 use super::Reader;
 use super::output::Output;
-use super::shortcuts::Shortcuts;
+use super::shortcuts::{Company, Shortcuts};
 use crate::json;
 use crate::mcp::Server;
-use crate::mcp::server::incoming::{Incoming, PlainRequest};
+use crate::mcp::server::incoming::Incoming;
 use crate::mcp::server::limits::{InFlight, TOO_MANY_REQUESTS};
 use crate::mcp::server::shortcut::Shortcut;
 
@@ -104,17 +104,17 @@ impl Input {
             return self.refuse(&incoming.for_rmcp(), why);
         }
         let mut message = match incoming.plain() {
-            Some(plain) => match self.shortcuts.peer.get().zip(self.server.vet(&plain)) {
-                Some((peer, vetted)) => {
-                    let mut shortcut = Shortcut::new(plain, vetted, peer.clone());
+            Some(mut plain) => match self.shortcuts.admit(&mut plain) {
+                Some(peer) => {
                     if let Some(arguments) = incoming.arguments {
-                        shortcut.context.extensions.insert(arguments);
+                        plain.attach(arguments);
                     }
-                    let place = self.place_in_flight(&shortcut.context.id).await?;
-                    self.shortcuts.start(shortcut, place);
+                    let company = self.company();
+                    let place = self.place_in_flight(&plain.id).await?;
+                    self.shortcuts.start(Shortcut::new(plain, peer), place, company);
                     return None;
                 }
-                None => as_message(plain),
+                None => plain.into_message(),
             },
             None => self.decode(&incoming)?,
         };
@@ -147,6 +147,12 @@ impl Input {
                 None
             }
         }
+    }
+
+    fn company(&self) -> Company {
+        let is_idle =
+            self.in_flight.available_permits() == self.server.limits.requests.min(Semaphore::MAX_PERMITS);
+        if is_idle && self.reader.buffer().is_empty() { Company::Alone } else { Company::WithOthers }
     }
 
     /// A place for the request `id`. If there is none, it answers the request.
@@ -184,13 +190,6 @@ impl Input {
 
 fn log_failure(error: &std::io::Error) {
     tracing::error!(%error, "cannot read from the MCP client");
-}
-
-fn as_message(PlainRequest { id, mut request, meta }: PlainRequest) -> ClientJsonRpcMessage {
-    if let Some(meta) = meta {
-        request.extensions_mut().insert(meta);
-    }
-    ClientJsonRpcMessage::request(request, id)
 }
 
 /// Whether the message that begins with `start` has a result or an error.
