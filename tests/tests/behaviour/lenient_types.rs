@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
-use tool_core::{Context, Decision, Outcome, Registry, Tool, agent_tool, tools};
+use tool_core::{Confirm, Context, Decision, Next, Outcome, Registry, Tool, agent_tool, tools};
 
 use crate::support::{call_now, issues, registry};
 
@@ -212,6 +212,21 @@ async fn an_approval_shows_such_a_value_as_it_was_sent() {
     let sent = r#"{"id": 1, "force": "yes", "others": []}"#;
     let outcome = builder.build().unwrap().call("print", sent, &Context::new()).await;
     assert!(outcome.parse::<String>().is_ok_and(|read| read.contains("force: true")), "{outcome}");
+}
+
+#[tokio::test]
+async fn such_a_value_does_not_get_past_code_that_judges_the_json() {
+    let tool = || subject!(flatten Loose).tool;
+    let deciding = tool().confirm_with(|arguments, _| async move {
+        if arguments["force"] == true { Confirm::ask("Force it?") } else { Confirm::Allow }
+    });
+    for tool in [deciding, tool().layer(Next::run)] {
+        let (registry, context) = (registry([tool]), Context::new());
+        assert!(registry.call("print", r#"{"id": "1", "others": []}"#, &context).await.is_ok());
+        let found =
+            issues(&registry.call("print", r#"{"id": "1", "force": "yes", "others": []}"#, &context).await);
+        assert!(found[0].starts_with("force: must be"), "{found:?}");
+    }
 }
 
 #[test]

@@ -23,14 +23,14 @@ impl Call<'_> {
         refuse_rounded(&edit, self.tool.definition().parameters())?;
         let edit = edit.to_string();
         self.check_size(&edit)?;
-        let checked = handler.check(&edit, &self.runtime.settings, self.tool.env(self.context))?;
+        let checked = handler.check(&edit, &self.settings(), self.tool.env(self.context))?;
         self.record.report.repairs = checked.repairs.into();
         self.record.report.edited_arguments = Some(handler.without_fixed(&checked.text).into());
         if self.tool.options().asks.is_empty() {
             return Ok(checked.text);
         }
         let with_answers = handler.with_answers_of(checked.text, shown);
-        handler.check_answered(&with_answers, &self.runtime.settings, self.tool.env(self.context))
+        handler.check_answered(&with_answers, &self.settings(), self.tool.env(self.context))
     }
 
     /// Puts `edited` in place of the arguments of `run`, about which a person was `asked`.

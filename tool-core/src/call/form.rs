@@ -53,6 +53,6 @@ impl Call<'_> {
             refuse_rounded(answer, &form.schema)?;
         }
         let filled = handler.with_answer(sent, answer)?;
-        handler.check_answered(&filled, &self.runtime.settings, self.tool.env(self.context))
+        handler.check_answered(&filled, &self.settings(), self.tool.env(self.context))
     }
 }

@@ -21,6 +21,7 @@ mod retry;
 mod runtime;
 mod signature;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::task;
 
@@ -28,6 +29,7 @@ use futures_util::FutureExt;
 use futures_util::future::lazy;
 use tracing::instrument::{Instrument, WithSubscriber};
 
+use crate::codec::Settings;
 use crate::codec::write::Reply;
 use crate::tool::BoundTool;
 use crate::{Context, Decision, Interruption, Outcome, PendingApproval, ToolError, codes};
@@ -204,10 +206,13 @@ impl<'a> Call<'a> {
         Ok(())
     }
 
+    fn settings(&self) -> Cow<'a, Settings> {
+        self.tool.settings(&self.runtime.settings)
+    }
+
     /// The arguments, repaired if need be.
     fn validate(&mut self) -> Result<String, ToolError> {
-        let (handler, settings, env) =
-            (self.tool.handler(), &self.runtime.settings, self.tool.env(self.context));
+        let (handler, settings, env) = (self.tool.handler(), &self.settings(), self.tool.env(self.context));
         let checked = match self.approval {
             Approval::Answered(pending, decision) if pending.has_form() => {
                 return self.follow_form(&handler.with_fixed(pending)?, decision);

@@ -28,10 +28,12 @@ pub(crate) use slot::{Arguments, Defaults, is_double_option};
 pub(crate) struct Settings {
     pub(crate) max_depth: usize,
     pub(crate) ignored_keys: Vec<String>,
+    /// Whether a value that the schema refuses is left to a Rust type that [may take it](rules::leniency).
+    pub(crate) is_lenient: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { max_depth: crate::Limits::default().max_depth, ignored_keys: Vec::new() }
+        Self { max_depth: crate::Limits::default().max_depth, ignored_keys: Vec::new(), is_lenient: true }
     }
 }

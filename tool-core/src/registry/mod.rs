@@ -217,7 +217,13 @@ impl Registry {
     /// Whether `arguments`, once repaired, are those of `pending`, with or without its defaults.
     pub fn is_same_call(&self, pending: &PendingApproval, arguments: &str) -> bool {
         let Some(tool) = self.0.catalog.find(pending.tool(), None) else { return false };
-        let check = || tool.handler().check(arguments, &self.0.runtime.settings, tool.env(&Context::new()));
+        let check = || {
+            tool.handler().check(
+                arguments,
+                &tool.settings(&self.0.runtime.settings),
+                tool.env(&Context::new()),
+            )
+        };
         if arguments.len() > self.max_input() {
             return false;
         }

@@ -1,9 +1,12 @@
 //! A tool in a registry: bound to its state, its limits and its middleware.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
+use super::handler::Decider;
 use super::layer::Layer;
 use super::{Binding, Env, Handler, Need, NeedKind, Shared, Tool};
+use crate::codec::Settings;
 use crate::codec::write::Form;
 use crate::{Context, Definition, Options, Session, Timeout, ToolError};
 
@@ -73,6 +76,15 @@ impl BoundTool {
             || !layers.is_empty();
         let timeout = options.timeout.unwrap_or(provided.timeout).duration();
         Ok(Self { tool, binding: Binding { states, form }, context_needs, layers, timeout, is_guarded })
+    }
+
+    /// How its arguments are read. Middleware and a `confirm_with` closure judge a call by its JSON, and a value that
+    /// only the Rust type understands, such as `"yes"` for `true`, would get past them.
+    pub(crate) fn settings<'a>(&self, of_registry: &'a Settings) -> Cow<'a, Settings> {
+        if self.layers.is_empty() && !matches!(self.handler().decider, Some(Decider::Given(_))) {
+            return Cow::Borrowed(of_registry);
+        }
+        Cow::Owned(Settings { is_lenient: false, ..of_registry.clone() })
     }
 
     #[inline]

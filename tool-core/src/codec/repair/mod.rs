@@ -269,7 +269,7 @@ impl<'a> Repairer<'a> {
         let rules = self.rules;
         let Err(violation) = checked else { return self.out.push_str(written) };
         self.issue(path, || explain::violation(rules, rule, violation, written));
-        if rule.may_leave_to_type(Scanner::new(written).peek()) {
+        if self.settings.is_lenient && rule.may_leave_to_type(Scanner::new(written).peek()) {
             self.doubtful += 1;
             self.out.push_str(written);
         }
