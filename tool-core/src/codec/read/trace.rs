@@ -10,7 +10,6 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
 
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use crate::codec::{Fill, Rules};
 
@@ -104,11 +103,10 @@ impl Trace {
         self.events.iter().filter(|event| matches!(event, Event::Variant(_))).count()
     }
 
-    /// Whether the last member that the type began to read is one that it keeps as JSON, whatever that holds.
-    pub(crate) fn ends_at_raw_json(&self) -> bool {
+    /// Whether the last member that the type began to read is a `Value`, or holds one.
+    pub(crate) fn ends_at_a_value(&self) -> bool {
         let last = self.events.iter().rfind(|event| matches!(event, Event::Member(_)));
-        let raw = [type_name::<Value>(), type_name::<RawValue>()];
-        matches!(last, Some(Event::Member(name)) if raw.iter().any(|raw| name.contains(raw)))
+        matches!(last, Some(Event::Member(name)) if name.contains(type_name::<Value>()))
     }
 
     /// The main name of a field that came twice.

@@ -122,7 +122,7 @@ impl ObjectRule {
                         read_field(&next_variant).has(&Refusal::Integer(*count))
                     }
                     // A `Value` takes anything, and has only its schema to hold it to a type.
-                    _ => !read(probe.slot, &format!("{}{key}:", probe.before)).ends_at_raw_json(),
+                    _ => !read(probe.slot, &format!("{}{key}:", probe.before)).ends_at_a_value(),
                 }
         })
     }

@@ -58,7 +58,7 @@ impl<'a> Trial<'a> {
     pub(super) fn hides_variants(&mut self, spot: &Spot) -> bool {
         self.is_opaque(spot)
             && (self.is_reached(spot)
-                || !spot.may_be_blocked && !Trace::of(self.slot, &spot.before).ends_at_raw_json())
+                || !spot.may_be_blocked && !Trace::of(self.slot, &spot.before).ends_at_a_value())
     }
 
     /// A `Value` refuses an unnamed member at any depth, before the type behind it can tell these values apart.
