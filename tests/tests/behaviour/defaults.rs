@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tool_core::{
-    Confirm, Context, Decision, Outcome, Patch, PendingApproval, Registry, Tool, agent_tool, tools,
+    Confirm, Context, Decision, Outcome, Patch, PendingApproval, Registry, Tool, ToolError, agent_tool, tools,
 };
 
 use crate::support::{call, echo};
@@ -444,6 +444,27 @@ async fn a_call_does_not_run_with_another_default_than_its_confirm_with_function
     let outcome = registry.call("clean", "{}", &Context::new()).await;
     assert!(outcome.json().contains("A default changed"), "{outcome}");
     assert_eq!(outcome.attempts(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_retry_that_a_changed_default_stops_reports_the_attempt_that_was_made() {
+    fn unless_dry(mode: &Mode) -> Confirm {
+        if mode.dry_run { Confirm::Allow } else { Confirm::ask("Clean for real?") }
+    }
+
+    /// Cleans.
+    #[agent_tool(confirm_with = unless_dry, idempotent, retries = 2)]
+    async fn clean(
+        #[arg(default = Mode { level: now() as u8, dry_run: true })] _mode: Mode,
+    ) -> Result<(), ToolError> {
+        NOW.set(now() + 1);
+        Err(ToolError::new("BUSY", "Try later.").retryable())
+    }
+
+    let registry =
+        Registry::builder().tools(tools![clean]).approver(|_| async { Decision::Defer }).build().unwrap();
+    let outcome = registry.call("clean", "{}", &Context::new()).await;
+    assert_eq!((outcome.code(), outcome.attempts()), (Some("BUSY"), 1));
 }
 
 #[tokio::test]

@@ -81,7 +81,11 @@ fn commas<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::
 }
 
 fn yes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
-    Value::deserialize(deserializer).map(|value| value == true || value == "yes")
+    match Value::deserialize(deserializer)? {
+        Value::Bool(value) => Ok(value),
+        Value::String(text) if text == "yes" || text == "no" => Ok(text == "yes"),
+        _ => Err(D::Error::custom("neither yes nor no")),
+    }
 }
 
 fn thousands<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u16, D::Error> {
@@ -180,6 +184,34 @@ fn a_value_of_another_type_gets_round_no_limit() {
         .refuses(json!({"id": 1}), "must be a string");
     subject!(Either).refuses(json!({"id": 100, "note": "a"}), "must be a string");
     subject!([#[arg(max_len = 1)]] Id, false).refuses(json!(100), "must be a string");
+}
+
+#[test]
+fn a_type_that_takes_anything_gets_only_what_its_schema_shows() {
+    fn or_default<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+        Ok(Value::deserialize(deserializer)?.as_bool().unwrap_or_default())
+    }
+    fn or_zero<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u8, D::Error> {
+        Ok(text_or_number(deserializer)?.parse().unwrap_or(0))
+    }
+    types! {
+        struct Flag(#[serde(deserialize_with = "or_default")] bool);
+        struct Job {
+            #[serde(default, deserialize_with = "or_default")] dry_run: bool,
+            #[serde(default, deserialize_with = "or_zero")] limit: u8,
+            #[serde(default)] #[schemars(with = "String")] any: Value,
+        }
+        struct Flat { #[serde(flatten)] job: Job }
+        #[serde(tag = "kind", content = "data")] enum Body { Text(String), Tags(Vec<String>) }
+    }
+    for subject in [subject!(Job), subject!(Flat)] {
+        subject
+            .refuses(json!({"dry_run": "yes"}), "dry_run: must be")
+            .refuses(json!({"limit": "ten"}), "limit: must be")
+            .refuses(json!({"any": 1}), "any: must be a string");
+    }
+    subject!(Flag).refuses(json!("yes"), "must be");
+    subject!(Body).refuses(json!({"kind": "Tags", "data": "a"}), "data: must be an array");
 }
 
 #[test]

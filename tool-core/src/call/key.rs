@@ -22,14 +22,14 @@ impl Call<'_> {
             let cause = "a keyed tool that reads its context needs a principal; set `Context::principal(..)`";
             return Err(ToolError::internal(cause).into());
         }
-        let key = json::members(arguments)
-            .find(|member| member.name == *name)
-            .and_then(|member| serde_json::from_str::<String>(member.text).ok())
-            .filter(|key| !key.trim().is_empty());
-        let Some(key) = key else {
-            let path = Path::default().key(name).to_string();
-            return Err(ToolError::invalid_at(path, "must not be empty".to_owned()).into());
-        };
+        let refusal =
+            |why: &str| ToolError::invalid_at(Path::default().key(name).to_string(), why.to_owned());
+        // A lenient type may have taken a number.
+        let key = json::member(arguments, name).and_then(|text| serde_json::from_str::<String>(text).ok());
+        let key = key.ok_or_else(|| refusal("must be a string"))?;
+        if key.trim().is_empty() {
+            return Err(refusal("must not be empty").into());
+        }
         let (runtime, owner) = (self.runtime, self.owner());
         let key = Id::of([self.tool.name().as_bytes(), &owner.0, key.as_bytes()]);
         let claim =

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::Halt;
 use super::attempt::Attempt;
 use super::effect::{EffectCell, EffectState, OnDrop};
 use super::panic::contained;
 use super::question::confirm_with;
 use crate::codec::write::Reply;
 use crate::json::text::chain;
-use crate::tool::{BoundTool, FixedArguments, Next, ProvidedResult, Work, default_changed};
+use crate::tool::{BoundTool, FixedArguments, Next, ProvidedResult, Read, default_changed};
 use crate::{Confirm, Context, ToolError};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
@@ -53,13 +54,26 @@ impl Run {
     }
 
     async fn with_retries(mut self, context: &Context) -> Reply {
-        let mut retried = 0;
+        // Once an attempt has been made, the model hears of that one, and not that the call "did not run".
+        let (mut retried, mut last_error) = (0, None);
         loop {
             let attempt = Attempt::begin(&self.tool, context);
+            let handler = self.tool.handler();
             let work = if self.tool.options().may_pause() {
-                Box::pin(prepare_fixed(&self.tool, &mut self.arguments, self.is_approved, &attempt)).await?
+                let read = handler.prepare_fixed(&self.arguments, attempt.env());
+                let Read { value, narrowed } = read.map_err(|error| last_error.take().unwrap_or(error))?;
+                // `confirm_with` allowed Rust values, which may have parts that a changed default has now lost.
+                if let Some(narrowed) = narrowed.filter(|_| !self.is_approved && handler.decides_by_types()) {
+                    drop(value);
+                    self.arguments = narrowed;
+                    Box::pin(self.confirm_again(context))
+                        .await
+                        .map_err(|error| last_error.take().unwrap_or(error))?;
+                    continue;
+                }
+                value
             } else {
-                self.tool.handler().prepare(&self.arguments.text, attempt.env())?
+                handler.prepare(&self.arguments.text, attempt.env())?
             };
             let error = match attempt.run(work, &mut self.effect).await {
                 Err(error) if error.is_retryable() && retried < self.tool.options().retries => error,
@@ -73,31 +87,17 @@ impl Run {
             log_retry(&error, pause);
             let paused = context.until_interrupted(tokio::time::sleep(pause)).await;
             paused.map_err(|why| self.effect.get().interrupted(why))?;
-            retried += 1;
+            (retried, last_error) = (retried + 1, Some(error));
         }
     }
-}
 
-/// `is_approved` says whether a person said yes to the text of `arguments`.
-async fn prepare_fixed<'a>(
-    tool: &BoundTool,
-    arguments: &mut FixedArguments,
-    is_approved: bool,
-    attempt: &'a Attempt<'_>,
-) -> Result<Work<'a>, ToolError> {
-    loop {
-        let read = tool.handler().prepare_fixed(arguments, attempt.env())?;
-        // `confirm_with` allowed Rust values, which may have parts that a changed default has now lost.
-        match read.narrowed {
-            Some(narrowed) if !is_approved && tool.handler().decides_by_types() => *arguments = narrowed,
-            _ => return Ok(read.value),
-        }
-        let context = attempt.env().context;
-        if !matches!(
-            context.until_interrupted(confirm_with(tool, context, arguments)).await,
-            Ok(Ok(Confirm::Allow))
-        ) {
-            return Err(default_changed());
+    /// Nobody can be asked by now, so the call runs only if `confirm_with` still allows it.
+    async fn confirm_again(&self, context: &Context) -> Result<(), ToolError> {
+        match context.until_interrupted(confirm_with(&self.tool, context, &self.arguments)).await {
+            Ok(Ok(Confirm::Allow)) => Ok(()),
+            Ok(Ok(Confirm::Refuse(error)) | Err(Halt::Refused(error))) => Err(error),
+            Err(why) | Ok(Err(Halt::Interrupted(why))) => Err(self.effect.get().interrupted(why)),
+            Ok(_) => Err(default_changed()),
         }
     }
 }

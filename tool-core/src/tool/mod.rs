@@ -24,7 +24,7 @@ use crate::codec::write::Envelope;
 use crate::vocabulary::rules::Claims;
 use crate::{Definition, schema};
 pub(crate) use bound::{BoundTool, Provided};
-pub(crate) use defaults::{FixedArguments, default_changed};
+pub(crate) use defaults::{FixedArguments, Read, default_changed};
 pub(crate) use external::ProvidedResult;
 pub(crate) use generated::{Binding, NeedKind, Shared};
 pub(crate) use generated::{Env, Need, Spec, Work};

@@ -88,7 +88,7 @@ impl Rules {
         }
         // The whole validator cannot ask a type, and may hold limits that the rules lack.
         for (id, leniency) in lenient {
-            rules[id].leniency = whole.is_none().then_some(leniency);
+            rules[id].leniency = whole.is_none().then(|| Box::new(leniency));
         }
         // A branch may lead back to its own union, so unions are indexed once every rule exists.
         for (id, branches) in unions {

@@ -10,7 +10,7 @@ use super::aliases::Types;
 use super::{Kinds, ObjectRule, Rules, ValueRule};
 use crate::codec::{INDEX_KEY, Refusal};
 use crate::json::{self, Lookup};
-use crate::schema::derive::hidden::{self, NONSENSE};
+use crate::schema::derive::hidden::{self, NONSENSE, UNREADABLE};
 use crate::schema::{self, Sampler, validator, walk};
 
 /// The values on which a property's Rust type has the last word.
@@ -82,7 +82,7 @@ pub(crate) fn holds_limit(schema: &Value) -> bool {
 impl ValueRule {
     /// Whether the Rust type has the last word on the value at `peek`, which this rule refuses.
     pub(in crate::codec) fn may_leave_to_type(&self, peek: Peek) -> bool {
-        match &self.leniency {
+        match self.leniency.as_deref() {
             None => false,
             Some(Leniency::OtherTypes) => peek != Peek::Null && !self.kinds.admits(Kinds::of(peek)),
             Some(Leniency::Format { .. } | Leniency::Variants { .. }) => peek == Peek::String,
@@ -104,15 +104,22 @@ impl ObjectRule {
         if !rules.is_cheap_to_read(value) {
             return false;
         }
+        // A type that swallows its errors would put a default in the value's place, and a `Value` has only its schema
+        // to hold it to a type. Both take anything.
+        let is_choosy = |takes: &dyn Fn(&str) -> bool| {
+            let is_parsed = value.starts_with('"') && !rule.kinds.admits(Kinds::STRING | Kinds::LIST);
+            !takes(UNREADABLE) && !(is_parsed && NONSENSE.iter().all(|text| takes(&json::encoded(text))))
+        };
         if let Some(slot) = rule.parameter {
-            return read(slot, value).is_read;
+            let takes = |value: &str| read(slot, value).is_read;
+            return takes(value) && is_choosy(&takes);
         }
         let key = json::encoded(name);
         self.aliases.iter().flat_map(|aliases| &aliases.probes).any(|probe| {
             let read_field = |value: &str| types.read_field(probe, &key, value, beside);
             let takes = |value: &str| read_field(value).repeated_field() == Some(name);
             takes(value)
-                && match &rule.leniency {
+                && match rule.leniency.as_deref() {
                     Some(Leniency::Format { sample }) => {
                         takes(sample) && !NONSENSE.iter().any(|text| takes(&json::encoded(text)))
                     }
@@ -121,8 +128,7 @@ impl ObjectRule {
                             format!("{{{}:null}}", json::encoded(&format!("{INDEX_KEY}{count}")));
                         read_field(&next_variant).has(&Refusal::Integer(*count))
                     }
-                    // A `Value` takes anything, and has only its schema to hold it to a type.
-                    _ => !read(probe.slot, &format!("{}{key}:", probe.before)).ends_at_a_value(),
+                    _ => is_choosy(&takes),
                 }
         })
     }

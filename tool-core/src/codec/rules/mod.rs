@@ -109,7 +109,7 @@ pub(crate) struct ValueRule {
     pub(super) choice_aliases: Option<Box<Aliases>>,
     /// Whether it takes a `null` that the published schema does not list.
     pub(super) has_unlisted_null: bool,
-    leniency: Option<Leniency>,
+    leniency: Option<Box<Leniency>>,
     /// The slot that reads the value, if that is a whole argument.
     parameter: Option<usize>,
     /// The scalar keywords that the validator checks: `pattern`, `format`, `multipleOf`, other enums.

@@ -11,7 +11,7 @@ use super::arguments::Arguments;
 use super::progress::with_progress;
 use super::shortcut::Vetted;
 use super::{Server, TraceContext, approval, blocks, carried, extension, served, trace};
-use crate::{Content, Definition, Outcome, ToolError, View, codes, json};
+use crate::{Content, Context, Definition, Outcome, ToolError, View, codes, json};
 
 /// How often one request asks an older client. A question is asked anew if it changed while the person read it,
 /// and one that changes every time must not keep a client that accepts everything busy for ever.
@@ -32,9 +32,6 @@ impl Server {
         let span = trace::span(tool.map(Definition::name), request);
         let mut context = self.caller(request).request_id(request.id.to_string());
         let is_exposed = registry.exposes_context(&call.name);
-        if is_exposed {
-            context = context.with(request.peer.clone());
-        }
         if let Some(trace) = TraceContext::of(request) {
             if let Some(link) = &self.link_trace {
                 link(&span, &trace);
@@ -49,13 +46,22 @@ impl Server {
         if let Some(write) = &write {
             context = context.write_cancellation(write.cancellation.clone());
         }
+        // The peer comes after the application has narrowed the view, so that no filter has it for only some tools.
+        let view_for = |context: &Context| {
+            let view = self.view_for(&registry, context);
+            if !is_exposed {
+                return view;
+            }
+            let with_peer = view.context().clone().with(request.peer.clone());
+            view.with_context(with_peer)
+        };
         if !is_exposed || request.meta.get_progress_token().is_none() {
-            return self.run(self.view_for(&registry, &context), call, request).instrument(span).await;
+            return self.run(view_for(&context), call, request).instrument(span).await;
         }
         // A tool that reports faster than the client reads loses reports, and is never held up.
         let (sender, reports) = mpsc::channel(256);
         let context = context.on_progress(move |progress| drop(sender.try_send(progress)));
-        let running = self.run(self.view_for(&registry, &context), call, request).instrument(span);
+        let running = self.run(view_for(&context), call, request).instrument(span);
         Box::pin(with_progress(running, reports, request)).await
     }
 

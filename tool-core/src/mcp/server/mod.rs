@@ -187,7 +187,8 @@ impl Server {
         Self { context, ..self }
     }
 
-    /// Narrows what each caller can list and call, as in `|view| view.tags(["public"])`.
+    /// Narrows what each caller can list and call, as in `|view| view.tags(["public"])`. The view's context has the caller
+    /// and their session, and not the `Peer`.
     pub fn view(self, narrow: impl Fn(View) -> View + Send + Sync + 'static) -> Self {
         Self { narrow: Some(Arc::new(narrow)), ..self }
     }

@@ -18,7 +18,7 @@ use schemars::generate::Contract;
 use serde_json::{Value, json};
 
 use self::filler::Filler;
-pub(crate) use self::fixed::{FixedArguments, default_changed};
+pub(crate) use self::fixed::{FixedArguments, Read, default_changed};
 use self::steady::Steady;
 use super::generated::{Parameter, Spec};
 use crate::codec::{Layout, Place, Rules, Settings, repair};
