@@ -360,6 +360,8 @@ fn a_type_that_may_drop_fields_out_of_sight_fails_the_build() {
     subject!(Behind<Flat>).keeps(json!({"inner": {"query": "a", "limit": 1}}));
     subject!(Behind<Option<Job>>).keeps(json!({"inner": {"op": "Go", "to": 1}}));
     subject!(Behind<Apart>).keeps(json!({"inner": {"sku": "SKU-1", "note": "a"}}));
+    types! { struct Paging { cursor: Option<String>, limit: Option<u8> } }
+    assert_eq!(subject!(Behind<Paging>).tool.confirm("Go?").problems(), [""; 0]);
     subject!(Kept).keeps(json!({"any": {"sku": "tea"}}));
 }
 

@@ -258,7 +258,8 @@ impl<'a> Trial<'a> {
             [Refusal::Length(length)] => *length >= position,
             _ => false,
         };
-        (went_past && !fields[1..].iter().any(Field::is_tag)).then_some(true)
+        // An opaque type makes no refusal that could be seen.
+        (went_past && !fields[1..].iter().any(Field::is_tag) && !self.is_opaque(spot)).then_some(true)
     }
 
     /// The schema of an internally tagged variant that wraps a `Value` has only the tag, like a unit variant's.

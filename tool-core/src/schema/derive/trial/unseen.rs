@@ -62,7 +62,7 @@ impl<'a> Trial<'a> {
     }
 
     /// A `Value` refuses an unnamed member at any depth, before the type behind it can tell these values apart.
-    fn is_opaque(&mut self, spot: &Spot) -> bool {
+    pub(super) fn is_opaque(&mut self, spot: &Spot) -> bool {
         let part = format!("{{{}}}", hidden::unnamed_member());
         let list = self.read(spot, &format!(r#"["?",{part}]"#));
         list.has(&Refusal::Unnamed)
