@@ -164,6 +164,44 @@ fn a_value_of_another_type_arrives_if_its_field_takes_it() {
 }
 
 #[test]
+fn a_string_that_its_field_takes_is_not_unwrapped() {
+    /// A number is in cents, and a string in dollars.
+    fn cents<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+        match Value::deserialize(deserializer)? {
+            Value::String(dollars) => Ok(dollars.parse::<u32>().map_err(D::Error::custom)? * 100),
+            cents => u32::deserialize(cents).map_err(D::Error::custom),
+        }
+    }
+    types! {
+        struct Price(#[serde(deserialize_with = "cents")] u32);
+        struct Search {
+            #[serde(default, deserialize_with = "commas")] patterns: Vec<String>,
+            #[serde(default, deserialize_with = "yes")] force: bool,
+            #[serde(default)] prices: Vec<Price>,
+            #[serde(default)] page: u32,
+        }
+        #[serde(tag = "op")] enum Tagged { Find(Search) }
+        #[serde(untagged)] enum Untagged { Named { name: String }, Search(Search) }
+    }
+    subject!(Price).keeps(json!("25")).keeps(json!(25));
+    subject!(Vec<Price>).keeps(json!(["25", 25]));
+    for patterns in [r#"["a"]"#, "[]", "[0]", "[null]"] {
+        let search = json!({"patterns": patterns, "prices": ["25", 25]});
+        subject!(Search).keeps(search.clone());
+        subject!(flatten Search).keeps(search.clone());
+        subject!(Untagged).keeps(search);
+        subject!(Tagged).keeps(json!({"op": "Find", "patterns": patterns, "prices": ["25", 25]}));
+    }
+
+    // What the type refuses is still repaired.
+    let outcome = subject!(flatten Search).call(&json!({"force": "True", "prices": ["1", 2.0], "page": "3"}));
+    let read = "Search { patterns: [], force: true, prices: [Price(100), Price(2)], page: 3 }";
+    assert_eq!(outcome.parse::<String>().unwrap(), read);
+    let repaired: Vec<_> = outcome.repairs().iter().map(|repair| &*repair.path).collect();
+    assert_eq!(repaired, ["force", "prices[1]", "page"]);
+}
+
+#[test]
 fn a_value_of_another_type_gets_round_no_limit() {
     types! {
         struct Held {

@@ -118,15 +118,9 @@ impl<'a> Repairer<'a> {
                     }
                     kept += 1;
                     self.out.push_str(written_key);
-                    let (out, issues, doubtful) = (self.out.len(), self.issues.total, self.doubtful);
-                    self.value(source, own, &path)?;
-                    let doubtful = std::mem::replace(&mut self.doubtful, doubtful) - doubtful;
-                    if doubtful > 0
-                        && doubtful == self.issues.total - issues
-                        && position.is_some_and(|at| rule.type_takes(at, &self.out[out..], &beside, rules))
-                    {
-                        self.issues.truncate(issues);
-                    }
+                    self.field(source, own, &path, |value| {
+                        position.is_some_and(|at| rule.type_takes(at, value, &beside, rules))
+                    })?;
                 }
                 None => {
                     self.skip(source, &path)?;

@@ -1,6 +1,7 @@
 //! Goes over arguments that the reader refused: repairs what has one lossless reading, and lists the rest.
 
 mod containers;
+mod lenient;
 mod scalars;
 mod unions;
 
@@ -166,6 +167,8 @@ struct Repairer<'a> {
     issues: Log<Issue>,
     /// How many issues of the member at hand are about a value that its Rust type may take all the same. Those values are in `out`.
     doubtful: usize,
+    /// Whether a string that holds the JSON of a wanted value is replaced by that value.
+    unwraps_strings: bool,
     repairs: Log<Repair>,
     depth: usize,
     choices: Choices,
@@ -181,6 +184,7 @@ impl<'a> Repairer<'a> {
             issues: Log::listing(LISTED_ISSUES),
             repairs: Log::listing(LISTED_REPAIRS),
             doubtful: 0,
+            unwraps_strings: true,
             depth: 0,
             choices: Choices::default(),
             scratch: Value::Null,

@@ -76,7 +76,10 @@ impl<'a> Repairer<'a> {
                 self.repair(path, RepairKind::EnumCase);
                 self.out.push_str(&Value::from(choice).to_string());
             }
-            (Err(Violation::Kind), _) if let Some(repair) = unwrapping(text, rule) => {
+            (Err(Violation::Kind), _)
+                if self.unwraps_strings
+                    && let Some(repair) = unwrapping(text, rule) =>
+            {
                 self.repair(path, repair);
                 if repair == RepairKind::Decoded {
                     let id = self.choices.id_of_text_at(id, start);

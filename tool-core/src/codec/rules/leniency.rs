@@ -80,6 +80,11 @@ pub(crate) fn holds_limit(schema: &Value) -> bool {
 }
 
 impl ValueRule {
+    /// Whether the Rust type has the last word on values of other JSON types.
+    pub(in crate::codec) fn may_take_other_types(&self) -> bool {
+        matches!(self.leniency.as_deref(), Some(Leniency::OtherTypes))
+    }
+
     /// Whether the Rust type has the last word on the value at `peek`, which this rule refuses.
     pub(in crate::codec) fn may_leave_to_type(&self, peek: Peek) -> bool {
         match self.leniency.as_deref() {
@@ -106,13 +111,13 @@ impl ObjectRule {
         }
         // A type that swallows its errors would put a default in the value's place, and a `Value` has only its schema
         // to hold it to a type. Both take anything.
-        let is_choosy = |takes: &dyn Fn(&str) -> bool| {
+        let takes_anything = |takes: &dyn Fn(&str) -> bool| {
             let is_parsed = value.starts_with('"') && !rule.kinds.admits(Kinds::STRING | Kinds::LIST);
-            !takes(UNREADABLE) && !(is_parsed && NONSENSE.iter().all(|text| takes(&json::encoded(text))))
+            takes(UNREADABLE) || is_parsed && NONSENSE.iter().all(|text| takes(&json::encoded(text)))
         };
         if let Some(slot) = rule.parameter {
             let takes = |value: &str| read(slot, value).is_read;
-            return takes(value) && is_choosy(&takes);
+            return takes(value) && !takes_anything(&takes);
         }
         let key = json::encoded(name);
         self.aliases.iter().flat_map(|aliases| &aliases.probes).any(|probe| {
@@ -128,7 +133,7 @@ impl ObjectRule {
                             format!("{{{}:null}}", json::encoded(&format!("{INDEX_KEY}{count}")));
                         read_field(&next_variant).has(&Refusal::Integer(*count))
                     }
-                    _ => is_choosy(&takes),
+                    _ => !takes_anything(&takes),
                 }
         })
     }
