@@ -92,6 +92,14 @@ fn thousands<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u16, D::Error
     text_or_number(deserializer)?.replace(',', "").parse().map_err(D::Error::custom)
 }
 
+/// A number is in cents, and a string in dollars.
+fn cents<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+    match Value::deserialize(deserializer)? {
+        Value::String(dollars) => Ok(dollars.parse::<u32>().map_err(D::Error::custom)? * 100),
+        cents => u32::deserialize(cents).map_err(D::Error::custom),
+    }
+}
+
 fn or_text<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> Result<T, D::Error> {
     match Value::deserialize(deserializer)? {
         Value::String(text) => serde_json::from_str(&text),
@@ -104,6 +112,7 @@ types! {
     /// No made-up value is one of these.
     #[serde(try_from = "String")] struct Sku(String);
     #[derive(serde::Serialize)] struct Id(#[serde(deserialize_with = "text_or_number")] String);
+    struct Price(#[serde(deserialize_with = "cents")] u32);
     struct Loose {
         #[serde(deserialize_with = "text_or_number")] id: String,
         #[serde(default, deserialize_with = "commas")] tags: Vec<String>,
@@ -165,15 +174,7 @@ fn a_value_of_another_type_arrives_if_its_field_takes_it() {
 
 #[test]
 fn a_string_that_its_field_takes_is_not_unwrapped() {
-    /// A number is in cents, and a string in dollars.
-    fn cents<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
-        match Value::deserialize(deserializer)? {
-            Value::String(dollars) => Ok(dollars.parse::<u32>().map_err(D::Error::custom)? * 100),
-            cents => u32::deserialize(cents).map_err(D::Error::custom),
-        }
-    }
     types! {
-        struct Price(#[serde(deserialize_with = "cents")] u32);
         struct Search {
             #[serde(default, deserialize_with = "commas")] patterns: Vec<String>,
             #[serde(default, deserialize_with = "yes")] force: bool,
@@ -202,6 +203,53 @@ fn a_string_that_its_field_takes_is_not_unwrapped() {
 }
 
 #[test]
+fn the_content_of_a_variant_is_left_to_its_type() {
+    types! {
+        enum External { Pay(Price), Get(Id), Count(u8) }
+        #[serde(tag = "kind", content = "data")] enum Adjacent { Pay(Price), Get(Id), Count(u8) }
+    }
+    let external = subject!(External).keeps(json!({"Pay": "25"})).keeps(json!({"Get": 1}));
+    let adjacent = subject!(Adjacent)
+        .keeps(json!({"kind": "Pay", "data": "25"}))
+        .keeps(json!({"data": 1, "kind": "Get"}))
+        .refuses(json!({"kind": "Get", "data": true}), "must be a string");
+    for outcome in
+        [external.call(&json!({"Count": "7"})), adjacent.call(&json!({"kind": "Count", "data": "7"}))]
+    {
+        assert_eq!(outcome.parse::<String>().unwrap(), "Count(7)");
+    }
+}
+
+#[test]
+fn only_the_untagged_variant_that_a_value_fits_is_asked() {
+    types! {
+        #[serde(untagged)] enum Either {
+            Plain { n: u32, name: String },
+            Priced { #[serde(deserialize_with = "cents")] n: u32, code: String },
+        }
+    }
+    let outcome =
+        subject!(Either).keeps(json!({"n": "25", "code": "a"})).call(&json!({"n": "25", "name": "a"}));
+    assert_eq!(outcome.parse::<String>().unwrap(), r#"Plain { n: 25, name: "a" }"#);
+}
+
+#[test]
+fn each_value_of_a_long_list_keeps_its_meaning() {
+    types! { struct Line { price: Price, count: u8 } }
+    let outcome = subject!(Vec<Line>).call(&json!(vec![json!({"price": "25", "count": "2"}); 100]));
+    assert_eq!(outcome.parse::<String>().unwrap().matches("Price(2500), count: 2 ").count(), 100);
+}
+
+#[test]
+fn a_fixed_value_is_written_as_the_schema_shows() {
+    types! { struct Line { price: Price } }
+    let fixed =
+        |price| subject!(Line).tool.fix_argument("value", json!({"price": price})).problems().join("");
+    assert!(fixed(json!("25")).contains(r#"must be written as {"price":25}"#));
+    assert_eq!(fixed(json!(25)), "");
+}
+
+#[test]
 fn a_value_of_another_type_gets_round_no_limit() {
     types! {
         struct Held {
@@ -221,6 +269,9 @@ fn a_value_of_another_type_gets_round_no_limit() {
         .refuses(json!({"codes": "ab"}), "must be an array")
         .refuses(json!({"id": 1}), "must be a string");
     subject!(Either).refuses(json!({"id": 100, "note": "a"}), "must be a string");
+    types! { struct Unique { #[schemars(extend("uniqueItems" = true))] ids: Vec<Id> } }
+    let found = issues(&subject!(Unique).keeps(json!({"ids": [1, 2]})).call(&json!({"ids": [1, 1]})));
+    assert!(found.iter().any(|issue| issue.contains("must not repeat an item")), "{found:?}");
     subject!([#[arg(max_len = 1)]] Id, false).refuses(json!(100), "must be a string");
 }
 
@@ -238,7 +289,10 @@ fn a_type_that_takes_anything_gets_only_what_its_schema_shows() {
             #[serde(default, deserialize_with = "or_default")] dry_run: bool,
             #[serde(default, deserialize_with = "or_zero")] limit: u8,
             #[serde(default)] #[schemars(with = "String")] any: Value,
+            #[serde(default)] counts: Vec<Count>,
+            #[serde(default)] #[schemars(with = "Vec<Vec<String>>")] rows: Vec<Vec<Value>>,
         }
+        struct Count(#[serde(deserialize_with = "or_zero")] u8);
         struct Flat { #[serde(flatten)] job: Job }
         #[serde(tag = "kind", content = "data")] enum Body { Text(String), Tags(Vec<String>) }
     }
@@ -246,7 +300,9 @@ fn a_type_that_takes_anything_gets_only_what_its_schema_shows() {
         subject
             .refuses(json!({"dry_run": "yes"}), "dry_run: must be")
             .refuses(json!({"limit": "ten"}), "limit: must be")
-            .refuses(json!({"any": 1}), "any: must be a string");
+            .refuses(json!({"any": 1}), "any: must be a string")
+            .refuses(json!({"counts": ["ten"]}), "counts[0]: must be")
+            .refuses(json!({"rows": [[1]]}), "rows[0][0]: must be a string");
     }
     subject!(Flag).refuses(json!("yes"), "must be");
     subject!(Body).refuses(json!({"kind": "Tags", "data": "a"}), "data: must be an array");

@@ -130,3 +130,20 @@ fn the_check_for_dropped_fields_has_the_same_limit() {
         assert_too_costly(&note, &thread(120, first(20_000)));
     });
 }
+
+#[test]
+fn quoted_numbers_cost_no_more_in_a_wide_variant() {
+    alone(|| {
+        macro_rules! wide {
+            ($($field:ident)*) => {
+                types! { #[serde(tag = "op")] enum Edit { Set { $($field: Option<u32>),* }, Clear } }
+            };
+        }
+        wide!(a b c d e f g h i j k l m n o p q r s t u v w x y z);
+        let arguments = json!({"value": vec![json!({"op": "Set", "a": "1"}); 20_000]}).to_string();
+        let edits = taking!(Vec<Edit>);
+        let outcome =
+            within(150 * arguments.len(), "the call", || support::call_now(&edits, "take", &arguments));
+        assert!(outcome.is_ok(), "{outcome}");
+    });
+}

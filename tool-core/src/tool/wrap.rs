@@ -120,17 +120,22 @@ impl Tool {
 
     /// `text` as the value of `name` in a valid call. It is `None` for a null that means absent.
     fn checked_value(&self, name: &str, text: &str) -> Result<Option<String>, String> {
+        // The repair below has no type to ask, so it must not meet a value that only the type understands.
+        let settings = Settings { is_lenient: false, ..Settings::default() };
         // The tool's own rules know more than its schema shows, such as the range of a `u32`.
         if let Some(position) = self.handler.rules.position_of(name)
             && text != "null"
         {
-            self.handler.rules.check_argument(position, text).map_err(|reason| format!("it {reason}"))?;
+            self.handler
+                .rules
+                .check_argument(position, text, &settings)
+                .map_err(|reason| format!("it {reason}"))?;
         }
         let mut alone = self.definition.parameters.clone();
         alone["required"] = if schema::is_required(&alone, name) { json!([name]) } else { json!([]) };
         let mut call = "{}".to_owned();
         append_member(&mut call, name, text);
-        let repaired = repair(&call, &rules_of_members(&alone)?, &Settings::default())
+        let repaired = repair(&call, &rules_of_members(&alone)?, &settings)
             .map_err(|error| error.message().to_owned())?;
         match member(&repaired.text, name) {
             None if alone["properties"][name].get("default").is_some() => {

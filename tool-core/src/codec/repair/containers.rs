@@ -39,6 +39,7 @@ impl<'a> Repairer<'a> {
         path: &Path<'_>,
     ) -> Result<(), ToolError> {
         let (start, out, issues) = (source.position(), self.out.len(), self.issues.total);
+        let doubtful = self.doubtful;
         self.out.push('[');
         let mut count = 0;
         while source.read(if count == 0 { Jiter::known_array } else { Jiter::array_step })?.is_some() {
@@ -49,7 +50,9 @@ impl<'a> Repairer<'a> {
             count += 1;
         }
         self.out.push(']');
-        if rule.unique && self.issues.total == issues && !json::is_set(&self.out[out..]) {
+        // A doubtful item is written out, and may yet arrive.
+        let is_written = self.issues.total - issues == self.doubtful - doubtful;
+        if rule.unique && is_written && !json::is_set(&self.out[out..]) {
             self.issue(path, || explain::but_got("must not repeat an item", source.since(start)));
         }
         if !rule.length.contains(&count) {

@@ -7,6 +7,7 @@ mod unions;
 
 use std::borrow::Cow;
 
+use foldhash::HashMap;
 use jiter::{Jiter, JiterError, Peek};
 use serde_json::Value;
 
@@ -60,9 +61,13 @@ pub(crate) fn repair(text: &str, rules: &Rules, settings: &Settings) -> Result<R
 
 impl Rules {
     /// Checks `text` as the value of the argument at `position`, and says what is wrong with it.
-    pub(crate) fn check_argument(&self, position: usize, text: &str) -> Result<(), String> {
-        let settings = Settings::default();
-        let mut repairer = Repairer::new(text, self, &settings);
+    pub(crate) fn check_argument(
+        &self,
+        position: usize,
+        text: &str,
+        settings: &Settings,
+    ) -> Result<(), String> {
+        let mut repairer = Repairer::new(text, self, settings);
         let rule = &self[self[self.root].object.properties[position].rule];
         repairer
             .value(&mut Source::new(text), rule, &Path::default())
@@ -169,6 +174,8 @@ struct Repairer<'a> {
     doubtful: usize,
     /// Whether a string that holds the JSON of a wanted value is replaced by that value.
     unwraps_strings: bool,
+    /// How many values in a row each field's Rust type has refused as they were sent.
+    refusals: HashMap<*const ValueRule, usize>,
     repairs: Log<Repair>,
     depth: usize,
     choices: Choices,
@@ -185,6 +192,7 @@ impl<'a> Repairer<'a> {
             repairs: Log::listing(LISTED_REPAIRS),
             doubtful: 0,
             unwraps_strings: true,
+            refusals: HashMap::default(),
             depth: 0,
             choices: Choices::default(),
             scratch: Value::Null,

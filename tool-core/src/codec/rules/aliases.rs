@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::codec::{Rules, Trace};
 use crate::json::{self, Lookup};
-use crate::schema::derive::hidden::{self, FieldProbe, StringProbe};
+use crate::schema::derive::hidden::{self, FieldProbe, Proof, StringProbe};
 
 /// Gives a text to the type of the parameter in a slot.
 pub(crate) struct Types(pub(crate) Box<Read>);
@@ -21,11 +21,30 @@ impl Types {
         read(text) == read(&probe.like)
     }
 
-    /// Reads `value` under `key`, which is JSON. A field that takes it goes on to refuse the key's repeat.
-    pub(super) fn read_field(&self, probe: &FieldProbe, key: &str, value: &str, beside: &str) -> Trace {
-        let FieldProbe { slot, before, fields, after, .. } = probe;
+    /// Reads `value` under the key `name`. A field that takes it goes on to refuse the key's repeat.
+    pub(super) fn read_field(&self, probe: &FieldProbe, name: &str, value: &str, beside: &str) -> Trace {
+        let (FieldProbe { slot, before, fields, after, .. }, key) = (probe, json::encoded(name));
         let members = format!("{key}:{value},{key}:null,{fields}{beside}");
         self.0(*slot, &[before, members.trim_end_matches(','), after].concat())
+    }
+
+    /// Whether the field `name` of the probe's struct takes `value`.
+    pub(super) fn field_takes(&self, probe: &FieldProbe, name: &str, value: &str, beside: &str) -> bool {
+        let is_repeated = || self.read_field(probe, name, value, beside).repeated_field() == Some(name);
+        let is_read = || {
+            let (samples, mut object) =
+                (format!("{{{}}}", probe.fields.trim_end_matches(',')), "{}".to_owned());
+            for other in json::members(&samples).filter(|other| other.name != name) {
+                json::append_member(&mut object, &other.name, other.text);
+            }
+            json::append_member(&mut object, name, value);
+            self.0(probe.slot, &[&probe.before, &object[1..object.len() - 1], &probe.after].concat()).is_read
+        };
+        match probe.proof {
+            Proof::Repeat => is_repeated(),
+            Proof::Read => is_read(),
+            Proof::RepeatAndRead => is_repeated() && is_read(),
+        }
     }
 }
 
@@ -96,12 +115,12 @@ impl Aliases {
         if let Some(main) = self.listed.get(key) {
             return Some(main);
         }
-        let (types, key) = (types?, json::encoded(key));
+        let (types, written) = (types?, json::encoded(key));
         self.probes.iter().find_map(|probe| {
             let FieldProbe { slot, before, fields, after, lacking, .. } = probe;
-            types.0(*slot, &format!("{before}{fields}{key}:null{after}")).repeated_field().or_else(|| {
+            types.0(*slot, &format!("{before}{fields}{written}:null{after}")).repeated_field().or_else(|| {
                 let value = (!lacking.is_empty()).then(&value)??;
-                types.read_field(probe, &key, value, beside()).repeated_field()
+                types.read_field(probe, key, value, beside()).repeated_field()
             })
         })
     }

@@ -93,6 +93,26 @@ impl ValueRule {
             Some(Leniency::Format { .. } | Leniency::Variants { .. }) => peek == Peek::String,
         }
     }
+
+    /// Whether the type, or that of its items, swallows its errors or is a `Value`. The one would put a default in the
+    /// place of a wrong value, and the other has only its schema to hold it to a type. `has_string` says whether the
+    /// value in question holds a string, whose parser may swallow errors too.
+    fn takes_anything(&self, takes: &dyn Fn(&str) -> bool, has_string: bool, rules: &Rules) -> bool {
+        // Items whose schema allows anything are rightly taken.
+        if self.kinds.admits(Kinds::OBJECT) {
+            return false;
+        }
+        if takes(UNREADABLE) {
+            return true;
+        }
+        if self.kinds.admits(Kinds::LIST) {
+            let takes_item = |item: &str| takes(&format!("[{item}]"));
+            return rules[self.list.items].takes_anything(&takes_item, has_string, rules);
+        }
+        has_string
+            && !self.kinds.admits(Kinds::STRING)
+            && NONSENSE.iter().all(|text| takes(&json::encoded(text)))
+    }
 }
 
 impl ObjectRule {
@@ -109,20 +129,13 @@ impl ObjectRule {
         if !rules.is_cheap_to_read(value) {
             return false;
         }
-        // A type that swallows its errors would put a default in the value's place, and a `Value` has only its schema
-        // to hold it to a type. Both take anything.
-        let takes_anything = |takes: &dyn Fn(&str) -> bool| {
-            let is_parsed = value.starts_with('"') && !rule.kinds.admits(Kinds::STRING | Kinds::LIST);
-            takes(UNREADABLE) || is_parsed && NONSENSE.iter().all(|text| takes(&json::encoded(text)))
-        };
+        let has_string = value.contains('"');
         if let Some(slot) = rule.parameter {
             let takes = |value: &str| read(slot, value).is_read;
-            return takes(value) && !takes_anything(&takes);
+            return takes(value) && !rule.takes_anything(&takes, has_string, rules);
         }
-        let key = json::encoded(name);
         self.aliases.iter().flat_map(|aliases| &aliases.probes).any(|probe| {
-            let read_field = |value: &str| types.read_field(probe, &key, value, beside);
-            let takes = |value: &str| read_field(value).repeated_field() == Some(name);
+            let takes = |value: &str| types.field_takes(probe, name, value, beside);
             takes(value)
                 && match rule.leniency.as_deref() {
                     Some(Leniency::Format { sample }) => {
@@ -131,9 +144,9 @@ impl ObjectRule {
                     Some(Leniency::Variants { count }) => {
                         let next_variant =
                             format!("{{{}:null}}", json::encoded(&format!("{INDEX_KEY}{count}")));
-                        read_field(&next_variant).has(&Refusal::Integer(*count))
+                        types.read_field(probe, name, &next_variant, beside).has(&Refusal::Integer(*count))
                     }
-                    _ => !takes_anything(&takes),
+                    _ => !rule.takes_anything(&takes, has_string, rules),
                 }
         })
     }

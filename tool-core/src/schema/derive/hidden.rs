@@ -54,6 +54,18 @@ pub(crate) struct FieldProbe {
     pub(crate) lacking: Vec<String>,
     /// Whether an untagged variant may read one of these fields under another schema.
     pub(crate) is_contested: bool,
+    pub(crate) proof: Proof,
+}
+
+/// What shows that a field of a [`FieldProbe`] takes a value.
+#[derive(Debug, Deserialize, Serialize)]
+pub(crate) enum Proof {
+    /// The type goes on to refuse the field's repeat.
+    Repeat,
+    /// The whole is read. An externally tagged variant never gets to a repeat.
+    Read,
+    /// Both. Another untagged variant may refuse the repeat, and an adjacently tagged one does before it reads its content.
+    RepeatAndRead,
 }
 
 /// A value in which to try a call's string, to see whether the type treats it as it treats another.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::root::Root;
 use super::trial::{self, Findings};
 use super::{docs, hidden};
-use crate::codec::{Fill, Layout, Place, Rules, is_double_option, is_read_unconverted};
+use crate::codec::{Fill, Layout, Place, Rules, Settings, is_double_option, is_read_unconverted};
 use crate::json::text::nearest;
 use crate::json::{self, Lookup};
 use crate::schema::{self, validator};
@@ -323,7 +323,7 @@ pub(crate) fn check_values(
         let default = shown.map(Value::to_string).or_else(|| described.wide_defaults[slot].clone());
         let examples = json::items(own.at("examples")).iter().map(|example| ("example", example.to_string()));
         for (option, text) in default.map(|text| ("default", text)).into_iter().chain(examples) {
-            let refusal = match rules.check_argument(position, &text) {
+            let refusal = match rules.check_argument(position, &text, &Settings::default()) {
                 Err(reason) => reason,
                 Ok(()) if !matches!(place, Place::Named | Place::Defaulted(_)) => continue,
                 Ok(()) => match rules.fill_unchecked(slots[slot], &text) {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Edit, Spot, Trial, UNKNOWN, has_tag, indexed, member, object};
 use crate::codec::{Event, Refusal, Trace, is_read_unconverted};
-use crate::schema::derive::hidden::{self, FieldProbe};
+use crate::schema::derive::hidden::{self, FieldProbe, Proof};
 use crate::schema::{self, Keywords};
 
 /// One property of the object on trial.
@@ -69,6 +69,7 @@ impl<'a> Trial<'a> {
                 .map(|field| field.name.to_owned())
                 .collect(),
             is_contested: spot.is_contested,
+            proof: self.proof(spot, &fields, &whole),
         };
         self.edit(spot, Edit::Set(hidden::PROBES, json!([probe])));
         self.list_aliases(spot, &fields, &whole);
@@ -95,6 +96,18 @@ impl<'a> Trial<'a> {
             let inner = spot.property(field.name, others(&fields, field.name, Field::is_sent));
             let may_be_blocked = !field.is_taken && (is_blocked || spot.may_be_blocked);
             self.visit(&Spot { may_be_blocked, ..inner });
+        }
+    }
+
+    /// What shows that one of `fields` takes a value. A struct may refuse a call's value for how it relates to the
+    /// made-up ones beside it, so the whole is only read where a repeat could mislead.
+    fn proof(&mut self, spot: &Spot, fields: &[Field<'a>], whole: &Trace) -> Proof {
+        match fields {
+            _ if !whole.is_read => Proof::Repeat,
+            [only] if self.read(spot, &object([&*only.member; 2])).repeated_field().is_none() => Proof::Read,
+            [one, other] if one.is_tag() || other.is_tag() => Proof::RepeatAndRead,
+            _ if spot.has_rival => Proof::RepeatAndRead,
+            _ => Proof::Repeat,
         }
     }
 
