@@ -221,16 +221,39 @@ fn the_content_of_a_variant_is_left_to_its_type() {
 }
 
 #[test]
-fn only_the_untagged_variant_that_a_value_fits_is_asked() {
+fn no_untagged_variant_answers_for_the_field_of_another() {
     types! {
-        #[serde(untagged)] enum Either {
-            Plain { n: u32, name: String },
-            Priced { #[serde(deserialize_with = "cents")] n: u32, code: String },
+        struct Count { n: u32 }
+        struct Cost { #[serde(deserialize_with = "cents")] n: u32 }
+        #[serde(untagged)] enum Near {
+            Plain { n: u32, sku: Sku },
+            Priced { #[serde(deserialize_with = "cents")] n: u32, code: Option<String> },
+        }
+        #[serde(untagged)] enum Deep { Plain { item: Count, name: String }, Priced { item: Cost, code: String } }
+    }
+    for outcome in [
+        subject!(Near).call(&json!({"n": "25", "sku": "SKU-1"})),
+        subject!(Deep).call(&json!({"item": {"n": "25"}, "name": "a"})),
+    ] {
+        let read = outcome.parse::<String>().unwrap();
+        assert!(read.starts_with("Plain") && read.contains("n: 25") && !read.contains("2500"), "{read}");
+    }
+}
+
+#[test]
+fn a_value_is_not_judged_by_made_up_ones_beside_it() {
+    types! {
+        struct Bounds { from: Price, to: Price }
+        #[serde(try_from = "Bounds")] struct Range(Bounds);
+        #[serde(untagged)] enum Query { Range(Range), Named { name: String } }
+    }
+    impl TryFrom<Bounds> for Range {
+        type Error = &'static str;
+        fn try_from(bounds: Bounds) -> Result<Self, Self::Error> {
+            if bounds.from.0 <= bounds.to.0 { Ok(Self(bounds)) } else { Err("it runs backwards") }
         }
     }
-    let outcome =
-        subject!(Either).keeps(json!({"n": "25", "code": "a"})).call(&json!({"n": "25", "name": "a"}));
-    assert_eq!(outcome.parse::<String>().unwrap(), r#"Plain { n: 25, name: "a" }"#);
+    subject!(Query).keeps(json!({"from": "25", "to": "30"}));
 }
 
 #[test]
@@ -254,6 +277,7 @@ fn a_value_of_another_type_gets_round_no_limit() {
     types! {
         struct Held {
             #[serde(default, deserialize_with = "thousands")] #[schemars(range(max = 9))] count: u16,
+            #[serde(default, deserialize_with = "thousands")] #[schemars(with = "u8")] small: u16,
             #[serde(default, deserialize_with = "commas")] #[schemars(length(max = 1))] tags: Vec<String>,
             #[serde(default, deserialize_with = "commas")] #[schemars(inner(length(max = 1)))] codes: Vec<String>,
             #[serde(default, deserialize_with = "text_or_number")] #[schemars(regex(pattern = "^a*$"))] id: String,
@@ -265,6 +289,8 @@ fn a_value_of_another_type_gets_round_no_limit() {
     }
     subject!(Held)
         .refuses(json!({"count": "1,000"}), "must be an integer")
+        .refuses(json!({"small": "300"}), "at most 255")
+        .refuses(json!({"small": "1,000"}), "must be an integer")
         .refuses(json!({"tags": "a,b"}), "must be an array")
         .refuses(json!({"codes": "ab"}), "must be an array")
         .refuses(json!({"id": 1}), "must be a string");
@@ -283,7 +309,14 @@ fn a_type_that_takes_anything_gets_only_what_its_schema_shows() {
     fn or_zero<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u8, D::Error> {
         Ok(text_or_number(deserializer)?.parse().unwrap_or(0))
     }
+    fn legible<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+        match Value::deserialize(deserializer)? {
+            Value::String(text) => Ok(text.split(',').filter_map(|part| part.parse().ok()).collect()),
+            list => Vec::deserialize(list).map_err(D::Error::custom),
+        }
+    }
     types! {
+        struct Ids(#[serde(deserialize_with = "legible")] Vec<u8>);
         struct Flag(#[serde(deserialize_with = "or_default")] bool);
         struct Job {
             #[serde(default, deserialize_with = "or_default")] dry_run: bool,
@@ -304,6 +337,7 @@ fn a_type_that_takes_anything_gets_only_what_its_schema_shows() {
             .refuses(json!({"counts": ["ten"]}), "counts[0]: must be")
             .refuses(json!({"rows": [[1]]}), "rows[0][0]: must be a string");
     }
+    assert_eq!(subject!(Ids).call(&json!("[1,2,3]")).parse::<String>().unwrap(), "Ids([1, 2, 3])");
     subject!(Flag).refuses(json!("yes"), "must be");
     subject!(Body).refuses(json!({"kind": "Tags", "data": "a"}), "data: must be an array");
 }

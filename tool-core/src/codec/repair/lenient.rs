@@ -24,7 +24,7 @@ impl<'a> Repairer<'a> {
     ) -> Result<(), ToolError> {
         let key = std::ptr::from_ref(rule);
         if self.settings.is_lenient
-            && rule.may_take_other_types()
+            && rule.asks_type_first()
             && self.refusals.get(&key).is_none_or(|count| *count < MOST_REFUSALS)
         {
             if self.keep_as_sent(source, rule, path, &type_takes)? {

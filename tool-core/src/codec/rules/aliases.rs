@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::codec::{Rules, Trace};
 use crate::json::{self, Lookup};
-use crate::schema::derive::hidden::{self, FieldProbe, Proof, StringProbe};
+use crate::schema::derive::hidden::{self, FieldProbe, StringProbe};
 
 /// Gives a text to the type of the parameter in a slot.
 pub(crate) struct Types(pub(crate) Box<Read>);
@@ -30,21 +30,11 @@ impl Types {
 
     /// Whether the field `name` of the probe's struct takes `value`.
     pub(super) fn field_takes(&self, probe: &FieldProbe, name: &str, value: &str, beside: &str) -> bool {
-        let is_repeated = || self.read_field(probe, name, value, beside).repeated_field() == Some(name);
-        let is_read = || {
-            let (samples, mut object) =
-                (format!("{{{}}}", probe.fields.trim_end_matches(',')), "{}".to_owned());
-            for other in json::members(&samples).filter(|other| other.name != name) {
-                json::append_member(&mut object, &other.name, other.text);
-            }
-            json::append_member(&mut object, name, value);
-            self.0(probe.slot, &[&probe.before, &object[1..object.len() - 1], &probe.after].concat()).is_read
-        };
-        match probe.proof {
-            Proof::Repeat => is_repeated(),
-            Proof::Read => is_read(),
-            Proof::RepeatAndRead => is_repeated() && is_read(),
+        if probe.has_one_key {
+            let member = [&probe.before, &json::encoded(name), ":", value, &probe.after].concat();
+            return self.0(probe.slot, &member).is_read;
         }
+        self.read_field(probe, name, value, beside).repeated_field() == Some(name)
     }
 }
 

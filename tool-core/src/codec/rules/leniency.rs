@@ -7,17 +7,21 @@ use jiter::Peek;
 use serde_json::Value;
 
 use super::aliases::Types;
+use super::number::Number;
 use super::{Kinds, ObjectRule, Rules, ValueRule};
 use crate::codec::{INDEX_KEY, Refusal};
 use crate::json::{self, Lookup};
 use crate::schema::derive::hidden::{self, NONSENSE, UNREADABLE};
 use crate::schema::{self, Sampler, validator, walk};
 
+/// The integers just below and just above the ranges that a schema shows for Rust's integer types.
+const BEYOND_SHOWN_RANGES: [&[&str]; 2] = [&["-1", "-129", "-32769"], &["128", "256", "32768", "65536"]];
+
 /// The values on which a property's Rust type has the last word.
 #[derive(Clone, Debug)]
 pub(super) enum Leniency {
-    /// Those of another JSON type, but for `null`.
-    OtherTypes,
+    /// Those of another JSON type, but for `null`. If another untagged variant has the field too, the answer may be its.
+    OtherTypes { is_shared: bool },
     /// Any string, if the type parses the format of this sample. No trial got far enough to show that.
     Format { sample: String },
     /// Any string, if the type is an enum of just this many variants, so that another name can only be an alias. No
@@ -38,7 +42,8 @@ impl Leniency {
             return None;
         }
         if !holds_limit(own) {
-            return Some(Self::OtherTypes);
+            let is_shared = probes.iter().any(|probe| probe.at("is_shared") == true);
+            return Some(Self::OtherTypes { is_shared });
         }
         let is_untried =
             probes.iter().flat_map(|probe| json::strings(&probe["lacking"])).any(|other| other == name);
@@ -80,38 +85,42 @@ pub(crate) fn holds_limit(schema: &Value) -> bool {
 }
 
 impl ValueRule {
-    /// Whether the Rust type has the last word on values of other JSON types.
-    pub(in crate::codec) fn may_take_other_types(&self) -> bool {
-        matches!(self.leniency.as_deref(), Some(Leniency::OtherTypes))
+    /// Whether the Rust type gets a string before a repair unwraps it.
+    pub(in crate::codec) fn asks_type_first(&self) -> bool {
+        matches!(self.leniency.as_deref(), Some(Leniency::OtherTypes { is_shared: false }))
     }
 
     /// Whether the Rust type has the last word on the value at `peek`, which this rule refuses.
     pub(in crate::codec) fn may_leave_to_type(&self, peek: Peek) -> bool {
         match self.leniency.as_deref() {
             None => false,
-            Some(Leniency::OtherTypes) => peek != Peek::Null && !self.kinds.admits(Kinds::of(peek)),
+            Some(Leniency::OtherTypes { .. }) => peek != Peek::Null && !self.kinds.admits(Kinds::of(peek)),
             Some(Leniency::Format { .. } | Leniency::Variants { .. }) => peek == Peek::String,
         }
     }
 
-    /// Whether the type, or that of its items, swallows its errors or is a `Value`. The one would put a default in the
-    /// place of a wrong value, and the other has only its schema to hold it to a type. `has_string` says whether the
-    /// value in question holds a string, whose parser may swallow errors too.
-    fn takes_anything(&self, takes: &dyn Fn(&str) -> bool, has_string: bool, rules: &Rules) -> bool {
+    /// Whether the type, or that of its items, has only the schema to keep wrong values out: it swallows its errors,
+    /// is a `Value`, or is a wider integer than it shows. `has_string` says whether the value in question holds a
+    /// string, whose parser may swallow errors too.
+    fn relies_on_schema(&self, takes: &dyn Fn(&str) -> bool, has_string: bool, rules: &Rules) -> bool {
         // Items whose schema allows anything are rightly taken.
         if self.kinds.admits(Kinds::OBJECT) {
             return false;
         }
-        if takes(UNREADABLE) {
-            return true;
-        }
-        if self.kinds.admits(Kinds::LIST) {
-            let takes_item = |item: &str| takes(&format!("[{item}]"));
-            return rules[self.list.items].takes_anything(&takes_item, has_string, rules);
-        }
-        has_string
-            && !self.kinds.admits(Kinds::STRING)
-            && NONSENSE.iter().all(|text| takes(&json::encoded(text)))
+        let is_parsed = has_string && !self.holds_strings(rules);
+        let is_refused = |digits: &&str| self.check_number(Number::from_digits(digits)).is_err();
+        let takes_nearest = |beyond: &[&str]| beyond.iter().copied().find(is_refused).is_some_and(takes);
+        let takes_item = |item: &str| takes(&format!("[{item}]"));
+        takes(UNREADABLE)
+            || is_parsed && NONSENSE.iter().all(|text| takes(&json::encoded(text)))
+            || self.kinds.admits(Kinds::INTEGER) && BEYOND_SHOWN_RANGES.into_iter().any(takes_nearest)
+            || self.kinds.admits(Kinds::LIST)
+                && rules[self.list.items].relies_on_schema(&takes_item, has_string, rules)
+    }
+
+    fn holds_strings(&self, rules: &Rules) -> bool {
+        self.kinds.admits(Kinds::STRING)
+            || self.kinds.admits(Kinds::LIST) && rules[self.list.items].holds_strings(rules)
     }
 }
 
@@ -132,7 +141,7 @@ impl ObjectRule {
         let has_string = value.contains('"');
         if let Some(slot) = rule.parameter {
             let takes = |value: &str| read(slot, value).is_read;
-            return takes(value) && !rule.takes_anything(&takes, has_string, rules);
+            return takes(value) && !rule.relies_on_schema(&takes, has_string, rules);
         }
         self.aliases.iter().flat_map(|aliases| &aliases.probes).any(|probe| {
             let takes = |value: &str| types.field_takes(probe, name, value, beside);
@@ -146,7 +155,7 @@ impl ObjectRule {
                             format!("{{{}:null}}", json::encoded(&format!("{INDEX_KEY}{count}")));
                         types.read_field(probe, name, &next_variant, beside).has(&Refusal::Integer(*count))
                     }
-                    _ => !rule.takes_anything(&takes, has_string, rules),
+                    _ => !rule.relies_on_schema(&takes, has_string, rules),
                 }
         })
     }

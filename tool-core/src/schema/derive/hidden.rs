@@ -44,9 +44,10 @@ pub(crate) const SHOWN_VALUES: &str = "x-tool-core-shown-values";
 pub(crate) struct FieldProbe {
     /// The parameter that reads the value.
     pub(crate) slot: usize,
-    /// The text up to and with the object's opening brace.
+    /// The text up to and with the object's opening brace and its tags. Before its tag, an adjacently tagged enum
+    /// refuses a repeat without reading the value.
     pub(crate) before: String,
-    /// Members that the struct takes, each with a comma after it.
+    /// The other members that the struct takes, each with a comma after it.
     pub(crate) fields: String,
     /// The text from the object's closing brace on.
     pub(crate) after: String,
@@ -54,18 +55,10 @@ pub(crate) struct FieldProbe {
     pub(crate) lacking: Vec<String>,
     /// Whether an untagged variant may read one of these fields under another schema.
     pub(crate) is_contested: bool,
-    pub(crate) proof: Proof,
-}
-
-/// What shows that a field of a [`FieldProbe`] takes a value.
-#[derive(Debug, Deserialize, Serialize)]
-pub(crate) enum Proof {
-    /// The type goes on to refuse the field's repeat.
-    Repeat,
-    /// The whole is read. An externally tagged variant never gets to a repeat.
-    Read,
-    /// Both. Another untagged variant may refuse the repeat, and an adjacently tagged one does before it reads its content.
-    RepeatAndRead,
+    /// Whether one may read one of them at all, and so answer a probe in this struct's place.
+    pub(crate) is_shared: bool,
+    /// Whether the object is an externally tagged variant, which never gets to a repeat of its key.
+    pub(crate) has_one_key: bool,
 }
 
 /// A value in which to try a call's string, to see whether the type treats it as it treats another.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Edit, Spot, Trial, UNKNOWN, has_tag, indexed, member, object};
 use crate::codec::{Event, Refusal, Trace, is_read_unconverted};
-use crate::schema::derive::hidden::{self, FieldProbe, Proof};
+use crate::schema::derive::hidden::{self, FieldProbe};
 use crate::schema::{self, Keywords};
 
 /// One property of the object on trial.
@@ -54,14 +54,14 @@ impl<'a> Trial<'a> {
         let sent = || fields.iter().filter(|field| field.is_sent()).map(|field| &*field.member);
         let whole = self.read(spot, &object(sent()));
         let is_blocked = self.is_blocked(spot, &fields);
+        let taken = |is_tag: bool| -> String {
+            let taken = fields.iter().filter(|field| field.is_taken && field.is_tag() == is_tag);
+            taken.flat_map(|field| [&field.member, ","]).collect()
+        };
         let probe = FieldProbe {
             slot: self.position,
-            before: format!("{}{{", spot.before),
-            fields: fields
-                .iter()
-                .filter(|field| field.is_taken)
-                .flat_map(|field| [&field.member, ","])
-                .collect(),
+            before: format!("{}{{{}", spot.before, taken(true)),
+            fields: taken(false),
             after: format!("}}{}", spot.after),
             lacking: fields
                 .iter()
@@ -69,7 +69,9 @@ impl<'a> Trial<'a> {
                 .map(|field| field.name.to_owned())
                 .collect(),
             is_contested: spot.is_contested,
-            proof: self.proof(spot, &fields, &whole),
+            is_shared: spot.is_shared,
+            has_one_key: matches!(&fields[..], [only] if whole.is_read
+                && self.read(spot, &object([&*only.member; 2])).repeated_field().is_none()),
         };
         self.edit(spot, Edit::Set(hidden::PROBES, json!([probe])));
         self.list_aliases(spot, &fields, &whole);
@@ -96,18 +98,6 @@ impl<'a> Trial<'a> {
             let inner = spot.property(field.name, others(&fields, field.name, Field::is_sent));
             let may_be_blocked = !field.is_taken && (is_blocked || spot.may_be_blocked);
             self.visit(&Spot { may_be_blocked, ..inner });
-        }
-    }
-
-    /// What shows that one of `fields` takes a value. A struct may refuse a call's value for how it relates to the
-    /// made-up ones beside it, so the whole is only read where a repeat could mislead.
-    fn proof(&mut self, spot: &Spot, fields: &[Field<'a>], whole: &Trace) -> Proof {
-        match fields {
-            _ if !whole.is_read => Proof::Repeat,
-            [only] if self.read(spot, &object([&*only.member; 2])).repeated_field().is_none() => Proof::Read,
-            [one, other] if one.is_tag() || other.is_tag() => Proof::RepeatAndRead,
-            _ if spot.has_rival => Proof::RepeatAndRead,
-            _ => Proof::Repeat,
         }
     }
 

@@ -137,6 +137,8 @@ struct Spot {
     has_rival: bool,
     /// Whether another variant, here or further out, may read this place under another schema.
     is_contested: bool,
+    /// Whether another variant, here or further out, has a field of the same name.
+    is_shared: bool,
     /// Whether the type may refuse a made-up value before it gets here.
     may_be_blocked: bool,
 }
@@ -150,6 +152,7 @@ impl Spot {
             after: [after, &self.after].concat(),
             has_rival: false,
             is_contested: self.is_contested,
+            is_shared: self.is_shared,
             may_be_blocked: self.may_be_blocked,
         }
     }
@@ -218,10 +221,18 @@ impl<'a> Trial<'a> {
             self.probe_nesting(spot);
         }
         for (position, variant) in variants.iter().enumerate() {
-            let is_contested = spot.is_contested
-                || (has_rival || !has_tag(variant))
-                    && variants.iter().any(|other| contests(other, variant, self.root));
-            let inner = Spot { has_rival, is_contested, ..spot.inner(&format!("anyOf/{position}"), "", "") };
+            let any_other = |test: fn(&Value, &Value) -> bool| {
+                let target = |one| schema::target(one, self.root).unwrap_or(one);
+                let mut others =
+                    variants.iter().map(target).filter(|other| !std::ptr::eq(*other, target(variant)));
+                (has_rival || !has_tag(variant)) && others.any(|other| test(other, target(variant)))
+            };
+            let inner = Spot {
+                has_rival,
+                is_contested: spot.is_contested || any_other(contests),
+                is_shared: spot.is_shared || any_other(shares_a_field),
+                ..spot.inner(&format!("anyOf/{position}"), "", "")
+            };
             self.try_content_key(&inner, variant, variants);
             self.visit(&inner);
         }
@@ -360,16 +371,18 @@ fn is_plain_scalar(schema: &Value) -> bool {
 }
 
 /// Whether `other` may read a part of a value that is meant for `variant`, and has another schema for that part.
-fn contests(other: &Value, variant: &Value, root: &Value) -> bool {
-    let [other, variant] = [other, variant].map(|one| schema::target(one, root).unwrap_or(one));
+fn contests(other: &Value, variant: &Value) -> bool {
     let differs =
         |(name, own): (&String, &Value)| other.at("properties").get(name).is_some_and(|its| its != own);
-    !std::ptr::eq(other, variant)
-        && other.at("type") != "null"
+    other.at("type") != "null"
         && (!other.has("type")
             || !variant.has("type")
             || !schema::common_types(&other["type"], &variant["type"]).is_empty())
         && (!schema::is_struct(other) || schema::properties(variant).any(differs))
+}
+
+fn shares_a_field(other: &Value, variant: &Value) -> bool {
+    schema::properties(variant).any(|(name, _)| other.at("properties").has(name))
 }
 
 fn has_tag(variant: &Value) -> bool {
