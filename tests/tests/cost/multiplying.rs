@@ -88,3 +88,23 @@ fn a_long_string_is_not_copied_for_each_way_through_a_union_in_strict_mode() {
         assert_eq!(turn.calls[0].arguments, sent);
     });
 }
+
+#[test]
+fn many_references_to_one_wide_definition_are_compared() {
+    alone(|| {
+        let node = json!({"$ref": "#/$defs/node"});
+        let mut properties: Value = (0..4000).map(|number| (format!("p{number}"), node.clone())).collect();
+        // This part is too complex to compare, so the others are searched for more like it.
+        properties["odd"] = json!({"not": node});
+        let mut fields: Value =
+            (0..4000).map(|number| (format!("f{number}"), json!({"type": "string"}))).collect();
+        fields["next"] = node;
+        let schema =
+            json!({"type": "object", "properties": properties, "$defs": {"node": {"properties": fields}}});
+        let tool = Bounded::build(&schema).unwrap();
+        let diff = tool.diff(|schema| schema["properties"]["odd"]["title"] = json!("Odd"));
+        assert!(!diff.changes.is_empty());
+        let diff = tool.diff(|schema| schema["required"] = json!(["p0"]));
+        assert!(diff.is_breaking());
+    });
+}

@@ -136,7 +136,7 @@ fn quoted_numbers_cost_no_more_in_a_wide_variant() {
     alone(|| {
         macro_rules! wide {
             ($($field:ident)*) => {
-                types! { #[serde(tag = "op")] enum Edit { Set { $($field: Option<u32>),* }, Clear } }
+                types! { #[serde(tag = "op")] enum Edit { Set { $($field: Option<u32>),* } } }
             };
         }
         wide!(a b c d e f g h i j k l m n o p q r s t u v w x y z);

@@ -6,14 +6,14 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::containment::Subschema;
+use super::containment::{Subschema, Verdicts, has_reference};
 use super::example::Examples;
 use super::pairs::{self, Matcher, Pair, Step};
 use super::reader::Readers;
 use super::{Change, Severity, keys, wording};
 use crate::json::text::{clip, code};
 use crate::json::{self, items};
-use crate::schema::{self, ANNOTATIONS, DEFINITION_KEYWORDS, UNLISTED_ALIASES, walk};
+use crate::schema::{self, ANNOTATIONS, DEFINITION_KEYWORDS, UNLISTED_ALIASES};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Side {
@@ -44,6 +44,7 @@ pub(super) fn changes(side: Side, old_root: &Value, new_root: &Value, readers: &
         unedited: unedited(old_root, new_root),
         readers,
         examples: Examples::new(old_root, new_root, readers),
+        verdicts: Verdicts::default(),
         steps: Vec::new(),
         changes: Vec::new(),
     };
@@ -71,6 +72,7 @@ struct Comparison<'a> {
     unedited: Value,
     readers: &'a Readers<'a>,
     examples: Examples<'a>,
+    verdicts: Verdicts,
     steps: Vec<Step<'a>>,
     changes: Vec<Change>,
 }
@@ -104,7 +106,6 @@ impl<'a> Comparison<'a> {
     /// `is_safe` says that a schema around this one is proven compatible. `is_lone_branch` says that the two
     /// come from [`pairs::lone_union`].
     fn compare(&mut self, old: &'a Value, new: &'a Value, is_safe: bool, is_lone_branch: bool) {
-        let has_reference = |schema| walk::any(schema, |inner| inner.get("$ref").is_some());
         if old == new && !has_reference(old) {
             return;
         }
@@ -146,7 +147,11 @@ impl<'a> Comparison<'a> {
 
     fn holds(&self, old: &Value, new: Subschema<'_>) -> Result<bool, String> {
         let old = Subschema { schema: old, root: self.matcher.old_root };
-        if self.side == Side::Arguments { new.covers(old) } else { old.covers(new) }
+        if self.side == Side::Arguments {
+            self.verdicts.covers(new, old)
+        } else {
+            self.verdicts.covers(old, new)
+        }
     }
 
     fn report(&mut self, old: &'a Value, edit: &Edit<'a>, verdict: Result<bool, String>) {

@@ -34,6 +34,8 @@ pub(super) fn parts(root: &Value) -> HashMap<*const Value, String> {
         .filter_map(|own| Some((ptr::from_ref(own), excess_of_part(own, root, 1)?)))
         .collect();
     let is_applied = |keyword: &str| !DEFINITION_KEYWORDS.contains(&keyword);
+    // Inlining may leave thousands of references to the same few definitions.
+    let mut reasons_by_reference: HashMap<&str, Option<String>> = HashMap::new();
     let (mut pending, mut found) = (vec![(root, 0)], HashMap::new());
     while let Some((own, level)) = pending.pop() {
         // What is combined is only cheap or costly as a whole.
@@ -43,11 +45,14 @@ pub(super) fn parts(root: &Value) -> HashMap<*const Value, String> {
             None
         };
         let reason = reason.or_else(|| {
-            own.get("$ref")?;
-            let mut reached = schema::follow(own, root, |_, keyword| is_applied(keyword));
+            let reference = own.get("$ref")?.as_str()?;
+            let reached_excess = || {
+                schema::follow(schema::target(own, root)?, root, |_, keyword| is_applied(keyword))
+                    .find_map(|inner| complex_definitions.get(&ptr::from_ref(inner)).cloned())
+            };
             too_many
                 .clone()
-                .or_else(|| reached.find_map(|inner| complex_definitions.get(&ptr::from_ref(inner)).cloned()))
+                .or_else(|| reasons_by_reference.entry(reference).or_insert_with(reached_excess).clone())
         });
         if let Some(reason) = reason {
             found.insert(ptr::from_ref(own), reason);

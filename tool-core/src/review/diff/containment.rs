@@ -1,8 +1,12 @@
 //! Asks `jsonschema` whether one schema accepts all that another does.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use jsonschema::canonical::{self, CanonicalSchema, Containment};
 use serde_json::{Number, Value};
 
+use super::wording;
 use crate::schema::{DEFINITION_KEYWORDS, walk};
 
 /// A schema, and the document that its references point into.
@@ -12,9 +16,36 @@ pub(super) struct Subschema<'a> {
     pub(super) root: &'a Value,
 }
 
+/// Remembers what was found for schemas with references. Each takes all the definitions along, and a recursive type
+/// may stand in thousands of places.
+#[derive(Default)]
+pub(super) struct Verdicts(RefCell<HashMap<[Key; 2], Result<bool, String>>>);
+
+/// A schema's text without its prose, and the document for its references if it has any.
+type Key = (String, Option<*const Value>);
+
+impl Verdicts {
+    /// Whether `own` accepts every value that `other` does, or why that is not known.
+    pub(super) fn covers(&self, own: Subschema<'_>, other: Subschema<'_>) -> Result<bool, String> {
+        if !has_reference(own.schema) && !has_reference(other.schema) {
+            return own.covers(other);
+        }
+        let key = [own, other].map(|Subschema { schema, root }| {
+            (
+                wording::without_prose(schema).to_string(),
+                has_reference(schema).then_some(std::ptr::from_ref(root)),
+            )
+        });
+        self.0.borrow_mut().entry(key).or_insert_with(|| own.covers(other)).clone()
+    }
+}
+
+pub(super) fn has_reference(schema: &Value) -> bool {
+    walk::any(schema, |inner| inner.get("$ref").is_some())
+}
+
 impl Subschema<'_> {
-    /// Whether this accepts every value that `other` does, or why that is not known.
-    pub(super) fn covers(self, other: Subschema<'_>) -> Result<bool, String> {
+    fn covers(self, other: Subschema<'_>) -> Result<bool, String> {
         let (own, other) = self.canonical_with(other)?;
         match own.covers(&other).map_err(|error| error.to_string())? {
             Containment::Yes => Ok(true),
@@ -45,7 +76,7 @@ impl Subschema<'_> {
     fn document(self) -> Value {
         let mut document = self.schema.clone();
         let mut shared = vec!["$schema"];
-        if walk::any(self.schema, |inner| inner.get("$ref").is_some()) {
+        if has_reference(self.schema) {
             shared.extend(DEFINITION_KEYWORDS);
         }
         for keyword in shared {

@@ -5,14 +5,14 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::compare::Side;
-use super::containment::Subschema;
+use super::containment::{Subschema, Verdicts, has_reference};
 use super::example::{embed, sampler};
 use super::pairs::{self, Matcher, Pair, Step};
 use super::reader::Readers;
 use super::{Change, Severity, wording};
 use crate::json;
 use crate::json::text::{code, listed};
-use crate::schema::{self, ALIASES, FALLBACK, UNLISTED_ALIASES, UNRESOLVED_ALIASES, walk};
+use crate::schema::{self, ALIASES, FALLBACK, UNLISTED_ALIASES, UNRESOLVED_ALIASES};
 
 /// Ends the search where the aliases in a saved file lead in a circle.
 const MOST_ROUNDS: usize = 32;
@@ -26,6 +26,7 @@ pub(super) fn apply(old_root: &mut Value, new_root: &Value, readers: &Readers<'_
         let mut search = Search {
             matcher: Matcher::new(old_root, new_root),
             readers,
+            verdicts: Verdicts::default(),
             steps: Vec::new(),
             without_null: HashSet::new(),
             respelt: HashMap::new(),
@@ -64,6 +65,7 @@ fn renamed_branches<'a>(old: &'a Value, new: &'a Value, pairs: &[Pair<'a>]) -> V
 struct Search<'a> {
     matcher: Matcher<'a>,
     readers: &'a Readers<'a>,
+    verdicts: Verdicts,
     /// The way to the current place in the new schema.
     steps: Vec<Step<'a>>,
     /// The old properties whose null is now dropped.
@@ -167,12 +169,12 @@ impl<'a> Search<'a> {
         let after = Subschema { schema: &new["properties"][name], root: self.matcher.new_root };
         let names_null = |side: Subschema<'_>| schema::is_nullable(side.schema, side.root);
         let null = json!({"type": "null"});
-        let refuses_null =
-            |side: Subschema<'_>| side.covers(Subschema { schema: &null, root: &null }) == Ok(false);
+        let refuses_null = |side: Subschema<'_>| {
+            self.verdicts.covers(side, Subschema { schema: &null, root: &null }) == Ok(false)
+        };
         let was_dropped =
             || self.readers.old.is_ours() && !schema::is_required(old, name) && refuses_null(before);
-        let may_differ =
-            before.schema != after.schema || walk::any(after.schema, |inner| inner.get("$ref").is_some());
+        let may_differ = before.schema != after.schema || has_reference(after.schema);
         if names_null(before) && refuses_null(after) && self.refused_null(new, name).is_none() {
             self.without_null.insert(before.schema);
             // To other programs, null and a missing key are usually the same.

@@ -59,8 +59,12 @@ fn split_prose(schema: Value) -> (Value, Vec<Value>) {
     (schema, prose)
 }
 
+pub(super) fn without_prose(schema: &Value) -> Value {
+    split_prose(schema.clone()).0
+}
+
 pub(super) fn same_but_for_prose(old: &Value, new: &Value) -> bool {
-    split_prose(old.clone()).0 == split_prose(new.clone()).0
+    without_prose(old) == without_prose(new)
 }
 
 /// Whether a change of `keyword` changes a description, a default or the like, at any depth.
