@@ -108,3 +108,17 @@ fn many_references_to_one_wide_definition_are_compared() {
         assert!(diff.is_breaking());
     });
 }
+
+#[test]
+fn a_change_at_the_end_of_a_long_chain_is_not_compared_at_each_link() {
+    alone(|| {
+        let words: Value = (0..1000).map(|word| json!({"const": format!("word{word}")})).collect();
+        let last = json!({"type": "object", "properties": {"word": {"anyOf": words}, "more": {"$ref": "#/$defs/d120"}}});
+        let schema = chain(120, |next| json!({"type": "object", "properties": {"next": next}}), last);
+        let tool = Bounded::build(&schema).unwrap();
+        let diff = within(1 << 30, "the diff", || {
+            tool.diff(|schema| schema["$defs"]["d120"]["maxProperties"] = json!(1))
+        });
+        assert!(diff.is_breaking());
+    });
+}

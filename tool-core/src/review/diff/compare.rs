@@ -13,7 +13,7 @@ use super::reader::Readers;
 use super::{Change, Severity, keys, wording};
 use crate::json::text::{clip, code};
 use crate::json::{self, items};
-use crate::schema::{self, ANNOTATIONS, DEFINITION_KEYWORDS, UNLISTED_ALIASES};
+use crate::schema::{self, ANNOTATIONS, DEFINITION_KEYWORDS, UNLISTED_ALIASES, walk};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Side {
@@ -65,6 +65,12 @@ fn unedited(old_root: &Value, new_root: &Value) -> Value {
     root
 }
 
+/// Whether `schema` is a plain object or list, just one of whose parts holds references.
+fn is_link(schema: &Value) -> bool {
+    schema::says_only(schema, &["type", "properties", "required", "additionalProperties", "items"])
+        && walk::children(schema).iter().filter(|child| has_reference(child.schema)).count() == 1
+}
+
 struct Comparison<'a> {
     side: Side,
     matcher: Matcher<'a>,
@@ -111,6 +117,9 @@ impl<'a> Comparison<'a> {
         }
         let verdict = if is_safe || wording::same_but_for_prose(old, new) && !has_reference(old) {
             Ok(true)
+        } else if old == new && !self.steps.is_empty() && is_link(old) {
+            // Nothing is reported at such a place, and the one inside it gives the same verdict for less.
+            Ok(false)
         } else {
             self.holds(old, Subschema { schema: new, root: self.matcher.new_root })
         };
