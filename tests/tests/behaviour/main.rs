@@ -19,7 +19,7 @@ mod diff_unshown;
 mod docs;
 mod hosting;
 mod json;
-mod lenient_types;
+mod like_serde;
 mod lint;
 mod loading;
 mod lossy_types;

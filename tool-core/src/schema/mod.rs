@@ -13,7 +13,7 @@
 //! assert_eq!(schema::Sampler::new(&root).samples(size)[0], 3);
 //!
 //! schema::inline(&mut root);
-//! assert!(!schema::walk::any(&root, |inner| inner.get("$ref").is_some()));
+//! assert!(!schema::has_reference(&root));
 //! ```
 
 // A schema that is derived from Rust types has two forms. Calls are checked against the *exact* one, from
@@ -46,7 +46,7 @@ pub use normalise::{allow_null, fold_enum, refuse_null};
 pub(crate) use nullable::with_nullable_as_type;
 pub use publish::{add_to_description, publish, replace_booleans};
 pub use queries::*;
-pub use references::{follow, has_inner_id, inline, resolve, target, unfold, weight};
+pub use references::{follow, has_inner_id, has_reference, inline, resolve, target, unfold, weight};
 pub use rounding::has_rounded_integer;
 pub use sample::Sampler;
 

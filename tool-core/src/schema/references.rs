@@ -18,6 +18,19 @@ pub fn target<'a>(schema: &Value, root: &'a Value) -> Option<&'a Value> {
     resolve(root, schema.at("$ref").as_str()?)
 }
 
+/// Whether `schema`, or any schema inside it, has a `$ref`.
+///
+/// ```
+/// use serde_json::json;
+/// use tool_core::schema::has_reference;
+///
+/// assert!(has_reference(&json!({"items": {"$ref": "#"}})));
+/// assert!(!has_reference(&json!({"properties": {"$ref": {}}})));
+/// ```
+pub fn has_reference(schema: &Value) -> bool {
+    walk::any(schema, |inner| inner.at("$ref").is_string())
+}
+
 /// `schema` and each schema that it leads to, once, depth first. It ends even where references loop.
 ///
 /// `enters` is asked with a schema and one of its keywords, such as `$ref` or `anyOf`, whether to go that way.
@@ -82,7 +95,7 @@ pub fn inline(schema: &mut Value) {
     if has_inner_id(schema) {
         return;
     }
-    if walk::any(schema, |inner| inner.at("$ref").is_string()) {
+    if has_reference(schema) {
         let root = schema.clone();
         Inliner::new(&root, Some(recursive(&root))).expand(schema, 0);
     }

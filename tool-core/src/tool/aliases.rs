@@ -32,13 +32,13 @@ impl ArgumentTypes for Spec {
 
 fn add_field_aliases(object: &mut Value, names: &BTreeSet<&str>, slots: &mut [&mut dyn Fill]) {
     let probes: Vec<FieldProbe> = Deserialize::deserialize(&object[hidden::PROBES]).unwrap_or_default();
-    for FieldProbe { slot, before, fields, after, .. } in probes {
+    for probe in probes {
         for &name in names {
             let is_field = |name: &str| object["properties"].get(name).is_some();
             if is_field(name) {
                 continue;
             }
-            let trace = Trace::of(slots[slot], &format!("{before}{fields}{}:null{after}", Value::from(name)));
+            let trace = Trace::of(slots[probe.slot], &probe.with_key(name));
             if let Some(main) = trace.repeated_field().filter(|main| is_field(main)) {
                 object[hidden::ALIASES][name] = main.into();
             }
@@ -47,17 +47,14 @@ fn add_field_aliases(object: &mut Value, names: &BTreeSet<&str>, slots: &mut [&m
 }
 
 fn add_tag_aliases(tag: &mut Value, names: &BTreeSet<&str>, slots: &mut [&mut dyn Fill]) {
-    let Ok(StringProbe { slot, before, after, like }) = Deserialize::deserialize(&tag[hidden::ALIAS_PROBE])
-    else {
-        return;
-    };
-    let mut read = |name: &str| Trace::of(slots[slot], &format!("{before}{}{after}", Value::from(name)));
-    let own = read(&like);
+    let Ok(probe) = StringProbe::deserialize(&tag[hidden::ALIAS_PROBE]) else { return };
+    let mut read = |name: &str| Trace::of(slots[probe.slot], &probe.with_string(name));
+    let own = read(&probe.like);
     // Every unknown name is read as the fallback.
     if read(hidden::UNKNOWN) == own {
         return;
     }
-    for &name in names.iter().filter(|name| **name != like && read(name) == own) {
-        tag[hidden::ALIASES][name] = like.as_str().into();
+    for &name in names.iter().filter(|name| **name != probe.like && read(name) == own) {
+        tag[hidden::ALIASES][name] = probe.like.as_str().into();
     }
 }

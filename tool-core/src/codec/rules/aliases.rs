@@ -17,7 +17,7 @@ type Read = dyn Fn(usize, &str) -> Trace + Send + Sync;
 
 impl Types {
     pub(super) fn read_alike(&self, probe: &StringProbe, text: &str) -> bool {
-        let read = |text| self.0(probe.slot, &[&*probe.before, &json::encoded(text), &probe.after].concat());
+        let read = |text| self.0(probe.slot, &probe.with_string(text));
         read(text) == read(&probe.like)
     }
 
@@ -105,11 +105,10 @@ impl Aliases {
         if let Some(main) = self.listed.get(key) {
             return Some(main);
         }
-        let (types, written) = (types?, json::encoded(key));
+        let types = types?;
         self.probes.iter().find_map(|probe| {
-            let FieldProbe { slot, before, fields, after, lacking, .. } = probe;
-            types.0(*slot, &format!("{before}{fields}{written}:null{after}")).repeated_field().or_else(|| {
-                let value = (!lacking.is_empty()).then(&value)??;
+            types.0(probe.slot, &probe.with_key(key)).repeated_field().or_else(|| {
+                let value = (!probe.lacking.is_empty()).then(&value)??;
                 types.read_field(probe, key, value, beside()).repeated_field()
             })
         })

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::aliases::Types;
 use super::number::Number;
 use super::{Kinds, ObjectRule, Rules, ValueRule};
-use crate::codec::{INDEX_KEY, Refusal};
+use crate::codec::Refusal;
 use crate::json::{self, Lookup};
 use crate::schema::derive::hidden::{self, NONSENSE, UNREADABLE};
 use crate::schema::{self, Sampler, validator, walk};
@@ -151,8 +151,7 @@ impl ObjectRule {
                         takes(sample) && !NONSENSE.iter().any(|text| takes(&json::encoded(text)))
                     }
                     Some(Leniency::Variants { count }) => {
-                        let next_variant =
-                            format!("{{{}:null}}", json::encoded(&format!("{INDEX_KEY}{count}")));
+                        let next_variant = hidden::indexed(*count, "null");
                         types.read_field(probe, name, &next_variant, beside).has(&Refusal::Integer(*count))
                     }
                     _ => !rule.relies_on_schema(&takes, has_string, rules),

@@ -13,8 +13,7 @@ pub(super) fn loosen_cycles(root: &mut Value) {
         let rank = ranks.get(name);
         cut_bare_references(definition, &|target| ranks.get(target) >= rank);
         walk::rewrite(definition, &mut |schema| {
-            let recurs =
-                |name: &&str| walk::any(&schema["properties"][name], |inner| inner.get("$ref").is_some());
+            let recurs = |name: &&str| schema::has_reference(&schema["properties"][name]);
             let looping: HashSet<String> =
                 json::strings(&schema["required"]).filter(recurs).map(str::to_owned).collect();
             for name in &looping {

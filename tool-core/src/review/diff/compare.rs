@@ -6,14 +6,14 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::containment::{Subschema, Verdicts, has_reference};
+use super::containment::{Subschema, Verdicts};
 use super::example::Examples;
 use super::pairs::{self, Matcher, Pair, Step};
 use super::reader::Readers;
 use super::{Change, Severity, keys, wording};
 use crate::json::text::{clip, code};
 use crate::json::{self, items};
-use crate::schema::{self, ANNOTATIONS, DEFINITION_KEYWORDS, UNLISTED_ALIASES, walk};
+use crate::schema::{self, ANNOTATIONS, DEFINITION_KEYWORDS, UNLISTED_ALIASES, has_reference, walk};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Side {

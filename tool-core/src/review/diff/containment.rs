@@ -7,7 +7,7 @@ use jsonschema::canonical::{self, CanonicalSchema, Containment};
 use serde_json::{Number, Value};
 
 use super::wording;
-use crate::schema::{DEFINITION_KEYWORDS, walk};
+use crate::schema::{DEFINITION_KEYWORDS, has_reference, walk};
 
 /// A schema, and the document that its references point into.
 #[derive(Clone, Copy)]
@@ -38,10 +38,6 @@ impl Verdicts {
         });
         self.0.borrow_mut().entry(key).or_insert_with(|| own.covers(other)).clone()
     }
-}
-
-pub(super) fn has_reference(schema: &Value) -> bool {
-    walk::any(schema, |inner| inner.get("$ref").is_some())
 }
 
 impl Subschema<'_> {

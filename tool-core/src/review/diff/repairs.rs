@@ -5,14 +5,14 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::compare::Side;
-use super::containment::{Subschema, Verdicts, has_reference};
+use super::containment::{Subschema, Verdicts};
 use super::example::{embed, sampler};
 use super::pairs::{self, Matcher, Pair, Step};
 use super::reader::Readers;
 use super::{Change, Severity, wording};
 use crate::json;
 use crate::json::text::{code, listed};
-use crate::schema::{self, ALIASES, FALLBACK, UNLISTED_ALIASES, UNRESOLVED_ALIASES};
+use crate::schema::{self, ALIASES, FALLBACK, UNLISTED_ALIASES, UNRESOLVED_ALIASES, has_reference};
 
 /// Ends the search where the aliases in a saved file lead in a circle.
 const MOST_ROUNDS: usize = 32;

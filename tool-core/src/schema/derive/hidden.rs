@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::json::take;
+use crate::json::{encoded, take};
 use crate::schema::refuse_null;
 
 pub(crate) use crate::schema::{ALIASES, FALLBACK, KEYS, UNLISTED_ALIASES, UNRESOLVED_ALIASES};
@@ -61,6 +61,13 @@ pub(crate) struct FieldProbe {
     pub(crate) has_one_key: bool,
 }
 
+impl FieldProbe {
+    /// The value with `key` after every field. If that is an alias, the type refuses its field as a repeat.
+    pub(crate) fn with_key(&self, key: &str) -> String {
+        [&self.before, &self.fields, &encoded(key), ":null", &self.after].concat()
+    }
+}
+
 /// A value in which to try a call's string, to see whether the type treats it as it treats another.
 #[derive(Debug, Deserialize, Serialize)]
 pub(crate) struct StringProbe {
@@ -71,6 +78,12 @@ pub(crate) struct StringProbe {
     pub(crate) after: String,
     /// The other string.
     pub(crate) like: String,
+}
+
+impl StringProbe {
+    pub(crate) fn with_string(&self, text: &str) -> String {
+        [&*self.before, &encoded(text), &self.after].concat()
+    }
 }
 
 /// A keyword that does not hold for the strings which pass a probe. They reach the type as they were sent.
@@ -160,7 +173,17 @@ pub(crate) fn spoilt_members(name: &str) -> String {
 
 /// A member that a struct ignores and a map or a `Value` refuses, as its key is an integer while a read is watched.
 pub(crate) fn unnamed_member() -> String {
-    format!("{}:{UNREADABLE}", Value::from(format!("{}{UNKNOWN_INDEX}", crate::codec::INDEX_KEY)))
+    format!("{}:{UNREADABLE}", index_key(UNKNOWN_INDEX))
+}
+
+/// An object whose one key is the integer `index`, while a read is watched.
+pub(crate) fn indexed(index: u64, value: &str) -> String {
+    format!("{{{}:{value}}}", index_key(index))
+}
+
+/// The key that stands for `index` while a read is watched, as JSON.
+pub(crate) fn index_key(index: u64) -> String {
+    encoded(&format!("{}{index}", crate::codec::INDEX_KEY))
 }
 
 /// Takes the notes out of `schema` itself, with what they allow.

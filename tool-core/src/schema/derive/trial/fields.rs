@@ -269,7 +269,7 @@ impl<'a> Trial<'a> {
     fn try_wrapped_value(&mut self, spot: &Spot, tag: &Field<'a>, whole: &Trace) {
         let with = |other: &str| object([&*tag.member, other.trim_matches(['{', '}'])]);
         if self.read(spot, &with(&member(UNKNOWN, "1"))).went_like(whole)
-            && !self.read(spot, &with(&indexed(1 << 16, "1"))).is_read
+            && !self.read(spot, &with(&indexed(hidden::UNKNOWN_INDEX, "1"))).is_read
         {
             self.edit(spot, Edit::Set("additionalProperties", json!({})));
         }

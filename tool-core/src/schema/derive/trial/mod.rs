@@ -20,7 +20,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::hidden::{self, StringProbe, UNKNOWN};
+use super::hidden::{self, StringProbe, UNKNOWN, indexed};
 use crate::codec::{Fill, Refusal, Trace};
 use crate::json::{self, Lookup};
 use crate::schema::{self, Sampler};
@@ -181,11 +181,6 @@ fn object<'m>(members: impl IntoIterator<Item = &'m str>) -> String {
         object.push_str(member);
     }
     object + "}"
-}
-
-/// An object whose one key is the integer `index`.
-fn indexed(index: usize, value: &str) -> String {
-    object([&*member(&format!("{}{index}", crate::codec::INDEX_KEY), value)])
 }
 
 struct Trial<'a> {

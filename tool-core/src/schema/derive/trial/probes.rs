@@ -65,22 +65,26 @@ impl<'a> Trial<'a> {
         }
         let mut variants = Vec::new();
         self.collect_variants(spot.pointer.clone(), &mut Vec::new(), &mut variants);
-        let recurs = |own: &Value| schema::walk::any(own, |inner| inner.has("$ref"));
-        let recursive = || variants.iter().map(|(_, variant)| *variant).filter(|variant| recurs(variant));
+        let recursive =
+            || variants.iter().map(|(_, variant)| *variant).filter(|variant| schema::has_reference(variant));
         let shares_a_part = |one: &Value, other: &Value| {
             let is_open = other["additionalProperties"] != false || other.has("patternProperties");
             !schema::common_types(&one["type"], &other["type"]).is_empty()
                 && (is_open
-                    || schema::properties(one)
-                        .any(|(name, own)| recurs(own) && recurs(&other["properties"][name])))
+                    || schema::properties(one).any(|(name, own)| {
+                        schema::has_reference(own) && schema::has_reference(&other["properties"][name])
+                    }))
         };
         let are_rivals =
             |a: &Value, b: &Value| !std::ptr::eq(a, b) && (shares_a_part(a, b) || shares_a_part(b, a));
         let rivals = recursive().filter(|one| recursive().any(|other| are_rivals(one, other))).count();
-        let is_checked = variants.iter().filter(|(_, variant)| recurs(variant)).any(|(pointer, _)| {
-            let mut edits = self.findings.edits.iter();
-            edits.any(|(edited, edit)| edited == pointer && matches!(edit, Edit::Add(hidden::LOSS_PROBES, _)))
-        });
+        let is_checked =
+            variants.iter().filter(|(_, variant)| schema::has_reference(variant)).any(|(pointer, _)| {
+                let mut edits = self.findings.edits.iter();
+                edits.any(|(edited, edit)| {
+                    edited == pointer && matches!(edit, Edit::Add(hidden::LOSS_PROBES, _))
+                })
+            });
         // A variant may take any one of these, and spare it the later variants' refusals.
         let misfits = ["true", "1.5", r#""?""#].map(|value| self.read(spot, value).refusals().count());
         let refusals_of_misfit = misfits.into_iter().max().unwrap_or_default();

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::fields::{Field, others};
 use super::variants::Variant;
 use super::{Edit, Spot, Trial, UNKNOWN, member, object};
-use crate::codec::{INDEX_KEY, Refusal, Trace};
+use crate::codec::{Refusal, Trace};
 use crate::json::Lookup;
 use crate::json::text::code;
 use crate::schema::derive::hidden::{self, LossProbe, UNREADABLE};
@@ -97,7 +97,7 @@ impl<'a> Trial<'a> {
     fn has_unlisted_field(&mut self, spot: &Spot, fields: &[Field<'a>], field: &Field<'a>) -> bool {
         (0..fields.len()).any(|index| {
             [&*field.value, "null"].into_iter().any(|value| {
-                let own = member(&format!("{INDEX_KEY}{index}"), value);
+                let own = format!("{}:{value}", hidden::index_key(index as u64));
                 let repeating =
                     object([&*own, &own].into_iter().chain(others(fields, UNKNOWN, Field::is_tag)));
                 self.read(spot, &repeating).repeated_field().is_some_and(|name| self.is_unlisted(name))

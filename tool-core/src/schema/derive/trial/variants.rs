@@ -10,7 +10,7 @@ use super::{Edit, Spot, Trial, UNKNOWN, has_tag, indexed, member, object};
 use crate::codec::{Refusal, Trace};
 use crate::json;
 use crate::json::text::{code, listed};
-use crate::schema::derive::hidden::{self, Exempt};
+use crate::schema::derive::hidden::{self, Exempt, UNKNOWN_INDEX};
 use crate::schema::{self, Keywords};
 
 /// A variant that the schema lists.
@@ -136,7 +136,8 @@ impl<'a> Trial<'a> {
         let known = self.read_string(&last.spot, last.name);
         let mut takes = |value: &str| self.read(&last.spot, value).went_like(&known);
         // A string with a hand-written `enum` also takes any name, but no variant's index.
-        let takes_any_index = takes(&indexed(1 << 16, "null")) || are_tags && takes("65536");
+        let takes_any_index =
+            takes(&indexed(UNKNOWN_INDEX, "null")) || are_tags && takes(&UNKNOWN_INDEX.to_string());
         if !(known.is_read && takes_any_index && takes(&json!(UNKNOWN).to_string()) && !takes("true")) {
             return;
         }
@@ -201,11 +202,10 @@ impl<'a> Trial<'a> {
             return;
         }
         // A name may also be that of a variant which `#[schemars(skip)]` keeps from the model.
-        let (count, spot) = (variants.len(), &variants[0].spot);
-        let by_key = format!("{}{count}", crate::codec::INDEX_KEY);
-        let lists_all = [indexed(count, "null"), count.to_string(), json!(by_key).to_string()]
+        let (count, spot) = (variants.len() as u64, &variants[0].spot);
+        let lists_all = [indexed(count, "null"), count.to_string(), hidden::index_key(count)]
             .iter()
-            .any(|index| self.read(spot, index).has(&Refusal::Integer(count as u64)));
+            .any(|index| self.read(spot, index).has(&Refusal::Integer(count)));
 
         let mut found: Vec<(&Spot, Keywords, Vec<&'static str>)> = Vec::new();
         for (at, alias) in names.iter().enumerate().filter(|(_, name)| named(name).is_none()) {
