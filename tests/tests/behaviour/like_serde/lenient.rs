@@ -133,6 +133,15 @@ fn each_value_of_a_long_list_keeps_its_meaning() {
 }
 
 #[test]
+fn a_value_keeps_its_meaning_after_many_that_its_type_refused() {
+    types! { struct Line { price: Price } }
+    let mut lines = vec![json!({"price": "2.0"}); 40];
+    lines.push(json!({"price": "25"}));
+    let read = subject!(Vec<Line>).call(&json!(lines)).parse::<String>().unwrap();
+    assert!(read.ends_with("Line { price: Price(2500) }]"), "{read}");
+}
+
+#[test]
 fn a_fixed_value_is_written_as_the_schema_shows() {
     types! { struct Line { price: Price } }
     let fixed =

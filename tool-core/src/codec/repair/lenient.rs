@@ -7,9 +7,11 @@ use crate::ToolError;
 use crate::codec::rules::ValueRule;
 use crate::json::Path;
 
-/// A type that has refused this many values in a row is a plain one. Asking it reads a value as large as its schema,
-/// which a long list of quoted numbers must not repeat.
+/// A type that has refused this many values in a row, and all of [`QUOTED`], is a plain one. Asking it reads a value as
+/// large as its schema, which a long list of quoted numbers must not repeat.
 const MOST_REFUSALS: usize = 16;
+/// One of each kind of string that a repair would unwrap.
+const QUOTED: [&str; 5] = [r#""1""#, r#""true""#, r#""[]""#, r#"["1"]"#, r#"["true"]"#];
 
 impl<'a> Repairer<'a> {
     /// Repairs the value of a field. `type_takes` says whether the field's Rust type reads a text.
@@ -30,7 +32,11 @@ impl<'a> Repairer<'a> {
             if self.keep_as_sent(source, rule, path, &type_takes)? {
                 return Ok(());
             }
-            *self.refusals.entry(key).or_default() += 1;
+            let count = self.refusals.entry(key).or_default();
+            *count += 1;
+            if *count == MOST_REFUSALS && QUOTED.into_iter().any(&type_takes) {
+                *count = 0;
+            }
         }
         self.value_or_taken(source, rule, path, &type_takes)
     }
