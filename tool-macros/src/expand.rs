@@ -46,7 +46,7 @@ pub(crate) fn root(option: Option<&Written<Path>>) -> TokenStream {
 pub(crate) fn with_imports(root: &TokenStream, value: TokenStream) -> TokenStream {
     quote!({
         #[allow(unused_imports)]
-        use #root::__private::{self as __tc, Converted as _, Plain as _};
+        use #root::__private::{self as __tc, Converted as _, Plain as _, Unprinted as _};
         #value
     })
 }
@@ -179,7 +179,9 @@ fn parameter(tool: &Tool, parameter: &Parameter) -> TokenStream {
         .extend(written.examples.iter().map(given).map(|example| quote!(__tc::ArgOption::Example(#example))));
     options.extend(written.aliases.iter().map(|alias| quote!(__tc::ArgOption::Alias(#alias))));
     options.extend(written.idempotency_key.as_ref().map(|_| quote!(__tc::ArgOption::IdempotencyKey)));
-    quote!(__tc::Parameter { ident: #label, name: #name, docs: #docs, options: &[#(#options),*] })
+    let ty = owned_type(parameter);
+    let printer = quote!(__tc::Printers::<#ty>::DEBUG.or(__tc::Printers::<#ty>::JSON));
+    quote!(__tc::Parameter { ident: #label, name: #name, docs: #docs, options: &[#(#options),*], printer: #printer })
 }
 
 /// The type that holds an argument, which owns what the function borrows.

@@ -96,6 +96,33 @@ fn a_variant_that_only_schemars_renames_fails_the_build() {
 }
 
 #[test]
+fn such_a_variant_is_found_beside_a_fallback_in_a_buffered_type() {
+    types! {
+        #[derive(Debug)] enum Open { Go, #[schemars(rename = "halt")] Stop, #[serde(other)] Unknown }
+        #[derive(Debug)] #[serde(tag = "op")] enum OpenTag { #[schemars(rename = "halt")] Stop, #[serde(other)] Unknown }
+        #[derive(Debug)] enum Skipped { Go, #[schemars(rename = "halt")] Stop, #[serde(other)] #[schemars(skip)] Unknown }
+        #[derive(Debug)] enum Sound { Go, Stop, #[serde(other)] Unknown }
+        #[derive(Debug)] enum Unlisted { Go, Stop, #[serde(other)] #[schemars(skip)] Unknown }
+        #[derive(Debug)] #[serde(tag = "kind")] enum Tagged<T> { Set { to: T } }
+        #[derive(Debug)] #[serde(untagged)] enum Untagged<T> { Id(u8), Set { to: T } }
+        #[derive(Debug)] struct Flat<T> { #[serde(flatten)] rest: Rest<T> }
+        #[derive(Debug)] struct Rest<T> { to: T }
+        #[serde(tag = "kind")] enum Mute { Set { to: Sound } }
+    }
+    assert_all_name(
+        &problems!(Tagged<Open>, Untagged<Open>, Flat<Open>, Tagged<OpenTag>, Flat<OpenTag>),
+        "halt",
+    );
+    for (_, found) in problems!(Skipped, Tagged<Skipped>) {
+        assert!(found.contains("reads `halt` as the `#[serde(other)]` variant"), "{found:?}");
+    }
+    for (_, found) in problems!(Tagged<Sound>, Untagged<Sound>, Flat<Sound>, Tagged<Unlisted>, Unlisted) {
+        assert!(found.is_empty(), "{found:?}");
+    }
+    assert!(problems!(Mute)[0].1.contains("derive `Debug`"));
+}
+
+#[test]
 fn types_that_read_their_fields_in_other_ways_build() {
     types! {
         struct Loose { #[schemars(with = "Page")] any: Value, #[schemars(with = "Page")] raw: Box<RawValue> }

@@ -202,6 +202,23 @@ async fn an_approver_is_told_of_an_option_that_may_hide_a_default() {
 }
 
 #[tokio::test]
+async fn an_approver_is_told_of_a_default_whose_type_looks_like_a_string() {
+    fn prod() -> Option<Host> {
+        Some(Host("prod".to_owned()))
+    }
+    types! {
+        #[serde(transparent)] struct Host(String);
+        struct Plan { #[serde(default = "prod")] host: Option<Host>, spare: Option<Host>, note: Option<String> }
+        struct Flat { #[serde(flatten)] plan: Plan }
+        #[serde(untagged)] enum Either { Id(u8), Plan(Plan) }
+    }
+    for subject in [subject!(Flat), subject!(Either)] {
+        assert_eq!(subject.question(json!({})).await, "Go? (Not given, and left to the tool: host.)");
+        assert_eq!(subject.question(json!({"host": "test"})).await, "Go?");
+    }
+}
+
+#[tokio::test]
 async fn a_default_that_no_call_could_send_is_shown_and_runs() {
     types! {
         struct Paging { #[serde(default)] #[schemars(range(min = 1))] page: u32, #[serde(default)] size: u8 }

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::Rules;
 use super::read::{Mismatch, Reader};
+use super::{Printer, Rules};
 use crate::json;
 
 /// Where one slot's value comes from.
@@ -27,6 +27,8 @@ pub(crate) enum Place {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Layout {
     pub(crate) places: Vec<Place>,
+    /// For each slot of a function.
+    pub(crate) printers: Vec<Printer>,
     /// For each of the schema's properties, its slot.
     pub(crate) slot_of: Vec<usize>,
     /// The slots that read `null` as `Some(None)`.
@@ -59,6 +61,23 @@ impl Layout {
             Some(rest) => Some(rest.others.get(key).copied().unwrap_or(rest.slot)),
         }
     }
+
+    pub(super) fn slot_named(&self, key: &str, rules: &Rules) -> Option<usize> {
+        self.slot_for(key, rules.position_of(key))
+    }
+
+    /// The part of `arguments` that the type in `slot` reads. It is empty if that is left out.
+    #[cold]
+    pub(crate) fn text_of(&self, slot: usize, arguments: &str, rules: &Rules) -> String {
+        let is_own = |key: &str| self.slot_named(key, rules) == Some(slot);
+        if self.is_flattened(slot) {
+            return json::with_members(arguments, is_own);
+        }
+        json::members(arguments)
+            .find(|member| is_own(&member.name))
+            .map(|member| member.text.to_owned())
+            .unwrap_or_default()
+    }
 }
 
 /// The arguments that belong to one flattened slot.
@@ -82,9 +101,7 @@ impl fmt::Debug for Share<'_> {
 
 impl Share<'_> {
     /// `arguments` without the other members.
-    #[cold]
     pub(super) fn of_text(&self, arguments: &str, rules: &Rules) -> String {
-        let is_own = |name: &str| self.layout.slot_for(name, rules.position_of(name)) == Some(self.slot);
-        json::with_members(arguments, is_own)
+        self.layout.text_of(self.slot, arguments, rules)
     }
 }

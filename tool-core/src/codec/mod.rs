@@ -6,6 +6,7 @@
 
 mod explain;
 mod layout;
+mod print;
 mod read;
 mod repair;
 mod rules;
@@ -14,6 +15,7 @@ mod slot;
 pub(crate) mod write;
 
 pub(crate) use layout::{Layout, Place, Rest};
+pub use print::{Printer, Printers, Unprinted};
 pub(crate) use read::conversion::is_read_unconverted;
 pub(crate) use read::trace::{Event, INDEX_KEY, Refusal, Trace};
 pub(crate) use repair::{Repaired, repair};

@@ -18,7 +18,7 @@ use crate::codec::Arguments;
 pub use crate::codec::write::foreign::Converted;
 use crate::codec::write::{Envelope, Finish, Form, Reply, ResultType};
 pub use crate::codec::write::{Plain, Returned};
-pub use crate::codec::{Argument, Fill, Slot};
+pub use crate::codec::{Argument, Fill, Printer, Printers, Slot, Unprinted};
 use crate::vocabulary::context::view_as;
 pub use crate::vocabulary::rules::Limit;
 use crate::{Confirm, Context};
@@ -167,6 +167,8 @@ pub struct Parameter {
     pub docs: &'static str,
     /// Each option of `#[arg(..)]` that goes into the schema.
     pub options: &'static [ArgOption],
+    /// Prints a value of its type.
+    pub printer: Printer,
 }
 
 impl Parameter {

@@ -63,7 +63,7 @@ impl Handler {
         if let Some(work) = (self.body)(Request(Purpose::Run(&mut arguments)), env) {
             return Ok((work, arguments.take_repairs()));
         }
-        let Repaired { text, repairs } = repair(text, &self.rules, settings)?;
+        let Checked { text, repairs } = self.confirmed(repair(text, &self.rules, settings)?)?;
         Ok((self.prepare(&text, env)?, repairs.into()))
     }
 
@@ -71,7 +71,7 @@ impl Handler {
     /// evaluates no `#[arg(default)]`.
     pub(crate) fn check(&self, text: &str, settings: &Settings, env: Env<'_>) -> Result<Checked, ToolError> {
         let Some(wrapping) = &self.wrapping else { return self.check_whole(text, settings, env) };
-        let Repaired { text, mut repairs } = wrapping.complete(text, settings)?;
+        let Checked { text, mut repairs } = self.confirmed(wrapping.complete(text, settings)?)?;
         // The Rust types can only read the arguments once the person has added theirs.
         if wrapping.asked().next().is_some() {
             return Ok(Checked { text, repairs });
@@ -125,10 +125,16 @@ impl Handler {
         if arguments.were_read() {
             return Ok(Checked { text: text.to_owned(), repairs: Vec::new() });
         }
-        let Repaired { text, repairs } = repair(text, &self.rules, settings)?;
+        let Checked { text, repairs } = self.confirmed(repair(text, &self.rules, settings)?)?;
         let mut arguments = Arguments::valid(&text, &self.rules, &self.layout, Defaults::Evaluate);
         (self.body)(Request(Purpose::Check(&mut arguments)), env);
         if arguments.were_read() { Ok(Checked { text, repairs }) } else { Err(arguments.into_refusal()) }
+    }
+
+    /// Refuses a call in which a repair has changed a value's meaning.
+    fn confirmed(&self, repaired: Repaired<'_>) -> Result<Checked, ToolError> {
+        repaired.require_same_meaning(&self.rules, &self.layout)?;
+        Ok(Checked { text: repaired.text, repairs: repaired.repairs })
     }
 
     /// The defaults that the call `fixed` will get beyond those that [`fix_defaults`](Self::fix_defaults) wrote.
@@ -141,7 +147,10 @@ impl Handler {
 
     /// The fields that the call `fixed` leaves out, and that may have a default which nothing can show.
     pub(crate) fn unknown_defaults(&self, fixed: &str) -> Vec<String> {
-        self.defaults.as_ref().map(|defaults| defaults.unknown(fixed)).unwrap_or_default()
+        self.defaults
+            .as_ref()
+            .map(|defaults| defaults.unknown(fixed, &self.rules, &self.layout))
+            .unwrap_or_default()
     }
 
     /// Whether leaving out the argument `name` may give it a value that [`fix_defaults`](Self::fix_defaults) cannot

@@ -135,8 +135,8 @@ impl Tool {
         alone["required"] = if schema::is_required(&alone, name) { json!([name]) } else { json!([]) };
         let mut call = "{}".to_owned();
         append_member(&mut call, name, text);
-        let repaired = repair(&call, &rules_of_members(&alone)?, &settings)
-            .map_err(|error| error.message().to_owned())?;
+        let rules = rules_of_members(&alone)?;
+        let repaired = repair(&call, &rules, &settings).map_err(|error| error.message().to_owned())?;
         match member(&repaired.text, name) {
             None if alone["properties"][name].get("default").is_some() => {
                 Err("null would give it its default".to_owned())
@@ -191,7 +191,11 @@ impl Wrapping {
     }
 
     /// Checks and repairs a model's `text`, and adds the fixed arguments.
-    pub(super) fn complete(&self, text: &str, settings: &Settings) -> Result<Repaired, ToolError> {
+    pub(super) fn complete<'a>(
+        &'a self,
+        text: &str,
+        settings: &'a Settings,
+    ) -> Result<Repaired<'a>, ToolError> {
         let mut repaired = repair(text, &self.rules, settings)?;
         // An open schema takes any name.
         if let Some(sent) = self.hidden.iter().find(|hidden| member(&repaired.text, &hidden.name).is_some()) {

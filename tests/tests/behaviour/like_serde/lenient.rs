@@ -100,13 +100,10 @@ fn no_untagged_variant_answers_for_the_field_of_another() {
         }
         #[serde(untagged)] enum Deep { Plain { item: Count, name: String }, Priced { item: Cost, code: String } }
     }
-    for outcome in [
-        subject!(Near).call(&json!({"n": "25", "sku": "SKU-1"})),
-        subject!(Deep).call(&json!({"item": {"n": "25"}, "name": "a"})),
-    ] {
-        let read = outcome.parse::<String>().unwrap();
-        assert!(read.starts_with("Plain") && read.contains("n: 25") && !read.contains("2500"), "{read}");
-    }
+    // serde reads this as `Priced`, at 2500.
+    subject!(Near).refuses(json!({"n": "25", "sku": "SKU-1"}), "n: must be an integer");
+    subject!(Deep)
+        .reads(json!({"item": {"n": "25"}, "name": "a"}), r#"Plain { item: Count { n: 25 }, name: "a" }"#);
 }
 
 #[test]
@@ -215,7 +212,7 @@ fn a_type_that_takes_anything_gets_only_what_its_schema_shows() {
             .refuses(json!({"counts": ["ten"]}), "counts[0]: must be")
             .refuses(json!({"rows": [[1]]}), "rows[0][0]: must be a string");
     }
-    assert_eq!(subject!(Ids).call(&json!("[1,2,3]")).parse::<String>().unwrap(), "Ids([1, 2, 3])");
+    subject!(Ids).refuses(json!("[1,2,3]"), "must be an array");
     subject!(Flag).refuses(json!("yes"), "must be");
     subject!(Body).refuses(json!({"kind": "Tags", "data": "a"}), "data: must be an array");
 }

@@ -39,6 +39,7 @@ macro_rules! subject {
 
 // These come after the macros that they use.
 mod lenient;
+mod repairs;
 mod unreached;
 mod variants;
 
@@ -52,6 +53,13 @@ impl Subject {
     fn keeps(self, value: Value) -> Self {
         let outcome = self.call(&value);
         assert_eq!(outcome.parse::<String>().ok(), Some((self.serde)(&value.to_string())), "{outcome}");
+        self
+    }
+
+    #[track_caller]
+    fn reads(self, value: Value, printed: &str) -> Self {
+        let outcome = self.call(&value);
+        assert_eq!(outcome.parse::<String>().ok().as_deref(), Some(printed), "{outcome}");
         self
     }
 

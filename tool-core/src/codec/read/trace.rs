@@ -98,9 +98,9 @@ impl Trace {
         self.is_read == other.is_read && self.refusals().filter(tells).eq(other.refusals().filter(tells))
     }
 
-    /// How many variants the reader saw the type choose. It sees none in serde's buffer.
-    pub(crate) fn variants_seen(&self) -> usize {
-        self.events.iter().filter(|event| matches!(event, Event::Variant(_))).count()
+    /// The variants that the reader saw the type choose. It sees none in serde's buffer.
+    pub(crate) fn variants(&self) -> impl Iterator<Item = &Event> {
+        self.events.iter().filter(|event| matches!(event, Event::Variant(_)))
     }
 
     /// Whether the last member that the type began to read is a `Value`, or holds one.

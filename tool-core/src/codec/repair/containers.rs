@@ -24,10 +24,13 @@ impl<'a> Repairer<'a> {
             return Err(too_large(format!("The arguments are nested more than {} levels deep.", self.depth)));
         }
         self.depth += 1;
+        let outer = self.may_be_dropped;
+        self.may_be_dropped |= rule.list.losses.is_some() || rule.object.losses.is_some();
         match source.read(Jiter::peek)? {
             Peek::Array => self.list(source, &rule.list, path)?,
             _ => self.object(source, &rule.object, path)?,
         }
+        self.may_be_dropped = outer;
         self.depth -= 1;
         Ok(())
     }

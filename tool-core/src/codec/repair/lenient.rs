@@ -50,7 +50,7 @@ impl<'a> Repairer<'a> {
         type_takes: &impl Fn(&str) -> bool,
     ) -> Result<bool, ToolError> {
         let (mut ahead, out, repairs) = (source.clone(), self.out.len(), self.repairs.total);
-        let issues = replace(&mut self.issues, Log::listing(0));
+        let (issues, rewrites) = (replace(&mut self.issues, Log::listing(0)), self.rewrites.len());
         self.unwraps_strings = false;
         self.value_or_taken(&mut ahead, rule, path, type_takes)?;
         self.unwraps_strings = true;
@@ -60,6 +60,7 @@ impl<'a> Repairer<'a> {
         } else {
             self.out.truncate(out);
             self.repairs.truncate(repairs);
+            self.rewrites.truncate(rewrites);
         }
         Ok(is_kept)
     }

@@ -2,6 +2,8 @@
 
 mod containers;
 mod lenient;
+mod meaning;
+mod rewrites;
 mod scalars;
 mod unions;
 
@@ -11,6 +13,7 @@ use foldhash::HashMap;
 use jiter::{Jiter, JiterError, Peek};
 use serde_json::Value;
 
+use self::rewrites::Rewrite;
 use self::unions::Choices;
 use super::rules::{ANYTHING, Kinds, Rules, ValueRule, Violation};
 use super::scan::Scanner;
@@ -22,13 +25,19 @@ use crate::{Issue, Repair, RepairKind, ToolError, codes};
 const LISTED_ISSUES: usize = 10;
 
 /// Arguments that fit their schema.
-pub(crate) struct Repaired {
+pub(crate) struct Repaired<'a> {
     pub(crate) text: String,
     pub(crate) repairs: Vec<Repair>,
+    rewrites: Vec<Rewrite<'a>>,
+    rules: &'a Rules,
 }
 
 /// Makes `text` fit `rules`, or says why it cannot.
-pub(crate) fn repair(text: &str, rules: &Rules, settings: &Settings) -> Result<Repaired, ToolError> {
+pub(crate) fn repair<'a>(
+    text: &str,
+    rules: &'a Rules,
+    settings: &'a Settings,
+) -> Result<Repaired<'a>, ToolError> {
     let mut repairer = Repairer::new(text, rules, settings);
     let (root, path) = (&rules[rules.root], Path::default());
     let text = &*repairer.escaped(text, &path);
@@ -49,14 +58,14 @@ pub(crate) fn repair(text: &str, rules: &Rules, settings: &Settings) -> Result<R
     repairer.value(&mut source, root, &path)?;
     source.read(Jiter::finish)?;
 
-    let Repairer { out, issues, repairs, .. } = repairer;
+    let Repairer { out, issues, repairs, rewrites, .. } = repairer;
     if issues.total > 0 {
         return Err(ToolError::invalid(issues.first, issues.total));
     }
     if let Some(whole) = &rules.whole {
         whole.check(&json::parse(&out).map_err(ToolError::internal)?, LISTED_ISSUES)?;
     }
-    Ok(Repaired { text: out, repairs: repairs.first })
+    Ok(Repaired { text: out, repairs: repairs.first, rewrites, rules })
 }
 
 impl Rules {
@@ -157,8 +166,10 @@ impl<T> Log<T> {
 }
 
 /// What repairing a value would give.
-struct Trial {
+struct Trial<'a> {
     out: String,
+    /// With their places in `out`.
+    rewrites: Vec<Rewrite<'a>>,
     issues: Log<Issue>,
     repairs: usize,
 }
@@ -177,8 +188,12 @@ struct Repairer<'a> {
     /// How many values in a row each field's Rust type has refused as they were sent.
     refusals: HashMap<*const ValueRule, usize>,
     repairs: Log<Repair>,
+    /// In the order of their places in `out`.
+    rewrites: Vec<Rewrite<'a>>,
+    /// As in [`Rewrite`], for the value at hand.
+    may_be_dropped: bool,
     depth: usize,
-    choices: Choices,
+    choices: Choices<'a>,
     scratch: Value,
 }
 
@@ -190,6 +205,8 @@ impl<'a> Repairer<'a> {
             out: String::with_capacity(text.len()),
             issues: Log::listing(LISTED_ISSUES),
             repairs: Log::listing(LISTED_REPAIRS),
+            rewrites: Vec::new(),
+            may_be_dropped: false,
             doubtful: 0,
             unwraps_strings: true,
             refusals: HashMap::default(),
@@ -248,8 +265,8 @@ impl<'a> Repairer<'a> {
         rule: &'a ValueRule,
         path: &Path<'_>,
         listed: usize,
-    ) -> Result<Trial, ToolError> {
-        let start = self.out.len();
+    ) -> Result<Trial<'a>, ToolError> {
+        let (start, earlier) = (self.out.len(), self.rewrites.len());
         let issues = std::mem::replace(&mut self.issues, Log::listing(listed));
         let repairs = std::mem::replace(&mut self.repairs, Log::listing(0));
         self.value(source, rule, path)?;
@@ -258,7 +275,8 @@ impl<'a> Repairer<'a> {
         // Only text that repairs have changed is ever compared.
         let out = if repairs > 0 && issues.total == 0 { self.out[start..].to_owned() } else { String::new() };
         self.out.truncate(start);
-        Ok(Trial { out, issues, repairs })
+        let rewrites = self.rewrites.drain(earlier..).map(|rewrite| rewrite.moved(start, 0)).collect();
+        Ok(Trial { out, rewrites, issues, repairs })
     }
 
     /// `text`, with the raw line breaks and tabs in its strings escaped.

@@ -30,7 +30,7 @@ impl<'a> Repairer<'a> {
     pub(super) fn number(
         &mut self,
         source: &mut Source<'_>,
-        rule: &ValueRule,
+        rule: &'a ValueRule,
         path: &Path<'_>,
     ) -> Result<(), ToolError> {
         let start = source.position();
@@ -41,8 +41,10 @@ impl<'a> Repairer<'a> {
                 Some(digits) => match rule.check_number(Number::from_digits(&digits)) {
                     Ok(()) => {
                         self.repair(path, RepairKind::WholeNumber);
-                        self.out.push_str(&digits);
-                        return Ok(());
+                        return self.rewrite(rule, written, |this| {
+                            this.out.push_str(&digits);
+                            Ok(())
+                        });
                     }
                     refused => refused,
                 },
@@ -81,13 +83,14 @@ impl<'a> Repairer<'a> {
                     && let Some(repair) = unwrapping(text, rule) =>
             {
                 self.repair(path, repair);
-                if repair == RepairKind::Decoded {
-                    let id = self.choices.id_of_text_at(id, start);
-                    let text = self.escaped(text, path);
-                    self.value(&mut Source { id, ..Source::new(&text) }, rule, path)?;
-                } else {
-                    self.value(&mut Source::new(boolean(text).unwrap_or(text)), rule, path)?;
-                }
+                let (id, inner) = match repair {
+                    RepairKind::Decoded => (self.choices.id_of_text_at(id, start), self.escaped(text, path)),
+                    _ => (0, boolean(text).unwrap_or(text).into()),
+                };
+                let inner = inner.into_owned();
+                self.rewrite(rule, source.since(start), |this| {
+                    this.value(&mut Source { id, ..Source::new(&inner) }, rule, path)
+                })?;
             }
             _ => self.write(rule, checked, source.since(start), path),
         }

@@ -25,12 +25,12 @@ const WORTH_KEEPING: usize = 256;
 
 /// The branches chosen so far. Without them, nested unions would take exponential time.
 #[derive(Default)]
-pub(super) struct Choices {
+pub(super) struct Choices<'a> {
     branches: HashMap<Place, Option<RuleId>>,
     /// The id of each string that was decoded, by the id of the text that holds it and its position there.
     texts: HashMap<(usize, usize), usize>,
     /// By depth, what the chosen branch gave in a trial, so that outer trials do not repair the value again.
-    trials: BTreeMap<usize, HashMap<Place, Trial>>,
+    trials: BTreeMap<usize, HashMap<Place, Trial<'a>>>,
     comparisons: usize,
 }
 
@@ -42,7 +42,7 @@ struct Place {
     position: usize,
 }
 
-impl Choices {
+impl Choices<'_> {
     pub(super) fn id_of_text_at(&mut self, holder: usize, position: usize) -> usize {
         let next = self.texts.len() + 1;
         *self.texts.entry((holder, position)).or_insert(next)
@@ -120,6 +120,8 @@ impl<'a> Repairer<'a> {
             None => self.trial(source, branch, path, 0)?,
         };
         let written = source.since(place.position);
+        let start = self.out.len();
+        self.rewrites.extend(trial.rewrites.iter().map(|rewrite| rewrite.clone().moved(0, start)));
         self.out.push_str(if trial.repairs == 0 { written } else { &trial.out });
         self.issues.total += trial.issues.total;
         self.repairs.total += trial.repairs;
@@ -139,7 +141,7 @@ impl<'a> Repairer<'a> {
         path: &Path<'_>,
     ) -> Result<Option<RuleId>, ToolError> {
         let rules = self.rules;
-        let (mut closest, mut best, mut readings_agree) = (Vec::new(), None::<Trial>, true);
+        let (mut closest, mut best, mut readings_agree) = (Vec::new(), None::<Trial<'a>>, true);
         for &branch in &union.branches {
             let takes_this_kind = rules[branch].kinds.admits(Kinds::of(peek));
             if !takes_this_kind && peek != Peek::String {

@@ -69,6 +69,7 @@ fn assemble(
         shows_defaults || schema::walk::any(&types, |inner| inner.has(hidden::UNSHOWN_DEFAULT));
 
     let mut root = Root::new();
+    root.layout.printers = parameters.iter().map(|parameter| parameter.printer).collect();
     let mut wide_defaults = vec![None; parameters.len()];
     let mut own_typed_defaults = Vec::new();
     let owns = json::take_list(&mut types, "prefixItems");
@@ -169,7 +170,7 @@ pub(super) fn agree_with_serde(
     let suspects = trial::suspects(&types);
     schema::normalise(&mut types, &Contract::Deserialize);
     for (position, (parameter, slot)) in parameters.iter().zip(slots).enumerate() {
-        let mut findings = Findings::of(*slot, position, &types, &suspects);
+        let mut findings = Findings::of(*slot, parameter.printer, position, &types, &suspects);
         findings.problems.dedup();
         problems.extend(
             findings.problems.iter().map(|problem| format!("argument `{}`: {problem}", parameter.ident)),

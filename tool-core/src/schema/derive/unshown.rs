@@ -29,6 +29,9 @@ pub(crate) struct Unshown {
     /// These options may have one. serde does not tell in an untagged variant, nor in or around a flattened struct, nor
     /// beside a field that refuses every made-up value.
     pub(crate) possible: BTreeSet<String>,
+    /// The same, for those that look like strings, numbers or lists. Their types have `Serialize`, unless they are
+    /// `#[serde(transparent)]` or borrow that schema.
+    pub(crate) unlikely: BTreeSet<String>,
 }
 
 impl Unshown {
@@ -49,6 +52,8 @@ impl Unshown {
                     found.certain.insert(name.clone());
                 } else if mark == OPAQUE && has(hidden::UNSHOWN_DEFAULT) {
                     found.possible.insert(name.clone());
+                } else if mark == NULLABLE && has(hidden::UNSHOWN_DEFAULT) {
+                    found.unlikely.insert(name.clone());
                 }
             }
         });

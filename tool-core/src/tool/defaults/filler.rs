@@ -17,6 +17,8 @@ pub(super) struct Filler<'s> {
     /// The function whose types have a say in which branch a value fits.
     spec: Option<&'static Spec>,
     wants: &'s dyn Fn(&Value) -> bool,
+    /// Whether `null` is written in place of each default.
+    pub(super) writes_nulls: bool,
     /// The name and schema of each field whose default was written.
     pub(super) used: Vec<(&'s str, &'s Value)>,
     branches: HashMap<*const Value, Option<Rules>>,
@@ -24,7 +26,7 @@ pub(super) struct Filler<'s> {
 
 impl<'s> Filler<'s> {
     pub(super) fn new(root: &'s Value, wants: &'s dyn Fn(&Value) -> bool) -> Self {
-        Self { root, spec: None, wants, used: Vec::new(), branches: HashMap::new() }
+        Self { root, spec: None, wants, writes_nulls: false, used: Vec::new(), branches: HashMap::new() }
     }
 
     pub(super) fn of_function(
@@ -92,7 +94,8 @@ impl<'s> Filler<'s> {
                 && (self.wants)(field)
                 && present.insert(name)
             {
-                append_member(&mut filled, name, &field["default"].to_string());
+                let value = if self.writes_nulls { &Value::Null } else { &field["default"] };
+                append_member(&mut filled, name, &value.to_string());
                 if !self.used.iter().any(|(_, used)| ptr::eq(*used, field)) {
                     self.used.push((name, field));
                 }

@@ -8,9 +8,9 @@ mod fixed;
 mod outline;
 mod problems;
 mod steady;
+mod unknown;
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 use std::ptr;
 use std::sync::OnceLock;
 
@@ -111,7 +111,8 @@ impl DefaultSource {
                     is_writable,
                 )?;
                 // A struct writes `null` for its `None`s, and only the repairer takes that.
-                let repaired = repair(&text, rules, &any_depth()).map_err(ToolError::internal)?;
+                let settings = any_depth();
+                let repaired = repair(&text, rules, &settings).map_err(ToolError::internal)?;
                 Ok(if repaired.repairs.is_empty() { text } else { repaired.text })
             }
             Self::Schema(root) => Ok(with_schema_defaults(valid, root, rules)),
@@ -151,25 +152,6 @@ impl DefaultSource {
             }
         }
         Ok(found)
-    }
-
-    /// The fields that `fixed` leaves out, and that may have a default which nothing can show.
-    pub(super) fn unknown(&self, fixed: &str) -> Vec<String> {
-        let Self::Function(function) = self else { return Vec::new() };
-        if !function.in_fields || function.unshown().possible.is_empty() {
-            return Vec::new();
-        }
-        let Some(mut root) = function.field_defaults().map(Cow::into_owned) else { return Vec::new() };
-        // With any default in its place, the filler finds where such a field is left out.
-        for_each_field(&mut root, |name, field| {
-            let is_unknown =
-                field.get(hidden::UNSHOWN_DEFAULT).is_some() && function.unshown().possible.contains(name);
-            field["default"] = if is_unknown { true.into() } else { Value::Null };
-        });
-        let mut filler = Filler::of_function(function.spec, &root, &|_| true);
-        filler.run(fixed);
-        let names: BTreeSet<&str> = filler.used.iter().map(|(name, _)| *name).collect();
-        names.into_iter().map(str::to_owned).collect()
     }
 }
 

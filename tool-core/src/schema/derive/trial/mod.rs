@@ -21,7 +21,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::hidden::{self, StringProbe, UNKNOWN, indexed};
-use crate::codec::{Fill, Refusal, Trace};
+use crate::codec::{Fill, Printer, Refusal, Trace};
 use crate::json::{self, Lookup};
 use crate::schema::{self, Sampler};
 use crate::vocabulary::enforced;
@@ -79,9 +79,15 @@ enum Edit {
 
 impl Findings {
     /// Tries the type in `slot`, which is the parameter at `position`. `root` has each one's exact schema.
-    pub(super) fn of(slot: &mut dyn Fill, position: usize, root: &Value, suspects: &HashSet<String>) -> Self {
+    pub(super) fn of(
+        slot: &mut dyn Fill,
+        printer: Printer,
+        position: usize,
+        root: &Value,
+        suspects: &HashSet<String>,
+    ) -> Self {
         let (entered, findings) = (HashSet::new(), Self::default());
-        let mut trial = Trial { slot, position, root, suspects, entered, findings };
+        let mut trial = Trial { slot, printer, position, root, suspects, entered, findings };
         trial.visit(&Spot { pointer: format!("/prefixItems/{position}"), ..Spot::default() });
         trial.findings
     }
@@ -144,6 +150,11 @@ struct Spot {
 }
 
 impl Spot {
+    /// The text of the whole value, with `value` in this place.
+    fn around(&self, value: &str) -> String {
+        [&self.before, value, &self.after].concat()
+    }
+
     /// The place that `path` leads to in the schema, which has `before` and `after` around it in this one.
     fn inner(&self, path: &str, before: &str, after: &str) -> Self {
         Self {
@@ -185,6 +196,7 @@ fn object<'m>(members: impl IntoIterator<Item = &'m str>) -> String {
 
 struct Trial<'a> {
     slot: &'a mut dyn Fill,
+    printer: Printer,
     position: usize,
     root: &'a Value,
     suspects: &'a HashSet<String>,
@@ -322,7 +334,7 @@ impl<'a> Trial<'a> {
     }
 
     fn read(&mut self, spot: &Spot, value: &str) -> Trace {
-        Trace::of(self.slot, &[&spot.before, value, &spot.after].concat())
+        Trace::of(self.slot, &spot.around(value))
     }
 
     fn read_string(&mut self, spot: &Spot, text: &str) -> Trace {

@@ -9,8 +9,8 @@ use super::fields::{Field, others};
 use super::variants::Variant;
 use super::{Edit, Spot, Trial, UNKNOWN, member, object};
 use crate::codec::{Refusal, Trace};
-use crate::json::Lookup;
 use crate::json::text::code;
+use crate::json::{self, Lookup};
 use crate::schema::derive::hidden::{self, LossProbe, UNREADABLE};
 use crate::schema::walk;
 
@@ -107,6 +107,51 @@ impl<'a> Trial<'a> {
 
     fn is_unlisted(&self, field: &str) -> bool {
         !walk::any(self.root, |inner| inner.at("properties").has(field))
+    }
+
+    /// Looks among `variants` for one that serde reads as the `#[serde(other)]`, which `last` stands for. `by_index`
+    /// gives the text that names a variant by its index.
+    pub(super) fn find_falling_variant(
+        &mut self,
+        variants: &[&Variant<'a>],
+        last: &Variant<'a>,
+        is_seen: bool,
+        by_index: fn(u64) -> String,
+    ) {
+        let unknown = json::encoded(UNKNOWN);
+        let mut falls = |variant: &Variant<'a>, value: &str| {
+            if is_seen {
+                let [sent, unknown] = [value, &unknown].map(|value| self.read(&variant.cut_off(), value));
+                return Some(sent.variants().eq(unknown.variants()));
+            }
+            // In serde's buffer, only the value shows which variant was chosen.
+            let print = |value: &str| self.printer.print(&variant.spot.around(value));
+            let fallback = print(&unknown)?;
+            Some(print(value) == Some(fallback))
+        };
+        // The fallback comes last, so the first variant is another, unless the print leaves the enum out.
+        let is_hidden = falls(last, &by_index(0)).is_none_or(|is_alike| is_alike && variants.len() > 1);
+        let has_unlisted = falls(last, &by_index(variants.len() as u64 - 1)) == Some(false);
+        let falling: Vec<&str> = variants
+            .iter()
+            .filter(|variant| falls(variant, &json::encoded(variant.name)) == Some(true))
+            .map(|variant| variant.name)
+            .collect();
+        match falling[..] {
+            _ if is_hidden && !is_seen => self.findings.problems.push(format!(
+                "nothing shows whether serde reads {} by that name, or as the `#[serde(other)]` variant; \
+                 derive `Debug` for the argument's type",
+                code(variants[0].name)
+            )),
+            // One of them is the fallback itself.
+            [first, _, ..] => self.report_unread(first),
+            [only] if has_unlisted => self.findings.problems.push(format!(
+                "serde reads {} as the `#[serde(other)]` variant, and has a variant that the schema lacks; \
+                 rename and skip with `#[serde(..)]`, not `#[schemars(..)]`",
+                code(only)
+            )),
+            _ => {}
+        }
     }
 
     /// Looks among `variants`, which no list of serde's was found for.

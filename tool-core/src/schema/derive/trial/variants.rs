@@ -31,9 +31,18 @@ impl<'a> Variant<'a> {
     }
 
     /// The place of its name in a text that is cut off after the variant.
-    fn cut_off(&self) -> Spot {
+    pub(super) fn cut_off(&self) -> Spot {
         Spot { after: self.ending.clone(), ..self.spot.clone() }
     }
+}
+
+/// The two ways to name a variant by its index.
+fn as_key(index: u64) -> String {
+    indexed(index, "null")
+}
+
+fn as_tag(index: u64) -> String {
+    index.to_string()
 }
 
 impl<'a> Trial<'a> {
@@ -136,22 +145,13 @@ impl<'a> Trial<'a> {
         let known = self.read_string(&last.spot, last.name);
         let mut takes = |value: &str| self.read(&last.spot, value).went_like(&known);
         // A string with a hand-written `enum` also takes any name, but no variant's index.
-        let takes_any_index =
-            takes(&indexed(UNKNOWN_INDEX, "null")) || are_tags && takes(&UNKNOWN_INDEX.to_string());
-        if !(known.is_read && takes_any_index && takes(&json!(UNKNOWN).to_string()) && !takes("true")) {
+        let mut forms = [as_key, as_tag].into_iter().take(if are_tags { 2 } else { 1 });
+        let Some(index_form) = forms.find(|form| takes(&form(UNKNOWN_INDEX))) else { return };
+        if !(known.is_read && takes(&json!(UNKNOWN).to_string()) && !takes("true")) {
             return;
         }
         let is_seen = self.is_seen(last);
-        if is_seen {
-            let unknown = self.read_string(&last.cut_off(), UNKNOWN);
-            let mut falling = variants
-                .iter()
-                .filter(|variant| self.read_string(&variant.cut_off(), variant.name) == unknown);
-            // One of them is the fallback itself.
-            if let (Some(first), Some(_)) = (falling.next(), falling.next()) {
-                self.report_unread(first.name);
-            }
-        }
+        self.find_falling_variant(variants, last, is_seen, index_form);
         if are_tags {
             self.allow_unknown_tags(variants);
             for variant in variants.iter().filter(|_| is_seen) {
@@ -192,8 +192,8 @@ impl<'a> Trial<'a> {
 
     /// Whether the reader sees which variant a name gives here, and not only those of other enums around it.
     fn is_seen(&mut self, variant: &Variant<'a>) -> bool {
-        let outer = Trace::of(self.slot, &variant.spot.before).variants_seen();
-        self.read_string(&variant.cut_off(), variant.name).variants_seen() > outer
+        let outer = Trace::of(self.slot, &variant.spot.before).variants().count();
+        self.read_string(&variant.cut_off(), variant.name).variants().count() > outer
     }
 
     fn find_aliases(&mut self, variants: &[&Variant<'a>], names: &'static [&'static str]) {
