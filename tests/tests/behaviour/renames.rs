@@ -119,6 +119,16 @@ fn such_a_variant_is_found_beside_a_fallback_in_a_buffered_type() {
     for (_, found) in problems!(Tagged<Sound>, Untagged<Sound>, Flat<Sound>, Tagged<Unlisted>, Unlisted) {
         assert!(found.is_empty(), "{found:?}");
     }
+    types! {
+        #[serde(tag = "op", content = "with")] enum Adjacent { Go(u8), Stop, #[serde(other)] Unknown }
+        #[derive(Debug)] #[serde(tag = "op", content = "with")] enum Renamed { #[schemars(rename = "halt")] Stop, #[serde(other)] Unknown }
+        #[derive(Debug)] #[serde(tag = "op", content = "with")] enum Units { Go, Stop, #[serde(other)] Unknown }
+        #[derive(Debug)] struct Stamped<T> { to: T, #[serde(skip, default = "crate::support::next_id")] id: u64 }
+    }
+    for (name, found) in problems!(Adjacent, Units, Tagged<Units>, Tagged<Stamped<Sound>>) {
+        assert!(found.is_empty(), "{name}: {found}");
+    }
+    assert_all_name(&problems!(Renamed, Tagged<Renamed>, Tagged<Stamped<Open>>), "halt");
     assert!(problems!(Mute)[0].1.contains("derive `Debug`"));
 }
 

@@ -1,4 +1,5 @@
 use std::io::Write;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use arbitrary::Unstructured;
@@ -100,4 +101,10 @@ impl Logs {
 /// A folder of outside data, named by an environment variable.
 pub fn data_folder(variable: &str) -> std::path::PathBuf {
     std::env::var_os(variable).unwrap_or_else(|| panic!("set {variable} to the data's folder")).into()
+}
+
+/// Another number each time.
+pub fn next_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
 }

@@ -216,6 +216,16 @@ async fn an_approver_is_told_of_a_default_whose_type_looks_like_a_string() {
         assert_eq!(subject.question(json!({})).await, "Go? (Not given, and left to the tool: host.)");
         assert_eq!(subject.question(json!({"host": "test"})).await, "Go?");
     }
+
+    #[derive(Deserialize, JsonSchema)]
+    struct Redacted(Flat);
+    impl std::fmt::Debug for Redacted {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("Redacted")
+        }
+    }
+    let question = subject!(Redacted).question(json!({"note": "a"})).await;
+    assert_eq!(question, "Go? (Not given, and left to the tool: host, spare.)");
 }
 
 #[tokio::test]

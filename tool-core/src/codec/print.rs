@@ -24,12 +24,21 @@ impl Printer {
 
     /// What the type makes of `text`, with no rule in between. It is `None` if the type refuses it or cannot print.
     pub(crate) fn print(self, text: &str) -> Option<Printed> {
+        let (first, second) = (self.print_once(text)?, self.print_once(text)?);
+        // A field that `#[serde(skip)]` fills with a new id or the time says nothing about the text.
+        let again = sorted_parts(&second);
+        let mut steady = sorted_parts(&first);
+        steady.retain(|part| again.binary_search(part).is_ok());
+        Some(Printed(steady.join(",")))
+    }
+
+    fn print_once(self, text: &str) -> Option<String> {
         let (print, mut printed) = (self.0?, None);
         Trace::watch(|rules| {
             printed = print(&mut Reader::new(text, rules, ANYTHING, usize::MAX));
             printed.is_some()
         });
-        printed.map(Printed)
+        printed
     }
 }
 
@@ -57,20 +66,13 @@ pub trait Unprinted {
 
 impl<T> Unprinted for Printers<T> {}
 
-/// One printed value.
+/// What stays the same each time that one value is printed.
+#[derive(PartialEq)]
 pub(crate) struct Printed(String);
 
-impl Printed {
-    fn sorted_parts(&self) -> Vec<&str> {
-        let mut parts: Vec<&str> = self.0.split([',', '{', '}', '[', ']', '(', ')']).map(str::trim).collect();
-        parts.sort_unstable();
-        parts
-    }
-}
-
-impl PartialEq for Printed {
-    /// A hashed map or set prints in another order each time.
-    fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0 || self.0.len() == other.0.len() && self.sorted_parts() == other.sorted_parts()
-    }
+/// The fields and items of a printed value. They are sorted, as a hashed map or set has another order each time.
+fn sorted_parts(printed: &str) -> Vec<&str> {
+    let mut parts: Vec<&str> = printed.split([',', '{', '}', '[', ']', '(', ')']).map(str::trim).collect();
+    parts.sort_unstable();
+    parts
 }

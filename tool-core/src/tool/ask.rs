@@ -18,6 +18,8 @@ pub(super) struct Asked {
     /// Whether `fields` are those of a struct. If not, the one field is the argument itself.
     is_struct: bool,
     is_required: bool,
+    /// A made-up answer, as JSON.
+    pub(super) sample: String,
 }
 
 /// What a person is asked before a tool starts.
@@ -65,7 +67,10 @@ impl Asked {
         let whole = schema::target(own, parameters).unwrap_or(own);
         let (is_struct, is_required) =
             (whole["properties"].is_object(), schema::is_required(parameters, name));
-        let mut asked = Self { question, fields: Map::new(), required: Vec::new(), is_struct, is_required };
+        let sample =
+            schema::Sampler::new(parameters).samples(own).into_iter().next().unwrap_or_default().to_string();
+        let mut asked =
+            Self { question, fields: Map::new(), required: Vec::new(), is_struct, is_required, sample };
         let parts: Vec<(&str, &Value)> = if is_struct {
             schema::properties(whole).map(|(name, part)| (name.as_str(), part)).collect()
         } else {

@@ -133,7 +133,9 @@ impl Handler {
 
     /// Refuses a call in which a repair has changed a value's meaning.
     fn confirmed(&self, repaired: Repaired<'_>) -> Result<Checked, ToolError> {
-        repaired.require_same_meaning(&self.rules, &self.layout)?;
+        let unanswered = self.asked().filter(|(name, _)| json::member(&repaired.text, name).is_none());
+        let stand_ins: Vec<_> = unanswered.map(|(name, asked)| (name, &*asked.sample)).collect();
+        repaired.require_same_meaning(&self.rules, &self.layout, &stand_ins)?;
         Ok(Checked { text: repaired.text, repairs: repaired.repairs })
     }
 

@@ -140,6 +140,56 @@ async fn the_meaning_is_kept_under_middleware_and_beside_hidden_arguments() {
     );
 }
 
+#[tokio::test]
+async fn an_argument_that_is_yet_to_be_asked_for_changes_no_verdict() {
+    types! {
+        struct Flat { shop: String, #[serde(flatten)] counted: Counted, #[serde(flatten)] limited: Limited }
+        #[serde(untagged)] enum Either { Pay { shop: String, capped: Capped }, Look { shop: String, page: u8 } }
+    }
+    let call = async |subject: Subject, sent: &str| {
+        let asking = registry([subject.tool.ask_argument("shop", "Which shop?")]);
+        asking.view(&Context::new()).defer_approvals().call("print", sent).await
+    };
+    assert!(call(subject!(flatten Flat), r#"{"count": "7", "limit": "7"}"#).await.pending().is_some());
+    assert!(call(subject!(flatten Either), r#"{"page": "7"}"#).await.pending().is_some());
+    let outcome = call(subject!(flatten Either), r#"{"capped": {"price": "25"}}"#).await;
+    assert_eq!(issues(&outcome), [format!("capped.price: {REFUSAL}")]);
+}
+
+#[test]
+fn a_long_list_of_plain_variants_is_repaired_whole() {
+    types! {
+        #[serde(untagged, deny_unknown_fields)] enum Reference { Name { name: String }, Id { id: u32 }, Code { code: u8 } }
+        enum Action { Pay { cents: u32 }, Stop { at: u8 } }
+    }
+    let references: Vec<Value> = (0..5000).map(|id| json!({"id": id.to_string()})).collect();
+    let actions: Vec<String> = (0..5000).map(|cents| json!({"Pay": {"cents": cents}}).to_string()).collect();
+    assert!(subject!(Vec<Reference>).call(&json!(references)).is_ok());
+    assert!(subject!(Vec<Action>).call(&json!(actions)).is_ok());
+}
+
+#[test]
+fn zero_a_new_id_and_an_earlier_refusal_change_no_verdict() {
+    fn dollars<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+        types! { #[serde(untagged)] enum Sent { Cents(u32), Dollars(String) } }
+        match Sent::deserialize(deserializer)? {
+            Sent::Cents(cents) => Ok(cents),
+            Sent::Dollars(text) => match text.parse::<u32>() {
+                Ok(dollars) => Ok(dollars * 100),
+                Err(_) => Err(D::Error::invalid_value(serde::de::Unexpected::Str(&text), &"dollars")),
+            },
+        }
+    }
+    types! {
+        struct Heat { #[serde(deserialize_with = "or_text")] #[schemars(range(max = 2))] level: f64 }
+        struct Stamped { counted: Counted, #[serde(skip, default = "crate::support::next_id")] id: u64 }
+        struct Line { #[serde(deserialize_with = "dollars")] #[schemars(range(max = 5000))] price: u32 }
+    }
+    subject!(Heat).keeps(json!({"level": "0.0"})).keeps(json!({"level": "0.5"}));
+    assert!(subject!(Stamped).call(&json!({"counted": {"count": "7"}})).is_ok());
+    subject!(Vec<Line>).refuses(json!([{"price": "1.0"}, {"price": "25"}]), &format!("[1].price: {REFUSAL}"));
+}
+
 fn spelling(u: &mut Unstructured) -> arbitrary::Result<Value> {
     let n = u.int_in_range(0..=40_u32)?;
     u.choose(&[json!(n), json!(n), json!(f64::from(n)), json!(n.to_string()), json!(format!("{n}.0"))])

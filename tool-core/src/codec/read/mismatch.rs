@@ -83,6 +83,7 @@ impl de::Error for Mismatch {
     fn invalid_value(sent: Unexpected<'_>, _: &dyn Expected) -> Self {
         match sent {
             Unexpected::Unsigned(integer) => Self::noted(Refusal::Integer(integer), None),
+            Unexpected::Str(_) if trace::is_watching() => Self::custom("invalid value"),
             _ => Self::noted(Refusal::Other, None),
         }
     }

@@ -123,6 +123,15 @@ impl Trace {
         })
     }
 
+    /// The reasons that it gave for refusing a value. That for an unknown field is left out.
+    pub(crate) fn own_reasons(&self) -> impl Iterator<Item = &str> {
+        self.events.iter().enumerate().filter_map(|(at, event)| match (self.events[..at].last(), event) {
+            (Some(Event::Struct(_)), _) => None,
+            (_, Event::Reason(reason)) => Some(reason.as_str()),
+            _ => None,
+        })
+    }
+
     /// The names of the enum that refused `name`. Of several untagged variants, it is the last one's.
     pub(crate) fn variants_in_place_of(&self, name: &str) -> impl Iterator<Item = &'static [&'static str]> {
         self.refusals().rev().filter_map(move |refusal| match refusal {

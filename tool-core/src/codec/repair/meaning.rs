@@ -3,18 +3,19 @@
 //! Such a value cannot arrive as it was sent either, since it would get round its schema. So what was sent is put
 //! back, and the parameter's type reads the call again. It must refuse that, or give the same value.
 
+use std::borrow::Cow;
 use std::cell::{Cell, LazyCell};
 use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::ptr;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::Repaired;
 use super::rewrites::Rewrite;
 use crate::codec::print::Printed;
 use crate::codec::rules::Violation;
-use crate::codec::{Event, Layout, Refusal, Rules, Trace, Types, explain};
+use crate::codec::{Layout, Refusal, Rules, Trace, Types, explain};
 use crate::schema::derive::hidden;
 use crate::{ToolError, json};
 
@@ -24,14 +25,27 @@ const MOST_BYTES: usize = 16 << 20;
 
 impl Repaired<'_> {
     /// Checks that no parameter's type would have read what was sent as another value. `rules` are the whole tool's.
-    pub(crate) fn require_same_meaning(&self, rules: &Rules, layout: &Layout) -> Result<(), ToolError> {
+    /// `stand_ins` has a name and a made-up value for each argument that a person is yet to fill in.
+    pub(crate) fn require_same_meaning(
+        &self,
+        rules: &Rules,
+        layout: &Layout,
+        stand_ins: &[(&str, &str)],
+    ) -> Result<(), ToolError> {
         if self.rewrites.is_empty() {
             return Ok(());
         }
-        let reads_left = Cell::new(MOST_READS.max(MOST_BYTES / self.text.len()));
+        let mut text = Cow::from(&self.text);
+        stand_ins.iter().for_each(|(name, value)| json::append_member(text.to_mut(), name, value));
+        let reads_left = Cell::new(MOST_READS.max(MOST_BYTES / text.len()));
         for (slot, rewrites) in self.rewrites_by_slot(rules, layout) {
-            let reading = Reading { text: &self.text, rules, layout, slot, reads_left: &reads_left };
-            if let Some(changed) = reading.first_changed(&rewrites) {
+            let reading = Reading { text: &text, rules, layout, slot, reads_left: &reads_left };
+            // A type that refuses a stand-in would seem to refuse what was sent.
+            let is_blocked = stand_ins.iter().any(|(name, _)| layout.slot_named(name, rules) == Some(slot))
+                && !reading.trace(&[], as_sent).is_some_and(|trace| trace.is_read);
+            if let Some(changed) =
+                if is_blocked { Some(rewrites[0]) } else { reading.first_changed(&rewrites) }
+            {
                 let (path, _) = json::locate(&self.text, changed.written.start + 1);
                 let message = explain::violation(self.rules, changed.rule, Violation::Kind, &changed.sent);
                 return Err(ToolError::invalid_at(path, message));
@@ -71,11 +85,21 @@ impl Reading<'_> {
             self.print(some, as_sent)
                 .is_some_and(|sent| Some(sent) == *repaired && self.shows(some[0], &repaired))
         };
+        let usual = LazyCell::new(|| {
+            self.trace(&[], as_sent)
+                .iter()
+                .flat_map(Trace::own_reasons)
+                .map(str::to_owned)
+                .collect::<HashSet<_>>()
+        });
+        let is_usual = |reason: &str| usual.contains(reason);
         let is_string = |rewrite: &Rewrite<'_>| rewrite.sent.starts_with('"');
         grouped(rewrites, |rewrite| (ptr::from_ref(rewrite.rule), is_string(rewrite))).into_iter().find_map(
             |field| {
                 let first = self.refusal_of(&field[..1]);
-                if first.is_some_and(|trace| is_for_json_type(&trace, field[0])) || reads_alike(&field) {
+                if first.is_some_and(|trace| is_for_json_type(&trace, field[0], is_usual))
+                    || reads_alike(&field)
+                {
                     return None;
                 }
                 let mut values = grouped(&field, |rewrite| &*rewrite.sent).into_iter();
@@ -90,9 +114,7 @@ impl Reading<'_> {
     fn refusal_of(&self, some: &[&Rewrite<'_>]) -> Option<Trace> {
         let sent = self.trace(some, as_sent)?;
         if !sent.is_read {
-            // It took all that is there, and lacks an argument that a person is yet to fill in.
-            let is_incomplete = matches!(sent.refusals().next_back(), Some(Refusal::MissingField(_)));
-            return (!is_incomplete).then_some(sent);
+            return Some(sent);
         }
         // serde swallows the refusal, and goes on to a variant without the field, or to `None` for a flattened one.
         let nonsense = match self.written(some[0]).starts_with('{') {
@@ -111,7 +133,7 @@ impl Reading<'_> {
         let other = match self.written(rewrite) {
             "true" => "false",
             "false" => "true",
-            "0" => "1",
+            number if number.parse() == Ok(0.0) => "1",
             "[]" => "[0]",
             list if list.starts_with('[') => "[]",
             _ => "0",
@@ -166,10 +188,14 @@ fn as_sent<'r>(rewrite: &'r Rewrite<'_>) -> &'r str {
 }
 
 /// Whether a refusal is of the value's JSON type alone, as a plain field's is. So it holds for all such values.
-fn is_for_json_type(refusal: &Trace, rewrite: &Rewrite<'_>) -> bool {
-    let text = serde_json::from_str(&rewrite.sent).ok();
-    !refusal.events.iter().any(|event| matches!(event, Event::Reason(_)))
-        && text.is_none_or(|text| refusal.has(&Refusal::Text(text)))
+/// `is_usual` says whether a reason is also given as the repaired call is read.
+fn is_for_json_type(trace: &Trace, rewrite: &Rewrite<'_>, is_usual: impl Fn(&str) -> bool) -> bool {
+    let is_refused = |text: String| {
+        trace.refusals().any(
+            |why| matches!(why, Refusal::Text(sent) | Refusal::UnknownVariant { sent, .. } if *sent == text),
+        )
+    };
+    serde_json::from_str(&rewrite.sent).ok().is_none_or(is_refused) && trace.own_reasons().all(is_usual)
 }
 
 /// `items` by their keys, in the order in which those first come.

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::filler::Filler;
 use super::{DefaultSource, for_each_field};
 use crate::codec::{Layout, Rules};
+use crate::schema::Sampler;
 use crate::schema::derive::hidden;
 use crate::schema::derive::unshown::Unshown;
 
@@ -22,16 +23,17 @@ impl DefaultSource {
             return Vec::new();
         }
         let Some(root) = function.field_defaults() else { return Vec::new() };
-        // Gives the call with `null` for each of `names` that it leaves out, and which those are.
-        let with_nulls = |names: &BTreeSet<String>| {
-            let mut root = Value::clone(&root);
-            // With any default in its place, the filler finds where such a field is left out.
-            for_each_field(&mut root, |name, field| {
+        // Gives the call with `null` or a sample for each of `names` that it leaves out, and which those are.
+        let filled = |names: &BTreeSet<String>, writes_nulls: bool| {
+            let mut marked = Value::clone(&root);
+            for_each_field(&mut marked, |name, field| {
                 let is_wanted = field.get(hidden::UNSHOWN_DEFAULT).is_some() && names.contains(name);
-                field["default"] = if is_wanted { true.into() } else { Value::Null };
+                let samples = || Sampler::new(&root).samples(field).into_iter();
+                let sample = || samples().find(|sample| !sample.is_null()).unwrap_or(true.into());
+                field["default"] = if is_wanted { sample() } else { Value::Null };
             });
-            let mut filler = Filler::of_function(function.spec, &root, &|_| true);
-            filler.writes_nulls = true;
+            let mut filler = Filler::of_function(function.spec, &marked, &|_| true);
+            filler.writes_nulls = writes_nulls;
             let text = filler.run(fixed);
             (text, filler.used.iter().map(|(name, _)| (*name).to_owned()).collect::<BTreeSet<_>>())
         };
@@ -41,13 +43,13 @@ impl DefaultSource {
                 sent == other || printer.print(&sent).is_some_and(|sent| Some(sent) == printer.print(&other))
             })
         };
-        let (_, mut unknown) = with_nulls(possible);
-        let (all_null, left_out) = with_nulls(unlikely);
-        // An option that reads as it does with `null` has no default.
-        if !reads_alike(&all_null) {
-            let has_default = |name: &String| !reads_alike(&with_nulls(&[name.clone()].into()).0);
-            unknown.extend(left_out.into_iter().filter(has_default));
-        }
+        // An option with no default prints as it does with `null`. If it does with a sample too, the print omits it.
+        let may_have_default = |name: &String| {
+            let prints_as = |writes_nulls| reads_alike(&filled(&[name.clone()].into(), writes_nulls).0);
+            !prints_as(true) || prints_as(false)
+        };
+        let (_, mut unknown) = filled(possible, true);
+        unknown.extend(filled(unlikely, true).1.into_iter().filter(may_have_default));
         unknown.into_iter().collect()
     }
 }

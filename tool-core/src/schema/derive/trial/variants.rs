@@ -151,7 +151,12 @@ impl<'a> Trial<'a> {
             return;
         }
         let is_seen = self.is_seen(last);
-        self.find_falling_variant(variants, last, is_seen, index_form);
+        // A tag's own schema lists one name of the union's, and was tried with the others.
+        let is_lone_tag =
+            !are_tags && variants.len() == 1 && last.spot.pointer.rsplit('/').nth(3) == Some("anyOf");
+        if !is_lone_tag {
+            self.find_falling_variant(variants, last, is_seen, index_form);
+        }
         if are_tags {
             self.allow_unknown_tags(variants);
             for variant in variants.iter().filter(|_| is_seen) {
