@@ -63,7 +63,7 @@ impl Handler {
         if let Some(work) = (self.body)(Request(Purpose::Run(&mut arguments)), env) {
             return Ok((work, arguments.take_repairs()));
         }
-        let Checked { text, repairs } = self.confirmed(repair(text, &self.rules, settings)?)?;
+        let Checked { text, repairs } = self.accept_repairs(repair(text, &self.rules, settings)?)?;
         Ok((self.prepare(&text, env)?, repairs.into()))
     }
 
@@ -71,7 +71,7 @@ impl Handler {
     /// evaluates no `#[arg(default)]`.
     pub(crate) fn check(&self, text: &str, settings: &Settings, env: Env<'_>) -> Result<Checked, ToolError> {
         let Some(wrapping) = &self.wrapping else { return self.check_whole(text, settings, env) };
-        let Checked { text, mut repairs } = self.confirmed(wrapping.complete(text, settings)?)?;
+        let Checked { text, mut repairs } = self.accept_repairs(wrapping.complete(text, settings)?)?;
         // The Rust types can only read the arguments once the person has added theirs.
         if wrapping.asked().next().is_some() {
             return Ok(Checked { text, repairs });
@@ -125,14 +125,14 @@ impl Handler {
         if arguments.were_read() {
             return Ok(Checked { text: text.to_owned(), repairs: Vec::new() });
         }
-        let Checked { text, repairs } = self.confirmed(repair(text, &self.rules, settings)?)?;
+        let Checked { text, repairs } = self.accept_repairs(repair(text, &self.rules, settings)?)?;
         let mut arguments = Arguments::valid(&text, &self.rules, &self.layout, Defaults::Evaluate);
         (self.body)(Request(Purpose::Check(&mut arguments)), env);
         if arguments.were_read() { Ok(Checked { text, repairs }) } else { Err(arguments.into_refusal()) }
     }
 
     /// Refuses a call in which a repair has changed a value's meaning.
-    fn confirmed(&self, repaired: Repaired<'_>) -> Result<Checked, ToolError> {
+    fn accept_repairs(&self, repaired: Repaired<'_>) -> Result<Checked, ToolError> {
         let unanswered = self.asked().filter(|(name, _)| json::member(&repaired.text, name).is_none());
         let stand_ins: Vec<_> = unanswered.map(|(name, asked)| (name, &*asked.sample)).collect();
         repaired.require_same_meaning(&self.rules, &self.layout, &stand_ins)?;

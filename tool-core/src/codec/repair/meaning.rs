@@ -43,9 +43,8 @@ impl Repaired<'_> {
             // A type that refuses a stand-in would seem to refuse what was sent.
             let is_blocked = stand_ins.iter().any(|(name, _)| layout.slot_named(name, rules) == Some(slot))
                 && !reading.trace(&[], as_sent).is_some_and(|trace| trace.is_read);
-            if let Some(changed) =
-                if is_blocked { Some(rewrites[0]) } else { reading.first_changed(&rewrites) }
-            {
+            let changed = if is_blocked { Some(rewrites[0]) } else { reading.first_changed(&rewrites) };
+            if let Some(changed) = changed {
                 let (path, _) = json::locate(&self.text, changed.written.start + 1);
                 let message = explain::violation(self.rules, changed.rule, Violation::Kind, &changed.sent);
                 return Err(ToolError::invalid_at(path, message));
@@ -80,10 +79,9 @@ struct Reading<'a> {
 impl Reading<'_> {
     /// The first of `rewrites` that is not known to keep its meaning.
     fn first_changed<'r, 'a>(&self, rewrites: &[&'r Rewrite<'a>]) -> Option<&'r Rewrite<'a>> {
-        let repaired = LazyCell::new(|| self.print(&[], as_sent));
+        let repaired = LazyCell::new(|| self.print(&[]));
         let reads_alike = |some: &[&Rewrite<'_>]| {
-            self.print(some, as_sent)
-                .is_some_and(|sent| Some(sent) == *repaired && self.shows(some[0], &repaired))
+            self.print(some).is_some_and(|sent| Some(sent) == *repaired && self.shows(some[0], &repaired))
         };
         let usual = LazyCell::new(|| {
             self.trace(&[], as_sent)
@@ -94,20 +92,19 @@ impl Reading<'_> {
         });
         let is_usual = |reason: &str| usual.contains(reason);
         let is_string = |rewrite: &Rewrite<'_>| rewrite.sent.starts_with('"');
-        grouped(rewrites, |rewrite| (ptr::from_ref(rewrite.rule), is_string(rewrite))).into_iter().find_map(
-            |field| {
-                let first = self.refusal_of(&field[..1]);
-                if first.is_some_and(|trace| is_for_json_type(&trace, field[0], is_usual))
-                    || reads_alike(&field)
-                {
-                    return None;
+        for field in grouped(rewrites, |rewrite| (ptr::from_ref(rewrite.rule), is_string(rewrite))) {
+            let first = self.refusal_of(&field[..1]);
+            let is_plain = first.is_some_and(|trace| is_for_json_type(&trace, field[0], is_usual));
+            if is_plain || reads_alike(&field) {
+                continue;
+            }
+            for value in grouped(&field, |rewrite| &*rewrite.sent) {
+                if self.refusal_of(&value).is_none() && !reads_alike(&value) {
+                    return Some(value[0]);
                 }
-                let mut values = grouped(&field, |rewrite| &*rewrite.sent).into_iter();
-                values
-                    .find(|value| self.refusal_of(value).is_none() && !reads_alike(value))
-                    .map(|value| value[0])
-            },
-        )
+            }
+        }
+        None
     }
 
     /// How the type refuses the values that were sent, if it does.
@@ -138,7 +135,8 @@ impl Reading<'_> {
             list if list.starts_with('[') => "[]",
             _ => "0",
         };
-        self.print(&[rewrite], |_| other) != *repaired
+        let printer = self.layout.printers[self.slot];
+        self.argument_with(&[rewrite], |_| other).is_some_and(|text| printer.print(&text) != *repaired)
     }
 
     fn written(&self, rewrite: &Rewrite<'_>) -> &str {
@@ -154,12 +152,9 @@ impl Reading<'_> {
         Some(read(self.slot, &self.argument_with(some, value)?))
     }
 
-    fn print<'r>(
-        &self,
-        some: &[&'r Rewrite<'_>],
-        value: impl Fn(&'r Rewrite<'_>) -> &'r str,
-    ) -> Option<Printed> {
-        self.layout.printers[self.slot].print(&self.argument_with(some, value)?)
+    /// What the type makes of the call, with `some` of its values as they were sent.
+    fn print(&self, some: &[&Rewrite<'_>]) -> Option<Printed> {
+        self.layout.printers[self.slot].print(&self.argument_with(some, as_sent)?)
     }
 
     /// The parameter's text, with a `value` in the place of each of `some`. It is `None` if reading it costs too much.

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use super::Repairer;
-use crate::ToolError;
 use crate::codec::rules::ValueRule;
 
 /// One such value.
@@ -25,22 +24,16 @@ impl Rewrite<'_> {
 }
 
 impl<'a> Repairer<'a> {
-    /// Has `write` put another value in the place of the one that was `sent`.
-    pub(super) fn rewrite(
-        &mut self,
-        rule: &'a ValueRule,
-        sent: &str,
-        write: impl FnOnce(&mut Self) -> Result<(), ToolError>,
-    ) -> Result<(), ToolError> {
+    /// Notes that `out`, from the offset `start` to its end, stands for the value that was `sent`.
+    pub(super) fn note_rewrite(&mut self, rule: &'a ValueRule, sent: &str, start: usize) {
         // Only a Rust type can give the value another meaning.
         if self.rules.types.is_none() {
-            return write(self);
+            return;
         }
-        let (position, start) = (self.rewrites.len(), self.out.len());
-        let may_be_dropped = self.may_be_dropped;
-        self.rewrites.push(Rewrite { rule, written: start..start, sent: sent.into(), may_be_dropped });
-        write(self)?;
-        self.rewrites[position].written.end = self.out.len();
-        Ok(())
+        let (written, may_be_dropped) = (start..self.out.len(), self.may_be_dropped);
+        // A decoded string goes before the rewrites inside it.
+        let position =
+            self.rewrites.iter().rposition(|earlier| earlier.written.start < start).map_or(0, |at| at + 1);
+        self.rewrites.insert(position, Rewrite { rule, written, sent: sent.into(), may_be_dropped });
     }
 }

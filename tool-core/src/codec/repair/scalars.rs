@@ -41,10 +41,9 @@ impl<'a> Repairer<'a> {
                 Some(digits) => match rule.check_number(Number::from_digits(&digits)) {
                     Ok(()) => {
                         self.repair(path, RepairKind::WholeNumber);
-                        return self.rewrite(rule, written, |this| {
-                            this.out.push_str(&digits);
-                            Ok(())
-                        });
+                        self.out.push_str(&digits);
+                        self.note_rewrite(rule, written, self.out.len() - digits.len());
+                        return Ok(());
                     }
                     refused => refused,
                 },
@@ -83,14 +82,15 @@ impl<'a> Repairer<'a> {
                     && let Some(repair) = unwrapping(text, rule) =>
             {
                 self.repair(path, repair);
-                let (id, inner) = match repair {
-                    RepairKind::Decoded => (self.choices.id_of_text_at(id, start), self.escaped(text, path)),
-                    _ => (0, boolean(text).unwrap_or(text).into()),
-                };
-                let inner = inner.into_owned();
-                self.rewrite(rule, source.since(start), |this| {
-                    this.value(&mut Source { id, ..Source::new(&inner) }, rule, path)
-                })?;
+                let out = self.out.len();
+                if repair == RepairKind::Decoded {
+                    let id = self.choices.id_of_text_at(id, start);
+                    let text = self.escaped(text, path);
+                    self.value(&mut Source { id, ..Source::new(&text) }, rule, path)?;
+                } else {
+                    self.value(&mut Source::new(boolean(text).unwrap_or(text)), rule, path)?;
+                }
+                self.note_rewrite(rule, source.since(start), out);
             }
             _ => self.write(rule, checked, source.since(start), path),
         }
