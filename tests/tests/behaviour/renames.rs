@@ -133,6 +133,31 @@ fn such_a_variant_is_found_beside_a_fallback_in_a_buffered_type() {
 }
 
 #[test]
+fn a_fallback_is_checked_beside_a_clock_a_conversion_or_a_scalar_variant() {
+    types! {
+        #[derive(Debug)] enum Open { Go, #[schemars(rename = "halt")] Stop, #[serde(other)] Unknown }
+        #[derive(Debug)] enum Sound { Low, High, #[serde(other)] Unknown }
+        #[derive(Debug)] #[serde(from = "Sound")] enum Level { Low, High }
+        #[derive(Debug)] #[serde(untagged)] enum Either<T> { Number(u8), Flag(bool), Name(T) }
+        #[derive(Debug)] #[serde(tag = "kind")]
+        enum Timed<T> { Set { to: T, #[serde(skip, default = "crate::support::coarse_time")] at: u64 } }
+        struct Validated<T> { sku: Sku, to: T }
+    }
+    impl From<Sound> for Level {
+        fn from(sound: Sound) -> Self {
+            if matches!(sound, Sound::High) { Self::High } else { Self::Low }
+        }
+    }
+    for _ in 0..7 {
+        for (name, found) in problems!(Timed<Sound>, Timed<Level>, Either<Sound>, Validated<Sound>) {
+            assert!(found.is_empty(), "{name}: {found}");
+        }
+        assert_all_name(&problems!(Timed<Open>, Either<Open>, Validated<Open>), "halt");
+        crate::support::coarse_time();
+    }
+}
+
+#[test]
 fn types_that_read_their_fields_in_other_ways_build() {
     types! {
         struct Loose { #[schemars(with = "Page")] any: Value, #[schemars(with = "Page")] raw: Box<RawValue> }

@@ -1,3 +1,4 @@
+use std::cell::Cell;
 use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -107,4 +108,10 @@ pub fn data_folder(variable: &str) -> std::path::PathBuf {
 pub fn next_id() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(0);
     NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+/// A clock that ticks at every seventh reading, so two readings in a row mostly agree.
+pub fn coarse_time() -> u64 {
+    thread_local!(static READINGS: Cell<u64> = const { Cell::new(0) });
+    READINGS.replace(READINGS.get() + 1) / 7
 }

@@ -229,6 +229,21 @@ async fn an_approver_is_told_of_a_default_whose_type_looks_like_a_string() {
 }
 
 #[tokio::test]
+async fn a_question_stays_the_same_beside_a_field_that_holds_the_time() {
+    types! {
+        struct Plan { note: Option<String>, count: Option<u8> }
+        struct Timed { #[serde(flatten)] plan: Plan, #[serde(skip, default = "crate::support::coarse_time")] at: u64 }
+    }
+    let view = registry([subject!(Timed).tool.confirm("Go?")]).view(&Context::new()).defer_approvals();
+    for _ in 0..7 {
+        let pending = view.call("print", r#"{"value": {}}"#).await.pending().unwrap().clone();
+        assert_eq!(pending.question(), "Go?");
+        assert!(view.resume(pending, Decision::Approve).await.is_ok());
+        crate::support::coarse_time();
+    }
+}
+
+#[tokio::test]
 async fn a_default_that_no_call_could_send_is_shown_and_runs() {
     types! {
         struct Paging { #[serde(default)] #[schemars(range(min = 1))] page: u32, #[serde(default)] size: u8 }

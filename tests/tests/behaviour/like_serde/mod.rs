@@ -39,6 +39,7 @@ macro_rules! subject {
 
 // These come after the macros that they use.
 mod lenient;
+mod meanings;
 mod repairs;
 mod unreached;
 mod variants;

@@ -8,11 +8,11 @@ use arbitrary::Unstructured;
 use super::*;
 use crate::support::check;
 
-const REFUSAL: &str = r#"must be an integer, got "25""#;
+pub(super) const REFUSAL: &str = r#"must be an integer, got "25""#;
 
 types! {
-    struct Capped { #[serde(deserialize_with = "cents")] #[schemars(range(max = 5000))] price: u32 }
-    struct Counted { #[serde(deserialize_with = "thousands")] #[schemars(range(max = 9999))] count: u16 }
+    pub(super) struct Capped { #[serde(deserialize_with = "cents")] #[schemars(range(max = 5000))] price: u32 }
+    pub(super) struct Counted { #[serde(deserialize_with = "thousands")] #[schemars(range(max = 9999))] count: u16 }
 }
 
 #[test]

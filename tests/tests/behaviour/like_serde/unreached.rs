@@ -105,3 +105,22 @@ fn a_type_that_may_drop_fields_out_of_sight_fails_the_build() {
     assert_eq!(subject!(Behind<Paging>).tool.confirm("Go?").problems(), [""; 0]);
     subject!(Kept).keeps(json!({"any": {"sku": "tea"}}));
 }
+
+#[test]
+fn any_name_reaches_a_fallback_beside_a_validated_field_or_a_scalar_variant() {
+    types! {
+        enum Mode { Fast, #[serde(other)] Unknown }
+        struct Plain { sku: Sku, mode: Mode }
+        #[serde(tag = "op")] enum Tagged { Set { sku: Sku, mode: Mode } }
+        #[serde(untagged)] enum Either { Level(u8), Mode(Mode) }
+        #[serde(tag = "op")] enum Action { #[serde(alias = "List")] Page(Limited), #[serde(other)] Unknown }
+        struct Acting { sku: Sku, action: Action }
+    }
+    subject!(Plain).keeps(json!({"sku": "SKU-1", "mode": "slow"}));
+    subject!(Acting)
+        .keeps(json!({"sku": "SKU-1", "action": {"op": "Skip"}}))
+        .keeps(json!({"sku": "SKU-1", "action": {"op": "List", "limit": 9}}))
+        .refuses(json!({"sku": "SKU-1", "action": {"op": "List", "limit": 10}}), "at most 9");
+    subject!(Tagged).keeps(json!({"op": "Set", "sku": "SKU-1", "mode": "slow"}));
+    subject!(Either).keeps(json!("slow")).keeps(json!(3));
+}

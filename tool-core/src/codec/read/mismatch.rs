@@ -83,8 +83,10 @@ impl de::Error for Mismatch {
     fn invalid_value(sent: Unexpected<'_>, _: &dyn Expected) -> Self {
         match sent {
             Unexpected::Unsigned(integer) => Self::noted(Refusal::Integer(integer), None),
-            // With a reason, a trace tells this from a type that takes no string at all.
-            Unexpected::Str(_) if trace::is_watching() => Self::custom("invalid value"),
+            // With a reason, a trace tells this from a type that takes no string or float at all.
+            Unexpected::Str(_) | Unexpected::Float(_) if trace::is_watching() => {
+                Self::custom("invalid value")
+            }
             _ => Self::noted(Refusal::Other, None),
         }
     }

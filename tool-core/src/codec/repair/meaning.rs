@@ -4,7 +4,7 @@
 //! back, and the parameter's type reads the call again. It must refuse that, or give the same value.
 
 use std::borrow::Cow;
-use std::cell::{Cell, LazyCell};
+use std::cell::{Cell, OnceCell};
 use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::ptr;
@@ -12,16 +12,21 @@ use std::ptr;
 use foldhash::{HashMap, HashSet};
 
 use super::Repaired;
+use super::neighbours::neighbours;
 use super::rewrites::Rewrite;
-use crate::codec::print::Printed;
-use crate::codec::rules::Violation;
+use crate::codec::rules::{ValueRule, Violation};
 use crate::codec::{Layout, Refusal, Rules, Trace, Types, explain};
 use crate::schema::derive::hidden;
 use crate::{ToolError, json};
 
-/// A call may be read this many times, and a short one until this many bytes have been read.
-const MOST_READS: usize = 256;
+/// This many versions of a call may be made for its types to read, and of a short one until they have this many bytes.
+const MOST_VERSIONS: usize = 256;
 const MOST_BYTES: usize = 16 << 20;
+/// How many of a field's values are tried by themselves, if its type does not take them all.
+const MOST_VALUES: usize = 16;
+
+/// Some of a call's rewrites, in the order of their places.
+type Group<'a> = Vec<&'a Rewrite<'a>>;
 
 impl Repaired<'_> {
     /// Checks that no parameter's type would have read what was sent as another value. `rules` are the whole tool's.
@@ -37,23 +42,25 @@ impl Repaired<'_> {
         }
         let mut text = Cow::from(&self.text);
         stand_ins.iter().for_each(|(name, value)| json::append_member(text.to_mut(), name, value));
-        let reads_left = Cell::new(MOST_READS.max(MOST_BYTES / text.len()));
+        let versions_left = &Cell::new(MOST_VERSIONS.max(MOST_BYTES / text.len()));
         for (slot, rewrites) in self.rewrites_by_slot(rules, layout) {
-            let reading = Reading { text: &text, rules, layout, slot, reads_left: &reads_left };
+            let usual_reasons = OnceCell::new();
+            let reading = Reading { text: &text, rules, layout, slot, versions_left, usual_reasons };
             // A type that refuses a stand-in would seem to refuse what was sent.
             let is_blocked = stand_ins.iter().any(|(name, _)| layout.slot_named(name, rules) == Some(slot))
                 && !reading.trace(&[], as_sent).is_some_and(|trace| trace.is_read);
             let changed = if is_blocked { Some(rewrites[0]) } else { reading.first_changed(&rewrites) };
             if let Some(changed) = changed {
                 let (path, _) = json::locate(&self.text, changed.written.start + 1);
-                let message = explain::violation(self.rules, changed.rule, Violation::Kind, &changed.sent);
+                let violation = if reading.is_name(changed) { Violation::Choice } else { Violation::Kind };
+                let message = explain::violation(self.rules, changed.rule, violation, &changed.sent);
                 return Err(ToolError::invalid_at(path, message));
             }
         }
         Ok(())
     }
 
-    fn rewrites_by_slot(&self, rules: &Rules, layout: &Layout) -> BTreeMap<usize, Vec<&Rewrite<'_>>> {
+    fn rewrites_by_slot(&self, rules: &Rules, layout: &Layout) -> BTreeMap<usize, Group<'_>> {
         let (mut by_slot, mut rest) = (BTreeMap::<_, Vec<_>>::new(), &self.rewrites[..]);
         for member in json::members(&self.text) {
             let end = member.text.as_ptr().addr() - self.text.as_ptr().addr() + member.text.len();
@@ -73,70 +80,117 @@ struct Reading<'a> {
     rules: &'a Rules,
     layout: &'a Layout,
     slot: usize,
-    reads_left: &'a Cell<usize>,
+    versions_left: &'a Cell<usize>,
+    /// The reasons that the type also gives as it reads the repaired call.
+    usual_reasons: OnceCell<HashSet<String>>,
 }
 
 impl Reading<'_> {
-    /// The first of `rewrites` that is not known to keep its meaning.
-    fn first_changed<'r, 'a>(&self, rewrites: &[&'r Rewrite<'a>]) -> Option<&'r Rewrite<'a>> {
-        let repaired = LazyCell::new(|| self.print(&[]));
-        let reads_alike = |some: &[&Rewrite<'_>]| {
-            self.print(some).is_some_and(|sent| Some(sent) == *repaired && self.shows(some[0], &repaired))
+    /// One of `rewrites` that is not known to keep its meaning.
+    fn first_changed<'r>(&self, rewrites: &[&'r Rewrite<'r>]) -> Option<&'r Rewrite<'r>> {
+        let (names, values): (Group<'_>, Group<'_>) = rewrites.iter().partition(|one| self.is_name(one));
+        let renamed = grouped(&names, field).into_iter().find(|names| self.finds_another_variant(names));
+        renamed.map(|names| names[0]).or_else(|| values.first().and_then(|_| self.check(&values).err()))
+    }
+
+    /// Whether the repair was of the letter case of an enum's value.
+    fn is_name(&self, rewrite: &Rewrite<'_>) -> bool {
+        self.written(rewrite).starts_with('"')
+    }
+
+    /// Whether their enum refuses `names` as they were sent, and a later untagged variant takes them.
+    fn finds_another_variant(&self, names: &[&Rewrite<'_>]) -> bool {
+        self.trace(names, as_sent).is_none_or(|sent| {
+            sent.is_read && refuses_string(&sent, names[0]) && !self.drops(names, names, &sent)
+        })
+    }
+
+    /// Puts `some` back together, and then in smaller groups, since a type may take only all of them or only a few.
+    /// It gives those that serde would drop, or fails with one that is not known to keep its meaning.
+    fn check<'r>(&self, some: &[&'r Rewrite<'r>]) -> Result<Group<'r>, &'r Rewrite<'r>> {
+        let sent = self.trace(some, as_sent).ok_or(some[0])?;
+        let is_dropped = self.drops(some, some, &sent);
+        let is_refused = is_dropped || !sent.is_read;
+        let is_one_field = some.iter().all(|rewrite| field(rewrite) == field(&some[0]));
+        let is_settled = is_one_field
+            && if is_refused { self.is_for_json_type(&sent, some[0]) } else { self.reads_alike(some) };
+        let mut dropped = Vec::new();
+        if !is_settled {
+            for group in self.smaller_groups(some) {
+                dropped.extend(self.check(&group)?);
+            }
+        }
+        let is_kept = is_settled
+            || is_refused
+            || self.drops(some, &dropped, &sent)
+            || !is_one_field && self.reads_alike(some);
+        is_kept.then(|| if is_dropped { some.to_vec() } else { dropped }).ok_or(some[0])
+    }
+
+    /// `some` by their fields, or else by their spellings, or else a few of their values. There are none for one value.
+    fn smaller_groups<'r>(&self, some: &[&'r Rewrite<'r>]) -> Vec<Group<'r>> {
+        let several = |groups: Vec<Group<'r>>| (groups.len() > 1).then_some(groups);
+        // What a scalar has besides digits, which tells `"1"` from `"-1"` and `"1.0"`.
+        let spelling = |rewrite: &&Rewrite<'_>| {
+            let is_scalar = !self.written(rewrite).starts_with(['[', '{']);
+            is_scalar.then(|| rewrite.sent.replace(char::is_numeric, ""))
         };
-        let usual = LazyCell::new(|| {
-            self.trace(&[], as_sent)
-                .iter()
-                .flat_map(Trace::own_reasons)
-                .map(str::to_owned)
-                .collect::<HashSet<_>>()
+        let few_values = || {
+            let values = several(grouped(some, |rewrite| &*rewrite.sent))?;
+            let step = values.len().div_ceil(MOST_VALUES);
+            Some(values.into_iter().step_by(step).collect())
+        };
+        several(grouped(some, field))
+            .or_else(|| several(grouped(some, spelling)))
+            .or_else(few_values)
+            .unwrap_or_default()
+    }
+
+    /// Whether serde swallows a refusal of each of `lost`, and goes on to a variant without the field, or to `None` for
+    /// a flattened one. Then nonsense in their places makes no difference to `sent`, the read with `some` put back.
+    fn drops(&self, some: &[&Rewrite<'_>], lost: &[&Rewrite<'_>], sent: &Trace) -> bool {
+        if !sent.is_read || lost.is_empty() || !lost.iter().all(|rewrite| rewrite.may_be_dropped) {
+            return false;
+        }
+        let lost: HashSet<_> = lost.iter().map(|rewrite| &rewrite.written).collect();
+        let object = format!("{{{}}}", hidden::unnamed_member());
+        let spoilt = self.trace(some, |rewrite| match lost.contains(&rewrite.written) {
+            true if self.written(rewrite).starts_with('{') => "true",
+            true => &object,
+            false => &rewrite.sent,
         });
-        let is_usual = |reason: &str| usual.contains(reason);
-        let is_string = |rewrite: &Rewrite<'_>| rewrite.sent.starts_with('"');
-        for field in grouped(rewrites, |rewrite| (ptr::from_ref(rewrite.rule), is_string(rewrite))) {
-            let first = self.refusal_of(&field[..1]);
-            let is_plain = first.is_some_and(|trace| is_for_json_type(&trace, field[0], is_usual));
-            if is_plain || reads_alike(&field) {
-                continue;
-            }
-            for value in grouped(&field, |rewrite| &*rewrite.sent) {
-                if self.refusal_of(&value).is_none() && !reads_alike(&value) {
-                    return Some(value[0]);
-                }
-            }
-        }
-        None
+        spoilt.is_some_and(|spoilt| spoilt.is_read && spoilt.refusals().count() == sent.refusals().count())
     }
 
-    /// How the type refuses the values that were sent, if it does.
-    fn refusal_of(&self, some: &[&Rewrite<'_>]) -> Option<Trace> {
-        let sent = self.trace(some, as_sent)?;
-        if !sent.is_read {
-            return Some(sent);
-        }
-        // serde swallows the refusal, and goes on to a variant without the field, or to `None` for a flattened one.
-        let nonsense = match self.written(some[0]).starts_with('{') {
-            true => "true".to_owned(),
-            false => format!("{{{}}}", hidden::unnamed_member()),
-        };
-        let is_dropped = some.iter().all(|rewrite| rewrite.may_be_dropped)
-            && self
-                .trace(some, |_| &nonsense)
-                .is_some_and(|spoilt| spoilt.is_read && spoilt.refusals().count() == sent.refusals().count());
-        is_dropped.then_some(sent)
+    /// Whether the refusal in `sent` is of the value's JSON type alone, as a plain field's is. So it holds for all
+    /// such values.
+    fn is_for_json_type(&self, sent: &Trace, rewrite: &Rewrite<'_>) -> bool {
+        let usual_reasons =
+            || self.trace(&[], as_sent).iter().flat_map(Trace::own_reasons).map(str::to_owned).collect();
+        (!rewrite.sent.starts_with('"') || refuses_string(sent, rewrite))
+            && sent.own_reasons().all(|reason| self.usual_reasons.get_or_init(usual_reasons).contains(reason))
     }
 
-    /// Whether the print depends on this value at all. A hand-written `Debug` may leave it out.
-    fn shows(&self, rewrite: &Rewrite<'_>, repaired: &Option<Printed>) -> bool {
-        let other = match self.written(rewrite) {
-            "true" => "false",
-            "false" => "true",
-            number if number.parse() == Ok(0.0) => "1",
-            "[]" => "[0]",
-            list if list.starts_with('[') => "[]",
-            _ => "0",
+    /// Whether the type prints the same with `some` put back, and otherwise with a neighbour in the place of the first.
+    /// A hand-written `Debug` may leave the value out.
+    fn reads_alike(&self, some: &[&Rewrite<'_>]) -> bool {
+        let (Some(repaired), Some(sent)) = (self.version(&[], as_sent), self.version(some, as_sent)) else {
+            return false;
         };
-        let printer = self.layout.printers[self.slot];
-        self.argument_with(&[rewrite], |_| other).is_some_and(|text| printer.print(&text) != *repaired)
+        let (printer, written) = (self.layout.printers[self.slot], self.written(some[0]));
+        let mut takes_a_neighbour = false;
+        for neighbour in neighbours(written) {
+            let Some(near) = self.version(&some[..1], |_| &neighbour) else { return false };
+            match printer.compare(&repaired, [&sent, &near]) {
+                [Some(true), Some(false)] => return true,
+                [Some(true), near] => takes_a_neighbour |= near.is_some(),
+                _ => return false,
+            }
+        }
+        // An empty list has no neighbour, and a struct that ends in an enum none that it takes.
+        !takes_a_neighbour
+            && written.starts_with(['[', '{'])
+            && printer.compare(&repaired, [&sent]) == [Some(true)]
     }
 
     fn written(&self, rewrite: &Rewrite<'_>) -> &str {
@@ -149,21 +203,16 @@ impl Reading<'_> {
         value: impl Fn(&'r Rewrite<'_>) -> &'r str,
     ) -> Option<Trace> {
         let Types(read) = self.rules.types.as_ref()?;
-        Some(read(self.slot, &self.argument_with(some, value)?))
-    }
-
-    /// What the type makes of the call, with `some` of its values as they were sent.
-    fn print(&self, some: &[&Rewrite<'_>]) -> Option<Printed> {
-        self.layout.printers[self.slot].print(&self.argument_with(some, as_sent)?)
+        Some(read(self.slot, &self.version(some, value)?))
     }
 
     /// The parameter's text, with a `value` in the place of each of `some`. It is `None` if reading it costs too much.
-    fn argument_with<'r>(
+    fn version<'r>(
         &self,
         some: &[&'r Rewrite<'_>],
         value: impl Fn(&'r Rewrite<'_>) -> &'r str,
     ) -> Option<String> {
-        self.reads_left.set(self.reads_left.get().checked_sub(1)?);
+        self.versions_left.set(self.versions_left.get().checked_sub(1)?);
         let (mut call, mut copied) = (String::with_capacity(self.text.len()), 0);
         for &rewrite in some {
             // One that was inside a decoded string has gone with that.
@@ -182,22 +231,24 @@ fn as_sent<'r>(rewrite: &'r Rewrite<'_>) -> &'r str {
     &rewrite.sent
 }
 
-/// Whether a refusal is of the value's JSON type alone, as a plain field's is. So it holds for all such values.
-/// `is_usual` says whether a reason is also given as the repaired call is read.
-fn is_for_json_type(trace: &Trace, rewrite: &Rewrite<'_>, is_usual: impl Fn(&str) -> bool) -> bool {
-    let is_refused = |text: String| {
-        trace.refusals().any(
-            |why| matches!(why, Refusal::Text(sent) | Refusal::UnknownVariant { sent, .. } if *sent == text),
-        )
-    };
-    serde_json::from_str(&rewrite.sent).ok().is_none_or(is_refused) && trace.own_reasons().all(is_usual)
+/// Values that have this in common are for one field, and were sent as one JSON type.
+fn field(rewrite: &&Rewrite<'_>) -> (*const ValueRule, bool) {
+    (ptr::from_ref(rewrite.rule), rewrite.sent.starts_with('"'))
+}
+
+/// Whether a type in `trace` takes no string where this one was sent, or no variant of that name.
+fn refuses_string(trace: &Trace, rewrite: &Rewrite<'_>) -> bool {
+    let text: Option<String> = serde_json::from_str(&rewrite.sent).ok();
+    trace.refusals().any(|why| {
+        matches!(why, Refusal::Text(sent) | Refusal::UnknownVariant { sent, .. } if Some(sent) == text.as_ref())
+    })
 }
 
 /// `items` by their keys, in the order in which those first come.
-fn grouped<T: Copy, K: Eq + Hash>(items: &[T], key: impl Fn(T) -> K) -> Vec<Vec<T>> {
+fn grouped<T: Copy, K: Eq + Hash>(items: &[T], key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
     let (mut groups, mut positions) = (Vec::<Vec<T>>::new(), HashMap::default());
     for &item in items {
-        let position = *positions.entry(key(item)).or_insert(groups.len());
+        let position = *positions.entry(key(&item)).or_insert(groups.len());
         groups.resize_with(groups.len().max(position + 1), Vec::new);
         groups[position].push(item);
     }

@@ -3,6 +3,7 @@
 mod containers;
 mod lenient;
 mod meaning;
+mod neighbours;
 mod rewrites;
 mod scalars;
 mod unions;

@@ -1,4 +1,4 @@
-//! Keeps what was sent where a repair gave a value another JSON type, as from `"25"` to `25`.
+//! Keeps what was sent where a repair gave a value another JSON type or letter case, as from `"25"` to `25`.
 
 use std::ops::Range;
 

@@ -75,7 +75,9 @@ impl<'a> Repairer<'a> {
                     && rule.check_string(choice, self.rules, &mut self.scratch).is_ok() =>
             {
                 self.repair(path, RepairKind::EnumCase);
+                let out = self.out.len();
                 self.out.push_str(&Value::from(choice).to_string());
+                self.note_rewrite(rule, source.since(start), out);
             }
             (Err(Violation::Kind), _)
                 if self.unwraps_strings

@@ -37,16 +37,15 @@ impl DefaultSource {
             let text = filler.run(fixed);
             (text, filler.used.iter().map(|(name, _)| (*name).to_owned()).collect::<BTreeSet<_>>())
         };
-        let reads_alike = |other: &str| {
-            layout.printers.iter().enumerate().all(|(slot, printer)| {
-                let [sent, other] = [fixed, other].map(|call| layout.text_of(slot, call, rules));
-                sent == other || printer.print(&sent).is_some_and(|sent| Some(sent) == printer.print(&other))
-            })
-        };
-        // An option with no default prints as it does with `null`. If it does with a sample too, the print omits it.
+        // An option with no default prints as it does with `null`. Only a sample shows that the print has it at all.
         let may_have_default = |name: &String| {
-            let prints_as = |writes_nulls| reads_alike(&filled(&[name.clone()].into(), writes_nulls).0);
-            !prints_as(true) || prints_as(false)
+            let [with_null, with_sample] = [true, false].map(|nulls| filled(&[name.clone()].into(), nulls).0);
+            let compared = layout.printers.iter().enumerate().map(|(slot, printer)| {
+                let [sent, null, sample] =
+                    [fixed, &with_null, &with_sample].map(|call| layout.text_of(slot, call, rules));
+                (sent != null).then(|| printer.compare(&sent, [&null, &sample]))
+            });
+            compared.flatten().any(|[null, sample]| null != Some(true) || sample != Some(false))
         };
         let (_, mut unknown) = filled(possible, true);
         unknown.extend(filled(unlikely, true).1.into_iter().filter(may_have_default));

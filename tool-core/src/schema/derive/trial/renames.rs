@@ -119,38 +119,39 @@ impl<'a> Trial<'a> {
         by_index: fn(u64) -> String,
     ) {
         let unknown = json::encoded(UNKNOWN);
+        // In serde's buffer, only the value shows which variant was chosen. There is none if a made-up part is refused.
+        if !is_seen && !self.read(&last.spot, &unknown).is_read {
+            return;
+        }
         let mut falls = |variant: &Variant<'a>, value: &str| {
             if is_seen {
                 let [sent, unknown] = [value, &unknown].map(|value| self.read(&variant.cut_off(), value));
-                return Some(sent.variants().eq(unknown.variants()));
+                return sent.variants().eq(unknown.variants());
             }
-            // In serde's buffer, only the value shows which variant was chosen.
-            let print = |value: &str| self.printer.print(&variant.spot.around(value));
-            let fallback = print(&unknown)?;
-            Some(print(value) == Some(fallback))
+            self.printer.compare(&variant.spot.around(&unknown), [&variant.spot.around(value)])
+                == [Some(true)]
         };
-        // The fallback comes last, so the first variant is another, unless the print leaves the enum out.
-        let is_hidden = falls(last, &by_index(0)).is_none_or(|is_alike| is_alike && variants.len() > 1);
-        let has_unlisted = falls(last, &by_index(variants.len() as u64 - 1)) == Some(false);
-        let falling: Vec<&str> = variants
+        // The fallback's own name and index fall. So do both of a variant that a `From` merges with it.
+        let indices = (0..variants.len() as u64).filter(|index| falls(last, &by_index(*index))).count();
+        let names: Vec<&str> = variants
             .iter()
-            .filter(|variant| falls(variant, &json::encoded(variant.name)) == Some(true))
+            .filter(|variant| falls(variant, &json::encoded(variant.name)))
             .map(|variant| variant.name)
             .collect();
-        match falling[..] {
+        let is_hidden = !falls(last, &unknown) || indices > 1 && indices == variants.len();
+        match names[..] {
             _ if is_hidden && !is_seen => self.findings.problems.push(format!(
                 "nothing shows whether serde reads {} by that name, or as the `#[serde(other)]` variant; \
                  derive `Debug` for the argument's type",
                 code(variants[0].name)
             )),
-            // One of them is the fallback itself.
-            [first, _, ..] => self.report_unread(first),
-            [only] if has_unlisted => self.findings.problems.push(format!(
+            _ if names.len() <= indices => {}
+            [only] => self.findings.problems.push(format!(
                 "serde reads {} as the `#[serde(other)]` variant, and has a variant that the schema lacks; \
                  rename and skip with `#[serde(..)]`, not `#[schemars(..)]`",
                 code(only)
             )),
-            _ => {}
+            _ => self.report_unread(names[0]),
         }
     }
 

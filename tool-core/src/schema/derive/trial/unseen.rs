@@ -103,7 +103,7 @@ impl<'a> Trial<'a> {
 }
 
 /// Whether two reads made the same refusals, for the same reasons.
-fn end_alike(first: &Trace, second: &Trace) -> bool {
+pub(super) fn end_alike(first: &Trace, second: &Trace) -> bool {
     let tells = |event: &&Event| matches!(event, Event::Refused(_) | Event::Reason(_));
     first.is_read == second.is_read
         && first.events.iter().filter(tells).eq(second.events.iter().filter(tells))

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use super::unseen::end_alike;
 use super::{Edit, Spot, Trial, UNKNOWN, has_tag, indexed, member, object};
 use crate::codec::{Refusal, Trace};
 use crate::json;
@@ -43,6 +44,17 @@ fn as_key(index: u64) -> String {
 
 fn as_tag(index: u64) -> String {
     index.to_string()
+}
+
+/// Whether one untagged variant took the values of both reads, or both got as far as the same refusal of another part.
+/// An earlier variant's refusal names the value, so those are only counted.
+fn fare_alike(first: &Trace, second: &Trace) -> bool {
+    let refusals =
+        |trace: &Trace| trace.refusals().filter(|why| !matches!(why, Refusal::MissingField(_))).count();
+    match first.is_read && second.is_read {
+        true => refusals(first) == refusals(second),
+        false => end_alike(first, second),
+    }
 }
 
 impl<'a> Trial<'a> {
@@ -143,11 +155,11 @@ impl<'a> Trial<'a> {
         let last = variants.iter().rev().find(|variant| variant.is_unit);
         let Some(last) = last.or(variants.last().filter(|_| are_tags)) else { return };
         let known = self.read_string(&last.spot, last.name);
-        let mut takes = |value: &str| self.read(&last.spot, value).went_like(&known);
+        let mut takes = |value: &str| fare_alike(&self.read(&last.spot, value), &known);
         // A string with a hand-written `enum` also takes any name, but no variant's index.
         let mut forms = [as_key, as_tag].into_iter().take(if are_tags { 2 } else { 1 });
         let Some(index_form) = forms.find(|form| takes(&form(UNKNOWN_INDEX))) else { return };
-        if !(known.is_read && takes(&json!(UNKNOWN).to_string()) && !takes("true")) {
+        if !takes(&json!(UNKNOWN).to_string()) || takes("true") {
             return;
         }
         let is_seen = self.is_seen(last);

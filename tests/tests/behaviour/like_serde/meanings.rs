@@ -1,0 +1,166 @@
+//! How two readings of a call are told apart, and what that costs.
+
+use std::cell::Cell;
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+
+use serde::de::Unexpected;
+
+use super::repairs::{Capped, Counted, REFUSAL};
+use super::*;
+
+#[test]
+fn values_that_a_type_takes_only_together_keep_their_meaning() {
+    types! {
+        #[serde(untagged)] enum Ids { Numbers(Vec<u32>), Names(#[schemars(inner(length(min = 3)))] Vec<String>) }
+        struct Grid { x: f64, y: f64 }
+        struct Named { #[schemars(length(min = 4))] x: String, y: String }
+        #[serde(untagged)] enum Place { Grid(Grid), Named(Named) }
+        #[serde(untagged)] enum Area { Grid(Grid), Named(Named), All {} }
+        #[serde(untagged)] enum Delete { One { id: u32 }, Some(Counted), All {} }
+        struct Beside { page: u8, ids: Ids }
+    }
+    subject!(Ids).refuses(json!(["25", "30"]), REFUSAL);
+    subject!(Beside).refuses(json!({"page": "1", "ids": ["25", "30"]}), REFUSAL);
+    for subject in [subject!(Place), subject!(Area)] {
+        subject.refuses(json!({"x": "1", "y": "2.5"}), r#"x: must be a number, got "1""#);
+    }
+    subject!(Vec<Delete>)
+        .reads(json!([{"id": "7"}, {"count": "8"}]), "[One { id: 7 }, Some(Counted { count: 8 })]");
+}
+
+#[test]
+fn a_name_in_another_case_is_refused_where_a_later_variant_would_take_it() {
+    types! {
+        #[serde(rename_all = "lowercase")] enum Branch { Main, Dev }
+        #[serde(untagged)] enum Reference { Branch(Branch), Commit(#[schemars(length(min = 7))] String) }
+        #[serde(untagged)] enum Delete { One { branch: Branch }, All {} }
+        struct Listed { #[schemars(extend("enum" = ["main", "dev"]))] branch: String, counted: Counted }
+    }
+    subject!(Reference).refuses(json!("MAIN"), r#"got "MAIN""#).keeps(json!("main"));
+    subject!(Delete).reads(json!({"branch": "MAIN"}), "One { branch: Main }");
+    subject!(Listed).reads(
+        json!({"branch": "MAIN", "counted": {"count": "7"}}),
+        r#"Listed { branch: "main", counted: Counted { count: 7 } }"#,
+    );
+}
+
+#[test]
+fn a_print_must_change_with_a_value_that_the_type_takes() {
+    fn positive<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+        Some(cents(deserializer)?).filter(|cents| *cents > 0).ok_or(D::Error::custom("it is free"))
+    }
+    fn clamped<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u16, D::Error> {
+        Ok(thousands(deserializer)?.clamp(1, 100))
+    }
+    #[derive(Deserialize, JsonSchema)]
+    struct Redacted<T>(T);
+    impl<T> fmt::Debug for Redacted<T> {
+        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("..")
+        }
+    }
+    types! {
+        struct Pay { #[serde(deserialize_with = "positive")] #[schemars(range(max = 5000))] price: u32 }
+        struct Page { #[serde(deserialize_with = "clamped")] #[schemars(range(min = 1, max = 100))] page: u16 }
+        struct Sorted { order: Order }
+        struct Query { #[serde(deserialize_with = "or_text")] capped: Capped }
+        struct Sorting { #[serde(deserialize_with = "or_text")] by: Sorted }
+        struct Paging { #[serde(deserialize_with = "or_text")] page: Limited }
+    }
+    subject!(Redacted<Pay>).refuses(json!({"price": "25"}), REFUSAL);
+    subject!(Redacted<Query>).refuses(json!({"capped": r#"{"price": 25}"#}), "must be an object");
+    subject!(Page).keeps(json!({"page": "1"})).keeps(json!({"page": "100"}));
+    subject!(Query).keeps(json!({"capped": r#"{"price": 25}"#}));
+    subject!(Sorting).keeps(json!({"by": r#"{"order": "Up"}"#}));
+    subject!(Paging).keeps(json!({"page": "{}"}));
+}
+
+#[test]
+fn a_float_that_its_type_refuses_excuses_no_other() {
+    /// An integer is in milliseconds, and a float in seconds.
+    fn millis<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+        let number = serde_json::Number::deserialize(deserializer)?;
+        match (number.as_u64(), number.as_f64().unwrap()) {
+            (Some(millis), _) => Ok(millis),
+            (None, 0.0) => Err(D::Error::invalid_value(Unexpected::Float(0.0), &"some time")),
+            (None, seconds) => Ok((seconds * 1000.0) as u64),
+        }
+    }
+    types! { struct Wait(#[serde(deserialize_with = "millis")] u64); }
+    subject!(Vec<Wait>).refuses(json!([0.0, 25.0]), "[1]: must be an integer, got 25.0");
+}
+
+#[test]
+fn a_field_that_holds_the_time_changes_no_verdict() {
+    types! { struct Timed<T> { inner: T, #[serde(skip, default = "crate::support::coarse_time")] at: u64 } }
+    for _ in 0..7 {
+        assert!(subject!(Timed<Counted>).call(&json!({"inner": {"count": "700"}})).is_ok());
+        subject!(Timed<Capped>).refuses(json!({"inner": {"price": "25"}}), REFUSAL);
+        crate::support::coarse_time();
+    }
+}
+
+#[test]
+fn a_long_list_is_read_no_more_often_than_a_short_one() {
+    thread_local!(static READS: Cell<usize> = const { Cell::new(0) });
+    fn counting<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u16, D::Error> {
+        READS.set(READS.get() + 1);
+        thousands(deserializer)
+    }
+    #[serde_with::serde_as]
+    #[derive(Debug, Deserialize, JsonSchema)]
+    struct Ids(#[serde_as(as = "serde_with::OneOrMany<_>")] Vec<u32>);
+    types! { struct Item(#[serde(deserialize_with = "counting")] #[schemars(range(max = 9999))] u16); }
+    let quoted = |count: usize| (0..count).map(|n| json!(n.to_string()));
+    assert!(subject!(Ids).call(&quoted(3000).collect()).is_ok());
+    for count in [100, 3000] {
+        READS.set(0);
+        assert!(subject!(Vec<Item>).call(&quoted(count).chain([json!("1.0")]).collect()).is_ok());
+        assert!(READS.get() <= 12 * count, "{} reads of {count} items", READS.get());
+    }
+}
+
+#[test]
+fn the_order_of_a_tuple_counts_and_that_of_a_hashed_collection_does_not() {
+    /// Dollars and cents. A number is in cents, and a string in dollars.
+    #[derive(Debug, serde::Serialize)]
+    struct Money(u32, u32);
+    impl<'de> Deserialize<'de> for Money {
+        fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+            cents(deserializer).map(|cents| Self(cents / 100, cents % 100))
+        }
+    }
+    types! {
+        struct Fee { #[schemars(with = "u32", range(max = 5000))] price: Money }
+        struct Tagged { counted: Counted, tags: HashSet<String> }
+    }
+    subject!(Fee).refuses(json!({"price": "25"}), &format!("price: {REFUSAL}"));
+    let fees = json!({"a\"}": {"price": 1}, "b(": {"price": 2}, "tea": {"price": "25"}});
+    subject!(HashMap<String, Fee>).refuses(fees, &format!("tea.price: {REFUSAL}"));
+
+    #[derive(Deserialize, JsonSchema, serde::Serialize)]
+    struct Written {
+        #[serde(deserialize_with = "thousands")]
+        #[schemars(range(max = 9999))]
+        count: u16,
+        #[schemars(with = "u32", range(max = 5000))]
+        price: Money,
+        tags: HashSet<String>,
+    }
+    /// Takes them.
+    #[agent_tool]
+    async fn take(written: Option<Written>, tagged: Option<Tagged>) -> bool {
+        written.is_some() || tagged.is_some()
+    }
+    let registry = registry(tools![take]);
+    let call = |arguments: Value| call_now(&registry, "take", &arguments.to_string());
+    // A set of two has the same order every other time.
+    for _ in 0..50 {
+        let tags = json!(["a, {", "b"]);
+        assert!(call(json!({"tagged": {"counted": {"count": "7"}, "tags": tags}})).is_ok());
+        assert!(call(json!({"written": {"count": "7", "price": 25, "tags": tags}})).is_ok());
+        let outcome = call(json!({"written": {"count": 7, "price": "25", "tags": tags}}));
+        assert_eq!(issues(&outcome), [format!("written.price: {REFUSAL}")]);
+    }
+}
