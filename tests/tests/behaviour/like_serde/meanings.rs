@@ -30,6 +30,48 @@ fn values_that_a_type_takes_only_together_keep_their_meaning() {
 }
 
 #[test]
+fn a_field_that_serde_would_drop_excuses_no_other_value() {
+    fn small<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+        Some(cents(deserializer)?).filter(|cents| *cents <= 5000).ok_or(D::Error::custom("it is too much"))
+    }
+    types! {
+        #[serde(untagged)]
+        enum Refund { Part { #[serde(deserialize_with = "small")] #[schemars(range(max = 5000))] price: u32 }, All {} }
+        #[serde(untagged)]
+        enum Place { Grid { x: u32, y: u32 }, Named { #[schemars(length(min = 4))] x: String, y: String } }
+    }
+    let mut refunds: Vec<Value> = (100..200).map(|price| json!({"price": price.to_string()})).collect();
+    assert!(subject!(Vec<Refund>).call(&json!(refunds)).is_ok());
+    refunds.insert(1, json!({"price": "25"}));
+    subject!(Vec<Refund>).refuses(json!(refunds), "must be an integer");
+    subject!((Refund, Place)).refuses(json!([{"price": "100"}, {"x": "1", "y": "2"}]), "must be an integer");
+}
+
+#[test]
+fn a_call_that_is_slow_to_read_is_read_only_a_few_times() {
+    thread_local!(static READS: Cell<usize> = const { Cell::new(0) });
+    fn counting<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+        READS.set(READS.get() + 1);
+        cents(deserializer)
+    }
+    types! {
+        struct Amount(#[serde(deserialize_with = "counting")] #[schemars(range(max = 99))] u32);
+        #[serde(untagged)]
+        enum Filter { And { args: Vec<Filter>, and: bool }, Or { args: Vec<Filter>, or: bool }, Leaf((Amount, Amount, Amount, Amount)) }
+    }
+    let reads = |depth: usize, leaves: u32| {
+        let leaves: Value = (0..leaves).map(|n| json!(vec![f64::from(n); 4])).collect();
+        let call = (0..depth).fold(leaves, |args, _| json!([{"args": args, "and": true}]));
+        READS.set(0);
+        (subject!(Vec<Filter>).call(&call).is_ok(), READS.get())
+    };
+    assert!(reads(2, 16).0 && reads(10, 1).0);
+    // serde reads the leaves 2^10 times for each version of the call that it refuses.
+    let (_, count) = reads(10, 16);
+    assert!(count < 3_000_000, "{count}");
+}
+
+#[test]
 fn a_name_in_another_case_is_refused_where_a_later_variant_would_take_it() {
     types! {
         #[serde(rename_all = "lowercase")] enum Branch { Main, Dev }

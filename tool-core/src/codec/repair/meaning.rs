@@ -14,6 +14,7 @@ use foldhash::{HashMap, HashSet};
 use super::Repaired;
 use super::neighbours::neighbours;
 use super::rewrites::Rewrite;
+use crate::codec::rules::nesting::most_work;
 use crate::codec::rules::{ValueRule, Violation};
 use crate::codec::{Layout, Refusal, Rules, Trace, Types, explain};
 use crate::schema::derive::hidden;
@@ -43,9 +44,11 @@ impl Repaired<'_> {
         let mut text = Cow::from(&self.text);
         stand_ins.iter().for_each(|(name, value)| json::append_member(text.to_mut(), name, value));
         let versions_left = &Cell::new(MOST_VERSIONS.max(MOST_BYTES / text.len()));
+        let work_left = &Cell::new(most_work(&text));
         for (slot, rewrites) in self.rewrites_by_slot(rules, layout) {
             let usual_reasons = OnceCell::new();
-            let reading = Reading { text: &text, rules, layout, slot, versions_left, usual_reasons };
+            let reading =
+                Reading { text: &text, rules, layout, slot, versions_left, work_left, usual_reasons };
             // A type that refuses a stand-in would seem to refuse what was sent.
             let is_blocked = stand_ins.iter().any(|(name, _)| layout.slot_named(name, rules) == Some(slot))
                 && !reading.trace(&[], as_sent).is_some_and(|trace| trace.is_read);
@@ -81,6 +84,8 @@ struct Reading<'a> {
     layout: &'a Layout,
     slot: usize,
     versions_left: &'a Cell<usize>,
+    /// All versions together may take as much work as one deeply nested call.
+    work_left: &'a Cell<usize>,
     /// The reasons that the type also gives as it reads the repaired call.
     usual_reasons: OnceCell<HashSet<String>>,
 }
@@ -122,8 +127,12 @@ impl Reading<'_> {
         }
         let is_kept = is_settled
             || is_refused
-            || self.drops(some, &dropped, &sent)
-            || !is_one_field && self.reads_alike(some);
+            || if dropped.is_empty() {
+                !is_one_field && self.reads_alike(some)
+            } else {
+                let rest = without(some, &dropped);
+                self.drops(some, &dropped, &sent) && (rest.is_empty() || self.reads_alike(&rest))
+            };
         is_kept.then(|| if is_dropped { some.to_vec() } else { dropped }).ok_or(some[0])
     }
 
@@ -154,12 +163,25 @@ impl Reading<'_> {
         }
         let lost: HashSet<_> = lost.iter().map(|rewrite| &rewrite.written).collect();
         let object = format!("{{{}}}", hidden::unnamed_member());
-        let spoilt = self.trace(some, |rewrite| match lost.contains(&rewrite.written) {
+        let spoilt = self.version(some, |rewrite| match lost.contains(&rewrite.written) {
             true if self.written(rewrite).starts_with('{') => "true",
             true => &object,
             false => &rewrite.sent,
         });
-        spoilt.is_some_and(|spoilt| spoilt.is_read && spoilt.refusals().count() == sent.refusals().count())
+        let fares_alike = |trace: Trace| trace.is_read && trace.refusals().count() == sent.refusals().count();
+        let Some(spoilt) = spoilt.filter(|spoilt| self.read(spoilt).is_some_and(fares_alike)) else {
+            return false;
+        };
+        // A type may make an error that it does not return, as `ok_or` does. So the values have the last word.
+        let (Some(as_sent), Some(repaired)) = (self.version(some, as_sent), self.version(&[], as_sent))
+        else {
+            return false;
+        };
+        match self.layout.printers[self.slot].compare(&spoilt, [&as_sent, &repaired]) {
+            [Some(false), _] => false,
+            [Some(true), Some(false)] => true,
+            _ => sent.own_reasons().next().is_none(),
+        }
     }
 
     /// Whether the refusal in `sent` is of the value's JSON type alone, as a plain field's is. So it holds for all
@@ -202,8 +224,11 @@ impl Reading<'_> {
         some: &[&'r Rewrite<'_>],
         value: impl Fn(&'r Rewrite<'_>) -> &'r str,
     ) -> Option<Trace> {
-        let Types(read) = self.rules.types.as_ref()?;
-        Some(read(self.slot, &self.version(some, value)?))
+        self.read(&self.version(some, value)?)
+    }
+
+    fn read(&self, version: &str) -> Option<Trace> {
+        self.rules.types.as_ref().map(|Types(read)| read(self.slot, version))
     }
 
     /// The parameter's text, with a `value` in the place of each of `some`. It is `None` if reading it costs too much.
@@ -222,7 +247,7 @@ impl Reading<'_> {
             }
         }
         call.push_str(&self.text[copied..]);
-        self.rules.check_nesting(&call).ok()?;
+        self.work_left.set(self.rules.work_left_after(&call, self.work_left.take())?);
         Some(self.layout.text_of(self.slot, &call, self.rules))
     }
 }
@@ -242,6 +267,11 @@ fn refuses_string(trace: &Trace, rewrite: &Rewrite<'_>) -> bool {
     trace.refusals().any(|why| {
         matches!(why, Refusal::Text(sent) | Refusal::UnknownVariant { sent, .. } if Some(sent) == text.as_ref())
     })
+}
+
+fn without<'r>(some: &[&'r Rewrite<'r>], others: &[&Rewrite<'_>]) -> Group<'r> {
+    let places: HashSet<_> = others.iter().map(|rewrite| &rewrite.written).collect();
+    some.iter().copied().filter(|rewrite| !places.contains(&rewrite.written)).collect()
 }
 
 /// `items` by their keys, in the order in which those first come.

@@ -6,7 +6,7 @@ mod exemption;
 pub(super) mod leniency;
 pub(super) mod losses;
 pub(super) mod names;
-mod nesting;
+pub(super) mod nesting;
 pub(super) mod number;
 pub(super) mod union;
 

@@ -49,6 +49,17 @@ impl Rules {
         Err(ToolError::new(codes::INPUT_TOO_LARGE, message))
     }
 
+    /// What is left of `work` once serde has read `text`, if that is enough. A cheap read counts as nothing.
+    pub(in crate::codec) fn work_left_after(&self, text: &str, work: usize) -> Option<usize> {
+        if self.is_cheap_to_read(text) {
+            return Some(work);
+        }
+        self.nesting.iter().try_fold(work, |work_left, probe| {
+            let mut meter = Meter { probe, types: self.types.as_ref(), work_left };
+            meter.cost(text).map(|_| meter.work_left)
+        })
+    }
+
     /// Whether serde reads `text` in time linear in its length, even at worst. So any number of a
     /// call's parts that pass this can be read.
     pub(super) fn is_cheap_to_read(&self, text: &str) -> bool {
@@ -58,9 +69,14 @@ impl Rules {
     }
 }
 
+/// How much work the call `text` may take.
+pub(in crate::codec) fn most_work(text: &str) -> usize {
+    WORK + WORK_PER_BYTE * text.len()
+}
+
 #[cold]
 fn is_affordable(text: &str, probe: &NestingProbe, types: Option<&Types>) -> bool {
-    let (text, budget) = (text.trim(), WORK + WORK_PER_BYTE * text.len());
+    let (text, budget) = (text.trim(), most_work(text));
     let fits = |types| Meter { probe, types, work_left: budget }.cost(text).is_some();
     // Text that is malformed or endlessly deep cannot be measured. The repairer says what is wrong with it.
     types.is_none() || Scanner::new(text).skip_value().is_ok() && (fits(None) || fits(types))
