@@ -224,3 +224,36 @@ fn no_call_succeeds_with_another_value_than_serde_reads() {
     });
     assert!(repaired.get() > 0);
 }
+
+#[test]
+fn no_untagged_value_arrives_otherwise_than_serde_reads_it() {
+    types! {
+        #[serde(untagged)] enum Line {
+            Both { low: Price, high: Price },
+            Counts { #[serde(flatten)] counted: Counted, size: u8 },
+            One { #[serde(flatten)] capped: Capped },
+        }
+        struct Bill { lines: Vec<Line> }
+    }
+    let line = |u: &mut Unstructured| {
+        let (first, second) = (spelling(u)?, spelling(u)?);
+        let lines = [
+            json!({"low": first, "high": second}),
+            json!({"count": first, "size": second}),
+            json!({"price": first}),
+        ];
+        u.choose(&lines).cloned()
+    };
+    let (registry, repaired) = (registry([subject!(flatten Bill).tool]), std::cell::Cell::new(0));
+    check(2000, |u| {
+        let lines = (0..u.int_in_range(1..=3)?).map(|_| line(u)).collect::<arbitrary::Result<Vec<_>>>()?;
+        let bill = json!({"lines": lines});
+        let outcome = call_now(&registry, "print", &bill.to_string());
+        if let (Ok(ours), Ok(serde)) = (outcome.parse::<String>(), Bill::deserialize(&bill)) {
+            assert_eq!(ours, format!("{serde:?}"), "{bill}");
+            repaired.set(repaired.get() + usize::from(!outcome.repairs().is_empty()));
+        }
+        Ok(())
+    });
+    assert!(repaired.get() > 0);
+}

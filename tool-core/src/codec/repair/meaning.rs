@@ -4,7 +4,7 @@
 //! back, and the parameter's type reads the call again. It must refuse that, or give the same value.
 
 use std::borrow::Cow;
-use std::cell::{Cell, OnceCell};
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::ptr;
@@ -14,15 +14,12 @@ use foldhash::{HashMap, HashSet};
 use super::Repaired;
 use super::neighbours::neighbours;
 use super::rewrites::Rewrite;
-use crate::codec::rules::nesting::most_work;
+use super::versions::Versions;
 use crate::codec::rules::{ValueRule, Violation};
-use crate::codec::{Layout, Refusal, Rules, Trace, Types, explain};
+use crate::codec::{Layout, Refusal, Rules, Trace, explain};
 use crate::schema::derive::hidden;
 use crate::{ToolError, json};
 
-/// This many versions of a call may be made for its types to read, and of a short one until they have this many bytes.
-const MOST_VERSIONS: usize = 256;
-const MOST_BYTES: usize = 16 << 20;
 /// How many of a field's values are tried by themselves, if its type does not take them all.
 const MOST_VALUES: usize = 16;
 
@@ -43,12 +40,9 @@ impl Repaired<'_> {
         }
         let mut text = Cow::from(&self.text);
         stand_ins.iter().for_each(|(name, value)| json::append_member(text.to_mut(), name, value));
-        let versions_left = &Cell::new(MOST_VERSIONS.max(MOST_BYTES / text.len()));
-        let work_left = &Cell::new(most_work(&text));
+        let versions = &Versions::of(&text, rules, layout);
         for (slot, rewrites) in self.rewrites_by_slot(rules, layout) {
-            let usual_reasons = OnceCell::new();
-            let reading =
-                Reading { text: &text, rules, layout, slot, versions_left, work_left, usual_reasons };
+            let reading = Reading { versions, layout, slot, usual_reasons: OnceCell::new() };
             // A type that refuses a stand-in would seem to refuse what was sent.
             let is_blocked = stand_ins.iter().any(|(name, _)| layout.slot_named(name, rules) == Some(slot))
                 && !reading.trace(&[], as_sent).is_some_and(|trace| trace.is_read);
@@ -77,15 +71,11 @@ impl Repaired<'_> {
     }
 }
 
-/// Has one parameter's type read a repaired call, with other values in some places.
+/// Finds out how one parameter's type reads what was sent.
 struct Reading<'a> {
-    text: &'a str,
-    rules: &'a Rules,
+    versions: &'a Versions<'a>,
     layout: &'a Layout,
     slot: usize,
-    versions_left: &'a Cell<usize>,
-    /// All versions together may take as much work as one deeply nested call.
-    work_left: &'a Cell<usize>,
     /// The reasons that the type also gives as it reads the repaired call.
     usual_reasons: OnceCell<HashSet<String>>,
 }
@@ -100,7 +90,7 @@ impl Reading<'_> {
 
     /// Whether the repair was of the letter case of an enum's value.
     fn is_name(&self, rewrite: &Rewrite<'_>) -> bool {
-        self.written(rewrite).starts_with('"')
+        self.versions.written(rewrite).starts_with('"')
     }
 
     /// Whether their enum refuses `names` as they were sent, and a later untagged variant takes them.
@@ -141,7 +131,7 @@ impl Reading<'_> {
         let several = |groups: Vec<Group<'r>>| (groups.len() > 1).then_some(groups);
         // What a scalar has besides digits, which tells `"1"` from `"-1"` and `"1.0"`.
         let spelling = |rewrite: &&Rewrite<'_>| {
-            let is_scalar = !self.written(rewrite).starts_with(['[', '{']);
+            let is_scalar = !self.versions.written(rewrite).starts_with(['[', '{']);
             is_scalar.then(|| rewrite.sent.replace(char::is_numeric, ""))
         };
         let few_values = || {
@@ -164,12 +154,14 @@ impl Reading<'_> {
         let lost: HashSet<_> = lost.iter().map(|rewrite| &rewrite.written).collect();
         let object = format!("{{{}}}", hidden::unnamed_member());
         let spoilt = self.version(some, |rewrite| match lost.contains(&rewrite.written) {
-            true if self.written(rewrite).starts_with('{') => "true",
+            true if self.versions.written(rewrite).starts_with('{') => "true",
             true => &object,
             false => &rewrite.sent,
         });
         let fares_alike = |trace: Trace| trace.is_read && trace.refusals().count() == sent.refusals().count();
-        let Some(spoilt) = spoilt.filter(|spoilt| self.read(spoilt).is_some_and(fares_alike)) else {
+        let Some(spoilt) =
+            spoilt.filter(|spoilt| self.versions.read(self.slot, spoilt).is_some_and(fares_alike))
+        else {
             return false;
         };
         // A type may make an error that it does not return, as `ok_or` does. So the values have the last word.
@@ -199,7 +191,7 @@ impl Reading<'_> {
         let (Some(repaired), Some(sent)) = (self.version(&[], as_sent), self.version(some, as_sent)) else {
             return false;
         };
-        let (printer, written) = (self.layout.printers[self.slot], self.written(some[0]));
+        let (printer, written) = (self.layout.printers[self.slot], self.versions.written(some[0]));
         let mut takes_a_neighbour = false;
         for neighbour in neighbours(written) {
             let Some(near) = self.version(&some[..1], |_| &neighbour) else { return false };
@@ -215,40 +207,20 @@ impl Reading<'_> {
             && printer.compare(&repaired, [&sent]) == [Some(true)]
     }
 
-    fn written(&self, rewrite: &Rewrite<'_>) -> &str {
-        &self.text[rewrite.written.clone()]
-    }
-
     fn trace<'r>(
         &self,
         some: &[&'r Rewrite<'_>],
         value: impl Fn(&'r Rewrite<'_>) -> &'r str,
     ) -> Option<Trace> {
-        self.read(&self.version(some, value)?)
+        self.versions.read(self.slot, &self.version(some, value)?)
     }
 
-    fn read(&self, version: &str) -> Option<Trace> {
-        self.rules.types.as_ref().map(|Types(read)| read(self.slot, version))
-    }
-
-    /// The parameter's text, with a `value` in the place of each of `some`. It is `None` if reading it costs too much.
     fn version<'r>(
         &self,
         some: &[&'r Rewrite<'_>],
         value: impl Fn(&'r Rewrite<'_>) -> &'r str,
     ) -> Option<String> {
-        self.versions_left.set(self.versions_left.get().checked_sub(1)?);
-        let (mut call, mut copied) = (String::with_capacity(self.text.len()), 0);
-        for &rewrite in some {
-            // One that was inside a decoded string has gone with that.
-            if let Some(between) = self.text.get(copied..rewrite.written.start) {
-                call.extend([between, value(rewrite)]);
-                copied = rewrite.written.end;
-            }
-        }
-        call.push_str(&self.text[copied..]);
-        self.work_left.set(self.rules.work_left_after(&call, self.work_left.take())?);
-        Some(self.layout.text_of(self.slot, &call, self.rules))
+        self.versions.make(self.slot, some, value)
     }
 }
 

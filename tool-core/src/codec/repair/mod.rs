@@ -7,6 +7,7 @@ mod neighbours;
 mod rewrites;
 mod scalars;
 mod unions;
+mod versions;
 
 use std::borrow::Cow;
 
