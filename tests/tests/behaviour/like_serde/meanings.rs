@@ -88,6 +88,64 @@ fn a_name_in_another_case_is_refused_where_a_later_variant_would_take_it() {
 }
 
 #[test]
+fn a_name_is_judged_by_the_way_that_its_type_goes_and_not_by_its_error() {
+    fn strict<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+        let name = String::deserialize(deserializer)?;
+        if name == "main" || name == "dev" { Ok(name) } else { Err(D::Error::custom("no such branch")) }
+    }
+    fn lower<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+        Ok(String::deserialize(deserializer)?.to_lowercase())
+    }
+    types! {
+        #[serde(untagged)] enum Reference {
+            Branch(#[serde(deserialize_with = "strict")] #[schemars(extend("enum" = ["main", "dev"]))] String),
+            Commit(#[schemars(length(min = 7))] String),
+        }
+        #[serde(untagged)] enum Level {
+            Number(u8),
+            Name(#[serde(deserialize_with = "lower")] #[schemars(extend("enum" = ["low", "high"]))] String),
+        }
+    }
+    subject!(Reference).refuses(json!("MAIN"), r#"got "MAIN""#).keeps(json!("main"));
+    subject!(Level).keeps(json!("HIGH"));
+}
+
+#[test]
+fn a_name_is_also_tried_beside_the_other_values_as_they_were_sent() {
+    types! {
+        #[serde(rename_all = "UPPERCASE")] enum Loud { Up, Down }
+        #[serde(untagged)] enum Sort {
+            Old { order: Order, n: u32 },
+            New { order: Loud, #[schemars(length(min = 3))] n: String },
+        }
+        #[serde(untagged)] enum Pair {
+            Old { first: Order, second: Order },
+            New { first: Loud, #[schemars(length(min = 5))] second: String },
+        }
+        #[serde(untagged)] enum Delete { Some { order: Order, count: u8 }, All {} }
+    }
+    subject!(Sort).refuses(json!({"order": "UP", "n": "1"}), "got");
+    subject!(Pair).refuses(json!({"first": "UP", "second": "DOWN"}), "got");
+    subject!(Delete).reads(json!({"order": "UP", "count": "1"}), "Some { order: Up, count: 1 }");
+    subject!((Delete, Delete)).reads(
+        json!([{"order": "UP", "count": 1}, {"order": "Up", "count": "2"}]),
+        "(Some { order: Up, count: 1 }, Some { order: Up, count: 2 })",
+    );
+}
+
+#[test]
+fn a_print_that_shows_only_the_start_of_a_list_proves_nothing_of_the_rest() {
+    #[derive(Deserialize, JsonSchema)]
+    struct Lines(Vec<Capped>);
+    impl fmt::Debug for Lines {
+        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            write!(f, "{:?} of {}", self.0.first(), self.0.len())
+        }
+    }
+    subject!(Lines).refuses(json!([{"price": "0"}, {"price": "25"}]), REFUSAL);
+}
+
+#[test]
 fn a_print_must_change_with_a_value_that_the_type_takes() {
     fn positive<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
         Some(cents(deserializer)?).filter(|cents| *cents > 0).ok_or(D::Error::custom("it is free"))
@@ -106,12 +164,16 @@ fn a_print_must_change_with_a_value_that_the_type_takes() {
         struct Pay { #[serde(deserialize_with = "positive")] #[schemars(range(max = 5000))] price: u32 }
         struct Page { #[serde(deserialize_with = "clamped")] #[schemars(range(min = 1, max = 100))] page: u16 }
         struct Sorted { order: Order }
+        struct Tags { #[serde(deserialize_with = "commas")] #[schemars(length(max = 5))] tags: Vec<String> }
+        struct Ids { #[serde(deserialize_with = "or_text")] #[schemars(length(max = 5))] ids: Vec<u32> }
         struct Query { #[serde(deserialize_with = "or_text")] capped: Capped }
         struct Sorting { #[serde(deserialize_with = "or_text")] by: Sorted }
         struct Paging { #[serde(deserialize_with = "or_text")] page: Limited }
     }
     subject!(Redacted<Pay>).refuses(json!({"price": "25"}), REFUSAL);
     subject!(Redacted<Query>).refuses(json!({"capped": r#"{"price": 25}"#}), "must be an object");
+    subject!(Redacted<Tags>).refuses(json!({"tags": "[]"}), "must be an array");
+    subject!(Ids).keeps(json!({"ids": "[]"}));
     subject!(Page).keeps(json!({"page": "1"})).keeps(json!({"page": "100"}));
     subject!(Query).keeps(json!({"capped": r#"{"price": 25}"#}));
     subject!(Sorting).keeps(json!({"by": r#"{"order": "Up"}"#}));
@@ -159,7 +221,7 @@ fn a_long_list_is_read_no_more_often_than_a_short_one() {
     for count in [100, 3000] {
         READS.set(0);
         assert!(subject!(Vec<Item>).call(&quoted(count).chain([json!("1.0")]).collect()).is_ok());
-        assert!(READS.get() <= 12 * count, "{} reads of {count} items", READS.get());
+        assert!(READS.get() <= 18 * count, "{} reads of {count} items", READS.get());
     }
 }
 

@@ -196,6 +196,24 @@ fn spelling(u: &mut Unstructured) -> arbitrary::Result<Value> {
         .cloned()
 }
 
+/// Each generated call that both we and serde take must give the same `T`, and some must need a repair.
+fn check_repairs<T: DeserializeOwned + fmt::Debug>(
+    subject: Subject,
+    generate: impl Fn(&mut Unstructured) -> arbitrary::Result<Value>,
+) {
+    let (registry, repaired) = (registry([subject.tool]), std::cell::Cell::new(0));
+    check(2000, |u| {
+        let call = generate(u)?;
+        let outcome = call_now(&registry, "print", &call.to_string());
+        if let (Ok(ours), Ok(serde)) = (outcome.parse::<String>(), T::deserialize(&call)) {
+            assert_eq!(ours, format!("{serde:?}"), "{call}");
+            repaired.set(repaired.get() + usize::from(!outcome.repairs().is_empty()));
+        }
+        Ok(())
+    });
+    assert!(repaired.get() > 0);
+}
+
 #[test]
 fn no_call_succeeds_with_another_value_than_serde_reads() {
     types! {
@@ -211,18 +229,9 @@ fn no_call_succeeds_with_another_value_than_serde_reads() {
         ];
         u.choose(&lines).cloned()
     };
-    let (registry, repaired) = (registry([subject!(flatten Bill).tool]), std::cell::Cell::new(0));
-    check(2000, |u| {
-        let bill =
-            json!({"lines": [line(u)?, line(u)?], "extras": {"tip": spelling(u)?}, "prices": [spelling(u)?]});
-        let outcome = call_now(&registry, "print", &bill.to_string());
-        if let (Ok(ours), Ok(serde)) = (outcome.parse::<String>(), Bill::deserialize(&bill)) {
-            assert_eq!(ours, format!("{serde:?}"), "{bill}");
-            repaired.set(repaired.get() + usize::from(!outcome.repairs().is_empty()));
-        }
-        Ok(())
+    check_repairs::<Bill>(subject!(flatten Bill), |u| {
+        Ok(json!({"lines": [line(u)?, line(u)?], "extras": {"tip": spelling(u)?}, "prices": [spelling(u)?]}))
     });
-    assert!(repaired.get() > 0);
 }
 
 #[test]
@@ -244,16 +253,8 @@ fn no_untagged_value_arrives_otherwise_than_serde_reads_it() {
         ];
         u.choose(&lines).cloned()
     };
-    let (registry, repaired) = (registry([subject!(flatten Bill).tool]), std::cell::Cell::new(0));
-    check(2000, |u| {
-        let lines = (0..u.int_in_range(1..=3)?).map(|_| line(u)).collect::<arbitrary::Result<Vec<_>>>()?;
-        let bill = json!({"lines": lines});
-        let outcome = call_now(&registry, "print", &bill.to_string());
-        if let (Ok(ours), Ok(serde)) = (outcome.parse::<String>(), Bill::deserialize(&bill)) {
-            assert_eq!(ours, format!("{serde:?}"), "{bill}");
-            repaired.set(repaired.get() + usize::from(!outcome.repairs().is_empty()));
-        }
-        Ok(())
+    check_repairs::<Bill>(subject!(flatten Bill), |u| {
+        let lines: arbitrary::Result<Value> = (0..u.int_in_range(1..=3)?).map(|_| line(u)).collect();
+        Ok(json!({"lines": lines?}))
     });
-    assert!(repaired.get() > 0);
 }

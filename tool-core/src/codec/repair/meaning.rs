@@ -84,8 +84,13 @@ impl Reading<'_> {
     /// One of `rewrites` that is not known to keep its meaning.
     fn first_changed<'r>(&self, rewrites: &[&'r Rewrite<'r>]) -> Option<&'r Rewrite<'r>> {
         let (names, values): (Group<'_>, Group<'_>) = rewrites.iter().partition(|one| self.is_name(one));
-        let renamed = grouped(&names, field).into_iter().find(|names| self.finds_another_variant(names));
-        renamed.map(|names| names[0]).or_else(|| values.first().and_then(|_| self.check(&values).err()))
+        let fields = grouped(&names, field);
+        // A variant may take a name only beside other values as they were sent.
+        let has_others = fields.first().is_some_and(|first| first.len() < rewrites.len());
+        let together = has_others.then_some((&names[..], rewrites));
+        let mut tries = fields.iter().map(|names| (&names[..], &names[..])).chain(together);
+        let renamed = tries.find(|(names, some)| self.goes_another_way(names, some));
+        renamed.map(|(names, _)| names[0]).or_else(|| values.first().and_then(|_| self.check(&values).err()))
     }
 
     /// Whether the repair was of the letter case of an enum's value.
@@ -93,10 +98,13 @@ impl Reading<'_> {
         self.versions.written(rewrite).starts_with('"')
     }
 
-    /// Whether their enum refuses `names` as they were sent, and a later untagged variant takes them.
-    fn finds_another_variant(&self, names: &[&Rewrite<'_>]) -> bool {
-        self.trace(names, as_sent).is_none_or(|sent| {
-            sent.is_read && refuses_string(&sent, names[0]) && !self.drops(names, names, &sent)
+    /// Whether the type takes the call with `some` put back, and the `names` among them lead it to another untagged
+    /// variant or to a default. Each variant that it passes over makes a refusal.
+    fn goes_another_way(&self, names: &[&Rewrite<'_>], some: &[&Rewrite<'_>]) -> bool {
+        self.trace(some, as_sent).is_none_or(|sent| {
+            sent.is_read
+                && !self.trace(&without(some, names), as_sent).is_some_and(|trace| fares_alike(&trace, &sent))
+                && !self.drops(some, names, &sent)
         })
     }
 
@@ -158,9 +166,9 @@ impl Reading<'_> {
             true => &object,
             false => &rewrite.sent,
         });
-        let fares_alike = |trace: Trace| trace.is_read && trace.refusals().count() == sent.refusals().count();
+        let is_alike = |trace: Trace| fares_alike(&trace, sent);
         let Some(spoilt) =
-            spoilt.filter(|spoilt| self.versions.read(self.slot, spoilt).is_some_and(fares_alike))
+            spoilt.filter(|spoilt| self.versions.read(self.slot, spoilt).is_some_and(is_alike))
         else {
             return false;
         };
@@ -185,26 +193,29 @@ impl Reading<'_> {
             && sent.own_reasons().all(|reason| self.usual_reasons.get_or_init(usual_reasons).contains(reason))
     }
 
-    /// Whether the type prints the same with `some` put back, and otherwise with a neighbour in the place of the first.
-    /// A hand-written `Debug` may leave the value out.
+    /// Whether the type prints the same with `some` put back. A hand-written `Debug` may leave a value out, or cut a
+    /// list short, so the first and the last of them must show in the print.
     fn reads_alike(&self, some: &[&Rewrite<'_>]) -> bool {
         let (Some(repaired), Some(sent)) = (self.version(&[], as_sent), self.version(some, as_sent)) else {
             return false;
         };
-        let (printer, written) = (self.layout.printers[self.slot], self.versions.written(some[0]));
+        self.layout.printers[self.slot].compare(&repaired, [&sent]) == [Some(true)]
+            && some.first().into_iter().chain(some[1..].last()).all(|end| self.is_printed(end, &repaired))
+    }
+
+    /// Whether the print of the `repaired` text changes with a neighbour in the place of `rewrite`.
+    fn is_printed(&self, rewrite: &Rewrite<'_>, repaired: &str) -> bool {
+        let (printer, written) = (self.layout.printers[self.slot], self.versions.written(rewrite));
         let mut takes_a_neighbour = false;
         for neighbour in neighbours(written) {
-            let Some(near) = self.version(&some[..1], |_| &neighbour) else { return false };
-            match printer.compare(&repaired, [&sent, &near]) {
-                [Some(true), Some(false)] => return true,
-                [Some(true), near] => takes_a_neighbour |= near.is_some(),
-                _ => return false,
+            let Some(near) = self.version(&[rewrite], |_| &neighbour) else { return false };
+            match printer.compare(repaired, [&near]) {
+                [Some(false)] => return true,
+                [near] => takes_a_neighbour |= near.is_some(),
             }
         }
-        // An empty list has no neighbour, and a struct that ends in an enum none that it takes.
-        !takes_a_neighbour
-            && written.starts_with(['[', '{'])
-            && printer.compare(&repaired, [&sent]) == [Some(true)]
+        // An empty object has no neighbour, and a struct that ends in an enum none that it takes.
+        !takes_a_neighbour && written.starts_with(['[', '{'])
     }
 
     fn trace<'r>(
@@ -231,6 +242,11 @@ fn as_sent<'r>(rewrite: &'r Rewrite<'_>) -> &'r str {
 /// Values that have this in common are for one field, and were sent as one JSON type.
 fn field(rewrite: &&Rewrite<'_>) -> (*const ValueRule, bool) {
     (ptr::from_ref(rewrite.rule), rewrite.sent.starts_with('"'))
+}
+
+/// Whether two reads ended alike, after as many refusals.
+fn fares_alike(one: &Trace, other: &Trace) -> bool {
+    one.is_read == other.is_read && one.refusals().count() == other.refusals().count()
 }
 
 /// Whether a type in `trace` takes no string where this one was sent, or no variant of that name.

@@ -10,7 +10,9 @@ pub(super) fn neighbours(value: &str) -> Vec<String> {
         let changed = neighbours(last).into_iter().map(|near| [before, &near, &rest[last.len()..]].concat());
         return value.starts_with('[').then(|| "[]".to_owned()).into_iter().chain(changed).collect();
     }
-    if let Some(rest) = value.strip_prefix('"') {
+    if value.starts_with('[') {
+        [r#"["a"]"#, "[1]", "[true]", "[[]]", "[{}]"].map(str::to_owned).into()
+    } else if let Some(rest) = value.strip_prefix('"') {
         vec![format!("\"a{rest}")]
     } else if let Ok(flag) = value.parse::<bool>() {
         vec![(!flag).to_string()]
