@@ -158,6 +158,42 @@ fn a_fallback_is_checked_beside_a_clock_a_conversion_or_a_scalar_variant() {
 }
 
 #[test]
+fn a_fallback_is_checked_in_the_keys_of_a_map() {
+    types! {
+        #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+        enum Open { Go, #[schemars(rename = "halt")] Stop, #[serde(other)] Unknown }
+        #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)] enum Sound { Low, High, #[serde(other)] Unknown }
+        #[derive(Debug)] #[serde(tag = "kind")] enum Tagged<T> { Set { to: T } }
+    }
+    for (name, found) in problems!(BTreeMap<Open, u8>, Vec<BTreeMap<Open, Sound>>) {
+        assert!(found.contains("reads `Unknown` and `halt` as the `#[serde(other)]`"), "{name}: {found}");
+    }
+    for (name, found) in problems!(BTreeMap<Sound, u8>, BTreeMap<Sound, Sound>, Tagged<BTreeMap<Sound, u8>>) {
+        assert!(found.is_empty(), "{name}: {found}");
+    }
+}
+
+#[test]
+fn a_fallback_that_a_validated_field_hides_fails_the_build_until_that_has_an_example() {
+    types! {
+        #[derive(Debug)] enum Open { Go, #[schemars(rename = "halt")] Stop, #[serde(other)] Unknown }
+        #[derive(Debug)] #[serde(try_from = "String")] struct Code(String);
+        #[derive(Debug)] #[serde(tag = "op")] enum Hidden { Set { code: Code, to: Open } }
+        #[derive(Debug)] #[serde(tag = "op")] enum Shown { Set { #[schemars(example = &"SKU-1")] code: Code, to: Open } }
+    }
+    impl TryFrom<String> for Code {
+        type Error = <Sku as TryFrom<String>>::Error;
+
+        fn try_from(text: String) -> Result<Self, Self::Error> {
+            Sku::try_from(text).map(|sku| Self(sku.0))
+        }
+    }
+    let [(_, found)] = problems!(Hidden);
+    assert!(found.contains("`#[serde(other)]`") && found.contains("#[schemars(example = ..)]"), "{found}");
+    assert_all_name(&problems!(Shown), "halt");
+}
+
+#[test]
 fn types_that_read_their_fields_in_other_ways_build() {
     types! {
         struct Loose { #[schemars(with = "Page")] any: Value, #[schemars(with = "Page")] raw: Box<RawValue> }

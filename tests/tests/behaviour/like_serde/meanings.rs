@@ -48,6 +48,21 @@ fn a_field_that_serde_would_drop_excuses_no_other_value() {
 }
 
 #[test]
+fn one_value_with_another_meaning_is_found_among_many_that_its_type_refuses() {
+    fn small<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+        match Value::deserialize(deserializer)? {
+            Value::String(dollars) if dollars.len() > 2 => Err(D::Error::custom("it is too much")),
+            price => cents(price).map_err(D::Error::custom),
+        }
+    }
+    types! { struct Fee(#[serde(deserialize_with = "small")] #[schemars(range(max = 5000))] u32); }
+    let mut fees: Vec<String> = (100..200).map(|price| price.to_string()).collect();
+    assert!(subject!(Vec<Fee>).call(&json!(fees)).is_ok());
+    fees.insert(1, "25".to_owned());
+    subject!(Vec<Fee>).refuses(json!(fees), &format!("[1]: {REFUSAL}"));
+}
+
+#[test]
 fn a_call_that_is_slow_to_read_is_read_only_a_few_times() {
     thread_local!(static READS: Cell<usize> = const { Cell::new(0) });
     fn counting<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
@@ -217,7 +232,9 @@ fn a_long_list_is_read_no_more_often_than_a_short_one() {
     struct Ids(#[serde_as(as = "serde_with::OneOrMany<_>")] Vec<u32>);
     types! { struct Item(#[serde(deserialize_with = "counting")] #[schemars(range(max = 9999))] u16); }
     let quoted = |count: usize| (0..count).map(|n| json!(n.to_string()));
-    assert!(subject!(Ids).call(&quoted(3000).collect()).is_ok());
+    // It refuses each quoted id for a reason of its own, so each must be tried, and there is a limit to that.
+    assert!(subject!(Ids).call(&quoted(300).collect()).is_ok());
+    subject!(Ids).refuses(quoted(3000).collect(), "must be an integer");
     for count in [100, 3000] {
         READS.set(0);
         assert!(subject!(Vec<Item>).call(&quoted(count).chain([json!("1.0")]).collect()).is_ok());

@@ -111,7 +111,7 @@ fn any_name_reaches_a_fallback_beside_a_validated_field_or_a_scalar_variant() {
     types! {
         enum Mode { Fast, #[serde(other)] Unknown }
         struct Plain { sku: Sku, mode: Mode }
-        #[serde(tag = "op")] enum Tagged { Set { sku: Sku, mode: Mode } }
+        #[serde(tag = "op")] enum Tagged { Set { #[schemars(example = &"SKU-1")] sku: Sku, mode: Mode } }
         #[serde(untagged)] enum Either { Level(u8), Mode(Mode) }
         #[serde(tag = "op")] enum Action { #[serde(alias = "List")] Page(Limited), #[serde(other)] Unknown }
         struct Acting { sku: Sku, action: Action }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use serde::de::value::StrDeserializer;
+use serde::de::value::{StrDeserializer, U32Deserializer};
 use serde::de::{Deserializer, Error};
 
 use super::mismatch::Mismatch;
@@ -32,7 +32,11 @@ impl<'de> Deserializer<'de> for Key<'de> {
     methods!(deserialize_bool => |key, visitor| visitor.visit_bool(key.0.parse().map_err(|_| key.refuse())?));
 
     methods!(deserialize_enum(&'static str, &'static [&'static str]) => |key, visitor| {
-        visitor.visit_enum(StrDeserializer::new(&key.0)).inspect(trace::note_variant)
+        let variant = match trace::index_in(&key.0).and_then(|index| u32::try_from(index).ok()) {
+            Some(index) => visitor.visit_enum(U32Deserializer::new(index)),
+            None => visitor.visit_enum(StrDeserializer::new(&key.0)),
+        };
+        variant.inspect(trace::note_variant)
     });
 
     methods!(

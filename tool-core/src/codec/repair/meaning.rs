@@ -20,9 +20,6 @@ use crate::codec::{Layout, Refusal, Rules, Trace, explain};
 use crate::schema::derive::hidden;
 use crate::{ToolError, json};
 
-/// How many of a field's values are tried by themselves, if its type does not take them all.
-const MOST_VALUES: usize = 16;
-
 /// Some of a call's rewrites, in the order of their places.
 type Group<'a> = Vec<&'a Rewrite<'a>>;
 
@@ -119,7 +116,11 @@ impl Reading<'_> {
             && if is_refused { self.is_for_json_type(&sent, some[0]) } else { self.reads_alike(some) };
         let mut dropped = Vec::new();
         if !is_settled {
-            for group in self.smaller_groups(some) {
+            let groups = self.smaller_groups(some);
+            if groups.len() > self.versions.left() {
+                return Err(some[0]);
+            }
+            for group in groups {
                 dropped.extend(self.check(&group)?);
             }
         }
@@ -134,7 +135,7 @@ impl Reading<'_> {
         is_kept.then(|| if is_dropped { some.to_vec() } else { dropped }).ok_or(some[0])
     }
 
-    /// `some` by their fields, or else by their spellings, or else a few of their values. There are none for one value.
+    /// `some` by their fields, or else by their spellings, or else by their values. There are none for one value.
     fn smaller_groups<'r>(&self, some: &[&'r Rewrite<'r>]) -> Vec<Group<'r>> {
         let several = |groups: Vec<Group<'r>>| (groups.len() > 1).then_some(groups);
         // What a scalar has besides digits, which tells `"1"` from `"-1"` and `"1.0"`.
@@ -142,14 +143,9 @@ impl Reading<'_> {
             let is_scalar = !self.versions.written(rewrite).starts_with(['[', '{']);
             is_scalar.then(|| rewrite.sent.replace(char::is_numeric, ""))
         };
-        let few_values = || {
-            let values = several(grouped(some, |rewrite| &*rewrite.sent))?;
-            let step = values.len().div_ceil(MOST_VALUES);
-            Some(values.into_iter().step_by(step).collect())
-        };
         several(grouped(some, field))
             .or_else(|| several(grouped(some, spelling)))
-            .or_else(few_values)
+            .or_else(|| several(grouped(some, |rewrite| &*rewrite.sent)))
             .unwrap_or_default()
     }
 

@@ -26,6 +26,11 @@ impl<'a> Versions<'a> {
         Self { text, rules, layout, versions_left, work_left: Cell::new(most_work(text)) }
     }
 
+    /// How many more may be made.
+    pub(super) fn left(&self) -> usize {
+        self.versions_left.get()
+    }
+
     /// The text of the parameter in `slot`, with a `value` in the place of each of `some`. It is `None` if reading it
     /// costs too much.
     pub(super) fn make<'r>(

@@ -9,7 +9,7 @@ use super::fields::{Field, others};
 use super::variants::Variant;
 use super::{Edit, Spot, Trial, UNKNOWN, member, object};
 use crate::codec::{Refusal, Trace};
-use crate::json::text::code;
+use crate::json::text::{code, listed};
 use crate::json::{self, Lookup};
 use crate::schema::derive::hidden::{self, LossProbe, UNREADABLE};
 use crate::schema::walk;
@@ -121,7 +121,7 @@ impl<'a> Trial<'a> {
         let unknown = json::encoded(UNKNOWN);
         // In serde's buffer, only the value shows which variant was chosen. There is none if a made-up part is refused.
         if !is_seen && !self.read(&last.spot, &unknown).is_read {
-            return;
+            return self.report_blocked("a listed name could fall to the `#[serde(other)]` variant");
         }
         let mut falls = |variant: &Variant<'a>, value: &str| {
             if is_seen {
@@ -150,6 +150,11 @@ impl<'a> Trial<'a> {
                 "serde reads {} as the `#[serde(other)]` variant, and has a variant that the schema lacks; \
                  rename and skip with `#[serde(..)]`, not `#[schemars(..)]`",
                 code(only)
+            )),
+            // A map's keys are sorted by name, so nothing shows which of them is the fallback's own.
+            _ if last.is_key() => self.findings.problems.push(format!(
+                "serde reads {} as the `#[serde(other)]` variant; rename with `#[serde(..)]`, not `#[schemars(..)]`",
+                listed(names.into_iter().map(code), "and")
             )),
             _ => self.report_unread(names[0]),
         }

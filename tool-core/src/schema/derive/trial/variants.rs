@@ -31,6 +31,11 @@ impl<'a> Variant<'a> {
         Self { name, spot, ending: String::new(), is_unit, fields: Vec::new() }
     }
 
+    /// Whether its name is an object's key, which a value follows.
+    pub(super) fn is_key(&self) -> bool {
+        !self.ending.is_empty()
+    }
+
     /// The place of its name in a text that is cut off after the variant.
     pub(super) fn cut_off(&self) -> Spot {
         Spot { after: self.ending.clone(), ..self.spot.clone() }
@@ -141,6 +146,9 @@ impl<'a> Trial<'a> {
                 .find(|names| names.contains(&first.name))
             else {
                 self.find_unread_variant(&untried);
+                if untried.iter().all(|variant| variant.is_key()) && unknown.variants().next().is_some() {
+                    self.try_key_fallback(&untried);
+                }
                 return self.try_fallback(&untried, are_tags);
             };
             let own: Vec<&Variant<'a>>;
@@ -185,6 +193,13 @@ impl<'a> Trial<'a> {
         }
     }
 
+    /// Looks for a `#[serde(other)]` in the enum that `keys` are of, if they are a map's and not a struct's.
+    fn try_key_fallback(&mut self, keys: &[&Variant<'a>]) {
+        if let Some(last) = keys.last().filter(|last| self.gives_a_variant(last, UNKNOWN)) {
+            self.find_falling_variant(keys, last, true, hidden::index_key);
+        }
+    }
+
     /// Has an unknown tag checked as a variant with no fields of its own. It is passed on as it came, since it may
     /// be an alias, and that variant may not be the fallback.
     fn allow_unknown_tags(&mut self, variants: &[&Variant<'a>]) {
@@ -209,8 +224,13 @@ impl<'a> Trial<'a> {
 
     /// Whether the reader sees which variant a name gives here, and not only those of other enums around it.
     fn is_seen(&mut self, variant: &Variant<'a>) -> bool {
+        self.gives_a_variant(variant, variant.name)
+    }
+
+    /// Whether the reader sees a variant being chosen for `name`, in the place of this one's.
+    fn gives_a_variant(&mut self, variant: &Variant<'a>, name: &str) -> bool {
         let outer = Trace::of(self.slot, &variant.spot.before).variants().count();
-        self.read_string(&variant.cut_off(), variant.name).variants().count() > outer
+        self.read_string(&variant.cut_off(), name).variants().count() > outer
     }
 
     fn find_aliases(&mut self, variants: &[&Variant<'a>], names: &'static [&'static str]) {
