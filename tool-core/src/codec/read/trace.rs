@@ -91,11 +91,14 @@ impl Trace {
         self.refusals().any(|own| own == refusal)
     }
 
+    /// The refusals of values that were sent. A `Patch` that is left out misses its field, and swallows that.
+    pub(crate) fn refusals_of_values(&self) -> impl Iterator<Item = &Refusal> {
+        self.refusals().filter(|why| !matches!(why, Refusal::MissingField(_)))
+    }
+
     /// Whether both reads ended alike, after the same refusals. So one untagged variant took both.
     pub(crate) fn went_like(&self, other: &Self) -> bool {
-        // A `Patch` that is left out makes this refusal and swallows it.
-        let tells = |refusal: &&Refusal| !matches!(refusal, Refusal::MissingField(_));
-        self.is_read == other.is_read && self.refusals().filter(tells).eq(other.refusals().filter(tells))
+        self.is_read == other.is_read && self.refusals_of_values().eq(other.refusals_of_values())
     }
 
     /// The variants that the reader saw the type choose. It sees none in serde's buffer.

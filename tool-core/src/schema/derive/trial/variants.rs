@@ -53,11 +53,9 @@ fn as_tag(index: u64) -> String {
 
 /// Whether one untagged variant took the values of both reads, or both got as far as the same refusal of another part.
 /// An earlier variant's refusal names the value, so those are only counted.
-fn fare_alike(first: &Trace, second: &Trace) -> bool {
-    let refusals =
-        |trace: &Trace| trace.refusals().filter(|why| !matches!(why, Refusal::MissingField(_))).count();
+fn reach_one_variant(first: &Trace, second: &Trace) -> bool {
     match first.is_read && second.is_read {
-        true => refusals(first) == refusals(second),
+        true => first.refusals_of_values().count() == second.refusals_of_values().count(),
         false => end_alike(first, second),
     }
 }
@@ -163,7 +161,7 @@ impl<'a> Trial<'a> {
         let last = variants.iter().rev().find(|variant| variant.is_unit);
         let Some(last) = last.or(variants.last().filter(|_| are_tags)) else { return };
         let known = self.read_string(&last.spot, last.name);
-        let mut takes = |value: &str| fare_alike(&self.read(&last.spot, value), &known);
+        let mut takes = |value: &str| reach_one_variant(&self.read(&last.spot, value), &known);
         // A string with a hand-written `enum` also takes any name, but no variant's index.
         let mut forms = [as_key, as_tag].into_iter().take(if are_tags { 2 } else { 1 });
         let Some(index_form) = forms.find(|form| takes(&form(UNKNOWN_INDEX))) else { return };
