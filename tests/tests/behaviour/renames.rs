@@ -35,7 +35,7 @@ fn assert_all_name(found: &[(&str, String)], name: &str) {
 
 types! {
     /// No made-up value is one of these.
-    #[serde(try_from = "String")] struct Sku(String);
+    #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)] #[serde(try_from = "String")] struct Sku(String);
     struct Page { limit: u8, cursor: Option<String> }
 }
 
@@ -163,14 +163,39 @@ fn a_fallback_is_checked_in_the_keys_of_a_map() {
         #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
         enum Open { Go, #[schemars(rename = "halt")] Stop, #[serde(other)] Unknown }
         #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)] enum Sound { Low, High, #[serde(other)] Unknown }
+        #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)] #[serde(rename_all = "snake_case")]
+        enum Snake { Low, #[serde(other)] NotKnown }
+        #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+        enum Skipped { Go, #[schemars(rename = "halt")] Stop, #[serde(other)] #[schemars(skip)] Unknown }
         #[derive(Debug)] #[serde(tag = "kind")] enum Tagged<T> { Set { to: T } }
+        #[derive(Debug)] #[serde(untagged)] enum Untagged<T> { Id(u8), Set(T) }
+        #[derive(Debug)] struct Flat<T> { id: u8, #[serde(flatten)] rest: T }
+        #[serde(tag = "kind")] enum Mute { Set { to: Map<Sound> } }
     }
-    for (name, found) in problems!(BTreeMap<Open, u8>, Vec<BTreeMap<Open, Sound>>) {
+    type Map<K> = BTreeMap<K, u8>;
+    for (name, found) in problems!(
+        Map<Open>,
+        Vec<BTreeMap<Open, Sound>>,
+        Tagged<Map<Open>>,
+        Untagged<Map<Open>>,
+        Flat<Map<Open>>
+    ) {
         assert!(found.contains("reads `Unknown` and `halt` as the `#[serde(other)]`"), "{name}: {found}");
     }
-    for (name, found) in problems!(BTreeMap<Sound, u8>, BTreeMap<Sound, Sound>, Tagged<BTreeMap<Sound, u8>>) {
+    for (name, found) in problems!(Map<Skipped>, Tagged<Map<Skipped>>, Flat<Map<Skipped>>) {
+        assert!(found.contains("reads `halt` as the `#[serde(other)]`"), "{name}: {found}");
+    }
+    for (name, found) in problems!(
+        Map<Sound>,
+        BTreeMap<Sound, Sound>,
+        Tagged<Map<Sound>>,
+        Untagged<Map<Sound>>,
+        Flat<Map<Sound>>,
+        Tagged<Map<Snake>>
+    ) {
         assert!(found.is_empty(), "{name}: {found}");
     }
+    assert!(problems!(Mute)[0].1.contains("derive `Debug`"));
 }
 
 #[test]
@@ -225,4 +250,104 @@ fn a_name_that_no_made_up_value_gets_to_is_checked_in_each_call() {
     assert_eq!(search(json!({"sku": "SKU-1", "limit": 3, "_dry": null})).parse::<u8>().unwrap(), 3);
     let found = issues(&search(json!({"sku": "SKU-1", "ownerId": 7})));
     assert!(found[0].contains(r#""ownerId" would be lost"#), "{found:?}");
+}
+
+/// What a new registry's tool that takes this type answers to each value in turn: its issues, or nothing if it ran.
+macro_rules! answers {
+    ($ty:ty: $($value:tt),*) => {{
+        /// Does nothing.
+        #[agent_tool]
+        async fn take(_value: $ty) {}
+        let registry = registry(tools![take]);
+        [$({
+            let outcome = call_now(&registry, "take", &json!({"_value": $value}).to_string());
+            if outcome.is_ok() { String::new() } else { issues(&outcome).join("\n") }
+        }),*]
+    }};
+}
+
+/// Checks that the calls with these paths were refused for `name`, and that those with none ran.
+#[track_caller]
+fn assert_lost_at<const N: usize>(answers: [String; N], name: &str, paths: [&str; N]) {
+    for (answer, path) in answers.iter().zip(paths) {
+        match path {
+            "" => assert_eq!(answer, ""),
+            _ => assert!(answer.starts_with(&format!(r#"{path}: "{name}" would be lost"#)), "{answers:#?}"),
+        }
+    }
+}
+
+#[test]
+fn a_field_behind_a_validated_item_or_key_is_checked_with_the_calls_own_values() {
+    types! {
+        struct Filter { #[schemars(rename = "ownerId")] owner_id: Option<u32>, limit: Option<u8> }
+        struct Flat { id: u8, #[serde(flatten)] filter: Filter }
+        #[serde(tag = "op")] enum Tagged<T> { Wait, Set { to: T } }
+        struct Nested { filter: Filter }
+        struct Behind { sku: Sku, #[serde(flatten)] nested: Nested }
+        struct Tree { parts: Option<BTreeMap<Sku, Tree>>, #[serde(flatten)] filters: Filters }
+        struct Filters { filters: Option<(Sku, Filter)> }
+    }
+    let found = answers!((Sku, Filter): ["SKU-1", {"limit": 1}], ["SKU-2", {"ownerId": 7}], ["SKU-1", {}]);
+    assert_lost_at(found, "ownerId", ["", "_value[1]", ""]);
+    let found = answers!(BTreeMap<Sku, Filter>: {}, {"SKU-1": {}, "SKU-2": {"ownerId": 7}}, {"SKU-1": {}});
+    assert_lost_at(found, "ownerId", ["", "_value.SKU-2", ""]);
+    let found = answers!(BTreeMap<Sku, Flat>: {"SKU-1": {"id": 1, "ownerId": 7}}, {"SKU-1": {"id": 1}});
+    assert_lost_at(found, "ownerId", ["_value.SKU-1", ""]);
+    let found =
+        answers!(Tagged<(Sku, Filter)>: {"op": "Wait"}, {"op": "Set", "to": ["SKU-1", {"ownerId": 7}]});
+    assert_lost_at(found, "ownerId", ["", "_value.to[1]"]);
+    let found = answers!(Behind: {"sku": "SKU-1", "filter": {"ownerId": 7}}, {"sku": "SKU-1", "filter": {}});
+    assert_lost_at(found, "ownerId", ["_value.filter", ""]);
+    let found = answers!(Tree: {"parts": {"SKU-1": {"parts": {"SKU-2": {"filters": ["SKU-3", {"ownerId": 7}]}}}}}, {});
+    assert_lost_at(found, "ownerId", ["_value.parts.SKU-1.parts.SKU-2.filters[1]", ""]);
+}
+
+#[test]
+fn a_variant_behind_a_validated_item_or_key_is_checked_with_the_calls_own_values() {
+    types! {
+        #[derive(Debug)] enum Open { Go, #[schemars(rename = "halt")] Stop, #[serde(other)] Unknown }
+        #[derive(Debug)] #[serde(tag = "op")] enum OpenTag { Go, #[schemars(rename = "halt")] Stop, #[serde(other)] Unknown }
+        #[derive(Debug)] enum Sound { Low, High, #[serde(other)] Unknown }
+        #[derive(Debug)] #[serde(tag = "kind")] enum Tagged<T> { Set { to: T } }
+        #[derive(Debug)] struct Mode { mode: Open }
+        #[derive(Debug)] struct Behind { sku: Sku, #[serde(flatten)] mode: Mode }
+    }
+    let found =
+        answers!((Sku, Open): ["SKU-1", "halt"], ["SKU-halt", "Go"], ["SKU-1", "Unknown"], ["SKU-1", "HALT"]);
+    assert_lost_at(found, "halt", ["_value[1]", "", "", "_value[1]"]);
+    let found = answers!(BTreeMap<Sku, Vec<Open>>: {"SKU-1": []}, {"SKU-1": ["Go", "halt"]});
+    assert_lost_at(found, "halt", ["", "_value.SKU-1[1]"]);
+    let found = answers!((Sku, OpenTag): ["SKU-1", {"op": "Go"}], ["SKU-1", {"op": "halt"}]);
+    assert_lost_at(found, "halt", ["", "_value[1].op"]);
+    let found = answers!(Tagged<(Sku, Open)>: {"kind": "Set", "to": ["SKU-1", "halt"]}, {"kind": "Set", "to": ["SKU-1", "Go"]});
+    assert_lost_at(found, "halt", ["_value.to[1]", ""]);
+    let found = answers!(Behind: {"sku": "SKU-1", "mode": "Go"}, {"sku": "SKU-1", "mode": "halt"});
+    assert_lost_at(found, "halt", ["", "_value.mode"]);
+    let found =
+        answers!(Tagged<BTreeMap<Sku, Sound>>: {"kind": "Set", "to": {"SKU-1": "Low", "SKU-2": "Unknown"}});
+    assert_lost_at(found, "", [""]);
+}
+
+#[test]
+fn a_place_behind_two_validated_values_is_checked_once_a_call_has_both() {
+    types! {
+        #[derive(Debug)] enum Open { Go, #[schemars(rename = "halt")] Stop, #[serde(other)] Unknown }
+        #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)] #[serde(try_from = "String")] struct Bin(String);
+    }
+    impl TryFrom<String> for Bin {
+        type Error = &'static str;
+
+        fn try_from(text: String) -> Result<Self, Self::Error> {
+            text.starts_with("BIN-").then_some(Self(text)).ok_or("no bin")
+        }
+    }
+    let found = answers!(BTreeMap<Sku, BTreeMap<Bin, Open>>:
+        {"SKU-1": {}},
+        {"SKU-1": {}, "SKU-2": {"BIN-1": "halt"}},
+        {"SKU-1": {"BIN-1": "Go"}}
+    );
+    assert_lost_at(found, "halt", ["", "_value.SKU-2.BIN-1", ""]);
+    let [invalid, valid] = answers!((Sku, Open): ["tea", "halt"], ["SKU-1", "halt"]);
+    assert!(invalid.contains("no SKU") && valid.contains("would be lost"), "{invalid}\n{valid}");
 }

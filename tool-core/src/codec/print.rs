@@ -42,6 +42,14 @@ impl Printer {
         })
     }
 
+    /// Whether what the type makes of `text` is printed with the key `name`, in any of serde's `rename_all` cases.
+    pub(crate) fn has_key(self, text: &str, name: &str) -> bool {
+        let letters = |word: &str| word.replace(|letter: char| !letter.is_alphanumeric(), "").to_lowercase();
+        let printed = self.print(text).unwrap_or_default();
+        let mut keys = split(&printed).into_iter().filter_map(|part| Some(part.split_once(':')?.0));
+        keys.any(|key| letters(key) == letters(name))
+    }
+
     /// Whether the print of the second text differs from two of the first only where prints vary by themselves.
     fn differ_by_chance(self, texts: [&str; 2], [before, after]: &[Vec<&str>; 2], other: &[&str]) -> bool {
         let mut counts = HashMap::<&str, [usize; 3]>::default();

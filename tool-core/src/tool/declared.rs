@@ -133,6 +133,7 @@ fn describe(spec: &'static Spec, slots: &mut [&mut dyn Fill], returns: ResultTyp
         layout: Arc::new(described.layout),
         defaults: defaults.map(Arc::new),
         spec: Some(spec),
+        retrials: described.retrials.into(),
         decider: None,
         wrapping: None,
     };

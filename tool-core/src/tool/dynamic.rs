@@ -107,6 +107,7 @@ impl Tool {
                 defaults: has_defaults
                     .then(|| Arc::new(DefaultSource::Schema(definition.parameters.clone()))),
                 spec: None,
+                retrials: Arc::default(),
                 decider: None,
                 wrapping: None,
             },

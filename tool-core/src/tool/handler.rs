@@ -10,6 +10,8 @@ use super::defaults::{DefaultSource, FixedArguments, UnwrittenDefault};
 use super::generated::{Env, Purpose, Request, Spec, Work};
 use super::wrap::Wrapping;
 use crate::codec::{Arguments, Defaults, Layout, Repaired, Rules, Settings, repair};
+use crate::json::Path;
+use crate::schema::derive::Retrial;
 use crate::vocabulary::repairs::Repairs;
 use crate::{Confirm, Context, Repair, ToolError, json};
 
@@ -34,6 +36,8 @@ pub(crate) struct Handler {
     pub(super) defaults: Option<Arc<DefaultSource>>,
     /// `None` for a dynamic tool.
     pub(super) spec: Option<&'static Spec>,
+    /// For the parameters whose types could not be fully tried with made-up values.
+    pub(super) retrials: Arc<[Retrial]>,
     pub(super) decider: Option<Decider>,
     /// Set if some arguments are hidden from the model.
     pub(super) wrapping: Option<Arc<Wrapping>>,
@@ -54,7 +58,7 @@ impl Handler {
         settings: &Settings,
         env: Env<'a>,
     ) -> Result<(Work<'a>, Repairs), ToolError> {
-        if self.wrapping.is_some() {
+        if self.wrapping.is_some() || !self.retrials.iter().all(Retrial::is_passed) {
             let Checked { text, repairs } = self.check(text, settings, env)?;
             return Ok((self.prepare(&text, env)?, repairs.into()));
         }
@@ -120,6 +124,26 @@ impl Handler {
     }
 
     fn check_whole(&self, text: &str, settings: &Settings, env: Env<'_>) -> Result<Checked, ToolError> {
+        let checked = self.check_values(text, settings, env)?;
+        self.check_names(&checked.text)?;
+        Ok(checked)
+    }
+
+    /// Refuses `valid` arguments that have a name which serde does not read, where `build()` could not find that.
+    fn check_names(&self, valid: &str) -> Result<(), ToolError> {
+        let Some(spec) = self.spec else { return Ok(()) };
+        for retrial in self.retrials.iter().filter(|retrial| !retrial.is_passed()) {
+            let text = self.layout.text_of(retrial.slot, valid, &self.rules);
+            if !text.is_empty() {
+                let (value, root) = (json::parse(&text)?, Path::default());
+                let path = spec.parameters[retrial.slot].name.map_or(root, |name| root.key(name));
+                spec.describe(|slots, _| retrial.check(&value, &path, slots[retrial.slot]))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_values(&self, text: &str, settings: &Settings, env: Env<'_>) -> Result<Checked, ToolError> {
         let mut arguments = Arguments::unchecked(text, &self.rules, &self.layout, settings.max_depth);
         (self.body)(Request(Purpose::Check(&mut arguments)), env);
         if arguments.were_read() {

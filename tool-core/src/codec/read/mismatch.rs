@@ -69,10 +69,13 @@ impl de::Error for Mismatch {
     }
 
     #[cold]
-    fn invalid_type(sent: Unexpected<'_>, _: &dyn Expected) -> Self {
+    fn invalid_type(sent: Unexpected<'_>, expected: &dyn Expected) -> Self {
         match sent {
             Unexpected::Str(text) if trace::is_watching() => {
                 Self::noted(Refusal::Text(text.to_owned()), None)
+            }
+            Unexpected::Unsigned(UNKNOWN_INDEX) if expected.to_string() == "string or map" => {
+                Self::noted(Refusal::UnnamedVariant, None)
             }
             Unexpected::Unsigned(UNKNOWN_INDEX) => Self::noted(Refusal::Unnamed, None),
             _ => Self::noted(Refusal::Other, None),

@@ -50,6 +50,8 @@ pub(crate) enum Refusal {
     Text(String),
     /// It wanted a string for a key, and got that of an [unnamed member](crate::schema::derive::hidden::unnamed_member).
     Unnamed,
+    /// The same, where it wanted a variant's name from serde's buffer.
+    UnnamedVariant,
     /// A list ended after this many items.
     Length(usize),
     MissingField(&'static str),

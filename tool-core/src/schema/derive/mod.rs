@@ -9,3 +9,5 @@ mod rustdoc;
 mod shadow;
 mod trial;
 pub(crate) mod unshown;
+
+pub(crate) use trial::Retrial;

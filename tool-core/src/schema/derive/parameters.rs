@@ -4,7 +4,7 @@ use schemars::generate::Contract;
 use serde_json::{Value, json};
 
 use super::root::Root;
-use super::trial::{self, Findings};
+use super::trial::{self, Findings, Retrial};
 use super::{docs, hidden};
 use crate::codec::{Fill, Layout, Place, Rules, Settings, is_double_option, is_read_unconverted};
 use crate::json::text::nearest;
@@ -24,6 +24,7 @@ pub(crate) struct Parameters {
     /// What calls are checked against instead, if a flattened enum makes them a union.
     pub(crate) union: Option<Value>,
     pub(crate) layout: Layout,
+    pub(crate) retrials: Vec<Retrial>,
     /// Whether a field of one of the types has `#[serde(default)]`.
     pub(crate) has_field_defaults: bool,
     /// The parameters with [`Place::Computed`] that hold a type of the user's own, whose `Serialize` may leave out or
@@ -64,7 +65,7 @@ fn assemble(
 ) -> Parameters {
     let shows_defaults = schema::walk::any(&inlined, |inner| inner.has("default"));
     let is_patch: Vec<bool> = json::items(&inlined["prefixItems"]).iter().map(is_patch).collect();
-    let mut types = agree_with_serde(inlined, parameters, slots, problems);
+    let (mut types, retrials) = agree_with_serde(inlined, parameters, slots, problems);
     let has_field_defaults =
         shows_defaults || schema::walk::any(&types, |inner| inner.has(hidden::UNSHOWN_DEFAULT));
 
@@ -116,7 +117,7 @@ fn assemble(
         problems.extend(refused.map(|problem| format!("argument `{}`: {problem}", parameter.ident)));
     }
     let (merged, union, layout) = root.finish(json::take(&mut types, "$defs"));
-    Parameters { merged, union, layout, has_field_defaults, own_typed_defaults, wide_defaults }
+    Parameters { merged, union, layout, retrials, has_field_defaults, own_typed_defaults, wide_defaults }
 }
 
 /// The parameters' types in schemars' words. They are one document, so that they share their `$defs`.
@@ -147,13 +148,14 @@ pub(super) fn is_patch(own: &Value) -> bool {
     [own].into_iter().chain(json::items(own.at("anyOf"))).any(|inner| inner.has(patch::MARKER))
 }
 
-/// The exact form of the parameters' types. One that would lose part of a valid call is a problem.
+/// The exact form of the parameters' types, and the trials that calls must finish. A type that would lose part of a
+/// valid call is a problem.
 pub(super) fn agree_with_serde(
     mut types: Value,
     parameters: &[Parameter],
     slots: &mut [&mut dyn Fill],
     problems: &mut Vec<String>,
-) -> Value {
+) -> (Value, Vec<Retrial>) {
     let arguments = parameters
         .iter()
         .map(|parameter| ("argument", parameter.ident))
@@ -169,15 +171,17 @@ pub(super) fn agree_with_serde(
     }
     let suspects = trial::suspects(&types);
     schema::normalise(&mut types, &Contract::Deserialize);
+    let mut retrials = Vec::new();
     for (position, (parameter, slot)) in parameters.iter().zip(slots).enumerate() {
         let mut findings = Findings::of(*slot, parameter.printer, position, &types, &suspects);
         findings.problems.dedup();
         problems.extend(
             findings.problems.iter().map(|problem| format!("argument `{}`: {problem}", parameter.ident)),
         );
+        retrials.extend(findings.retrial(parameter.printer, position, &types, &suspects));
         findings.apply(&mut types);
     }
-    types
+    (types, retrials)
 }
 
 /// The parameter's docs stand in for its type's, but the meaning of each enum value stays.

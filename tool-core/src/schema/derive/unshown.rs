@@ -43,7 +43,7 @@ impl Unshown {
         let read = schema::inlined(json!({"prefixItems": raw}), generator);
         let mut marked = read.clone();
         mark(&mut marked, &parameters::inlined(slots, Contract::Serialize), &read);
-        let exact = parameters::agree_with_serde(marked, parameters, slots, &mut Vec::new());
+        let (exact, _) = parameters::agree_with_serde(marked, parameters, slots, &mut Vec::new());
         let mut found = Self::default();
         walk::visit(&exact, &mut |object| {
             for (name, field) in schema::properties(object) {

@@ -4,7 +4,8 @@
 //! a struct, [`losses`] what it asks of a flattened `Option`, [`variants`] what it asks of an enum, [`keys`] what it
 //! asks of a map, and [`formats`] what it asks of a string. [`renames`] looks for names that serde does not know. A
 //! trial needs a made-up value for each required field that is read first. [`probes`] leaves to each call what that
-//! cannot show, and [`unseen`] refuses the types that no call could be checked for.
+//! cannot show, [`retrial`] tries the rest with a call's own values, and [`unseen`] refuses the types that no call could
+//! be checked for.
 
 mod fields;
 mod formats;
@@ -12,6 +13,7 @@ mod keys;
 mod losses;
 mod probes;
 mod renames;
+mod retrial;
 mod unseen;
 mod variants;
 
@@ -28,6 +30,7 @@ use crate::vocabulary::enforced;
 
 pub(super) use fields::has_one_meaning;
 pub(super) use losses::suspects;
+pub(crate) use retrial::Retrial;
 
 /// What is tried for a type that refuses the values that its schema suggests.
 const SPARE_VALUES: &[&str] = &[
@@ -61,6 +64,7 @@ pub(super) struct Findings {
     edits: Vec<(String, Edit)>,
     /// Why the type cannot be an argument.
     pub(super) problems: Vec<String>,
+    names: retrial::Names,
 }
 
 /// One correction to a schema.
@@ -213,6 +217,9 @@ impl<'a> Trial<'a> {
             && self.entered.insert(target)
         {
             self.visit(&Spot { pointer: target.to_owned(), ..spot.clone() });
+        }
+        if spot.may_be_blocked && (own.has("enum") || own.has("properties")) && self.stops_before(spot) {
+            self.leave_untried(spot);
         }
         self.try_format(spot, own);
         self.try_variants(spot, own);

@@ -177,6 +177,11 @@ impl<'a> Trial<'a> {
         ["true", "{}", "[]"].iter().any(|value| self.read(spot, value) != text)
     }
 
+    /// Whether the type refuses a made-up value before it gets to `spot`.
+    pub(super) fn stops_before(&mut self, spot: &Spot) -> bool {
+        !self.is_reached(spot) && self.read(spot, "true").refusals().next().is_some()
+    }
+
     /// A probe for the value at `spot`, whose schema is `own`, with no fields to check yet.
     pub(super) fn probe(&self, spot: &Spot, own: &Value) -> LossProbe {
         let mut patches = Vec::new();

@@ -1,11 +1,12 @@
 //! Finds the names that a schema publishes and serde does not read, as after a `#[schemars(rename)]`.
 //!
 //! Such a name fares just as an unknown one. So does any name that a trial cannot get to, or that a map reads, which is
-//! why a problem takes more evidence than that. Without it, each call is checked.
+//! why a problem takes more evidence than that. Without it, the calls are checked.
 
 use serde_json::{Value, json};
 
 use super::fields::{Field, others};
+use super::retrial::UnreadName;
 use super::variants::Variant;
 use super::{Edit, Spot, Trial, UNKNOWN, member, object};
 use crate::codec::{Refusal, Trace};
@@ -15,11 +16,19 @@ use crate::schema::derive::hidden::{self, LossProbe, UNREADABLE};
 use crate::schema::walk;
 
 impl<'a> Trial<'a> {
-    pub(super) fn report_unread(&mut self, name: &str) {
-        self.findings.problems.push(format!(
-            "serde does not read {}, which its schema lists; rename with `#[serde(..)]`, not `#[schemars(..)]`",
-            code(name)
-        ));
+    /// Leaves the names at `spot` to a [retrial](super::retrial).
+    pub(super) fn leave_untried(&mut self, spot: &Spot) {
+        self.findings.names.untried.push(spot.pointer.clone());
+    }
+
+    /// Reports a `problem` with `names`. Each has the place of the schema that lists it.
+    fn report_names<'n>(&mut self, names: impl IntoIterator<Item = (&'n Spot, &'n str)>, problem: String) {
+        self.findings.names.unread.extend(names.into_iter().map(|(spot, name)| UnreadName {
+            pointer: spot.pointer.clone(),
+            name: name.to_owned(),
+            problem: problem.clone(),
+        }));
+        self.findings.problems.push(problem);
     }
 
     /// `whole` is the read of all the `fields` that are sent.
@@ -35,14 +44,18 @@ impl<'a> Trial<'a> {
             .filter(|field| !field.is_tag())
             .partition(|field| self.notices(spot, fields, field));
         let Some(first) = unread.first() else { return };
+        let report = |trial: &mut Self| {
+            trial.report_names(unread.iter().map(|field| (spot, field.name)), is_not_read(first.name));
+        };
         if self.has_unlisted_field(spot, fields, first) {
-            return self.report_unread(first.name);
+            return report(self);
         }
         let mut with = |members: &str| {
             self.read(spot, &object([members].into_iter().chain(others(fields, UNKNOWN, Field::is_sent))))
         };
         let is_open_struct = own["additionalProperties"] != false && !read.is_empty();
-        let is_struct = is_open_struct || with(&hidden::unnamed_member()).went_like(whole);
+        let unnamed = with(&hidden::unnamed_member());
+        let is_struct = is_open_struct || unnamed.went_like(whole);
         // Spoiling a field makes one more refusal only if its struct was read to the end before.
         let refusals = whole.refusals().count();
         let is_finished = whole.is_read
@@ -53,12 +66,16 @@ impl<'a> Trial<'a> {
             });
         let misses_unlisted =
             whole.refusals().any(|why| matches!(why, Refusal::MissingField(name) if self.is_unlisted(name)));
+        if !is_struct && unnamed.has(&Refusal::UnnamedVariant) {
+            return self.find_falling_key(spot, fields, &unread);
+        }
         if !is_struct || !self.is_reached(spot) {
             return;
         }
         if is_finished || misses_unlisted && first.is_required {
-            return self.report_unread(first.name);
+            return report(self);
         }
+        self.leave_untried(spot);
         // A required one that serde does not know fails every call by itself.
         let optional = unread.iter().filter(|field| !field.is_required);
         let unconfirmed_fields: Vec<String> = optional.map(|field| field.name.to_owned()).collect();
@@ -109,18 +126,30 @@ impl<'a> Trial<'a> {
         !walk::any(self.root, |inner| inner.at("properties").has(field))
     }
 
+    /// Looks among the `keys` of a map in serde's buffer for one that is read as a `#[serde(other)]`.
+    fn find_falling_key(&mut self, spot: &Spot, fields: &[Field<'a>], keys: &[&Field<'a>]) {
+        let required = others(fields, UNKNOWN, |field| field.is_required);
+        let beside: String = required.flat_map(|member| [",", member]).collect();
+        let ending = |key: &Field<'a>| format!(":{}{beside}}}", key.value);
+        let keys: Vec<_> = keys.iter().map(|key| Variant::of_key(key.name, spot, ending(key))).collect();
+        if !self.is_seen(&keys[0]) {
+            self.find_falling_variant(&keys.iter().collect::<Vec<_>>(), &keys[0], false, None);
+        }
+    }
+
     /// Looks among `variants` for one that serde reads as the `#[serde(other)]`, which `last` stands for. `by_index`
-    /// gives the text that names a variant by its index.
+    /// gives the text that names a variant by its index, if there is one.
     pub(super) fn find_falling_variant(
         &mut self,
         variants: &[&Variant<'a>],
         last: &Variant<'a>,
         is_seen: bool,
-        by_index: fn(u64) -> String,
+        by_index: Option<fn(u64) -> String>,
     ) {
-        let unknown = json::encoded(UNKNOWN);
+        let (unknown, printer) = (json::encoded(UNKNOWN), self.printer);
         // In serde's buffer, only the value shows which variant was chosen. There is none if a made-up part is refused.
         if !is_seen && !self.read(&last.spot, &unknown).is_read {
+            variants.iter().for_each(|variant| self.leave_untried(&variant.spot));
             return self.report_blocked("a listed name could fall to the `#[serde(other)]` variant");
         }
         let mut falls = |variant: &Variant<'a>, value: &str| {
@@ -128,36 +157,47 @@ impl<'a> Trial<'a> {
                 let [sent, unknown] = [value, &unknown].map(|value| self.read(&variant.cut_off(), value));
                 return sent.variants().eq(unknown.variants());
             }
-            self.printer.compare(&variant.spot.around(&unknown), [&variant.spot.around(value)])
-                == [Some(true)]
+            printer.compare(&variant.spot.around(&unknown), [&variant.spot.around(value)]) == [Some(true)]
         };
+        let mut falling = variants.to_vec();
+        falling.retain(|variant| falls(variant, &json::encoded(variant.name)));
         // The fallback's own name and index fall. So do both of a variant that a `From` merges with it.
-        let indices = (0..variants.len() as u64).filter(|index| falls(last, &by_index(*index))).count();
-        let names: Vec<&str> = variants
-            .iter()
-            .filter(|variant| falls(variant, &json::encoded(variant.name)))
-            .map(|variant| variant.name)
-            .collect();
-        let is_hidden = !falls(last, &unknown) || indices > 1 && indices == variants.len();
-        match names[..] {
-            _ if is_hidden && !is_seen => self.findings.problems.push(format!(
-                "nothing shows whether serde reads {} by that name, or as the `#[serde(other)]` variant; \
-                 derive `Debug` for the argument's type",
-                code(variants[0].name)
-            )),
-            _ if names.len() <= indices => {}
-            [only] => self.findings.problems.push(format!(
-                "serde reads {} as the `#[serde(other)]` variant, and has a variant that the schema lacks; \
-                 rename and skip with `#[serde(..)]`, not `#[schemars(..)]`",
-                code(only)
-            )),
+        let rightful = match by_index {
+            Some(text) => (0..variants.len() as u64).filter(|index| falls(last, &text(*index))).count(),
+            None => {
+                falling.iter().filter(|key| printer.has_key(&key.spot.around(&unknown), key.name)).count()
+            }
+        };
+        let is_hidden = !falls(last, &unknown) || rightful > 1 && rightful == variants.len();
+        let (unread, problem) = match falling[..] {
+            _ if is_hidden && !is_seen => {
+                let problem = format!(
+                    "nothing shows whether serde reads {} by that name, or as the `#[serde(other)]` variant; \
+                     derive `Debug` for the argument's type",
+                    code(variants[0].name)
+                );
+                (variants, problem)
+            }
+            _ if falling.len() <= rightful => return,
+            [only] => {
+                let problem = format!(
+                    "serde reads {} as the `#[serde(other)]` variant, and has a variant that the schema lacks; \
+                     rename and skip with `#[serde(..)]`, not `#[schemars(..)]`",
+                    code(only.name)
+                );
+                (&falling[..], problem)
+            }
             // A map's keys are sorted by name, so nothing shows which of them is the fallback's own.
-            _ if last.is_key() => self.findings.problems.push(format!(
-                "serde reads {} as the `#[serde(other)]` variant; rename with `#[serde(..)]`, not `#[schemars(..)]`",
-                listed(names.into_iter().map(code), "and")
-            )),
-            _ => self.report_unread(names[0]),
-        }
+            _ if last.is_key() => {
+                let problem = format!(
+                    "serde reads {} as the `#[serde(other)]` variant; rename with `#[serde(..)]`, not `#[schemars(..)]`",
+                    listed(falling.iter().map(|key| code(key.name)), "and")
+                );
+                (&falling[..], problem)
+            }
+            _ => (&falling[..falling.len() - rightful.min(1)], is_not_read(falling[0].name)),
+        };
+        self.report_names(unread.iter().map(|variant| (&variant.spot, variant.name)), problem);
     }
 
     /// Looks among `variants`, which no list of serde's was found for.
@@ -173,7 +213,14 @@ impl<'a> Trial<'a> {
                 }
         });
         if let Some(variant) = unread {
-            self.report_unread(variant.name);
+            self.report_names([(&variant.spot, variant.name)], is_not_read(variant.name));
         }
     }
+}
+
+fn is_not_read(name: &str) -> String {
+    format!(
+        "serde does not read {}, which its schema lists; rename with `#[serde(..)]`, not `#[schemars(..)]`",
+        code(name)
+    )
 }

@@ -31,6 +31,12 @@ impl<'a> Variant<'a> {
         Self { name, spot, ending: String::new(), is_unit, fields: Vec::new() }
     }
 
+    /// The one whose name is the first key of the object at `spot`. `ending` is the rest of that object.
+    pub(super) fn of_key(name: &'a str, spot: &Spot, ending: String) -> Self {
+        let spot = Spot { pointer: spot.pointer.clone(), ..spot.inner("", "{", &ending) };
+        Self { ending, ..Self::new(name, spot, false) }
+    }
+
     /// Whether its name is an object's key, which a value follows.
     pub(super) fn is_key(&self) -> bool {
         !self.ending.is_empty()
@@ -96,9 +102,7 @@ impl<'a> Trial<'a> {
             {
                 // A variant with content, or else the keys of a map.
                 for (name, content) in schema::properties(branch) {
-                    let ending = format!(":{}}}", self.sample(content));
-                    let spot = Spot { pointer: spot.pointer.clone(), ..spot.inner("", "{", &ending) };
-                    external.push(Variant { ending, ..Variant::new(name, spot, false) });
+                    external.push(Variant::of_key(name, &spot, format!(":{}}}", self.sample(content))));
                 }
             }
         }
@@ -173,7 +177,7 @@ impl<'a> Trial<'a> {
         let is_lone_tag =
             !are_tags && variants.len() == 1 && last.spot.pointer.rsplit('/').nth(3) == Some("anyOf");
         if !is_lone_tag {
-            self.find_falling_variant(variants, last, is_seen, index_form);
+            self.find_falling_variant(variants, last, is_seen, Some(index_form));
         }
         if are_tags {
             self.allow_unknown_tags(variants);
@@ -194,7 +198,7 @@ impl<'a> Trial<'a> {
     /// Looks for a `#[serde(other)]` in the enum that `keys` are of, if they are a map's and not a struct's.
     fn try_key_fallback(&mut self, keys: &[&Variant<'a>]) {
         if let Some(last) = keys.last().filter(|last| self.gives_a_variant(last, UNKNOWN)) {
-            self.find_falling_variant(keys, last, true, hidden::index_key);
+            self.find_falling_variant(keys, last, true, Some(hidden::index_key));
         }
     }
 
@@ -221,7 +225,7 @@ impl<'a> Trial<'a> {
     }
 
     /// Whether the reader sees which variant a name gives here, and not only those of other enums around it.
-    fn is_seen(&mut self, variant: &Variant<'a>) -> bool {
+    pub(super) fn is_seen(&mut self, variant: &Variant<'a>) -> bool {
         self.gives_a_variant(variant, variant.name)
     }
 
