@@ -161,6 +161,21 @@ fn a_print_that_shows_only_the_start_of_a_list_proves_nothing_of_the_rest() {
 }
 
 #[test]
+fn a_print_that_shows_only_the_ends_of_a_list_proves_nothing_of_its_middle() {
+    #[derive(Deserialize, JsonSchema)]
+    struct Lines(Vec<Capped>);
+    impl fmt::Debug for Lines {
+        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            write!(f, "{:?} .. {:?}", &self.0[..self.0.len().min(3)], self.0.last())
+        }
+    }
+    for count in [5, 2000] {
+        let price = |at: usize| json!({"price": if at == 3 { "25" } else { "0" }});
+        subject!(Lines).refuses((0..count).map(price).collect(), "price: must be an integer");
+    }
+}
+
+#[test]
 fn a_print_must_change_with_a_value_that_the_type_takes() {
     fn positive<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
         Some(cents(deserializer)?).filter(|cents| *cents > 0).ok_or(D::Error::custom("it is free"))
@@ -188,6 +203,8 @@ fn a_print_must_change_with_a_value_that_the_type_takes() {
     subject!(Redacted<Pay>).refuses(json!({"price": "25"}), REFUSAL);
     subject!(Redacted<Query>).refuses(json!({"capped": r#"{"price": 25}"#}), "must be an object");
     subject!(Redacted<Tags>).refuses(json!({"tags": "[]"}), "must be an array");
+    subject!(Redacted<Sorting>).refuses(json!({"by": r#"{"order": "Up"}"#}), "must be an object");
+    subject!(Redacted<Paging>).refuses(json!({"page": "{}"}), "must be an object");
     subject!(Ids).keeps(json!({"ids": "[]"}));
     subject!(Page).keeps(json!({"page": "1"})).keeps(json!({"page": "100"}));
     subject!(Query).keeps(json!({"capped": r#"{"price": 25}"#}));
@@ -235,10 +252,10 @@ fn a_long_list_is_read_no_more_often_than_a_short_one() {
     // It refuses each quoted id for a reason of its own, so each must be tried, and there is a limit to that.
     assert!(subject!(Ids).call(&quoted(300).collect()).is_ok());
     subject!(Ids).refuses(quoted(3000).collect(), "must be an integer");
-    for count in [100, 3000] {
+    for count in [1000, 9000] {
         READS.set(0);
         assert!(subject!(Vec<Item>).call(&quoted(count).chain([json!("1.0")]).collect()).is_ok());
-        assert!(READS.get() <= 18 * count, "{} reads of {count} items", READS.get());
+        assert!(READS.get() <= 21 * count, "{} reads of {count} items", READS.get());
     }
 }
 

@@ -20,6 +20,10 @@ use crate::codec::{Layout, Refusal, Rules, Trace, explain};
 use crate::schema::derive::hidden;
 use crate::{ToolError, json};
 
+/// Each value that is looked for in a print costs some reads of the whole argument. So as many are looked for as
+/// copies of the argument fit in this many bytes, and three at least.
+const BYTES_TO_PRINT: usize = 4096;
+
 /// Some of a call's rewrites, in the order of their places.
 type Group<'a> = Vec<&'a Rewrite<'a>>;
 
@@ -190,13 +194,15 @@ impl Reading<'_> {
     }
 
     /// Whether the type prints the same with `some` put back. A hand-written `Debug` may leave a value out, or cut a
-    /// list short, so the first and the last of them must show in the print.
+    /// list short, so they must show in the print: all in a short argument, and evenly spaced ones in a long one.
     fn reads_alike(&self, some: &[&Rewrite<'_>]) -> bool {
         let (Some(repaired), Some(sent)) = (self.version(&[], as_sent), self.version(some, as_sent)) else {
             return false;
         };
+        let count = (BYTES_TO_PRINT / repaired.len()).max(3).min(some.len());
+        let mut spaced = (0..count).map(|step| some[step * (some.len() - 1) / (count - 1).max(1)]);
         self.layout.printers[self.slot].compare(&repaired, [&sent]) == [Some(true)]
-            && some.first().into_iter().chain(some[1..].last()).all(|end| self.is_printed(end, &repaired))
+            && spaced.all(|rewrite| self.is_printed(rewrite, &repaired))
     }
 
     /// Whether the print of the `repaired` text changes with a neighbour in the place of `rewrite`.
@@ -210,8 +216,10 @@ impl Reading<'_> {
                 [near] => takes_a_neighbour |= near.is_some(),
             }
         }
-        // An empty object has no neighbour, and a struct that ends in an enum none that it takes.
-        !takes_a_neighbour && written.starts_with(['[', '{'])
+        // An empty object has no neighbour, and a struct that ends in an enum none that it takes. Its fields show then.
+        let sent = json::members(written).map(|member| member.name);
+        let mut fields = sent.chain(rewrite.rule.object.names.iter().take(1).map(Cow::from));
+        !takes_a_neighbour && fields.any(|name| printer.has_key(repaired, &name))
     }
 
     fn trace<'r>(
