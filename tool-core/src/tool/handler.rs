@@ -10,7 +10,6 @@ use super::defaults::{DefaultSource, FixedArguments, UnwrittenDefault};
 use super::generated::{Env, Purpose, Request, Spec, Work};
 use super::wrap::Wrapping;
 use crate::codec::{Arguments, Defaults, Layout, Repaired, Rules, Settings, repair};
-use crate::json::Path;
 use crate::schema::derive::Retrial;
 use crate::vocabulary::repairs::Repairs;
 use crate::{Confirm, Context, Repair, ToolError, json};
@@ -58,13 +57,16 @@ impl Handler {
         settings: &Settings,
         env: Env<'a>,
     ) -> Result<(Work<'a>, Repairs), ToolError> {
-        if self.wrapping.is_some() || !self.retrials.iter().all(Retrial::is_passed) {
+        if self.wrapping.is_some() {
             let Checked { text, repairs } = self.check(text, settings, env)?;
             return Ok((self.prepare(&text, env)?, repairs.into()));
         }
         let mut arguments = Arguments::unchecked(text, &self.rules, &self.layout, settings.max_depth);
         arguments.drop_nulls();
         if let Some(work) = (self.body)(Request(Purpose::Run(&mut arguments)), env) {
+            if !self.retrials.is_empty() {
+                self.check_names(text)?;
+            }
             return Ok((work, arguments.take_repairs()));
         }
         let Checked { text, repairs } = self.accept_repairs(repair(text, &self.rules, settings)?)?;
@@ -124,29 +126,10 @@ impl Handler {
     }
 
     fn check_whole(&self, text: &str, settings: &Settings, env: Env<'_>) -> Result<Checked, ToolError> {
-        let checked = self.check_values(text, settings, env)?;
-        self.check_names(&checked.text)?;
-        Ok(checked)
-    }
-
-    /// Refuses `valid` arguments that have a name which serde does not read, where `build()` could not find that.
-    fn check_names(&self, valid: &str) -> Result<(), ToolError> {
-        let Some(spec) = self.spec else { return Ok(()) };
-        for retrial in self.retrials.iter().filter(|retrial| !retrial.is_passed()) {
-            let text = self.layout.text_of(retrial.slot, valid, &self.rules);
-            if !text.is_empty() {
-                let (value, root) = (json::parse(&text)?, Path::default());
-                let path = spec.parameters[retrial.slot].name.map_or(root, |name| root.key(name));
-                spec.describe(|slots, _| retrial.check(&value, &path, slots[retrial.slot]))?;
-            }
-        }
-        Ok(())
-    }
-
-    fn check_values(&self, text: &str, settings: &Settings, env: Env<'_>) -> Result<Checked, ToolError> {
         let mut arguments = Arguments::unchecked(text, &self.rules, &self.layout, settings.max_depth);
         (self.body)(Request(Purpose::Check(&mut arguments)), env);
         if arguments.were_read() {
+            self.check_names(text)?;
             return Ok(Checked { text: text.to_owned(), repairs: Vec::new() });
         }
         let Checked { text, repairs } = self.accept_repairs(repair(text, &self.rules, settings)?)?;
@@ -155,11 +138,25 @@ impl Handler {
         if arguments.were_read() { Ok(Checked { text, repairs }) } else { Err(arguments.into_refusal()) }
     }
 
-    /// Refuses a call in which a repair has changed a value's meaning.
+    /// Refuses `valid` arguments that have a name which serde does not read, where `build()` could not find that.
+    fn check_names(&self, valid: &str) -> Result<(), ToolError> {
+        let Some(spec) = self.spec else { return Ok(()) };
+        for retrial in self.retrials.iter().filter(|retrial| !retrial.is_passed()) {
+            let text = self.layout.text_of(retrial.slot, valid, &self.rules);
+            if !text.is_empty() {
+                let argument = spec.parameters[retrial.slot].name;
+                spec.describe(|slots, _| retrial.check(&text, argument, &self.rules, slots[retrial.slot]))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a call in which a repair has changed a value's meaning, or that has a name which serde does not read.
     fn accept_repairs(&self, repaired: Repaired<'_>) -> Result<Checked, ToolError> {
         let unanswered = self.asked().filter(|(name, _)| json::member(&repaired.text, name).is_none());
         let stand_ins: Vec<_> = unanswered.map(|(name, asked)| (name, &*asked.sample)).collect();
         repaired.require_same_meaning(&self.rules, &self.layout, &stand_ins)?;
+        self.check_names(&repaired.text)?;
         Ok(Checked { text: repaired.text, repairs: repaired.repairs })
     }
 

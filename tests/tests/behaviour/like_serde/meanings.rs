@@ -198,13 +198,18 @@ fn a_print_must_change_with_a_value_that_the_type_takes() {
         struct Ids { #[serde(deserialize_with = "or_text")] #[schemars(length(max = 5))] ids: Vec<u32> }
         struct Query { #[serde(deserialize_with = "or_text")] capped: Capped }
         struct Sorting { #[serde(deserialize_with = "or_text")] by: Sorted }
+        struct Fee { cents: u32, order: Order }
+        struct Charge { #[serde(deserialize_with = "or_text")] fee: Fee }
+        struct Orders { #[serde(deserialize_with = "or_text")] #[schemars(length(max = 5))] all: Vec<Order> }
         struct Paging { #[serde(deserialize_with = "or_text")] page: Limited }
     }
     subject!(Redacted<Pay>).refuses(json!({"price": "25"}), REFUSAL);
     subject!(Redacted<Query>).refuses(json!({"capped": r#"{"price": 25}"#}), "must be an object");
     subject!(Redacted<Tags>).refuses(json!({"tags": "[]"}), "must be an array");
-    subject!(Redacted<Sorting>).refuses(json!({"by": r#"{"order": "Up"}"#}), "must be an object");
-    subject!(Redacted<Paging>).refuses(json!({"page": "{}"}), "must be an object");
+    subject!(Redacted<Charge>)
+        .refuses(json!({"fee": r#"{"cents": 25, "order": "Up"}"#}), "must be an object");
+    subject!(Charge).keeps(json!({"fee": r#"{"cents": 25, "order": "Up"}"#}));
+    subject!(Orders).keeps(json!({"all": "[]"})).keeps(json!({"all": r#"["Up"]"#}));
     subject!(Ids).keeps(json!({"ids": "[]"}));
     subject!(Page).keeps(json!({"page": "1"})).keeps(json!({"page": "100"}));
     subject!(Query).keeps(json!({"capped": r#"{"price": 25}"#}));

@@ -216,10 +216,8 @@ impl Reading<'_> {
                 [near] => takes_a_neighbour |= near.is_some(),
             }
         }
-        // An empty object has no neighbour, and a struct that ends in an enum none that it takes. Its fields show then.
-        let sent = json::members(written).map(|member| member.name);
-        let mut fields = sent.chain(rewrite.rule.object.names.iter().take(1).map(Cow::from));
-        !takes_a_neighbour && fields.any(|name| printer.has_key(repaired, &name))
+        // An empty object has no neighbour, and one of enums alone none that it takes.
+        !takes_a_neighbour && written.starts_with(['[', '{'])
     }
 
     fn trace<'r>(

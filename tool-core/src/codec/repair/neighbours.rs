@@ -2,15 +2,29 @@
 
 use crate::json;
 
+/// Of a list or an object, this many parts are changed in turn.
+const MOST_PARTS: usize = 8;
+
 /// JSON texts that differ from `value` in one place. There are several, since a type may refuse or clamp some.
-pub(super) fn neighbours(value: &str) -> Vec<String> {
-    // A tag, which takes no other value, mostly comes first.
-    if let Some(last) = json::members(value).map(|member| member.text).chain(json::elements(value)).last() {
-        let (before, rest) = value.split_at(last.as_ptr().addr() - value.as_ptr().addr());
-        let changed = neighbours(last).into_iter().map(|near| [before, &near, &rest[last.len()..]].concat());
-        return value.starts_with('[').then(|| "[]".to_owned()).into_iter().chain(changed).collect();
-    }
-    if value.starts_with('[') {
+pub(super) fn neighbours(value: &str) -> impl Iterator<Item = String> {
+    let mut pending = vec![value];
+    // The last members come first, since a tag, which takes no other value, is mostly the first.
+    let parts = std::iter::from_fn(move || {
+        let part = pending.pop()?;
+        pending.extend(json::members(part).map(|member| member.text).chain(json::elements(part)));
+        Some(part)
+    });
+    parts.filter(|part| !part.starts_with('{')).take(MOST_PARTS).flat_map(|part| {
+        let (before, rest) = value.split_at(part.as_ptr().addr() - value.as_ptr().addr());
+        replacements(part).into_iter().map(move |near| [before, &near, &rest[part.len()..]].concat())
+    })
+}
+
+/// What is tried in the place of a list or a scalar.
+fn replacements(value: &str) -> Vec<String> {
+    if json::elements(value).next().is_some() {
+        vec!["[]".to_owned()]
+    } else if value.starts_with('[') {
         [r#"["a"]"#, "[1]", "[true]", "[[]]", "[{}]"].map(str::to_owned).into()
     } else if let Some(rest) = value.strip_prefix('"') {
         vec![format!("\"a{rest}")]

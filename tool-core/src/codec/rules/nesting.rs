@@ -62,7 +62,7 @@ impl Rules {
 
     /// Whether serde reads `text` in time linear in its length, even at worst. So any number of a
     /// call's parts that pass this can be read.
-    pub(super) fn is_cheap_to_read(&self, text: &str) -> bool {
+    pub(crate) fn is_cheap_to_read(&self, text: &str) -> bool {
         let (text, work_left) = (text.trim(), WORK_PER_BYTE * text.len());
         let fits = |probe| Meter { probe, types: None, work_left }.cost(text).is_some();
         self.nesting.is_empty() || Scanner::new(text).skip_value().is_ok() && self.nesting.iter().all(fits)

@@ -99,6 +99,9 @@ impl<'a> Trial<'a> {
             let may_be_blocked = !field.is_taken && (is_blocked || spot.may_be_blocked);
             self.visit(&Spot { may_be_blocked, ..inner });
         }
+        // These are the values of a flattened map.
+        let path = "additionalProperties";
+        self.visit_entry(spot, own, path, &own[path], &sent().collect::<Vec<_>>());
     }
 
     /// Whether this is a struct with a required field that took no made-up value.

@@ -11,6 +11,7 @@ mod fields;
 mod formats;
 mod keys;
 mod losses;
+mod parts;
 mod probes;
 mod renames;
 mod retrial;
@@ -90,8 +91,7 @@ impl Findings {
         root: &Value,
         suspects: &HashSet<String>,
     ) -> Self {
-        let (entered, findings) = (HashSet::new(), Self::default());
-        let mut trial = Trial { slot, printer, position, root, suspects, entered, findings };
+        let mut trial = Trial::new(slot, printer, position, root, suspects);
         trial.visit(&Spot { pointer: format!("/prefixItems/{position}"), ..Spot::default() });
         trial.findings
     }
@@ -137,7 +137,7 @@ impl Edit {
 }
 
 /// A place in the parameter's value, and in its schema.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 struct Spot {
     pointer: String,
     /// The text of the whole value, on each side of the place.
@@ -174,14 +174,25 @@ impl Spot {
 
     /// The place of a map's value under `key`, whose schema `path` leads to.
     fn entry(&self, path: &str, key: &str) -> Self {
-        self.inner(path, &["{", &member(key, "")].concat(), "}")
+        self.member(path, key, std::iter::empty())
     }
 
-    /// The place of the property `name`. It comes before `others`, so that it is read whatever they hold.
+    /// The place of the item at `position` of a tuple that has these `items`.
+    fn item(&self, position: usize, items: &[impl AsRef<str>]) -> Self {
+        let before: String = items[..position].iter().flat_map(|item| [item.as_ref(), ","]).collect();
+        let after: String = items[position + 1..].iter().flat_map(|item| [",", item.as_ref()]).collect();
+        self.inner(&format!("prefixItems/{position}"), &format!("[{before}"), &format!("{after}]"))
+    }
+
+    /// The place of the property `name`, beside `others`.
     fn property<'m>(&self, name: &str, others: impl Iterator<Item = &'m str>) -> Self {
-        let path = enforced::member("properties", name);
+        self.member(&enforced::member("properties", name), name, others)
+    }
+
+    /// The place of the value under `key`. It comes before `others`, so that it is read whatever they hold.
+    fn member<'m>(&self, path: &str, key: &str, others: impl Iterator<Item = &'m str>) -> Self {
         let others: String = others.flat_map(|member| [",", member]).collect();
-        self.inner(&path, &["{", &member(name, "")].concat(), &(others + "}"))
+        self.inner(path, &["{", &member(key, "")].concat(), &(others + "}"))
     }
 }
 
@@ -205,10 +216,23 @@ struct Trial<'a> {
     root: &'a Value,
     suspects: &'a HashSet<String>,
     entered: HashSet<&'a str>,
+    /// In a retrial, the call's values for some schemas. They take the place of made-up ones.
+    sent: Vec<(&'a Value, &'a str)>,
     findings: Findings,
 }
 
 impl<'a> Trial<'a> {
+    fn new(
+        slot: &'a mut dyn Fill,
+        printer: Printer,
+        position: usize,
+        root: &'a Value,
+        suspects: &'a HashSet<String>,
+    ) -> Self {
+        let (entered, sent, findings) = Default::default();
+        Self { slot, printer, position, root, suspects, entered, sent, findings }
+    }
+
     fn visit(&mut self, spot: &Spot) {
         let Some(own) = json::pointer(self.root, &spot.pointer).filter(|own| !is_plain_scalar(own)) else {
             return;
@@ -218,7 +242,7 @@ impl<'a> Trial<'a> {
         {
             self.visit(&Spot { pointer: target.to_owned(), ..spot.clone() });
         }
-        if spot.may_be_blocked && (own.has("enum") || own.has("properties")) && self.stops_before(spot) {
+        if ["enum", "properties", "anyOf"].iter().any(|keyword| own.has(keyword)) && self.may_miss(spot) {
             self.leave_untried(spot);
         }
         self.try_format(spot, own);
@@ -255,10 +279,7 @@ impl<'a> Trial<'a> {
         }
         let tuple = self.tuple_values(spot, json::items(&own["prefixItems"]));
         for position in 0..tuple.len() {
-            let before: String = tuple[..position].iter().flat_map(|item| [item, ","]).collect();
-            let after: String = tuple[position + 1..].iter().flat_map(|item| [",", item]).collect();
-            let path = format!("prefixItems/{position}");
-            let inner = spot.inner(&path, &format!("[{before}"), &format!("{after}]"));
+            let inner = spot.item(position, &tuple);
             self.visit(&Spot { may_be_blocked: inner.may_be_blocked || position > 0, ..inner });
         }
         if own["properties"].is_object() {
@@ -302,14 +323,14 @@ impl<'a> Trial<'a> {
                 );
             }
             self.try_keys(spot, &path, entry);
-            self.visit_entry(spot, own, &path, entry);
+            self.visit_entry(spot, own, &path, entry, &[]);
         } else if own.get("additionalProperties").is_some_and(|entry| *entry != false) {
             let (path, entry) = ("additionalProperties", &own["additionalProperties"]);
             match self.try_enum_keys(spot, entry) {
                 Some(key) => self.visit(&spot.entry(path, key)),
                 None => {
                     self.try_keys(spot, path, entry);
-                    self.visit_entry(spot, own, path, entry);
+                    self.visit_entry(spot, own, path, entry, &[]);
                 }
             }
         } else if schema::says_only(own, &["type"]) {
@@ -322,22 +343,24 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// Visits `entry`, the values of `map`, under a key that the type takes.
-    fn visit_entry(&mut self, spot: &Spot, map: &Value, path: &str, entry: &Value) {
+    /// Visits `entry`, the values of `map`, under a key that the type takes. If the map is flattened, `fields` are the
+    /// members of the struct around it.
+    fn visit_entry(&mut self, spot: &Spot, map: &Value, path: &str, entry: &Value, fields: &[&str]) {
         if is_plain_scalar(entry) {
             return;
         }
+        let under = |key: &str| spot.member(path, key, fields.iter().copied());
         let shown = json::items(&map["examples"]).iter().flat_map(json::entries).map(|(key, _)| key.as_str());
         let spare = SPARE_VALUES.iter().filter_map(|value| value.strip_prefix('"')?.strip_suffix('"'));
         let keys = shown.chain(SPARE_KEYS.iter().copied()).chain(spare);
-        let mut places: Vec<Spot> = keys.map(|key| spot.entry(path, key)).collect();
+        let mut places: Vec<Spot> = keys.filter(|key| !map.at("properties").has(key)).map(under).collect();
         // Another variant may read the value under a key that this one refuses, which then makes one more refusal.
         if spot.has_rival {
             let value = self.sample(entry);
             places.sort_by_cached_key(|inner| self.read(inner, &value).refusals().count());
         }
         let taken = places.into_iter().find(|inner| self.is_reached(inner));
-        self.visit(&taken.unwrap_or_else(|| Spot { may_be_blocked: true, ..spot.entry(path, "a") }));
+        self.visit(&taken.unwrap_or_else(|| Spot { may_be_blocked: true, ..under("Any key?") }));
     }
 
     fn read(&mut self, spot: &Spot, value: &str) -> Trace {
@@ -358,6 +381,9 @@ impl<'a> Trial<'a> {
     }
 
     fn samples(&self, schema: &Value) -> Vec<Value> {
+        if let Some((_, sent)) = self.sent.iter().find(|(own, _)| std::ptr::eq(*own, schema)) {
+            return json::parse(sent).into_iter().collect();
+        }
         let mut sampler = Sampler::new(self.root);
         sampler.uses_examples = true;
         // It suits a decimal and an integer in quotes, which are the usual strings with a pattern.

@@ -177,7 +177,14 @@ impl<'a> Trial<'a> {
         ["true", "{}", "[]"].iter().any(|value| self.read(spot, value) != text)
     }
 
-    /// Whether the type refuses a made-up value before it gets to `spot`.
+    /// Whether a made-up value may keep the type from `spot`. Where another variant then reads that place, only the
+    /// reason for the refusal shows.
+    pub(super) fn may_miss(&mut self, spot: &Spot) -> bool {
+        spot.may_be_blocked && self.stops_before(spot)
+            || spot.is_contested && self.read(spot, "true").own_reasons().next().is_some()
+    }
+
+    /// Whether the type refuses another value before it gets to `spot`.
     pub(super) fn stops_before(&mut self, spot: &Spot) -> bool {
         !self.is_reached(spot) && self.read(spot, "true").refusals().next().is_some()
     }

@@ -18,11 +18,15 @@ use crate::schema::walk;
 impl<'a> Trial<'a> {
     /// Leaves the names at `spot` to a [retrial](super::retrial).
     pub(super) fn leave_untried(&mut self, spot: &Spot) {
-        self.findings.names.untried.push(spot.pointer.clone());
+        self.findings.names.untried.push(spot.clone());
     }
 
     /// Reports a `problem` with `names`. Each has the place of the schema that lists it.
-    fn report_names<'n>(&mut self, names: impl IntoIterator<Item = (&'n Spot, &'n str)>, problem: String) {
+    pub(super) fn report_names<'n>(
+        &mut self,
+        names: impl IntoIterator<Item = (&'n Spot, &'n str)>,
+        problem: String,
+    ) {
         self.findings.names.unread.extend(names.into_iter().map(|(spot, name)| UnreadName {
             pointer: spot.pointer.clone(),
             name: name.to_owned(),
@@ -149,7 +153,6 @@ impl<'a> Trial<'a> {
         let (unknown, printer) = (json::encoded(UNKNOWN), self.printer);
         // In serde's buffer, only the value shows which variant was chosen. There is none if a made-up part is refused.
         if !is_seen && !self.read(&last.spot, &unknown).is_read {
-            variants.iter().for_each(|variant| self.leave_untried(&variant.spot));
             return self.report_blocked("a listed name could fall to the `#[serde(other)]` variant");
         }
         let mut falls = |variant: &Variant<'a>, value: &str| {
@@ -171,12 +174,11 @@ impl<'a> Trial<'a> {
         let is_hidden = !falls(last, &unknown) || rightful > 1 && rightful == variants.len();
         let (unread, problem) = match falling[..] {
             _ if is_hidden && !is_seen => {
-                let problem = format!(
+                return self.findings.problems.push(format!(
                     "nothing shows whether serde reads {} by that name, or as the `#[serde(other)]` variant; \
                      derive `Debug` for the argument's type",
                     code(variants[0].name)
-                );
-                (variants, problem)
+                ));
             }
             _ if falling.len() <= rightful => return,
             [only] => {

@@ -1,31 +1,33 @@
-//! Tries a type again with a call's own values, at the places that no made-up value got to.
+//! Tries a type again inside a call's own value, at the places that no made-up value got to.
 //!
 //! A validated key or item, such as a `try_from = "String"` newtype, may refuse every made-up value. serde then stops
-//! before the names behind it. A call that sends one of those names also has a value that gets past, so that serves as
-//! the example which the type lacks. What it shows holds for all later calls.
+//! before the names behind it. A call that sends one of those names also has a value that gets past, so the trial goes
+//! on from there. What it shows holds for all later calls.
 
-use std::collections::{HashMap, HashSet};
-use std::ptr;
+use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Findings, has_tag};
-use crate::codec::{Fill, Printer};
+use super::parts::{Part, each_part_at};
+use super::{Findings, Spot, Trial};
+use crate::ToolError;
+use crate::codec::{Fill, Printer, Rules};
 use crate::json::text::quoted;
-use crate::json::{self, Lookup, Path};
-use crate::schema::{self, walk};
-use crate::{Issue, ToolError};
+use crate::json::{self, Lookup};
+
+/// In one call, places are looked for in texts of this many times its length. An untagged variant may get to none.
+const MOST_COPIES: usize = 64;
 
 /// What trials have found out about the names in a type's schema.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Names {
-    /// The pointer to each schema whose names could not be tried.
-    pub(super) untried: Vec<String>,
+    /// The places whose names could not be tried.
+    pub(super) untried: Vec<Spot>,
     pub(super) unread: Vec<UnreadName>,
 }
 
-/// A field, key or variant that serde is not known to read by the name that a schema lists.
+/// A field, key or variant that serde does not read by the name that a schema lists.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct UnreadName {
     /// It leads to that schema.
@@ -68,132 +70,79 @@ impl Retrial {
         names.untried.is_empty() && names.unread.is_empty()
     }
 
-    /// Refuses `value` if it has a name that serde does not read. It is at `path`, and the type has taken it. `empty`
-    /// is a slot of that type.
+    /// Refuses the parameter's `value` if it has a name that serde does not read. The value fits its schema, and is
+    /// that of the `argument` unless it is flattened. `rules` are the tool's, and `empty` is a slot of its type.
     pub(crate) fn check(
         &self,
-        value: &Value,
-        path: &Path<'_>,
+        value: &str,
+        argument: Option<&str>,
+        rules: &Rules,
         empty: &mut dyn Fill,
     ) -> Result<(), ToolError> {
-        let untried = self.names().untried.clone();
-        if let Some(root) = self.with_examples_from(value, &untried) {
-            let found = Findings::of(empty, self.printer, self.slot, &root, &self.suspects).names;
-            let mut names = self.names();
-            names.untried.retain(|pointer| found.untried.contains(pointer));
-            for unread in found.unread {
-                if !names.unread.contains(&unread) {
-                    names.unread.push(unread);
-                }
+        self.try_places_in(value, rules, empty);
+        let (unread, mut refusal) = (self.names().unread.clone(), None);
+        let pointers: Vec<&str> = unread.iter().map(|one| &*one.pointer).collect();
+        each_part_at(&pointers, &self.root, self.slot, value, &mut |position, part| {
+            let UnreadName { name, problem, .. } = &unread[position];
+            let is_name = |text| serde_json::from_str::<String>(text).is_ok_and(|sent| sent == *name);
+            if refusal.is_none() && (is_name(part.text) || json::member(part.text, name).is_some()) {
+                let message = format!("{} would be lost: {problem}", quoted(name));
+                refusal = Some(ToolError::invalid_at(part.path(argument), message));
             }
-        }
-        let unread = self.names().unread.clone();
-        self.find_unread(value, path, &unread).map_or(Ok(()), |issue| Err(ToolError::invalid(vec![issue], 1)))
+        });
+        refusal.map_or(Ok(()), Err)
     }
 
     fn names(&self) -> MutexGuard<'_, Names> {
         self.names.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The schema, with the scalars and map keys of `value` as examples. It is `None` if `value` has no part in any of
-    /// the `untried` places.
-    fn with_examples_from(&self, value: &Value, untried: &[String]) -> Option<Value> {
-        let untried: Vec<&Value> = untried.iter().filter_map(|pointer| self.root.pointer(pointer)).collect();
-        let (mut examples, mut is_wanted) = (HashMap::new(), false);
-        if !untried.is_empty() {
-            self.each_part(value, &Path::default(), &mut |own, part, _| {
-                is_wanted |= untried.iter().any(|place| ptr::eq(*place, own));
-                if !examples.contains_key(&ptr::from_ref(own)) {
-                    examples.extend(examples_of(own, part).map(|found| (ptr::from_ref(own), found)));
+    fn try_places_in(&self, value: &str, rules: &Rules, empty: &mut dyn Fill) {
+        let (untried, mut bytes_left) = (self.names().untried.clone(), MOST_COPIES * value.len());
+        let pointers: Vec<&str> = untried.iter().map(|spot| &*spot.pointer).collect();
+        each_part_at(&pointers, &self.root, self.slot, value, &mut |position, part| {
+            let is_untried = || self.names().untried.iter().any(|spot| spot.pointer == pointers[position]);
+            if bytes_left > 0 && is_untried() {
+                let (before, after) = part.surroundings();
+                let spot = Spot { before, after, may_be_blocked: false, ..untried[position].clone() };
+                let text = spot.around(part.text);
+                bytes_left = bytes_left.saturating_sub(text.len());
+                if rules.is_cheap_to_read(&text) {
+                    self.try_place(&spot, part, empty);
                 }
-            });
+            }
+        });
+    }
+
+    /// Runs the trial from `spot`, if the type gets there. `part` is what the call has in that place.
+    fn try_place(&self, spot: &Spot, part: &Part<'_>, empty: &mut dyn Fill) {
+        let mut trial = Trial::new(empty, self.printer, self.slot, &self.root, &self.suspects);
+        if trial.stops_before(spot) {
+            return;
         }
-        is_wanted.then(|| {
-            let mut in_order = Vec::new();
-            walk::visit(&self.root, &mut |own| {
-                in_order.extend(own.is_object().then(|| examples.remove(&ptr::from_ref(own))));
-            });
-            let (mut copy, mut in_order) = (self.root.clone(), in_order.into_iter());
-            walk::rewrite(&mut copy, &mut |own| {
-                if let Some(examples) = in_order.next().flatten() {
-                    own["examples"] = examples;
-                }
-            });
-            copy
-        })
-    }
+        // A struct's own validated field also keeps serde from the flattened ones beside it.
+        let sent = json::members(part.text);
+        trial.sent =
+            sent.filter_map(|one| Some((part.schema.at("properties").get(&*one.name)?, one.text))).collect();
+        trial.visit(spot);
 
-    fn find_unread(&self, value: &Value, path: &Path<'_>, unread: &[UnreadName]) -> Option<Issue> {
-        let unread: Vec<_> =
-            unread.iter().filter_map(|one| Some((self.root.pointer(&one.pointer)?, one))).collect();
-        let mut issue = None;
-        if !unread.is_empty() {
-            self.each_part(value, path, &mut |own, part, path| {
-                let mut here = unread.iter().filter(|(place, _)| issue.is_none() && ptr::eq(*place, own));
-                if let Some((_, sent)) = here.find(|(_, one)| *part == one.name || part.has(&one.name)) {
-                    let message = format!("{} would be lost: {}", quoted(&sent.name), sent.problem);
-                    issue = Some(Issue { path: path.to_string(), message });
-                }
-            });
+        let Trial { entered, findings: Findings { names: found, problems, .. }, .. } = trial;
+        // Otherwise the places further in wait for a call that has them.
+        let got_everywhere = found.untried.is_empty() && problems.is_empty();
+        let is_inside = |pointer: &str| {
+            let mut visited = entered.iter().copied().chain([&*spot.pointer]);
+            visited.any(|outer| {
+                pointer.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+            })
+        };
+        let mut names = self.names();
+        names
+            .untried
+            .retain(|other| other.pointer != spot.pointer && !(got_everywhere && is_inside(&other.pointer)));
+        for unread in found.unread {
+            if !names.unread.contains(&unread) {
+                names.unread.push(unread);
+            }
         }
-        issue
-    }
-
-    /// Gives `look` each part of the parameter's `value`, with each schema that it may be meant for.
-    fn each_part(&self, value: &Value, path: &Path<'_>, look: &mut Look<'_>) {
-        each_part(vec![&self.root["prefixItems"][self.slot]], &self.root, value, path, look);
-    }
-}
-
-type Look<'a> = dyn FnMut(&Value, &Value, &Path<'_>) + 'a;
-
-/// All the `schemas` of one value go down together, so that nested unions do not multiply the work.
-fn each_part(schemas: Vec<&Value>, root: &Value, value: &Value, path: &Path<'_>, look: &mut Look<'_>) {
-    let enters = |own: &Value, keyword: &str| matches!(keyword, "$ref" | "anyOf") && may_be_for(own, value);
-    let mut schemas: Vec<&Value> =
-        schemas.into_iter().flat_map(|own| schema::follow(own, root, enters)).collect();
-    schemas.sort_unstable_by_key(|own| ptr::from_ref(*own));
-    schemas.dedup_by_key(|own| ptr::from_ref(*own));
-    schemas.retain(|own| own.is_object() && may_be_for(own, value));
-    if schemas.is_empty() {
-        return;
-    }
-    schemas.iter().for_each(|own| look(own, value, path));
-    for (position, item) in json::items(value).iter().enumerate() {
-        let inner = schemas.iter().map(|own| own.at("prefixItems").get(position).unwrap_or(own.at("items")));
-        each_part(inner.collect(), root, item, &path.index(position), look);
-    }
-    for (key, member) in json::entries(value) {
-        let inner = schemas.iter().map(|own| own.at("properties").get(key).unwrap_or(schema_of_entries(own)));
-        each_part(inner.collect(), root, member, &path.key(key), look);
-    }
-}
-
-fn schema_of_entries(map: &Value) -> &Value {
-    json::entries(map.at("patternProperties"))
-        .next()
-        .map_or(map.at("additionalProperties"), |(_, entry)| entry)
-}
-
-/// Whether `value` is of the schema's type and has its tags, or else its required fields if it is an untagged variant.
-fn may_be_for(own: &Value, value: &Value) -> bool {
-    let is_of_type =
-        !own.has("type") || !schema::common_types(&own["type"], &json::type_of(value).into()).is_empty();
-    is_of_type
-        && match has_tag(own) {
-            true => schema::tags(own).all(|(key, tag)| value.get(key).is_none_or(|sent| sent == tag)),
-            false => !value.is_object() || json::strings(own.at("required")).all(|name| value.has(name)),
-        }
-}
-
-/// What `part` shows of the values that its schema's type takes.
-fn examples_of(own: &Value, part: &Value) -> Option<Value> {
-    match part {
-        Value::Null | Value::Array(_) => None,
-        // A map's first example is the value that is made up for it, and the others only lend their keys.
-        Value::Object(members) => {
-            members.keys().next().filter(|_| !own.has("properties")).map(|key| json!([{}, {key: null}]))
-        }
-        _ => (!own.has("enum") && !own.has("anyOf") && !own.has("$ref")).then(|| json!([part])),
     }
 }

@@ -21,10 +21,7 @@ impl<'a> Trial<'a> {
     }
 
     pub(super) fn report_opaque(&mut self, risk: &str) {
-        self.findings.problems.push(format!(
-            "{risk} unnoticed, as the type is read through a `Value`, which hides it from the checks; \
-             remove that `deserialize_with` or `Deserialize`, since JSON in a string is decoded without it"
-        ));
+        self.findings.problems.push(opaque_problem(risk));
     }
 
     /// `whole` is the read of all the `fields` that are sent.
@@ -43,7 +40,8 @@ impl<'a> Trial<'a> {
             |field: &Field<'a>| format!("serde could let an alias past the limits of {}", code(field.name));
         if self.is_opaque(spot) && self.is_reached(spot) {
             if let Some(field) = self.ignored_field(spot, fields, whole) {
-                self.report_opaque(&format!("serde could drop {}", code(field.name)));
+                let problem = opaque_problem(&format!("serde could drop {}", code(field.name)));
+                self.report_names([(spot, field.name)], problem);
             } else if let Some(field) = limited.next() {
                 self.report_opaque(&bypass(field));
             }
@@ -100,6 +98,13 @@ impl<'a> Trial<'a> {
             },
         )
     }
+}
+
+fn opaque_problem(risk: &str) -> String {
+    format!(
+        "{risk} unnoticed, as the type is read through a `Value`, which hides it from the checks; \
+         remove that `deserialize_with` or `Deserialize`, since JSON in a string is decoded without it"
+    )
 }
 
 /// Whether two reads made the same refusals, for the same reasons.
