@@ -37,6 +37,7 @@ fn assert_all_name(found: &[(&str, String)], name: &str) {
 types! {
     /// No made-up value is one of these.
     #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)] #[serde(try_from = "String")] struct Sku(String);
+    #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)] #[serde(try_from = "String")] struct Bin(String);
     struct Page { limit: u8, cursor: Option<String> }
 }
 
@@ -44,6 +45,13 @@ impl TryFrom<String> for Sku {
     type Error = &'static str;
     fn try_from(text: String) -> Result<Self, Self::Error> {
         if text.starts_with("SKU-") { Ok(Self(text)) } else { Err("no SKU") }
+    }
+}
+
+impl TryFrom<String> for Bin {
+    type Error = &'static str;
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.starts_with("BIN-").then_some(Self(text)).ok_or("no bin")
     }
 }
 
@@ -334,14 +342,6 @@ fn a_variant_behind_a_validated_item_or_key_is_checked_with_the_calls_own_values
 fn a_place_behind_two_validated_values_is_checked_once_a_call_has_both() {
     types! {
         #[derive(Debug)] enum Open { Go, #[schemars(rename = "halt")] Stop, #[serde(other)] Unknown }
-        #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)] #[serde(try_from = "String")] struct Bin(String);
-    }
-    impl TryFrom<String> for Bin {
-        type Error = &'static str;
-
-        fn try_from(text: String) -> Result<Self, Self::Error> {
-            text.starts_with("BIN-").then_some(Self(text)).ok_or("no bin")
-        }
     }
     let found = answers!(BTreeMap<Sku, BTreeMap<Bin, Open>>:
         {"SKU-1": {}},
@@ -460,4 +460,39 @@ fn such_a_name_is_refused_before_a_person_is_asked() {
     async fn take(_filters: BTreeMap<Sku, Filter>, #[ask("How many?")] _count: u8) {}
     let outcome = call_now(&registry(tools![take]), "take", r#"{"_filters": {"SKU-1": {"ownerId": 7}}}"#);
     assert!(issues(&outcome)[0].contains(r#""ownerId" would be lost"#), "{outcome}");
+}
+
+#[test]
+fn no_untagged_variant_answers_for_another() {
+    types! {
+        enum Plain { Go, Halt }
+        enum Speed { Go, Fast }
+        #[derive(Debug)] enum Open { Go, #[schemars(rename = "halt")] Stop, #[serde(other)] Unknown }
+        #[derive(Debug)] enum Level { Low, High }
+        #[derive(Debug)] #[serde(untagged)] enum Either<A, B> { First(A), Second(B) }
+    }
+    type Maps<A, B> = Either<BTreeMap<Sku, A>, BTreeMap<Bin, B>>;
+    let found =
+        answers!(Maps<Plain, Speed>: {"SKU-1": "Go"}, {"BIN-1": "Fast"}, {"BIN-1": "Go"}, {"SKU-1": "Halt"});
+    assert_eq!(found, [""; 4]);
+    let found = answers!(Vec<Either<(Sku, Plain), (Bin, Speed)>>: [["BIN-1", "Go"], ["SKU-1", "Halt"]]);
+    assert_eq!(found, [""]);
+    let found =
+        answers!(Either<BTreeMap<Sku, Plain>, BTreeMap<String, Speed>>: {"SKU-1": "Halt"}, {"a": "Fast"});
+    assert_eq!(found, [""; 2]);
+    let found = answers!(Maps<Level, Open>: {"SKU-1": "Low"}, {"BIN-1": "Go"}, {"BIN-1": "halt"});
+    assert_lost_at(found, "halt", ["", "", "_value.BIN-1"]);
+}
+
+#[test]
+fn an_invalid_call_settles_nothing() {
+    types! {
+        struct Filter { #[schemars(rename = "ownerId")] owner_id: Option<u32>, limit: Option<u8> }
+        struct Search { sku: Sku, #[serde(flatten)] filter: Filter }
+    }
+    let [invalid, valid] = answers!(BTreeMap<Sku, Search>:
+        {"SKU-1": {"sku": "tea", "limit": 1}},
+        {"SKU-1": {"sku": "SKU-1", "ownerId": 7}}
+    );
+    assert!(invalid.contains("no SKU") && valid.contains("would be lost"), "{invalid}\n{valid}");
 }

@@ -7,7 +7,7 @@ use std::cell::LazyCell;
 use std::fmt::Debug;
 use std::marker::PhantomData;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::read::Reader;
@@ -42,12 +42,13 @@ impl Printer {
         })
     }
 
-    /// Whether what the type makes of `text` is printed with the key `name`, in any of serde's `rename_all` cases.
-    pub(crate) fn has_key(self, text: &str, name: &str) -> bool {
+    /// Whether each of `words` is a key or a value in the print of `text`, in any of serde's `rename_all` cases.
+    pub(crate) fn shows<'w>(self, text: &str, words: impl IntoIterator<Item = &'w str>) -> bool {
         let letters = |word: &str| word.replace(|letter: char| !letter.is_alphanumeric(), "").to_lowercase();
         let printed = self.print(text).unwrap_or_default();
-        let mut keys = split(&printed).into_iter().filter_map(|part| Some(part.split_once(':')?.0));
-        keys.any(|key| letters(key) == letters(name))
+        let shown: HashSet<String> =
+            split(&printed).into_iter().flat_map(|part| part.split(':')).map(letters).collect();
+        words.into_iter().all(|word| shown.contains(&letters(word)))
     }
 
     /// Whether the print of the second text differs from two of the first only where prints vary by themselves.

@@ -208,6 +208,7 @@ fn a_print_must_change_with_a_value_that_the_type_takes() {
     subject!(Redacted<Tags>).refuses(json!({"tags": "[]"}), "must be an array");
     subject!(Redacted<Charge>)
         .refuses(json!({"fee": r#"{"cents": 25, "order": "Up"}"#}), "must be an object");
+    subject!(Redacted<Sorting>).refuses(json!({"by": r#"{"order": "Up"}"#}), "must be an object");
     subject!(Charge).keeps(json!({"fee": r#"{"cents": 25, "order": "Up"}"#}));
     subject!(Orders).keeps(json!({"all": "[]"})).keeps(json!({"all": r#"["Up"]"#}));
     subject!(Ids).keeps(json!({"ids": "[]"}));

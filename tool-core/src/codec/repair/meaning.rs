@@ -12,7 +12,7 @@ use std::ptr;
 use foldhash::{HashMap, HashSet};
 
 use super::Repaired;
-use super::neighbours::neighbours;
+use super::neighbours::{neighbours, parts};
 use super::rewrites::Rewrite;
 use super::versions::Versions;
 use crate::codec::rules::{ValueRule, Violation};
@@ -216,8 +216,10 @@ impl Reading<'_> {
                 [near] => takes_a_neighbour |= near.is_some(),
             }
         }
-        // An empty object has no neighbour, and one of enums alone none that it takes.
-        !takes_a_neighbour && written.starts_with(['[', '{'])
+        // An empty object has no neighbour, and one of enums alone none that it takes. Then the print must spell
+        // out what the object holds.
+        let scalars = parts(written).filter(|part| !part.starts_with(['[', '{']) && *part != "null");
+        !takes_a_neighbour && written.starts_with(['[', '{']) && printer.shows(repaired, scalars)
     }
 
     fn trace<'r>(

@@ -7,16 +7,20 @@ const MOST_PARTS: usize = 8;
 
 /// JSON texts that differ from `value` in one place. There are several, since a type may refuse or clamp some.
 pub(super) fn neighbours(value: &str) -> impl Iterator<Item = String> {
+    parts(value).filter(|part| !part.starts_with('{')).take(MOST_PARTS).flat_map(|part| {
+        let (before, rest) = value.split_at(part.as_ptr().addr() - value.as_ptr().addr());
+        replacements(part).into_iter().map(move |near| [before, &near, &rest[part.len()..]].concat())
+    })
+}
+
+/// `value` and all the values inside it. The last members come first, since a tag, which takes no other value, is
+/// mostly the first.
+pub(super) fn parts(value: &str) -> impl Iterator<Item = &str> {
     let mut pending = vec![value];
-    // The last members come first, since a tag, which takes no other value, is mostly the first.
-    let parts = std::iter::from_fn(move || {
+    std::iter::from_fn(move || {
         let part = pending.pop()?;
         pending.extend(json::members(part).map(|member| member.text).chain(json::elements(part)));
         Some(part)
-    });
-    parts.filter(|part| !part.starts_with('{')).take(MOST_PARTS).flat_map(|part| {
-        let (before, rest) = value.split_at(part.as_ptr().addr() - value.as_ptr().addr());
-        replacements(part).into_iter().map(move |near| [before, &near, &rest[part.len()..]].concat())
     })
 }
 

@@ -173,7 +173,7 @@ fn push_member(pointer: &mut String, key: &str) {
 }
 
 /// The way from `pointer` down to `place`, if there is one.
-fn below<'a>(pointer: &str, place: &'a str) -> Option<&'a str> {
+pub(crate) fn below<'a>(pointer: &str, place: &'a str) -> Option<&'a str> {
     place.strip_prefix(pointer).filter(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 

@@ -51,6 +51,14 @@ impl Part<'_> {
         (spot.before, spot.after)
     }
 
+    /// Whether its schema lists it, or each of its keys. Otherwise it is meant for another untagged variant.
+    pub(super) fn has_listed_names(&self) -> bool {
+        let mut values = json::items(self.schema.at("enum")).iter();
+        let is_listed = |key: &str| !schema::is_struct(self.schema) || self.schema["properties"].has(key);
+        (!self.schema.has("enum") || values.any(|value| json::same(self.text, &value.to_string())))
+            && json::members(self.text).all(|member| is_listed(&member.name))
+    }
+
     /// From the outermost in.
     fn holders(&self) -> impl Iterator<Item = &Holder<'_>> {
         std::iter::successors(self.holder, |holder| holder.outer).collect::<Vec<_>>().into_iter().rev()

@@ -168,7 +168,7 @@ impl<'a> Trial<'a> {
         let rightful = match by_index {
             Some(text) => (0..variants.len() as u64).filter(|index| falls(last, &text(*index))).count(),
             None => {
-                falling.iter().filter(|key| printer.has_key(&key.spot.around(&unknown), key.name)).count()
+                falling.iter().filter(|key| printer.shows(&key.spot.around(&unknown), [key.name])).count()
             }
         };
         let is_hidden = !falls(last, &unknown) || rightful > 1 && rightful == variants.len();
@@ -214,7 +214,8 @@ impl<'a> Trial<'a> {
                     !unknown.is_read && unknown.refusals().count() == named.refusals().count()
                 }
         });
-        if let Some(variant) = unread {
+        // The list may be that of another untagged variant's enum, if this one's refused a made-up value first.
+        if let Some(variant) = unread.filter(|variant| !self.may_miss(&variant.spot)) {
             self.report_names([(&variant.spot, variant.name)], is_not_read(variant.name));
         }
     }

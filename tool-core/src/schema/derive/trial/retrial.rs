@@ -12,12 +12,15 @@ use serde_json::Value;
 use super::parts::{Part, each_part_at};
 use super::{Findings, Spot, Trial};
 use crate::ToolError;
-use crate::codec::{Fill, Printer, Rules};
+use crate::codec::{Fill, Printer, Rules, Trace};
 use crate::json::text::quoted;
 use crate::json::{self, Lookup};
+use crate::vocabulary::enforced;
 
-/// In one call, places are looked for in texts of this many times its length. An untagged variant may get to none.
-const MOST_COPIES: usize = 64;
+/// An attempt shows nothing if another untagged variant takes the value. In one call, such attempts may have this many
+/// bytes, and as many more as this many copies of the value.
+const FRUITLESS_BYTES: usize = 16 << 10;
+const FRUITLESS_COPIES: usize = 2;
 
 /// What trials have found out about the names in a type's schema.
 #[derive(Clone, Debug, Default)]
@@ -98,18 +101,20 @@ impl Retrial {
     }
 
     fn try_places_in(&self, value: &str, rules: &Rules, empty: &mut dyn Fill) {
-        let (untried, mut bytes_left) = (self.names().untried.clone(), MOST_COPIES * value.len());
+        let untried = self.names().untried.clone();
+        let mut bytes_left = FRUITLESS_BYTES + FRUITLESS_COPIES * value.len();
         let pointers: Vec<&str> = untried.iter().map(|spot| &*spot.pointer).collect();
         each_part_at(&pointers, &self.root, self.slot, value, &mut |position, part| {
             let is_untried = || self.names().untried.iter().any(|spot| spot.pointer == pointers[position]);
-            if bytes_left > 0 && is_untried() {
+            if bytes_left > 0 && is_untried() && (!untried[position].is_contested || part.has_listed_names())
+            {
                 let (before, after) = part.surroundings();
                 let spot = Spot { before, after, may_be_blocked: false, ..untried[position].clone() };
                 let text = spot.around(part.text);
-                bytes_left = bytes_left.saturating_sub(text.len());
-                if rules.is_cheap_to_read(&text) {
+                if rules.is_cheap_to_read(&text) && Trace::of(empty, &text).is_read {
                     self.try_place(&spot, part, empty);
                 }
+                bytes_left = bytes_left.saturating_sub(if is_untried() { text.len() } else { 0 });
             }
         });
     }
@@ -126,23 +131,21 @@ impl Retrial {
             sent.filter_map(|one| Some((part.schema.at("properties").get(&*one.name)?, one.text))).collect();
         trial.visit(spot);
 
-        let Trial { entered, findings: Findings { names: found, problems, .. }, .. } = trial;
-        // Otherwise the places further in wait for a call that has them.
-        let got_everywhere = found.untried.is_empty() && problems.is_empty();
-        let is_inside = |pointer: &str| {
-            let mut visited = entered.iter().copied().chain([&*spot.pointer]);
-            visited.any(|outer| {
-                pointer.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-            })
-        };
+        let Trial { entered, findings: Findings { names: mut found, problems, .. }, .. } = trial;
         let mut names = self.names();
-        names
-            .untried
-            .retain(|other| other.pointer != spot.pointer && !(got_everywhere && is_inside(&other.pointer)));
-        for unread in found.unread {
-            if !names.unread.contains(&unread) {
-                names.unread.push(unread);
-            }
+        if spot.is_contested && !found.unread.is_empty() {
+            // Another variant may have read the value, and it need not know more of these names than were sent.
+            found.unread.retain(|unread| part.text.contains(&json::encoded(&unread.name)));
+        } else if found.untried.is_empty() && problems.is_empty() {
+            let visited = || entered.iter().copied().chain([&*spot.pointer]);
+            names
+                .untried
+                .retain(|other| visited().all(|outer| enforced::below(&other.pointer, outer).is_none()));
+        } else {
+            // The places further in wait for a call that has them.
+            names.untried.retain(|other| other.pointer != spot.pointer);
         }
+        found.unread.retain(|unread| !names.unread.contains(unread));
+        names.unread.extend(found.unread);
     }
 }

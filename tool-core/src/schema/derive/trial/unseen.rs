@@ -16,7 +16,8 @@ impl<'a> Trial<'a> {
     pub(super) fn report_blocked(&mut self, risk: &str) {
         self.findings.problems.push(format!(
             "{risk} unnoticed, as a required value that it reads first refuses every made-up one; \
-             give that field or its type a `#[schemars(example = ..)]`, or for a key, the field that holds the map"
+             give that field or its type a `#[schemars(example = ..)]`, or for a key, \
+             the field that holds the map or the struct that flattens it"
         ));
     }
 
