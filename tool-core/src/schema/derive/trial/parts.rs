@@ -90,10 +90,10 @@ impl Holder<'_> {
 /// Gives `look` each part of `value` that is at one of `pointers`, with that one's position. `value` is that of the
 /// parameter in `slot`, and `root` has each parameter's schema.
 pub(super) fn each_part_at(pointers: &[&str], root: &Value, slot: usize, value: &str, look: &mut Look<'_>) {
-    let places: Vec<Option<&Value>> = pointers.iter().map(|pointer| root.pointer(pointer)).collect();
+    let places: Vec<Option<&Value>> = pointers.iter().map(|pointer| json::pointer(root, pointer)).collect();
     let outer =
         pointers.iter().flat_map(|pointer| pointer.match_indices('/').map(|(end, _)| &pointer[..end]));
-    let on_the_way = outer.map(|pointer| root.pointer(pointer)).chain(places.iter().copied());
+    let on_the_way = outer.map(|pointer| json::pointer(root, pointer)).chain(places.iter().copied());
     let mut on_the_way: HashSet<_> = on_the_way.flatten().map(ptr::from_ref).collect();
     if pointers.iter().any(|pointer| pointer.starts_with("/$defs/")) {
         schema::walk::visit(root, &mut |own| {
