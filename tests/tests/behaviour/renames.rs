@@ -40,7 +40,7 @@ types! {
     /// No made-up value is one of these.
     #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)] #[serde(try_from = "String")] struct Sku(String);
     #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)] #[serde(try_from = "String")] struct Bin(String);
-    struct Page { limit: u8, cursor: Option<String> }
+    #[derive(Debug)] struct Page { limit: u8, cursor: Option<String> }
 }
 
 impl TryFrom<String> for Sku {
@@ -73,6 +73,9 @@ fn a_field_that_only_schemars_renames_fails_the_build() {
         struct FlatRequired { id: u8, #[serde(flatten)] required: Required }
         #[serde(untagged)] enum FlatVariant { Id(u8), Flat(Flat) }
         #[schemars(rename_all = "camelCase")]
+        struct Alone { owner_id: Option<u32>, #[serde(flatten)] rest: BTreeMap<String, Value> }
+        #[serde(tag = "op")] enum TaggedAlone { Set { to: Alone } }
+        #[schemars(rename_all = "camelCase")]
         struct Open { id: u8, owner_id: Option<u32>, #[serde(flatten)] rest: BTreeMap<String, Value> }
     }
     let found = problems!(
@@ -87,6 +90,8 @@ fn a_field_that_only_schemars_renames_fails_the_build() {
         Flat,
         FlatRequired,
         FlatVariant,
+        Alone,
+        TaggedAlone,
         Open,
         Vec<Plain>
     );

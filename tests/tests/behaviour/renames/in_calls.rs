@@ -131,12 +131,12 @@ fn a_place_is_checked_behind_a_validated_value_of_any_shape() {
 fn a_sound_type_is_tried_by_one_call_only() {
     thread_local!(static READS: Cell<usize> = const { Cell::new(0) });
     types! {
-        #[serde(try_from = "String")] struct Counted(Sku);
-        enum Goods { One(Counted), Boxed { sku: Counted } }
-        enum Sound { Low, High, #[serde(other)] Unknown }
-        struct Levels { level: Option<Sound>, page: Option<Page> }
-        struct Behind { goods: Goods, #[serde(flatten)] levels: Levels }
-        struct Order { unsent: Option<BTreeMap<Sku, Page>>, pair: (Goods, Levels), behind: Behind }
+        #[derive(Debug)] #[serde(try_from = "String")] struct Counted(Sku);
+        #[derive(Debug)] enum Goods { One(Counted), Boxed { sku: Counted } }
+        #[derive(Debug)] enum Sound { Low, High, #[serde(other)] Unknown }
+        #[derive(Debug)] struct Levels { level: Option<Sound>, page: Option<Page> }
+        #[derive(Debug)] struct Behind { goods: Goods, #[serde(flatten)] levels: Levels }
+        #[derive(Debug)] struct Order { unsent: Option<BTreeMap<Sku, Page>>, pair: (Goods, Levels), behind: Behind }
     }
     impl TryFrom<String> for Counted {
         type Error = &'static str;
@@ -238,4 +238,50 @@ fn an_invalid_call_settles_nothing() {
         {"SKU-1": {"sku": "SKU-1", "ownerId": 7}}
     );
     assert!(invalid.contains("no SKU") && valid.contains("would be lost"), "{invalid}\n{valid}");
+}
+
+#[test]
+fn a_place_that_cannot_be_checked_lets_no_call_through() {
+    types! {
+        struct Filter { #[schemars(rename = "ownerId")] owner_id: Option<u32> }
+        enum Open { Go, #[schemars(rename = "halt")] Stop, #[serde(other)] Unknown }
+        #[serde(tag = "op")] enum Mute { Set { to: BTreeMap<Sku, Open> } }
+        #[serde(untagged)] enum Pair { Known((Sku, Filter)), Other(Value) }
+        struct Noted { note: String, pairs: Vec<Pair> }
+        #[serde(try_from = "BTreeMap<Sku, Filter>")] struct Several(BTreeMap<Sku, Filter>);
+    }
+    impl TryFrom<BTreeMap<Sku, Filter>> for Several {
+        type Error = &'static str;
+
+        fn try_from(all: BTreeMap<Sku, Filter>) -> Result<Self, Self::Error> {
+            (all.len() > 1).then_some(Self(all)).ok_or("too few")
+        }
+    }
+    let [mute] = answers!(Mute: {"op": "Set", "to": {"SKU-1": "halt"}});
+    assert!(mute.contains("derive `Debug`"), "{mute}");
+    assert_lost_at(answers!(Several: {"SKU-1": {}, "SKU-2": {"ownerId": 7}}), "ownerId", ["_value.SKU-2"]);
+
+    /// Does nothing.
+    #[agent_tool]
+    async fn take(#[arg(flatten)] _noted: Noted) {}
+    let pairs: Vec<Value> =
+        std::iter::repeat_n(json!(["tea", {}]), 5000).chain([json!(["SKU-1", {"ownerId": 7}])]).collect();
+    let call = |note: String| {
+        call_now(&registry(tools![take]), "take", &json!({"note": note, "pairs": pairs}).to_string())
+    };
+    assert!(issues(&call(String::new()))[0].contains(r#""ownerId" would be lost"#));
+    assert_eq!(call("a".repeat(10_000)).code(), Some("INPUT_TOO_LARGE"));
+}
+
+#[test]
+fn an_escape_hides_no_name_in_an_untagged_variant() {
+    types! {
+        #[derive(Debug)] enum Open { Go, #[schemars(rename = "halt")] Stop, #[serde(other)] Unknown }
+        #[derive(Debug)] #[serde(untagged)] enum Pair { Known((Sku, Open)), Other(Value) }
+    }
+    /// Does nothing.
+    #[agent_tool]
+    async fn take(_pair: Pair) {}
+    let outcome = call_now(&registry(tools![take]), "take", r#"{"_pair": ["SKU-1", "h\u0061lt"]}"#);
+    assert!(issues(&outcome)[0].contains(r#""halt" would be lost"#), "{outcome}");
 }

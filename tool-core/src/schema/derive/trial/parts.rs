@@ -51,6 +51,13 @@ impl Part<'_> {
         (spot.before, spot.after)
     }
 
+    /// All of the parameter's text on each side of it.
+    pub(super) fn whole_surroundings(&self) -> (String, String) {
+        let whole = self.holders().next().map_or(self.text, |outermost| outermost.text);
+        let (before, rest) = whole.split_at(self.text.as_ptr().addr() - whole.as_ptr().addr());
+        (before.to_owned(), rest[self.text.len()..].to_owned())
+    }
+
     /// Whether its schema lists it, or each of its keys. Otherwise it is meant for another untagged variant.
     pub(super) fn has_listed_names(&self) -> bool {
         let mut values = json::items(self.schema.at("enum")).iter();

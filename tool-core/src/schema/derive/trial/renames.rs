@@ -9,7 +9,7 @@ use super::fields::{Field, others};
 use super::retrial::UnreadName;
 use super::variants::Variant;
 use super::{Edit, Spot, Trial, UNKNOWN, member, object};
-use crate::codec::{Refusal, Trace};
+use crate::codec::{Event, Refusal, Trace};
 use crate::json::text::{code, listed};
 use crate::json::{self, Lookup};
 use crate::schema::derive::hidden::{self, LossProbe, UNREADABLE};
@@ -54,18 +54,22 @@ impl<'a> Trial<'a> {
         if self.has_unlisted_field(spot, fields, first) {
             return report(self);
         }
-        let mut with = |members: &str| {
-            self.read(spot, &object([members].into_iter().chain(others(fields, UNKNOWN, Field::is_sent))))
+        let with = |trial: &mut Self, members: &str| {
+            trial.read(spot, &object([members].into_iter().chain(others(fields, UNKNOWN, Field::is_sent))))
         };
-        let is_open_struct = own["additionalProperties"] != false && !read.is_empty();
-        let unnamed = with(&hidden::unnamed_member());
+        let unnamed = with(self, &hidden::unnamed_member());
+        // A map refuses that key at once, and a `Value` need not be an object. A struct that flattens a map reads on.
+        let members =
+            |trace: &Trace| trace.events.iter().filter(|one| matches!(one, Event::Member(_))).count();
+        let reads_on = members(&unnamed) > members(whole) && !self.read(spot, "true").is_read;
+        let is_open_struct = own["additionalProperties"] != false && (!read.is_empty() || reads_on);
         let is_struct = is_open_struct || unnamed.went_like(whole);
         // Spoiling a field makes one more refusal only if its struct was read to the end before.
         let refusals = whole.refusals().count();
         let is_finished = whole.is_read
             && (refusals == 0 || !read.is_empty())
             && read.iter().all(|field| {
-                let spoilt = with(&hidden::spoilt_members(field.name));
+                let spoilt = with(self, &hidden::spoilt_members(field.name));
                 !spoilt.is_read || spoilt.refusals().count() > refusals
             });
         let misses_unlisted =
@@ -174,11 +178,12 @@ impl<'a> Trial<'a> {
         let is_hidden = !falls(last, &unknown) || rightful > 1 && rightful == variants.len();
         let (unread, problem) = match falling[..] {
             _ if is_hidden && !is_seen => {
-                return self.findings.problems.push(format!(
+                let problem = format!(
                     "nothing shows whether serde reads {} by that name, or as the `#[serde(other)]` variant; \
                      derive `Debug` for the argument's type",
                     code(variants[0].name)
-                ));
+                );
+                (variants, problem)
             }
             _ if falling.len() <= rightful => return,
             [only] => {

@@ -11,16 +11,18 @@ use serde_json::Value;
 
 use super::parts::{Part, each_part_at};
 use super::{Findings, Spot, Trial};
-use crate::ToolError;
 use crate::codec::{Fill, Printer, Rules, Trace};
 use crate::json::text::quoted;
 use crate::json::{self, Lookup};
 use crate::vocabulary::enforced;
+use crate::{ToolError, codes};
 
 /// An attempt shows nothing if another untagged variant takes the value. In one call, such attempts may have this many
 /// bytes, and as many more as this many copies of the value.
 const FRUITLESS_BYTES: usize = 16 << 10;
 const FRUITLESS_COPIES: usize = 2;
+/// Of the text around the part, this much is not counted, since the work is then linear in the number of parts.
+const FREE_BYTES: usize = 256;
 
 /// What trials have found out about the names in a type's schema.
 #[derive(Clone, Debug, Default)]
@@ -82,13 +84,12 @@ impl Retrial {
         rules: &Rules,
         empty: &mut dyn Fill,
     ) -> Result<(), ToolError> {
-        self.try_places_in(value, rules, empty);
+        self.try_places_in(value, rules, empty)?;
         let (unread, mut refusal) = (self.names().unread.clone(), None);
         let pointers: Vec<&str> = unread.iter().map(|one| &*one.pointer).collect();
         each_part_at(&pointers, &self.root, self.slot, value, &mut |position, part| {
             let UnreadName { name, problem, .. } = &unread[position];
-            let is_name = |text| serde_json::from_str::<String>(text).is_ok_and(|sent| sent == *name);
-            if refusal.is_none() && (is_name(part.text) || json::member(part.text, name).is_some()) {
+            if refusal.is_none() && has_name(part.text, name) {
                 let message = format!("{} would be lost: {problem}", quoted(name));
                 refusal = Some(ToolError::invalid_at(part.path(argument), message));
             }
@@ -100,23 +101,54 @@ impl Retrial {
         self.names.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn try_places_in(&self, value: &str, rules: &Rules, empty: &mut dyn Fill) {
+    fn is_untried(&self, place: &Spot) -> bool {
+        self.names().untried.iter().any(|spot| spot.pointer == place.pointer)
+    }
+
+    /// Fails if `value` has a place that would cost too much to try.
+    fn try_places_in(&self, value: &str, rules: &Rules, empty: &mut dyn Fill) -> Result<(), ToolError> {
         let untried = self.names().untried.clone();
         let mut bytes_left = FRUITLESS_BYTES + FRUITLESS_COPIES * value.len();
+        let (mut is_valid, mut is_skipped) = (true, vec![false; untried.len()]);
         let pointers: Vec<&str> = untried.iter().map(|spot| &*spot.pointer).collect();
         each_part_at(&pointers, &self.root, self.slot, value, &mut |position, part| {
-            let is_untried = || self.names().untried.iter().any(|spot| spot.pointer == pointers[position]);
-            if bytes_left > 0 && is_untried() && (!untried[position].is_contested || part.has_listed_names())
-            {
-                let (before, after) = part.surroundings();
-                let spot = Spot { before, after, may_be_blocked: false, ..untried[position].clone() };
+            let place = &untried[position];
+            if !is_valid || !self.is_untried(place) || place.is_contested && !part.has_listed_names() {
+                return;
+            }
+            // A validated list or map may refuse to be cut down to one entry.
+            for surroundings in [Part::surroundings, Part::whole_surroundings] {
+                let spot = (bytes_left > 0).then(|| {
+                    let (before, after) = surroundings(part);
+                    Spot { before, after, may_be_blocked: false, ..place.clone() }
+                });
+                let Some(spot) = spot else { return is_skipped[position] = true };
                 let text = spot.around(part.text);
-                if rules.is_cheap_to_read(&text) && Trace::of(empty, &text).is_read {
+                let is_cheap = rules.is_cheap_to_read(&text);
+                let is_read = is_cheap && Trace::of(empty, &text).is_read;
+                if is_read {
                     self.try_place(&spot, part, empty);
                 }
-                bytes_left = bytes_left.saturating_sub(if is_untried() { text.len() } else { 0 });
+                if self.is_untried(place) {
+                    let cost = (text.len() - part.text.len()).saturating_sub(FREE_BYTES);
+                    bytes_left = bytes_left.saturating_sub(cost);
+                }
+                is_skipped[position] |= !is_cheap;
+                if is_read || !is_cheap {
+                    return;
+                }
             }
+            // The type refuses the whole value, and will say why.
+            is_valid = false;
         });
+        if is_valid
+            && untried.iter().zip(is_skipped).any(|(place, skipped)| skipped && self.is_untried(place))
+        {
+            let message = "The arguments cannot be checked in good time, so the tool did not run. Send fewer at once. \
+                The tool's author can lift this limit by giving its validated types an example.";
+            return Err(ToolError::new(codes::INPUT_TOO_LARGE, message));
+        }
+        Ok(())
     }
 
     /// Runs the trial from `spot`, if the type gets there. `part` is what the call has in that place.
@@ -135,7 +167,8 @@ impl Retrial {
         let mut names = self.names();
         if spot.is_contested && !found.unread.is_empty() {
             // Another variant may have read the value, and it need not know more of these names than were sent.
-            found.unread.retain(|unread| part.text.contains(&json::encoded(&unread.name)));
+            let sent = || json::members(part.text).map(|member| member.text).chain([part.text]);
+            found.unread.retain(|unread| sent().any(|value| has_name(value, &unread.name)));
         } else if found.untried.is_empty() && problems.is_empty() {
             let visited = || entered.iter().copied().chain([&*spot.pointer]);
             names
@@ -148,4 +181,10 @@ impl Retrial {
         found.unread.retain(|unread| !names.unread.contains(unread));
         names.unread.extend(found.unread);
     }
+}
+
+/// Whether `value` is the string `name`, or has that key.
+fn has_name(value: &str, name: &str) -> bool {
+    json::member(value, name).is_some()
+        || serde_json::from_str::<String>(value).is_ok_and(|sent| sent == name)
 }
